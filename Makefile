@@ -1,0 +1,49 @@
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+BUF_VERSION := 1.66.0
+BIN := .venv/bin
+UV := $(BIN)/uv
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint format install lock first-token
+
+demo: install
+	$(BIN)/citewell up --detach
+	$(BIN)/citewell add handbook examples/handbook
+	$(BIN)/citewell ask "How many days of paid vacation do I get?" --collection handbook
+	@printf '\nCitewell is running at %s\n' "$$(eval "$$($(BIN)/citewell env)" && echo "$$CITEWELL_URL")"
+	@echo 'Run ". $(BIN)/activate" to get the citewell command, and "citewell down" to stop it.'
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	"$$($(BIN)/python -m citewell_cli.local.conda buf==$(BUF_VERSION))/bin/buf" lint \
+		libs/client/citewell/v1/descriptors.binpb --config protos/buf.yaml --path citewell --path citewell_common
+
+format: install
+	$(BIN)/ruff check --fix --quiet --exit-zero
+	$(BIN)/ruff format
+
+first-token: install
+	$(BIN)/python -m tests.load.first_token
+
+install: $(INSTALLED)
+
+lock: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file requirements.lock
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Citewell needs Python 3.11 or newer: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv==$(UV_VERSION)
+
+# Installing the project also generates the protobuf code.
+$(INSTALLED): $(UV) requirements.lock pyproject.toml hatch_build.py $(shell find protos -name '*.proto')
+	$(UV) pip install --python $(BIN)/python --requirements requirements.lock --editable . --reinstall-package citewell
+	@touch $@

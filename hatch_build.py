@@ -1,0 +1,73 @@
+"""The build hook: turns protos/ into Python modules and a descriptor set. None of it is committed."""
+
+import shutil
+import sys
+from importlib import resources
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from google.api import annotations_pb2
+from google.protobuf import descriptor_pb2
+from grpc_tools import protoc
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from protovalidate._gen.buf.validate import validate_pb
+
+# Where protoc puts a package, and where it belongs in the project.
+DESTINATIONS = {
+    "citewell/v1": "libs/client/citewell/v1",
+    "buf/validate": "libs/client/citewell/vendor",
+    "citewell_common/internal/v1": "libs/common/citewell_common/internal/v1",
+}
+
+
+class ProtoHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        root = Path(self.root)
+        with TemporaryDirectory() as scratch:
+            compile_protos(root / "protos", Path(scratch))
+            for generated, destination in DESTINATIONS.items():
+                place(Path(scratch, generated), root / destination)
+        (root / "libs/common/citewell_common/internal/__init__.py").touch()
+
+
+def compile_protos(protos: Path, out: Path) -> None:
+    # protovalidate ships its rules as a descriptor, with no .proto file.
+    rules = descriptor_pb2.FileDescriptorSet()
+    rules.file.add().ParseFromString(validate_pb.desc().proto.to_binary())
+    (out / "rules.binpb").write_bytes(rules.SerializeToString())
+    (out / "citewell/v1").mkdir(parents=True)
+    arguments = [
+        f"--proto_path={protos}",
+        f"--proto_path={Path(annotations_pb2.__file__).parents[2]}",
+        f"--proto_path={resources.files('grpc_tools') / '_proto'}",
+        f"--descriptor_set_in={out / 'rules.binpb'}",
+        f"--descriptor_set_out={out / 'citewell/v1/descriptors.binpb'}",
+        "--include_imports",
+        "--include_source_info",
+        f"--plugin=protoc-gen-mypy={write_plugin(out, 'main')}",
+        f"--plugin=protoc-gen-mypy_grpc={write_plugin(out, 'grpc')}",
+        *(f"--{generator}_out={out}" for generator in ("python", "grpc_python", "mypy", "mypy_grpc")),
+        *sorted(str(path.relative_to(protos)) for path in protos.rglob("*.proto")),
+        "buf/validate/validate.proto",
+    ]
+    if protoc.main(["protoc", *arguments]):
+        raise RuntimeError("protoc failed; see its messages above")
+
+
+def write_plugin(folder: Path, entry_point: str) -> Path:
+    """A build environment's scripts need not be on PATH, so start the plugin with this interpreter."""
+    plugin = folder / entry_point
+    program = f"from mypy_protobuf.main import {entry_point}; {entry_point}()"
+    plugin.write_text(f'#!/bin/sh\nexec "{sys.executable}" -c "{program}"\n')
+    plugin.chmod(0o755)
+    return plugin
+
+
+def place(generated: Path, destination: Path) -> None:
+    # A top-level `buf` package would collide with the one that users generate for themselves.
+    for module in generated.glob("*.py*"):
+        module.write_text(module.read_text().replace("from buf.validate ", "from citewell.vendor "))
+    (generated / "__init__.py").touch()
+    shutil.rmtree(destination, ignore_errors=True)
+    shutil.copytree(generated, destination)
