@@ -45,5 +45,6 @@ $(UV):
 
 # Installing the project also generates the protobuf code.
 $(INSTALLED): $(UV) requirements.lock pyproject.toml hatch_build.py $(shell find protos -name '*.proto')
-	$(UV) pip install --python $(BIN)/python --requirements requirements.lock --editable . --reinstall-package citewell
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --requirements requirements.lock \
+		--editable . --reinstall-package citewell
 	@touch $@
