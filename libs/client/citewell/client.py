@@ -1,0 +1,239 @@
+"""The client: every RPC as a method of a stub, and shortcuts for the usual jobs."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self, cast
+from uuid import uuid4
+
+import grpc
+import httpx2
+from google.protobuf.field_mask_pb2 import FieldMask
+from google.protobuf.message import Message
+
+from citewell.codec import from_json
+from citewell.connection import Connection
+from citewell.errors import (
+    AlreadyExists,
+    InvalidArgument,
+    NotFound,
+    OutOfRange,
+    PermissionDenied,
+    Unavailable,
+)
+from citewell.files import LocalFile, find_files
+from citewell.kinds import KINDS, Kind, kind_named, kind_of
+from citewell.routes import request_class, rpc_path
+from citewell.transport import RestChannel
+from citewell.v1.agents_pb2_grpc import AgentServiceStub
+from citewell.v1.audit_pb2_grpc import AuditServiceStub
+from citewell.v1.collections_pb2 import Collection, CreateCollectionRequest, GetCollectionRequest
+from citewell.v1.collections_pb2_grpc import CollectionServiceStub
+from citewell.v1.conversations_pb2_grpc import ConversationServiceStub
+from citewell.v1.documents_pb2 import (
+    DOCUMENT_STATUS_FAILED,
+    DOCUMENT_STATUS_PENDING,
+    Document,
+    GetDocumentRequest,
+)
+from citewell.v1.documents_pb2_grpc import DocumentServiceStub
+from citewell.v1.groups_pb2_grpc import GroupServiceStub
+from citewell.v1.keys_pb2_grpc import KeyServiceStub
+from citewell.v1.models_pb2_grpc import ModelServiceStub
+from citewell.v1.runs_pb2 import CreateRunRequest, Run, RunEvent, StreamRunEventsRequest
+from citewell.v1.runs_pb2_grpc import RunServiceStub
+from citewell.v1.search_pb2 import SearchRequest, SearchResponse
+from citewell.v1.search_pb2_grpc import SearchServiceStub
+from citewell.v1.service_accounts_pb2_grpc import ServiceAccountServiceStub
+from citewell.v1.users_pb2_grpc import UserServiceStub
+
+_PARALLEL_UPLOADS = 4
+_POLL_SECONDS = 0.1
+_OUTAGE_SECONDS = 120  # work that the server has accepted is followed through a restart of this length
+
+
+class Client:
+    """By default it talks to `CITEWELL_URL` with `CITEWELL_API_KEY`, or else to local mode."""
+
+    def __init__(self, url: str | None = None, api_key: str | None = None, *, timeout: float = 120) -> None:
+        connection = Connection.find(url, api_key)
+        self.url = connection.url
+        headers = {"Authorization": f"Bearer {connection.api_key}"}
+        self._http = httpx2.Client(base_url=connection.url, headers=headers, timeout=timeout)
+        self._channel = RestChannel(self._http)
+        channel = cast(grpc.Channel, self._channel)
+        self.agents = AgentServiceStub(channel)
+        self.audit = AuditServiceStub(channel)
+        self.collections = CollectionServiceStub(channel)
+        self.conversations = ConversationServiceStub(channel)
+        self.documents = DocumentServiceStub(channel)
+        self.groups = GroupServiceStub(channel)
+        self.keys = KeyServiceStub(channel)
+        self.models = ModelServiceStub(channel)
+        self.runs = RunServiceStub(channel)
+        self.searches = SearchServiceStub(channel)
+        self.service_accounts = ServiceAccountServiceStub(channel)
+        self.users = UserServiceStub(channel)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def apply(self, *resources: Message, on_applied: Callable[[Any], object] = lambda _: None) -> list[Any]:
+        """Creates or replaces each resource, after those that it may refer to."""
+        applied = []
+        for resource in sorted(resources, key=lambda resource: KINDS.index(kind_of(resource))):
+            kind = kind_of(resource)
+            fields = {kind.singular: resource, "update_mask": FieldMask(paths=["*"]), "allow_missing": True}
+            applied.append(self._standard(kind, "Update", **fields))
+            on_applied(applied[-1])
+        return applied
+
+    def get(self, kind: str, name: str) -> Any:
+        return self._standard(kind_named(kind), "Get", name=name)
+
+    def get_all(self, kind: str) -> list[Any]:
+        method = kind_named(kind).method("List")
+        return list(self.pages(self._channel.unary_unary(rpc_path(method)), request_class(method)()))
+
+    def delete(self, kind: str, name: str) -> None:
+        self._standard(kind_named(kind), "Delete", name=name)
+
+    def _standard(self, kind: Kind, verb: str, **fields: object) -> Any:
+        method = kind.method(verb)
+        return self._channel.unary_unary(rpc_path(method))(request_class(method)(**fields))
+
+    @staticmethod
+    def pages(call: Callable[[Any], Any], request: Any) -> Iterator[Any]:
+        """Every item of a List RPC, as in `client.pages(client.runs.ListRuns, ListRunsRequest())`."""
+        while True:
+            page = call(request)
+            yield from getattr(page, page.DESCRIPTOR.fields[0].name)
+            if not page.next_page_token:
+                return
+            request = type(request).FromString(request.SerializeToString())
+            request.page_token = page.next_page_token
+
+    def add(
+        self,
+        collection: str,
+        *locations: str | os.PathLike[str],
+        readers: Sequence[str] = (),
+        on_finished: Callable[[Document, int], object] = lambda document, total: None,
+    ) -> list[Document]:
+        """Adds files and folders, and the collection if need be. Returns once each is ready or failed."""
+        files = find_files(locations)
+        if not all(file.problem for file in files):
+            self._ensure_collection(collection)
+        finished = []
+        uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
+        try:
+            for document in uploads.map(partial(self._upload, collection, readers), files):
+                finished.append(self._ingested(document))
+                on_finished(finished[-1], len(files))
+        finally:
+            uploads.shutdown(cancel_futures=True)
+        return finished
+
+    def _ensure_collection(self, name: str) -> None:
+        try:
+            self.collections.GetCollection(GetCollectionRequest(name=name))
+        except NotFound:
+            with suppress(AlreadyExists):  # made just now by another add, or not ours: the upload will tell
+                self.collections.CreateCollection(CreateCollectionRequest(collection=Collection(name=name)))
+
+    def _upload(self, collection: str, readers: Sequence[str], file: LocalFile) -> Document:
+        problem = file.problem
+        try:
+            if not problem:
+                return self.documents.UploadDocument(file.pieces(collection, readers))
+        except OSError as error:
+            problem = error.strerror
+        except (InvalidArgument, OutOfRange, PermissionDenied) as error:
+            problem = str(error)
+        return Document(collection=collection, path=file.path, status=DOCUMENT_STATUS_FAILED, error=problem)
+
+    def _ingested(self, document: Document) -> Document:
+        request = GetDocumentRequest(collection=document.collection, path=document.path)
+        outage = _Outage()
+        while document.status == DOCUMENT_STATUS_PENDING:
+            with outage:
+                document = self.documents.GetDocument(request)
+            if document.status == DOCUMENT_STATUS_PENDING:
+                time.sleep(_POLL_SECONDS)
+        return document
+
+    def search(
+        self,
+        collections: str | Iterable[str],
+        query: str,
+        *,
+        limit: int | None = None,
+        mode: str | None = None,
+    ) -> SearchResponse:
+        fields = {"collections": _names(collections), "query": query, "limit": limit, "mode": mode}
+        return self.searches.Search(from_json(SearchRequest, fields))
+
+    def ask(
+        self,
+        question: str,
+        *,
+        agent: str | None = None,
+        collections: str | Iterable[str] = (),
+        conversation_id: str | None = None,
+        wait: bool = True,
+    ) -> Run:
+        """Gives the finished run, or with `wait=False` the started one, for `events` to follow."""
+        fields = {"question": question, "agent": agent, "collections": _names(collections)}
+        request = from_json(CreateRunRequest, {**fields, "conversation_id": conversation_id})
+        request.idempotency_key = str(uuid4())
+        run = self.runs.CreateRun(request)
+        if wait:
+            for event in self.events(run.id):
+                run = event.run_finished
+        return run
+
+    def events(self, run_id: str, *, after: str = "") -> Iterator[RunEvent]:
+        """A run's events through `run_finished`. A dropped connection is resumed with no gap or repeat."""
+        request = StreamRunEventsRequest(id=run_id, last_event_id=after)
+        outage = _Outage()
+        while True:
+            with outage:
+                for event in self.runs.StreamRunEvents(request):
+                    outage.end()
+                    request.last_event_id = event.id
+                    yield event
+                return
+
+
+class _Outage:
+    """Swallows `Unavailable` and pauses, until the server has been away for too long."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    def end(self) -> None:
+        self._since = None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, Unavailable):
+            self.end()
+            return False
+        self._since = self._since or time.monotonic()
+        time.sleep(0.5)
+        return time.monotonic() - self._since < _OUTAGE_SECONDS
+
+
+def _names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
