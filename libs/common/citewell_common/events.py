@@ -1,0 +1,85 @@
+"""Runs' live events on NATS JetStream. They are only a fast path: Postgres holds every finished step."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from uuid import UUID
+
+import nats
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import StorageType, StreamConfig
+
+from citewell_common.internal.v1.events_pb2 import LoggedEvent
+from citewell_common.service import Service
+from citewell_common.settings import NatsSettings
+
+# Long enough for a client that reconnects in mid-answer. After that it gets the rest when the step ends.
+_STREAM = StreamConfig(
+    name="runs", subjects=["runs.>"], storage=StorageType.MEMORY, max_age=600, max_bytes=128 * 2**20
+)
+
+log = logging.getLogger(__name__)
+
+
+class LiveEvents:
+    def __init__(self) -> None:
+        self._nats = Client()
+        self._jetstream = self._nats.jetstream(timeout=2)
+
+    @classmethod
+    async def connect(cls, service: Service, settings: NatsSettings) -> "LiveEvents":
+        events = cls()
+        await events._nats.connect(
+            settings.nats_url.get_secret_value(),
+            name=service.name,
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=1,
+            reconnected_cb=events._create_stream,  # a stream in memory goes with its server
+            error_cb=_report,
+        )
+        service.on_stop(events._close)
+        await events._create_stream()
+        return events
+
+    async def publish(self, run_id: UUID, reader: UUID, event: LoggedEvent) -> None:
+        """The event may hold sources as `reader` may see them, so it goes to that reader alone."""
+        try:
+            await self._nats.publish(f"runs.{run_id}.{reader}", event.SerializeToString())
+        except nats.errors.Error as error:
+            log.warning("an event was not published: %s", error)
+
+    @asynccontextmanager
+    async def follow(self, run_id: UUID, reader: UUID) -> AsyncIterator[asyncio.Queue[LoggedEvent]]:
+        """Whatever is still kept, then what is published. With NATS down, the queue stays empty."""
+        queue: asyncio.Queue[LoggedEvent] = asyncio.Queue()
+
+        async def receive(message: Msg) -> None:
+            queue.put_nowait(LoggedEvent.FromString(message.data))
+
+        subscription = None
+        if self._nats.is_connected:
+            try:
+                subscription = await self._jetstream.subscribe(
+                    f"runs.{run_id}.{reader}", stream=_STREAM.name, cb=receive, ordered_consumer=True
+                )
+            except nats.errors.Error as error:
+                await _report(error)
+        try:
+            yield queue
+        finally:
+            if subscription:
+                with suppress(nats.errors.Error):
+                    await subscription.unsubscribe()
+
+    async def _create_stream(self) -> None:
+        await self._jetstream.add_stream(_STREAM)
+
+    async def _close(self) -> None:
+        with suppress(OSError, nats.errors.Error):
+            await self._nats.close()
+
+
+async def _report(error: Exception) -> None:
+    log.warning("NATS: %r", error)

@@ -1,0 +1,47 @@
+"""The identity service, as the others use it."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from google.protobuf.descriptor import MethodDescriptor
+
+from citewell_common.auth.admission import check_permission
+from citewell_common.auth.caller import Caller, bearer
+from citewell_common.auth.tokens import TokenVerifier
+from citewell_common.internal.v1.identity_pb2 import (
+    GetTokenKeysRequest,
+    RecordAuditRequest,
+    ResolveSubjectsRequest,
+    ResolveSubjectsResponse,
+)
+from citewell_common.internal.v1.identity_pb2_grpc import IdentityServiceStub
+from citewell_common.rpc.client import connect
+from citewell_common.service import Service
+from citewell_common.settings import Settings
+
+
+class Identity:
+    def __init__(self, service: Service, settings: Settings) -> None:
+        self.channel = connect(service, "identity", settings.identity_address)
+        self.stub = IdentityServiceStub(self.channel)
+        self.service_credentials = bearer(settings.service_key.get_secret_value())
+        self.tokens = TokenVerifier(self._fetch_jwks)
+
+    async def admit(self, method: MethodDescriptor, token: str) -> Caller:
+        caller = await self.tokens.verify(token)
+        check_permission(caller, method)
+        return caller
+
+    async def resolve(
+        self, caller: Caller, names: Iterable[str] = (), ids: Iterable[UUID] = ()
+    ) -> ResolveSubjectsResponse:
+        request = ResolveSubjectsRequest(names=names, ids=map(str, ids))
+        if not request.names and not request.ids:
+            return ResolveSubjectsResponse()
+        return await self.stub.ResolveSubjects(request, metadata=caller.credentials)
+
+    async def record_audit(self, request: RecordAuditRequest) -> None:
+        await self.stub.RecordAudit(request, metadata=self.service_credentials)
+
+    async def _fetch_jwks(self) -> str:
+        return (await self.stub.GetTokenKeys(GetTokenKeysRequest(), metadata=self.service_credentials)).jwks

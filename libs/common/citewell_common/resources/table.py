@@ -1,0 +1,71 @@
+"""The table in which a service keeps its resources of every kind."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Integer,
+    MetaData,
+    Select,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+    or_,
+    select,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from citewell.kinds import Kind
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Row
+from citewell_common.database.tables import required, subjects, timestamp
+
+resources = Table(
+    "resources",
+    MetaData(),
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("kind", Text),
+    required("name", Text),
+    required("name_key", Text(collation="C")),
+    required("owner_id", Uuid),
+    subjects("readers"),
+    subjects("editors"),
+    required("spec", JSONB),  # the other fields, as the API's JSON
+    required("version", Integer),
+    timestamp("create_time"),
+    timestamp("update_time"),
+    UniqueConstraint("workspace_id", "kind", "name_key"),
+)
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in letter case are the same name."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def of_kind(kind: Kind, workspace: UUID) -> Select[*tuple[Any, ...]]:
+    return select(resources).where(resources.c.workspace_id == workspace, resources.c.kind == kind.name)
+
+
+def named(kind: Kind, workspace: UUID, names: Iterable[str]) -> Select[*tuple[Any, ...]]:
+    return of_kind(kind, workspace).where(resources.c.name_key.in_([name_key(name) for name in names]))
+
+
+def shared_with(caller: Caller) -> ColumnElement[bool]:
+    """Owned by the caller or granted to them. Being an administrator doesn't count."""
+    grants = resources.c.readers.overlap(caller.subjects), resources.c.editors.overlap(caller.subjects)
+    return or_(resources.c.owner_id == caller.id, *grants)
+
+
+def may_delete(caller: Caller, row: Row) -> bool:
+    return caller.is_admin or row.owner_id == caller.id
+
+
+def may_edit(caller: Caller, row: Row) -> bool:
+    return may_delete(caller, row) or not set(row.editors).isdisjoint(caller.subjects)

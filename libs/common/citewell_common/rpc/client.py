@@ -1,0 +1,117 @@
+"""A channel to another service, whose calls have a deadline, carry the trace and raise Citewell's errors."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, cast
+
+import grpc
+from opentelemetry import propagate
+
+from citewell.errors import CitewellError, DeadlineExceeded, OutOfRange, Unavailable, error_for
+from citewell_common.auth.caller import Credentials
+from citewell_common.rpc.wire import CHANNEL_OPTIONS, OWN_ERROR
+from citewell_common.service import Service
+
+_DEADLINE_SECONDS = 30
+_RESTART_SECONDS = 10  # a call waits this long for a service that is starting
+_OPTIONS = (
+    *CHANNEL_OPTIONS,
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),  # gRPC's own grows to two minutes
+    ("grpc.enable_http_proxy", 0),
+)
+
+
+def connect(service: Service, name: str, address: str) -> grpc.aio.Channel:
+    channel = grpc.aio.insecure_channel(address, _OPTIONS)
+    service.on_stop(lambda: channel.close(None))
+    return cast(grpc.aio.Channel, _Peer(name, channel))
+
+
+class _Peer:
+    """Stands in for a channel. gRPC's interceptors would cost a task for every call."""
+
+    def __init__(self, name: str, channel: grpc.aio.Channel) -> None:
+        self._name = name
+        self._channel = channel
+
+    def unary_unary(self, *arguments: Any, **options: Any) -> Callable[..., Awaitable[Any]]:
+        return self._with_one_reply(self._channel.unary_unary(*arguments, **options))
+
+    def stream_unary(self, *arguments: Any, **options: Any) -> Callable[..., Awaitable[Any]]:
+        start: Any = self._channel.stream_unary(*arguments, **options)
+
+        async def call(requests: AsyncIterator[Any], *, metadata: Credentials, timeout: float) -> Any:
+            # Written by hand: given the iterator, gRPC would hide an error that it raises.
+            async with self._reached():
+                upload = start(metadata=_traced(metadata), timeout=timeout)
+                try:
+                    async for request in requests:
+                        if not await _write(upload, request):
+                            break
+                    await upload.done_writing()
+                    return await upload
+                finally:
+                    upload.cancel()
+
+        return call
+
+    def unary_stream(self, *arguments: Any, **options: Any) -> Callable[..., AsyncIterator[Any]]:
+        start: Any = self._channel.unary_stream(*arguments, **options)
+
+        async def call(request: Any, *, metadata: Credentials, timeout: float) -> AsyncIterator[Any]:
+            async with self._reached():
+                replies = start(request, metadata=_traced(metadata), timeout=timeout)
+                try:
+                    async for reply in replies:
+                        yield reply
+                finally:
+                    replies.cancel()
+
+        return call
+
+    def _with_one_reply(self, start: Any) -> Callable[..., Awaitable[Any]]:
+        async def call(
+            request: Any, *, metadata: Credentials = (), timeout: float = _DEADLINE_SECONDS
+        ) -> Any:
+            async with self._reached():
+                return await start(request, metadata=_traced(metadata), timeout=timeout)
+
+        return call
+
+    @asynccontextmanager
+    async def _reached(self) -> AsyncIterator[None]:
+        if self._channel.get_state() != grpc.ChannelConnectivity.READY:
+            try:
+                await asyncio.wait_for(self._channel.channel_ready(), _RESTART_SECONDS)
+            except TimeoutError:
+                raise Unavailable(f"the {self._name} service is unavailable") from None
+        try:
+            yield
+        except grpc.aio.AioRpcError as error:
+            raise self._translate(error) from error
+
+    def _translate(self, error: grpc.aio.AioRpcError) -> CitewellError:
+        if any(key == OWN_ERROR for key, _ in tuple(error.trailing_metadata() or ())):
+            return error_for(error.code().name, error.details() or "")
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return DeadlineExceeded(f"the {self._name} service did not answer in time")
+        if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return OutOfRange(f"too large for the {self._name} service: {error.details()}")
+        return Unavailable(f"the {self._name} service is unavailable")
+
+
+async def _write(upload: Any, request: object) -> bool:
+    """False once the server has answered, which it does early to refuse."""
+    try:
+        await upload.write(request)
+    except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
+        return False
+    return True
+
+
+def _traced(metadata: Credentials) -> Credentials:
+    headers: dict[str, str] = {}
+    propagate.inject(headers)
+    return (*metadata, *headers.items())

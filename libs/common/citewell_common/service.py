@@ -1,0 +1,84 @@
+"""The life of a service's process: start its parts, wait for a signal, stop them in reverse."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from typing import Any, TypeVar
+
+import uvloop
+
+from citewell.errors import Unavailable
+from citewell_common.settings import Settings
+from citewell_common.telemetry import configure_export, configure_logs
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Settings)
+
+DRAIN_SECONDS = 5  # for each part that has work in hand; what is cut off then is taken up again elsewhere
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, name: str, tasks: asyncio.TaskGroup, parts: AsyncExitStack) -> None:
+        self.name = name
+        self._tasks = tasks
+        self._parts = parts
+
+    async def enter(self, part: AbstractAsyncContextManager[T]) -> T:
+        return await self._parts.enter_async_context(part)
+
+    def on_stop(self, callback: Callable[[], Awaitable[object]]) -> None:
+        self._parts.push_async_callback(callback)
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        """If the work fails, the process ends, and whatever supervises it starts it afresh."""
+        task = self._tasks.create_task(work)
+
+        async def stop() -> None:
+            task.cancel()
+            await asyncio.wait([task])
+
+        self.on_stop(stop)
+
+    def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+        async def repeat() -> None:
+            while True:
+                try:
+                    await job()
+                except Unavailable as error:
+                    log.warning("%s will be tried again: %s", job.__qualname__, error)
+                await asyncio.sleep(seconds)
+
+        self.spawn(repeat())
+
+
+def run_service(name: str, settings_type: type[S], start: Callable[[Service, S], Awaitable[None]]) -> None:
+    settings = settings_type.from_environment()
+    configure_logs(name, settings.log_level)
+    configure_export(name)
+
+    async def live() -> None:
+        async with asyncio.TaskGroup() as tasks, AsyncExitStack() as parts:
+            await start(Service(name, tasks, parts), settings)
+            gc.freeze()  # spares each full collection a walk through every imported module
+            log.info("ready")
+            await asyncio.Event().wait()
+
+    try:
+        uvloop.run(_until_signalled(live()))
+    except Exception:
+        log.exception("stopped by an error")
+        raise SystemExit(1) from None
+
+
+async def _until_signalled(work: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(work)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(stop, lambda: task.cancelling() or task.cancel())
+    with suppress(asyncio.CancelledError):
+        await task
+    log.info("stopped")

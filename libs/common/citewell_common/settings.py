@@ -1,0 +1,39 @@
+"""What every service is told, through `CITEWELL_*` environment variables."""
+
+from typing import Literal, Self
+
+from pydantic import SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from citewell.errors import InvalidArgument
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="CITEWELL_", frozen=True)
+
+    listen_host: str = "127.0.0.1"
+    grpc_port: int
+    service_key: SecretStr  # proves to identity which service is calling
+    identity_address: str
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            problems = (f"CITEWELL_{str(item['loc'][0]).upper()}: {item['msg']}" for item in error.errors())
+            raise InvalidArgument("; ".join(problems)) from None
+
+
+class DatabaseSettings(Settings):
+    database_url: SecretStr
+
+
+class TemporalSettings(Settings):
+    temporal_address: str
+    temporal_namespace: str = "default"
+
+
+class NatsSettings(Settings):
+    nats_url: SecretStr

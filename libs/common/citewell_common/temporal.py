@@ -1,0 +1,73 @@
+"""The connection to Temporal, and a service's worker on it."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.contrib.opentelemetry import TracingInterceptor
+from temporalio.service import RPCError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from citewell.errors import Unavailable
+from citewell_common.service import DRAIN_SECONDS, Service
+from citewell_common.settings import TemporalSettings
+
+# How soon Temporal gives a dead worker's activity to another.
+HEARTBEAT_TIMEOUT = timedelta(seconds=10)
+_HEARTBEAT_SECONDS = 2
+
+
+async def connect_temporal(settings: TemporalSettings) -> Client:
+    return await Client.connect(
+        settings.temporal_address, namespace=settings.temporal_namespace, interceptors=[TracingInterceptor()]
+    )
+
+
+async def start_worker(
+    service: Service,
+    client: Client,
+    workflows: Sequence[type],
+    activities: Sequence[Callable[..., Any]],
+    at_once: int,
+) -> None:
+    """Works on the task queue that is named after the service."""
+    worker = Worker(
+        client,
+        task_queue=service.name,
+        workflows=workflows,
+        activities=activities,
+        max_concurrent_activities=at_once,
+        # The sandbox imports a workflow's module again for every run. Replay tests guard determinism instead.
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        max_heartbeat_throttle_interval=timedelta(seconds=_HEARTBEAT_SECONDS),
+        graceful_shutdown_timeout=timedelta(seconds=DRAIN_SECONDS),
+    )
+    await service.enter(worker)
+
+
+@contextmanager
+def heartbeating() -> Iterator[None]:
+    """Keeps the present activity alive. Its cancellation arrives in reply to a heartbeat."""
+
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            activity.heartbeat()
+
+    beating = asyncio.create_task(beat())
+    try:
+        yield
+    finally:
+        beating.cancel()
+
+
+@contextmanager
+def reaching_temporal() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise Unavailable(f"Temporal is unavailable: {error.message}") from error

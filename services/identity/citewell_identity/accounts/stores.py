@@ -1,0 +1,70 @@
+"""Groups, users and service accounts as resources."""
+
+from typing import TypeVar
+from uuid import UUID
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from citewell.errors import FailedPrecondition
+from citewell.v1.groups_pb2 import Group
+from citewell.v1.roles_pb2 import ROLE_ADMIN, ROLE_MEMBER
+from citewell.v1.service_accounts_pb2 import ServiceAccount
+from citewell.v1.users_pb2 import User
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Row
+from citewell_common.database.tables import any_of, not_found
+from citewell_common.resources.store import ResourceStore
+from citewell_common.resources.table import name_key, named, resources
+from citewell_identity.accounts.subjects import GROUP, SERVICE_ACCOUNT, USER
+from citewell_identity.tables import memberships
+
+Account = TypeVar("Account", User, ServiceAccount)
+
+
+class Groups(ResourceStore[Group]):
+    kind = GROUP
+
+
+class _Accounts(ResourceStore[Account]):
+    kept_apart = ("groups",)
+
+    async def prepare(self, caller: Caller, resource: Account, before: Account | None) -> None:
+        resource.role = resource.role or ROLE_MEMBER
+        groups = await self._database.all(named(GROUP, caller.workspace, resource.groups))
+        found = {group.name_key: group.name for group in groups}
+        for name in resource.groups:
+            if name_key(name) not in found:
+                raise not_found("group", name)
+        resource.groups[:] = [found[key] for key in sorted(found)]
+
+    async def saved(self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Account) -> None:
+        if row.id == caller.id and resource.role != ROLE_ADMIN:
+            raise FailedPrecondition("you can't take the admin role from yourself; ask another admin")
+        await transaction.execute(delete(memberships).where(memberships.c.principal_id == row.id))
+        groups = named(GROUP, caller.workspace, resource.groups).with_for_update(key_share=True, read=True)
+        for group in await transaction.execute(groups):
+            membership = {"principal_id": row.id, "group_id": group.id, "workspace_id": caller.workspace}
+            await transaction.execute(insert(memberships).values(membership))
+
+    async def complete(self, by_id: dict[UUID, Account]) -> None:
+        query = (
+            select(memberships.c.principal_id, resources.c.name)
+            .join(resources, resources.c.id == memberships.c.group_id)
+            .where(memberships.c.principal_id == any_of(by_id))
+            .order_by(resources.c.name_key)
+        )
+        for principal_id, group in await self._database.all(query):
+            by_id[principal_id].groups.append(group)
+
+    async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
+        if row.id == caller.id:
+            raise FailedPrecondition("you can't delete your own account; ask another admin")
+
+
+class Users(_Accounts[User]):
+    kind = USER
+
+
+class ServiceAccounts(_Accounts[ServiceAccount]):
+    kind = SERVICE_ACCOUNT

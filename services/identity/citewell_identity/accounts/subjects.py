@@ -1,0 +1,69 @@
+"""The names by which grants refer to people, programs and groups."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from uuid import UUID
+
+from sqlalchemy import and_, or_
+
+from citewell.errors import InvalidArgument
+from citewell.kinds import Kind
+from citewell.v1.groups_pb2 import Group
+from citewell.v1.service_accounts_pb2 import ServiceAccount
+from citewell.v1.users_pb2 import User
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database
+from citewell_common.database.tables import any_of, not_found, scoped
+from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
+from citewell_common.resources.table import name_key, resources
+
+GROUP, USER, SERVICE_ACCOUNT = Kind(Group), Kind(User), Kind(ServiceAccount)
+
+_EVERYONE = "everyone"
+_BY_PREFIX = {kind.singular: kind for kind in (GROUP, USER, SERVICE_ACCOUNT)}
+_PREFIXES = {kind.name: prefix for prefix, kind in _BY_PREFIX.items()}
+
+
+def subject_name(kind: str, name: str) -> str:
+    return f"{_PREFIXES[kind]}:{name}"
+
+
+class Subjects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def resolve(
+        self, caller: Caller, names: Iterable[str] = (), ids: Iterable[UUID] = ()
+    ) -> ResolveSubjectsResponse:
+        wanted = {name: _parse(name) for name in names}
+        keys: dict[str, list[str]] = defaultdict(list)
+        for kind, name in filter(None, wanted.values()):
+            keys[kind.name].append(name_key(name))
+        by_name = (and_(resources.c.kind == kind, resources.c.name_key.in_(keys[kind])) for kind in keys)
+        by_id = and_(resources.c.kind.in_(_PREFIXES), resources.c.id == any_of(ids))
+        rows = await self._database.all(scoped(resources, caller).where(or_(by_id, *by_name)))
+
+        result = ResolveSubjectsResponse(
+            names_by_id={str(row.id): subject_name(row.kind, row.name) for row in rows}
+        )
+        result.names_by_id[str(caller.workspace)] = _EVERYONE
+        found = {(row.kind, row.name_key): row.id for row in rows}
+        for given, subject in wanted.items():
+            subject_id = found.get((subject[0].name, name_key(subject[1]))) if subject else caller.workspace
+            if subject and not subject_id:
+                raise not_found(subject[0].label, subject[1])
+            result.ids_by_name[given] = str(subject_id)
+        return result
+
+
+def _parse(subject: str) -> tuple[Kind, str] | None:
+    """Nothing stands for everyone."""
+    prefix, _, name = (part.strip() for part in subject.partition(":"))
+    prefix = prefix.lower().replace("-", "_")
+    if prefix == _EVERYONE and not name:
+        return None
+    if prefix not in _BY_PREFIX or not name:
+        raise InvalidArgument(
+            f"{subject[:200]!r} must be everyone, group:NAME, user:EMAIL or service_account:NAME"
+        )
+    return _BY_PREFIX[prefix], name

@@ -1,0 +1,95 @@
+"""What identity does for the other services, and which of them may ask."""
+
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.empty_pb2 import Empty
+from pydantic import SecretStr
+
+from citewell.errors import PermissionDenied, Unauthenticated
+from citewell.fields import option
+from citewell_common.auth.admission import check_permission
+from citewell_common.auth.caller import Caller
+from citewell_common.auth.tokens import TokenVerifier
+from citewell_common.database.connection import Database
+from citewell_common.internal.v1 import identity_pb2
+from citewell_common.internal.v1.identity_pb2 import (
+    AuthenticateRequest,
+    GetTokenKeysRequest,
+    GetTokenKeysResponse,
+    IssueTokenRequest,
+    OpenModelRequest,
+    OpenModelResponse,
+    RecordAuditRequest,
+    ResolveSubjectsRequest,
+    ResolveSubjectsResponse,
+    Token,
+)
+from citewell_identity.accounts.callers import load_caller
+from citewell_identity.accounts.subjects import Subjects
+from citewell_identity.audit_log import AuditLog
+from citewell_identity.keys.storage import principal_of
+from citewell_identity.models import Models
+from citewell_identity.signing import Signer
+
+
+@dataclass(frozen=True)
+class Doorkeeper:
+    tokens: TokenVerifier
+    service_keys: Mapping[str, SecretStr]
+
+    async def admit(self, method: MethodDescriptor, secret: str) -> Caller | str:
+        """A caller, or for an RPC that names its `callers`, the name of the service."""
+        if allowed := option(method, identity_pb2.callers):
+            service = self._service_with(secret)
+            if service not in allowed and "*" not in allowed:
+                raise PermissionDenied(f"the {service} service may not call {method.name}")
+            return service
+        caller = await self.tokens.verify(secret)
+        check_permission(caller, method)
+        return caller
+
+    def _service_with(self, secret: str) -> str:
+        for service, key in self.service_keys.items():
+            if hmac.compare_digest(secret.encode(), key.get_secret_value().encode()):
+                return service
+        raise Unauthenticated("identity doesn't know this CITEWELL_SERVICE_KEY")
+
+
+@dataclass(frozen=True)
+class IdentityService:
+    database: Database
+    signer: Signer
+    subjects: Subjects
+    models: Models
+    audit_log: AuditLog
+
+    async def authenticate(self, service: str, request: AuthenticateRequest) -> Token:
+        caller = await load_caller(self.database, principal_of(request.key))
+        if caller is None:
+            raise Unauthenticated("the API key is wrong, or has been revoked")
+        return self.signer.token_for(caller)
+
+    async def issue_token(self, service: str, request: IssueTokenRequest) -> Token:
+        caller = await load_caller(self.database, UUID(request.principal_id))
+        if caller is None:
+            raise PermissionDenied("the account has been deleted")
+        return self.signer.token_for(caller)
+
+    async def get_token_keys(self, service: str, request: GetTokenKeysRequest) -> GetTokenKeysResponse:
+        return GetTokenKeysResponse(jwks=await self.signer.jwks())
+
+    async def open_model(self, service: str, request: OpenModelRequest) -> OpenModelResponse:
+        return OpenModelResponse(model=await self.models.open(UUID(request.workspace_id), request.name))
+
+    async def record_audit(self, service: str, request: RecordAuditRequest) -> Empty:
+        await self.audit_log.record(request)
+        return Empty()
+
+    async def resolve_subjects(
+        self, caller: Caller, request: ResolveSubjectsRequest
+    ) -> ResolveSubjectsResponse:
+        return await self.subjects.resolve(caller, request.names, map(UUID, request.ids))

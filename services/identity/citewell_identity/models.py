@@ -1,0 +1,88 @@
+"""Connections to models, with their API keys encrypted."""
+
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Select, and_, delete, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from citewell.errors import InvalidArgument
+from citewell.kinds import Kind
+from citewell.v1.models_pb2 import Model
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import any_of, not_found
+from citewell_common.resources.grants import Directory
+from citewell_common.resources.store import ResourceStore
+from citewell_common.resources.table import named, of_kind, resources
+from citewell_identity.tables import default_models, secrets
+from citewell_identity.vault import Vault
+
+_FIELD = "api_key"
+_IS_DEFAULT = resources.c.id.in_(select(default_models.c.model_id))
+
+
+class Models(ResourceStore[Model]):
+    kind = Kind(Model)
+    kept_apart = (_FIELD, "default")
+
+    def __init__(self, database: Database, directory: Directory, vault: Vault) -> None:
+        super().__init__(database, directory)
+        self._vault = vault
+
+    async def open(self, workspace: UUID, name: str) -> Model | None:
+        """A model with its key. With no name, the default model, if there is one."""
+        query = (
+            named(self.kind, workspace, [name]) if name else of_kind(self.kind, workspace).where(_IS_DEFAULT)
+        )
+        row = await self._database.first(_with_secret(query))
+        if row is None:
+            if name:
+                raise not_found("model", name)
+            return None
+        model = self.spec_of(row)
+        if row.ciphertext:
+            model.api_key = self._vault.open(row.ciphertext, _place(row))
+        return model
+
+    async def prepare(self, caller: Caller, resource: Model, before: Model | None) -> None:
+        resource.readers[:] = resource.readers[:] or ["everyone"]
+        if not resource.HasField("api_key"):
+            return
+        resource.api_key = resource.api_key.strip()
+        if not (resource.api_key.isascii() and resource.api_key.isprintable()):
+            raise InvalidArgument("api_key has characters that can't be sent in a header; copy it again")
+        stored = await self.open(caller.workspace, before.name) if before else None
+        if stored and stored.api_key == resource.api_key:
+            resource.ClearField("api_key")  # so that applying a file again is no change
+
+    async def saved(self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Model) -> None:
+        if resource.HasField("api_key"):
+            await transaction.execute(delete(secrets).where(secrets.c.resource_id == row.id))
+        if resource.api_key:
+            sealed = self._vault.seal(resource.api_key, _place(row))
+            secret = insert(secrets).values(resource_id=row.id, field=_FIELD, workspace_id=row.workspace_id)
+            await transaction.execute(secret.values(ciphertext=sealed))
+        if resource.default:
+            choice = insert(default_models).values(workspace_id=row.workspace_id, model_id=row.id)
+            await transaction.execute(
+                choice.on_conflict_do_update(index_elements=["workspace_id"], set_={"model_id": row.id})
+            )
+        else:
+            await transaction.execute(delete(default_models).where(default_models.c.model_id == row.id))
+
+    async def complete(self, by_id: dict[UUID, Model]) -> None:
+        query = select(resources.c.id, _IS_DEFAULT.label("is_default")).where(resources.c.id == any_of(by_id))
+        for row in await self._database.all(_with_secret(query)):
+            by_id[row.id].default = row.is_default
+            by_id[row.id].has_api_key = row.ciphertext is not None
+
+
+def _with_secret(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    belongs = and_(secrets.c.resource_id == resources.c.id, secrets.c.field == _FIELD)
+    return query.add_columns(secrets.c.ciphertext).outerjoin_from(resources, secrets, belongs)
+
+
+def _place(row: Row) -> str:
+    return f"{row.id}/{_FIELD}"

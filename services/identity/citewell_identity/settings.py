@@ -1,0 +1,19 @@
+from typing import Annotated
+
+from pydantic import Field, SecretStr
+
+from citewell_common.settings import DatabaseSettings
+
+LongSecret = Annotated[SecretStr, Field(min_length=32)]
+
+
+class IdentitySettings(DatabaseSettings):
+    # Identity asks no one who is calling, so it has no use for these two.
+    identity_address: str = ""
+    service_key: SecretStr = SecretStr("")
+
+    master_key: LongSecret  # encrypts every stored secret
+    service_keys: dict[str, LongSecret]  # by service
+    bootstrap_keys: dict[str, LongSecret] = Field(
+        default_factory=dict
+    )  # an administrator's key, by workspace

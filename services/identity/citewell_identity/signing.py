@@ -1,0 +1,37 @@
+"""The key that signs tokens. It is made at the first start, and all replicas share it."""
+
+import json
+
+from joserfc.jwk import KeySet, OKPKey
+from sqlalchemy import insert, select, text
+
+from citewell_common.auth.caller import Caller
+from citewell_common.auth.tokens import sign
+from citewell_common.database.connection import Database
+from citewell_common.internal.v1.identity_pb2 import Token
+from citewell_identity.tables import signing_keys
+from citewell_identity.vault import Vault
+
+_PLACE = "signing_keys"
+
+
+class Signer:
+    def __init__(self, key: OKPKey) -> None:
+        self._key = key
+
+    @classmethod
+    async def load(cls, database: Database, vault: Vault) -> "Signer":
+        async with database.transaction() as transaction:
+            await transaction.execute(text("LOCK TABLE signing_keys"))
+            if sealed := await transaction.scalar(select(signing_keys.c.ciphertext)):
+                return cls(OKPKey.import_key(json.loads(vault.open(sealed, _PLACE))))
+            key = OKPKey.generate_key("Ed25519", auto_kid=True)
+            sealed = vault.seal(json.dumps(key.as_dict(private=True)), _PLACE)
+            await transaction.execute(insert(signing_keys).values(id=key.kid, ciphertext=sealed))
+            return cls(key)
+
+    def token_for(self, caller: Caller) -> Token:
+        return Token(token=sign(caller, self._key))
+
+    async def jwks(self) -> str:
+        return json.dumps(KeySet([self._key]).as_dict(private=False))
