@@ -33,6 +33,15 @@ def enum_names(enum: EnumDescriptor) -> dict[int, str]:
     return {value.number: value.name.lower().removeprefix(prefix) for value in enum.values if value.number}
 
 
+def enum_name(enum: Any, value: int) -> str:
+    """As in `enum_name(RunStatus, run.status) == "succeeded"`."""
+    return enum_names(enum.DESCRIPTOR).get(value, "unknown")
+
+
+def enum_value(enum: Any, name: str) -> Any:
+    return enum.Value(f"{snake_case(enum.DESCRIPTOR.name)}_{name}".upper())
+
+
 def to_json(message: Message, *, sparse: bool = False) -> dict[str, Any]:
     """With `sparse`, fields that have no value are left out."""
     present = {field.name for field, _ in message.ListFields()}

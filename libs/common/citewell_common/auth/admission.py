@@ -2,7 +2,7 @@
 
 from google.protobuf.descriptor import MethodDescriptor
 
-from citewell.codec import enum_names
+from citewell.codec import enum_name
 from citewell.errors import PermissionDenied, Unauthenticated
 from citewell.fields import option
 from citewell.v1 import options_pb2
@@ -20,5 +20,5 @@ def bearer_secret(authorization: str) -> str:
 def check_permission(caller: Caller, method: MethodDescriptor) -> None:
     """No role holds the unspecified permission, so an RPC that declares none is refused."""
     if not caller.may(option(method, options_pb2.permission)):
-        role = enum_names(Role.DESCRIPTOR).get(caller.role)
+        role = enum_name(Role, caller.role)
         raise PermissionDenied(f"{caller.name} has the role {role}, which may not call {method.name}")

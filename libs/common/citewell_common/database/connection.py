@@ -47,9 +47,11 @@ class Database:
         async with self._connection() as connection:
             return (await connection.execute(statement)).first()
 
-    async def execute(self, statement: Executable) -> None:
+    async def execute(
+        self, statement: Executable, rows: Sequence[Mapping[str, object]] | None = None
+    ) -> None:
         async with self._connection() as connection:
-            await connection.execute(statement)
+            await connection.execute(statement, rows)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[AsyncConnection]:

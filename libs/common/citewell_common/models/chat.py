@@ -38,10 +38,11 @@ async def chat(
         ) as stream:
             async for event in stream:
                 match event:
-                    case messages.PartStartEvent(part=messages.TextPart(content=text)):
-                        on_text(text)
-                    case messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=text)):
-                        on_text(text)
+                    case (
+                        messages.PartStartEvent(part=messages.TextPart(content=text))
+                        | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=text))
+                    ):
+                        on_text(text.encode(errors="replace").decode())  # JSON can hold half a character
     except (AgentRunError, httpx2.HTTPError) as error:
         raise failure_for(model, error) from error
     response = stream.get()

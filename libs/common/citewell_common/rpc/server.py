@@ -38,10 +38,11 @@ _durations = metrics.get_meter(__name__).create_histogram(
 )
 
 
-def handlers_of(proto: ModuleType, implementation: object) -> Handlers:
+def handlers_of(proto: ModuleType, implementation: object, *, leave_out: str = "") -> Handlers:
     """For the one service in a generated module. `GetRun` is handled by `implementation.get_run`."""
     [service] = proto.DESCRIPTOR.services_by_name.values()
-    return {method: getattr(implementation, snake_case(method.name)) for method in service.methods}
+    methods = [method for method in service.methods if method.name != leave_out]
+    return {method: getattr(implementation, snake_case(method.name)) for method in methods}
 
 
 async def serve(service: Service, settings: Settings, admit: Admit, *handlers: Handlers) -> None:

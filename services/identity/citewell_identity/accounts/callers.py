@@ -4,7 +4,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, func, select
 
-from citewell.codec import enum_names
+from citewell.codec import enum_value
 from citewell.v1.roles_pb2 import Role
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -12,7 +12,6 @@ from citewell_common.resources.table import resources
 from citewell_identity.accounts.subjects import SERVICE_ACCOUNT, USER, subject_name
 from citewell_identity.tables import memberships
 
-_ROLES = {name: Role.ValueType(number) for number, name in enum_names(Role.DESCRIPTOR).items()}
 _GROUPS = func.array(
     select(memberships.c.group_id).where(memberships.c.principal_id == resources.c.id).scalar_subquery()
 )
@@ -26,4 +25,4 @@ async def load_caller(database: Database, principal: UUID | ColumnElement[UUID])
     if row is None:
         return None
     name = subject_name(row.kind, row.name)
-    return Caller(row.id, name, row.workspace_id, _ROLES[row.spec["role"]], tuple(row.groups))
+    return Caller(row.id, name, row.workspace_id, enum_value(Role, row.spec["role"]), tuple(row.groups))

@@ -1,0 +1,35 @@
+"""Agents as resources."""
+
+import grpc
+
+from citewell.kinds import Kind
+from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.collections_pb2 import GetCollectionRequest
+from citewell.v1.collections_pb2_grpc import CollectionServiceStub
+from citewell.v1.models_pb2 import GetModelRequest
+from citewell.v1.models_pb2_grpc import ModelServiceStub
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database
+from citewell_common.identity import Identity
+from citewell_common.resources.store import ResourceStore
+
+
+class Agents(ResourceStore[Agent]):
+    kind = Kind(Agent)
+
+    def __init__(self, database: Database, identity: Identity, retrieval: grpc.aio.Channel) -> None:
+        super().__init__(database, identity)
+        self._models = ModelServiceStub(identity.channel)
+        self._collections = CollectionServiceStub(retrieval)
+
+    async def prepare(self, caller: Caller, resource: Agent, before: Agent | None) -> None:
+        """Checks only what is newly named, so an editor needn't have the owner's rights."""
+        before = before or Agent()
+        resource.mode = resource.mode or AGENT_MODE_CLASSIC
+        if resource.model not in ("", before.model):
+            await self._models.GetModel(GetModelRequest(name=resource.model), metadata=caller.credentials)
+        for name in resource.collections:
+            if name not in before.collections:
+                await self._collections.GetCollection(
+                    GetCollectionRequest(name=name), metadata=caller.credentials
+                )

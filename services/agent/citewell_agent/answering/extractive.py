@@ -1,0 +1,49 @@
+"""The answer when there is no model: the sentences that best match the question, quoted and cited."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from citewell.v1.sources_pb2 import Citation, Source
+from citewell_agent.citing.quotes import best_quote, terms
+from citewell_common.sources import cite
+
+_MAX_QUOTES = 3
+_RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
+_WORTH_QUOTING = 0.6  # of the best quote's score
+
+_NOTHING_FOUND = "Nothing that you may read matches the question."
+_NO_MODEL = (
+    "No model is configured, so Citewell can only quote your documents. For written answers, add a Model "
+    "with `default: true`: `citewell apply --help` shows how."
+)
+
+
+def quoted_answer(question: str, sources: Sequence[Source]) -> tuple[str, list[Citation]]:
+    citations = _best_citations(question, sources)
+    quotes = [f"“{_as_prose(citation.quote)}” [{citation.number}]" for citation in citations]
+    return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
+
+
+def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:
+    asked = terms(question)
+    counts = Counter(term for source in sources for term in terms(source.text) & asked)
+    weights = {term: math.log(1 + len(sources) / count) for term, count in counts.items()}
+    scored = []
+    for rank, source in enumerate(sources):
+        quote = best_quote(source.text, weights)
+        scored.append(
+            (quote.score * _RANK_DISCOUNT**rank, cite(source, source.number, quote.start, quote.end))
+        )
+    scored.sort(key=lambda pair: -pair[0])
+    chosen: dict[str, Citation] = {}
+    for score, citation in scored:
+        if not chosen or score > _WORTH_QUOTING * scored[0][0]:
+            chosen.setdefault(citation.quote, citation)
+    return list(chosen.values())[:_MAX_QUOTES]
+
+
+def _as_prose(quote: str) -> str:
+    """On one line, and with no footnote marks that would pass for citations."""
+    return re.sub(r"\[(\d[\d,; ]*)\]", r"(\1)", " ".join(quote.split()))

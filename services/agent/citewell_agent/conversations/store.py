@@ -1,0 +1,86 @@
+"""Conversations and their turns. A turn has the id of its run, so planning a run again adds nothing."""
+
+from typing import Any
+from uuid import UUID, uuid5
+
+from sqlalchemy import Executable, Select, func, update
+from sqlalchemy.dialects.postgresql import insert
+
+from citewell.v1.conversations_pb2 import Turn
+from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage, History
+from citewell_agent.tables import conversations, turns
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import not_found, parse_id, scoped
+from citewell_common.internal.v1.steps_pb2 import StepResult, Task
+from citewell_common.sources import withhold
+
+_TITLE_CHARACTERS = 100
+# With the sources, this leaves room for an answer in a window of 8,000 tokens.
+_HISTORY_CHARACTERS = 16_000
+_HISTORY_TURNS = 50
+
+
+def owned_by(caller: Caller) -> Select[*tuple[Any, ...]]:
+    return scoped(conversations, caller).where(conversations.c.owner_id == caller.id)
+
+
+def turns_of(caller: Caller, conversation: UUID) -> Select[*tuple[Any, ...]]:
+    return scoped(turns, caller).where(turns.c.conversation_id == conversation)
+
+
+class Conversations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def find(self, caller: Caller, conversation_id: str) -> Row:
+        query = owned_by(caller).where(conversations.c.id == parse_id(conversation_id, "conversation"))
+        row = await self._database.first(query)
+        if row is None:
+            raise not_found("conversation", conversation_id)
+        return row
+
+    async def start(self, caller: Caller, task: Task) -> UUID:
+        conversation = uuid5(UUID(task.run_id), "conversation")
+        title = " ".join(task.question.replace("\0", " ").split())[:_TITLE_CHARACTERS]
+        row = {"id": conversation, "workspace_id": caller.workspace, "owner_id": caller.id, "readers": []}
+        created = insert(conversations).values(**row, title=title).on_conflict_do_nothing()
+        await self._database.execute(_new_turn(caller, conversation, task, created))
+        return conversation
+
+    async def resume(self, caller: Caller, conversation_id: str, task: Task) -> tuple[UUID, History]:
+        conversation = (await self.find(caller, conversation_id)).id
+        latest = turns_of(caller, conversation).order_by(turns.c.create_time.desc()).limit(_HISTORY_TURNS)
+        history = _history([row.turn for row in await self._database.all(latest)])
+        touched = (
+            update(conversations).where(conversations.c.id == conversation).values(update_time=func.now())
+        )
+        await self._database.execute(_new_turn(caller, conversation, task, touched))
+        return conversation, history
+
+    async def record_answer(self, caller: Caller, task: Task, result: StepResult) -> None:
+        turn = Turn(question=task.question, answer=result.text, citations=result.answer.citations)
+        withhold(turn.citations)
+        this_turn = turns.c.workspace_id == caller.workspace, turns.c.run_id == UUID(task.run_id)
+        await self._database.execute(update(turns).where(*this_turn).values(turn=turn))
+
+
+def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -> Executable:
+    place = {"run_id": UUID(task.run_id), "workspace_id": caller.workspace, "conversation_id": conversation}
+    statement = insert(turns).values(**place, turn=Turn(question=task.question))
+    return statement.on_conflict_do_nothing().add_cte(along_with.cte())
+
+
+def _history(newest_first: list[Turn]) -> History:
+    """The latest answered turns that fit, and always the very latest."""
+    messages: list[ChatMessage] = []
+    room = _HISTORY_CHARACTERS
+    for turn in (turn for turn in newest_first if turn.HasField("answer")):
+        room -= len(turn.question) + len(turn.answer)
+        if room < 0 and messages:
+            break
+        messages[:0] = [
+            ChatMessage(speaker=SPEAKER_USER, text=turn.question),
+            ChatMessage(speaker=SPEAKER_ASSISTANT, text=turn.answer),
+        ]
+    return History(messages=messages)

@@ -1,0 +1,40 @@
+"""Conversations, and snapshots of sources."""
+
+from alembic import op
+
+revision = "agent_0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.execute("""
+        CREATE TABLE conversations (
+            id uuid PRIMARY KEY,
+            workspace_id uuid NOT NULL,
+            owner_id uuid NOT NULL,
+            readers uuid[] NOT NULL,
+            title text NOT NULL,
+            create_time timestamptz NOT NULL DEFAULT now(),
+            update_time timestamptz NOT NULL DEFAULT now()
+        )
+    """)
+    op.execute("CREATE INDEX conversations_by_owner ON conversations (owner_id, update_time, id)")
+    op.execute("""
+        CREATE TABLE turns (
+            run_id uuid PRIMARY KEY,
+            workspace_id uuid NOT NULL,
+            conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
+            turn bytea NOT NULL,
+            create_time timestamptz NOT NULL DEFAULT now()
+        )
+    """)
+    op.execute("CREATE INDEX turns_by_conversation ON turns (conversation_id, create_time, run_id)")
+    op.execute("""
+        CREATE TABLE snapshots (
+            workspace_id uuid,
+            sha256 text,
+            document_id uuid NOT NULL,
+            source bytea NOT NULL,
+            PRIMARY KEY (workspace_id, sha256)
+        )
+    """)

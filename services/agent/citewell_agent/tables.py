@@ -1,0 +1,41 @@
+from sqlalchemy import Column, ForeignKey, Index, MetaData, Table, Text, Uuid
+
+from citewell.v1.conversations_pb2 import Turn
+from citewell.v1.sources_pb2 import Source
+from citewell_common.database.tables import Proto, required, subjects, timestamp
+
+metadata = MetaData()
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("owner_id", Uuid),
+    subjects("readers"),
+    required("title", Text),
+    timestamp("create_time"),
+    timestamp("update_time"),
+    Index("conversations_by_owner", "owner_id", "update_time", "id"),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("run_id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("conversation_id", Uuid, ForeignKey(conversations.c.id, ondelete="CASCADE")),
+    required("turn", Proto(Turn)),
+    timestamp("create_time"),
+    Index("turns_by_conversation", "conversation_id", "create_time", "run_id"),
+)
+
+# Passages as they were when an answer drew on them.
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("workspace_id", Uuid, primary_key=True),
+    Column("sha256", Text, primary_key=True),
+    required("document_id", Uuid),
+    required("source", Proto(Source)),
+)

@@ -1,0 +1,72 @@
+"""A handler for every public RPC. REST and gRPC both call these."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+
+from citewell.routes import Route, reply_class, request_class, routes, rpc_path
+from citewell.v1 import runs_pb2
+from citewell.v1.runs_pb2 import RUN_STATUS_RUNNING, CreateRunRequest, Run, RunEvent, StreamRunEventsRequest
+from citewell.v1.runs_pb2_grpc import RunServiceStub
+from citewell_common.rpc.server import Handlers
+from citewell_gateway.runs.follower import Follower
+from citewell_gateway.sessions import Keys, Session
+
+# The proto files that each service implements.
+OWNERS = {
+    "identity": ("audit", "groups", "keys", "models", "service_accounts", "users"),
+    "retrieval": ("collections", "documents", "search"),
+    "agent": ("agents", "conversations"),
+    "workflow": ("runs",),
+}
+_UPLOAD_SECONDS = 3600
+_RUN_METHODS = runs_pb2.DESCRIPTOR.services_by_name["RunService"].methods_by_name
+
+
+class Api:
+    def __init__(self, channels: Mapping[str, grpc.aio.Channel], keys: Keys, follower: Follower) -> None:
+        self.channels = channels
+        self.keys = keys
+        self.follower = follower
+        self._runs = RunServiceStub(channels["workflow"])
+        self.handlers: Handlers = {route.method: self._forwarder(route) for route in routes().values()} | {
+            _RUN_METHODS["CreateRun"]: self.create_run,
+            _RUN_METHODS["StreamRunEvents"]: self._stream_run_events,
+        }
+
+    async def create_run(self, session: Session, request: CreateRunRequest) -> Run:
+        run = await self._runs.CreateRun(request, metadata=session.caller.credentials)
+        if request.wait and run.status == RUN_STATUS_RUNNING:
+            async for event in await self.follower.open(session, run.id):
+                run = event.run_finished
+        return run
+
+    async def _stream_run_events(
+        self, session: Session, request: StreamRunEventsRequest
+    ) -> AsyncIterator[RunEvent]:
+        async for event in await self.follower.open(session, request.id, request.last_event_id):
+            yield event
+
+    def _forwarder(self, route: Route) -> Callable[[Session, Any], Any]:
+        proto = PurePosixPath(route.method.containing_service.file.name).stem
+        [owner] = (service for service, protos in OWNERS.items() if proto in protos)
+        call = _callable(self.channels[owner], route.method)
+
+        async def forward(session: Session, request: Any) -> Any:
+            reply = await call(request, metadata=session.caller.credentials)
+            if owner == "identity" and route.verb != "GET":
+                self.keys.forget()  # so that a change of rights holds from the next call through this gateway
+            return reply
+
+        return forward
+
+
+def _callable(channel: Any, method: MethodDescriptor) -> Any:
+    codec = request_class(method).SerializeToString, reply_class(method).FromString
+    if method.client_streaming:
+        return partial(channel.stream_unary(rpc_path(method), *codec), timeout=_UPLOAD_SECONDS)
+    return channel.unary_unary(rpc_path(method), *codec)

@@ -1,0 +1,26 @@
+"""An answer for a protocol that can't take text back."""
+
+RESTART_NOTICE = "\n\n[The answer was interrupted, and starts again.]\n\n"
+
+
+class Transcript:
+    """When a step is retried, text that the client already has is not sent again if the model repeats it."""
+
+    def __init__(self) -> None:
+        self._sent = ""  # since the last notice
+        self._answer = ""
+
+    def reset(self) -> None:
+        self._answer = ""
+
+    def add(self, text: str) -> str:
+        """What to send."""
+        self._answer += text
+        return "" if self._sent.startswith(self._answer) else self.flush()
+
+    def flush(self) -> str:
+        """What to send so that the client's text ends with the answer so far."""
+        continues = self._answer.startswith(self._sent)
+        unsent = self._answer[len(self._sent) :] if continues else RESTART_NOTICE + self._answer
+        self._sent = self._answer
+        return unsent

@@ -1,0 +1,8 @@
+from citewell_common.settings import NatsSettings
+
+
+class GatewaySettings(NatsSettings):
+    http_port: int
+    agent_address: str
+    retrieval_address: str
+    workflow_address: str

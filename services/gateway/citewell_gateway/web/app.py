@@ -1,0 +1,64 @@
+"""The HTTP application, and the one shape in which it fails."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from citewell.errors import Cancelled, CitewellError, Internal, NotFound, Unauthenticated, Unimplemented
+from citewell_gateway.api import Api
+from citewell_gateway.openai_api.protocol import error_response
+from citewell_gateway.openai_api.routes import openai_routes
+from citewell_gateway.web.openapi import describe_rest_routes
+from citewell_gateway.web.probes import PROBES, open_routes
+from citewell_gateway.web.rest import add_rest_routes
+
+
+class _WrongMethod(Unimplemented):
+    http_code = 405
+
+
+def create_app(api: Api) -> FastAPI:
+    app = FastAPI(
+        title="Citewell",
+        version=version("citewell"),
+        docs_url=None,  # these two pages load their scripts from a third party
+        redoc_url=None,
+        redirect_slashes=False,
+        telemetry={"operation_spans": False, "logs": False, "exclude": lambda scope: scope["path"] in PROBES},
+        exception_handlers=dict.fromkeys(
+            (CitewellError, HTTPException, ClientDisconnect, Exception), _failure
+        ),
+    )
+    app.include_router(openai_routes(api))
+    add_rest_routes(app, api)
+    app.include_router(open_routes(api.channels))
+    hand_written = app.openapi
+    app.openapi = cache(lambda: describe_rest_routes(hand_written()))  # type: ignore[method-assign]
+    return app
+
+
+async def _failure(request: Request, exception: Exception) -> Response:
+    error = _as_citewell_error(request, exception)
+    is_openai = request.url.path.startswith("/v1/")
+    response = error_response(error) if is_openai else JSONResponse(error.to_json(), error.http_code)
+    response.headers.update(getattr(exception, "headers", None) or {})
+    if isinstance(error, Unauthenticated):
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _as_citewell_error(request: Request, exception: Exception) -> CitewellError:
+    match exception:
+        case CitewellError():
+            return exception
+        case HTTPException(status_code=405):
+            return _WrongMethod(f"{request.url.path} doesn't take {request.method}")
+        case HTTPException(status_code=404):
+            return NotFound(f"there is no route {request.url.path}; /openapi.json lists them")
+        case ClientDisconnect():
+            return Cancelled("the client went away")
+    return Internal("the gateway failed unexpectedly; its log has the cause")

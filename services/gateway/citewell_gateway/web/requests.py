@@ -1,0 +1,72 @@
+"""Reads an HTTP request as its caller and its RPC's message."""
+
+import json
+from typing import Any
+
+from fastapi import Request
+
+from citewell.codec import from_json, from_text
+from citewell.errors import InvalidArgument, OutOfRange
+from citewell.routes import Route, request_class
+from citewell_common.auth.admission import bearer_secret
+from citewell_common.rpc.wire import MAX_REQUEST_BYTES
+from citewell_gateway.sessions import Keys, Session
+
+# Fields that HTTP has a standard header for.
+HEADERS = {"idempotency_key": "Idempotency-Key", "last_event_id": "Last-Event-ID"}
+
+
+def path_parameter(field: str) -> str:
+    return field.rpartition(".")[2]
+
+
+async def session_of(request: Request, keys: Keys) -> Session:
+    return await keys.open_session(bearer_secret(request.headers.get("authorization", "")))
+
+
+async def json_body(request: Request) -> Any:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_REQUEST_BYTES:
+            raise OutOfRange(f"the body is larger than the limit of {MAX_REQUEST_BYTES // 2**20} MB")
+    try:
+        return json.loads(body or b"{}")
+    except RecursionError:
+        raise InvalidArgument("the body is nested too deeply") from None
+    except ValueError as error:
+        raise InvalidArgument(f"the body is not valid JSON: {error}") from None
+
+
+def message_for(route: Route, request: Request, body: Any = None) -> Any:
+    if not isinstance(body, dict | None):
+        raise InvalidArgument("the body must be a JSON object")
+    fields: dict[str, Any] = (
+        dict(body or {}) if route.body == "*" else {route.body: body} if route.body else {}
+    )
+    fields |= _query_fields(route, request)
+    known = route.method.input_type.fields_by_name
+    if body and "update_mask" in known:
+        fields.setdefault("update_mask", ",".join(body))  # so that `false` and `[]` count as changes
+    for name, header in HEADERS.items():
+        if name in known and header in request.headers:
+            fields[name] = request.headers[header]
+    message = from_json(request_class(route.method), fields)
+    for field in route.path_fields:
+        parent, _, name = field.rpartition(".")
+        holder, value = getattr(message, parent) if parent else message, request.path_params[name]
+        if getattr(holder, name).casefold() not in ("", value.casefold()):
+            raise InvalidArgument(f"{name} in the body differs from the one in the URL")
+        setattr(holder, name, value)
+    return message
+
+
+def _query_fields(route: Route, request: Request) -> dict[str, Any]:
+    known = {field.name: field for field in route.query_fields}
+    fields: dict[str, Any] = {}
+    for name in request.query_params:
+        if name not in known:
+            raise InvalidArgument(f"unknown query parameter {name[:100]!r}")
+        values = [from_text(known[name], text) for text in request.query_params.getlist(name)]
+        fields[name] = values if known[name].is_repeated else values[-1]
+    return fields
