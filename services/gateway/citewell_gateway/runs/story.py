@@ -32,7 +32,7 @@ class Story:
         return logged.event.step > self.step or 0 < self.attempt < logged.event.attempt
 
     def tell(self, logged: LoggedEvent) -> Iterator[RunEvent]:
-        """What the client must get because of this event. That is nothing if it knows, or can't yet follow."""
+        """What the client must get because of this event: nothing if it knows, or can't yet follow."""
         event = logged.event
         if logged.number == self.number + 1:
             yield from self._stored(event)

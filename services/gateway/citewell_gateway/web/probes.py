@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from typing import Any
 
 import grpc
 from fastapi import APIRouter
@@ -47,9 +48,10 @@ def open_routes(channels: Mapping[str, grpc.aio.Channel]) -> APIRouter:
 
 
 async def _is_serving(channel: grpc.aio.Channel) -> bool:
+    stub: Any = HealthStub(channel)
     try:
         async with asyncio.timeout(2):
-            reply: HealthCheckResponse = await HealthStub(channel).Check(HealthCheckRequest())
+            reply: HealthCheckResponse = await stub.Check(HealthCheckRequest())
     except (CitewellError, TimeoutError):
         return False
     return reply.status == HealthCheckResponse.SERVING

@@ -1,0 +1,106 @@
+import shlex
+import signal
+import time
+from collections import deque
+from contextlib import ExitStack
+from typing import Annotated
+
+import typer
+
+from citewell.connection import Connection
+from citewell.errors import FailedPrecondition, NotFound
+from citewell_cli.local import control
+from citewell_cli.local.home import Home
+from citewell_cli.local.state import State
+from citewell_cli.output import AsJson, show, show_json, show_table, tell
+
+
+def up(
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Return once it is ready, and leave it running.")
+    ] = False,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65534, help="For HTTP; gRPC is on the next. By default 8420.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Its data is kept in CITEWELL_HOME, by default ~/.local/share/citewell."""
+    home = Home.default()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    supervisor = control.start(home, port)
+    state = control.running_state(home)
+    if as_json:
+        show_json(_status(state))
+    else:
+        show(f"Citewell is {'ready' if supervisor else 'already running'} at {state.url}")
+    if supervisor and not detach:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+        tell("Press Ctrl-C to stop it.")
+        control.attend(home, supervisor)
+
+
+def down(as_json: AsJson = False) -> None:
+    was_running = control.stop(Home.default())
+    if as_json:
+        show_json({"stopped": was_running})
+    else:
+        show("Citewell has stopped" if was_running else "Citewell is not running")
+
+
+def status(as_json: AsJson = False) -> None:
+    state = control.running_state(Home.default())
+    if as_json:
+        show_json(_status(state))
+        return
+    show(f"Citewell is at {state.url}")
+    rows = (
+        (each.name, each.pid or "-", "ready" if each.is_ready() else "starting") for each in state.processes
+    )
+    show_table(("NAME", "PID", "STATE"), rows)
+
+
+def _status(state: State) -> dict[str, object]:
+    processes = [{"name": each.name, "pid": each.pid, "ready": each.is_ready()} for each in state.processes]
+    return {"url": state.url, "processes": processes}
+
+
+def env(as_json: AsJson = False) -> None:
+    """Use it as: eval "$(citewell env)" """
+    home = Home.default()
+    connection = Connection.local(home.path)
+    if connection is None:
+        raise FailedPrecondition(f"Citewell has never been started in {home.path}; run `citewell up`")
+    variables = {"CITEWELL_URL": connection.url, "CITEWELL_API_KEY": connection.api_key}
+    if as_json:
+        show_json(variables)
+    else:
+        show("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
+
+
+def logs(
+    name: Annotated[str | None, typer.Argument(help="One process; by default all.")] = None,
+    lines: Annotated[
+        int, typer.Option("--lines", "-n", min=0, help="How many of each one's last lines.")
+    ] = 100,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new lines.")] = False,
+) -> None:
+    home = Home.default()
+    paths = {path.stem: path for path in sorted(home.logs.glob("*.log"))}
+    if not paths:
+        raise FailedPrecondition(f"there are no logs in {home.path}; run `citewell up`")
+    if name and name not in paths:
+        raise NotFound(f"there is no log of {name!r}; use one of {', '.join(paths)}")
+    with ExitStack() as stack:
+        files = {
+            each: stack.enter_context(paths[each].open(errors="replace"))
+            for each in ([name] if name else paths)
+        }
+        keep: int | None = lines
+        while True:
+            for each, file in files.items():
+                for line in deque(file, keep):
+                    show(line.rstrip() if name else f"{each} | {line.rstrip()}")
+            if not follow:
+                return
+            keep = None
+            time.sleep(0.2)

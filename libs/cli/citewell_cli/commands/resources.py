@@ -1,0 +1,65 @@
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from citewell import Client, manifests
+from citewell.errors import InvalidArgument
+from citewell.kinds import KINDS, kind_named, kind_of
+from citewell_cli.output import AsJson, show, show_json, tell
+
+KindName = Annotated[str, typer.Argument(help=f"One of {', '.join(kind.name for kind in KINDS)}.")]
+
+
+def apply(
+    file: Annotated[str, typer.Option("--file", "-f", help="The file, or - for standard input.")],
+    as_json: AsJson = False,
+) -> None:
+    """Separate resources with `---`. This one makes a local Ollama the default model:
+
+    \b
+      kind: Model
+      name: main
+      provider: openai          # any compatible server; or anthropic, google
+      model: qwen3
+      base_url: http://127.0.0.1:11434/v1
+      # api_key: ${MODEL_KEY}   # taken from the environment, and stored encrypted
+      default: true
+    """
+    try:
+        resources = manifests.load(
+            sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes(), os.environ
+        )
+    except OSError as error:
+        raise InvalidArgument(f"can't read {file}: {error.strerror}") from None
+    except InvalidArgument as error:
+        raise InvalidArgument(f"{'standard input' if file == '-' else file}: {error}") from None
+
+    def report(resource: Any) -> None:
+        (tell if as_json else show)(f"Applied {kind_of(resource).name} {resource.name}")
+
+    applied = Client().apply(*resources, on_applied=report)
+    if as_json:
+        show_json({"resources": applied})
+
+
+def get(
+    kind: KindName, name: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False
+) -> None:
+    resources = Client().get_all(kind) if name is None else [Client().get(kind, name)]
+    if as_json:
+        show_json({kind_named(kind).plural: resources} if name is None else resources[0])
+    elif resources:
+        show(manifests.dump(resources), end="")
+    else:
+        tell(f"There are no {kind_named(kind).label}s that you may see.")
+
+
+def delete(kind: KindName, name: str, as_json: AsJson = False) -> None:
+    Client().delete(kind, name)
+    if as_json:
+        show_json({})
+    else:
+        show(f"Deleted {kind_named(kind).name} {name}")

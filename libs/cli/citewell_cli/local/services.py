@@ -1,0 +1,76 @@
+"""Citewell's own services, each started by `citewell serve` and told only what it needs."""
+
+import json
+import os
+import sys
+
+from citewell_cli.local.home import Home
+from citewell_cli.local.ports import Ports
+from citewell_cli.local.process import HOST, Process, answers_at, listens_on
+
+# Each service, and the servers that it uses.
+SERVICES = {
+    "identity": ("postgres",),
+    "retrieval": ("postgres", "temporal", "opensearch"),
+    "agent": ("postgres",),
+    "workflow": ("postgres", "temporal", "nats"),
+    "gateway": ("nats",),
+}
+
+
+def admin_key(home: Home) -> str:
+    return f"cw_{home.secret('admin')}"
+
+
+def services(home: Home, ports: Ports) -> list[Process]:
+    return [_service(name, home, ports) for name in SERVICES]
+
+
+def _service(name: str, home: Home, ports: Ports) -> Process:
+    settings = {
+        "listen_host": HOST,
+        "grpc_port": ports[name],
+        "service_key": home.secret(f"service.{name}"),
+        **{f"{other}_address": f"{HOST}:{ports[other]}" for other in SERVICES},
+        **_server_settings(name, home, ports),
+        **_own_settings(name, home, ports),
+    }
+    return Process(
+        name,
+        [sys.executable, "-P", "-m", "citewell_cli", "serve", name],
+        answers_at(ports["http"], "/healthz") if name == "gateway" else listens_on(ports[name]),
+        {f"CITEWELL_{setting.upper()}": str(value) for setting, value in settings.items()},
+        # Retrieval can start while OpenSearch, which is slow to, is still at it.
+        [server for server in SERVICES[name] if server != "opensearch"],
+    )
+
+
+def _server_settings(name: str, home: Home, ports: Ports) -> dict[str, str]:
+    settings = {
+        "postgres": ("database_url", f"postgresql://citewell:{home.secret('postgres')}@{{}}/postgres"),
+        "opensearch": ("opensearch_url", "http://{}"),
+        "temporal": ("temporal_address", "{}"),
+        "nats": ("nats_url", f"nats://{home.secret('nats')}@{{}}"),
+    }
+    return {
+        settings[server][0]: settings[server][1].format(f"{HOST}:{ports[server]}")
+        for server in SERVICES[name]
+    }
+
+
+def _own_settings(name: str, home: Home, ports: Ports) -> dict[str, object]:
+    match name:
+        case "identity":
+            other_workspaces = json.loads(os.environ.get("CITEWELL_BOOTSTRAP_KEYS") or "{}")
+            return {
+                "master_key": home.secret("master"),
+                "service_keys": json.dumps(
+                    {service: home.secret(f"service.{service}") for service in SERVICES}
+                ),
+                "bootstrap_keys": json.dumps({**other_workspaces, "default": admin_key(home)}),
+            }
+        case "retrieval":
+            return {"blob_url": home.folder("blobs").as_uri()}
+        case "gateway":
+            return {"http_port": ports["http"]}
+    return {}

@@ -1,0 +1,59 @@
+"""What the supervisor tells the other commands about its processes."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel, ValidationError
+
+from citewell_cli.local.home import Home, write_privately
+
+
+class ProcessState(BaseModel):
+    name: str
+    pid: int | None = None
+    birth: str = ""  # tells the process from a later one that was given its pid
+    ready: bool = False
+
+    @classmethod
+    def of(cls, name: str, pid: int) -> "ProcessState":
+        return cls(name=name, pid=pid, birth=_birth(pid) or "")
+
+    def find(self) -> psutil.Process | None:
+        with suppress(psutil.Error):
+            if self.pid and _birth(self.pid) == self.birth:
+                process = psutil.Process(self.pid)
+                return None if process.status() == psutil.STATUS_ZOMBIE else process
+        return None
+
+    def is_ready(self) -> bool:
+        return self.ready and self.find() is not None
+
+
+def _birth(pid: int) -> str | None:
+    """The boot, and the tick since then at which it started. psutil's time moves when the clock is set."""
+    with suppress(OSError):
+        tick = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19]
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}+{tick.decode()}"
+    return None
+
+
+class State(BaseModel):
+    port: int
+    supervisor: ProcessState
+    processes: list[ProcessState]  # each after those that it needs
+    error: str | None = None  # why starting failed
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @classmethod
+    def read(cls, home: Home) -> "State | None":
+        try:
+            return cls.model_validate_json((home.path / "state.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def write(self, home: Home) -> None:
+        write_privately(home.path / "state.json", self.model_dump_json(indent=2))

@@ -1,0 +1,130 @@
+"""Starts local mode's processes, restarts those that die, and stops them all when it is signalled."""
+
+import asyncio
+import logging
+import os
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from citewell.connection import Connection
+from citewell.errors import CitewellError
+from citewell_cli.local.home import Home, write_privately
+from citewell_cli.local.ports import Ports
+from citewell_cli.local.process import Process
+from citewell_cli.local.programs import Programs
+from citewell_cli.local.servers import servers
+from citewell_cli.local.services import admin_key, services
+from citewell_cli.local.state import ProcessState, State
+from citewell_cli.local.stopping import stop_processes
+
+_TRIES_AT_FIRST_START = 3
+_LONGEST_PAUSE_SECONDS = 10
+_HEALTHY_SECONDS = 5  # a process that was ready for this long is restarted at once
+_MAX_LOG_BYTES = 20 * 2**20
+
+log = logging.getLogger("supervisor")
+
+
+class Supervisor:
+    def __init__(self, home: Home, state: State, processes: Sequence[Process]) -> None:
+        self._home = home
+        self._state = state
+        self._processes = processes
+        self._has_been_ready = {process.name: asyncio.Event() for process in processes}
+        self._stop = asyncio.Event()
+        state.processes = [ProcessState(name=process.name) for process in processes]
+
+    async def run(self) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, self._stop.set)
+        try:
+            async with asyncio.TaskGroup() as group:
+                jobs = [*map(self._keep_running, self._processes), self._rotate_logs()]
+                tasks = [group.create_task(job) for job in jobs]
+                await self._stop.wait()
+                for task in tasks:
+                    task.cancel()
+        finally:
+            log.info("stopping")
+            await asyncio.to_thread(stop_processes, self._state.processes)
+
+    async def _keep_running(self, process: Process) -> None:
+        for need in process.needs:
+            await self._has_been_ready[need].wait()
+        failures = 0
+        while True:
+            failures = 0 if await self._run_once(process) > _HEALTHY_SECONDS else failures + 1
+            if failures >= _TRIES_AT_FIRST_START and not self._has_been_ready[process.name].is_set():
+                self._state.error = (
+                    f"{process.name} won't start. Its log ends:\n{_tail(self._home.log(process.name))}"
+                )
+                self._state.write(self._home)
+                self._stop.set()
+                return
+            await asyncio.sleep(min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE_SECONDS))
+
+    async def _run_once(self, process: Process) -> float:
+        """For how many seconds it was ready."""
+        with self._home.log(process.name).open("ab") as output:
+            child = await asyncio.create_subprocess_exec(
+                *process.command,
+                env={**os.environ, **process.environment},
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        state = ProcessState.of(process.name, child.pid)
+        self._record(state)
+        while child.returncode is None and not await process.is_ready():  # noqa: ASYNC110 - a poll
+            await asyncio.sleep(0.1)
+        ready_since = time.monotonic()
+        if child.returncode is None:
+            self._record(state.model_copy(update={"ready": True}))
+            self._has_been_ready[process.name].set()
+        log.warning("%s exited with %d", process.name, await child.wait())
+        with suppress(ProcessLookupError):
+            os.killpg(child.pid, signal.SIGKILL)  # its helpers
+        self._record(ProcessState(name=process.name))
+        return time.monotonic() - ready_since
+
+    def _record(self, new: ProcessState) -> None:
+        self._state.processes = [new if old.name == new.name else old for old in self._state.processes]
+        self._state.write(self._home)
+
+    async def _rotate_logs(self) -> None:
+        while True:
+            for path in self._home.logs.glob("*.log"):
+                if path.stat().st_size > _MAX_LOG_BYTES:
+                    shutil.copyfile(path, path.with_suffix(".old"))
+                    os.truncate(path, 0)
+            await asyncio.sleep(60)
+
+
+def _tail(path: Path) -> str:
+    return "\n".join(path.read_text(errors="replace").splitlines()[-5:])[-2000:]
+
+
+def main(home: Home, port: int) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    log.setLevel(logging.INFO)
+    os.umask(0o077)
+    state = State(port=port, supervisor=ProcessState.of("supervisor", os.getpid()), processes=[])
+    state.write(home)
+    ports = Ports(http=port, gateway=port + 1)
+    try:
+        processes = [*servers(home, Programs.install(), ports), *services(home, ports)]
+    except CitewellError as error:
+        state.error = str(error)
+        state.write(home)
+        return
+    write_privately(*Connection(state.url, admin_key(home)).as_file(home.path))
+    asyncio.run(Supervisor(home, state, processes).run())
+
+
+if __name__ == "__main__":
+    main(Home(Path(sys.argv[1])), int(sys.argv[2]))

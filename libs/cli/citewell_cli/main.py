@@ -1,0 +1,69 @@
+"""The `citewell` command. It imports only the command that is asked for, so that `--help` is quick."""
+
+import sys
+from importlib import import_module
+from inspect import getdoc
+from typing import Annotated
+
+import typer
+
+# Each command's module in `commands`, and its summary.
+_COMMANDS = {
+    "up": ("local", "Install and start Citewell on this machine."),
+    "down": ("local", "Stop it. Its data stays."),
+    "status": ("local", "Show its processes."),
+    "env": ("local", "Print its URL and admin key as shell exports."),
+    "logs": ("local", "Show its logs."),
+    "serve": ("serve", "Run one service."),
+    "apply": ("resources", "Create or replace resources from a YAML or JSON file."),
+    "get": ("resources", "Print resources as YAML that can be applied again."),
+    "delete": ("resources", "Delete a resource."),
+    "add": ("documents", "Add files and folders to a collection."),
+    "search": ("documents", "Find passages in a collection."),
+    "ask": ("runs", "Ask a question, and get a cited answer."),
+    "runs": ("runs", "List, follow and cancel runs."),
+    "keys": ("keys", "Create, list and revoke API keys."),
+}
+
+
+def main() -> None:
+    chosen = sys.argv[1] if len(sys.argv) > 1 else ""
+    app = typer.Typer(
+        add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_citewell)
+    for name, (module, summary) in _COMMANDS.items():
+        command = (
+            getattr(import_module(f"citewell_cli.commands.{module}"), name)
+            if name == chosen
+            else lambda: None
+        )
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name, help=f"{summary}\n\n{getdoc(command) or ''}", short_help=summary)(command)
+    if chosen not in _COMMANDS:
+        app(prog_name="citewell")
+    from citewell_cli.output import failures_reported
+
+    with failures_reported():
+        app(prog_name="citewell")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("citewell"))
+        raise typer.Exit
+
+
+def _citewell(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Cited answers from your documents.
+
+    Commands talk to CITEWELL_URL with CITEWELL_API_KEY, or else to what `citewell up` started.
+    """

@@ -1,0 +1,57 @@
+"""Results go to standard output; progress and failures go to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from google.protobuf.message import Message
+from rich.cells import cell_len, set_cell_size
+
+from citewell.codec import to_json
+from citewell.errors import CitewellError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the API's JSON.")]
+
+# A document or a model could otherwise send commands to the terminal.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def show(text: str = "", *, end: str = "\n") -> None:
+    print(_CONTROL_CHARACTERS.sub("", text), end=end, flush=True)
+
+
+def tell(text: str) -> None:
+    print(_CONTROL_CHARACTERS.sub("", text), file=sys.stderr, flush=True)
+
+
+def show_json(value: object, *, indent: int | None = 2) -> None:
+    plain = json.dumps(value, indent=indent, ensure_ascii=False, default=_message_json)
+    show(_CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", plain))
+
+
+def _message_json(message: Message) -> object:
+    return to_json(message)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [[" ".join(str(cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        show("  ".join(map(set_cell_size, line, widths)).rstrip())
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def failures_reported() -> Iterator[None]:
+    try:
+        yield
+    except (CitewellError, OSError, UnicodeError) as error:
+        tell(f"error: {error}")
+        raise SystemExit(1) from None
