@@ -1,6 +1,7 @@
 """Postgres, OpenSearch, Temporal and NATS, set up for one machine."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -10,6 +11,10 @@ from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on, succeeds
 from citewell_cli.local.programs import Programs
 
+# These set the heap, or write into the installation, which homes share.
+_UNWANTED_JAVA_OPTIONS = re.compile("-Xm[sx]|logs/|HeapDump")
+# Java's second compiler competes with the first hundreds of searches for a small machine's cores.
+_JAVA_OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:+ExitOnOutOfMemoryError", "-XX:TieredStopAtLevel=1"]
 _CONSOLE_LOGGING = """\
 appender.console.type = Console
 appender.console.name = console
@@ -75,14 +80,9 @@ def _opensearch(home: Home, programs: Programs, ports: Ports) -> Process:
     }
     (config / "opensearch.yml").write_text(json.dumps(settings, indent=2))
     (config / "log4j2.properties").write_text(_CONSOLE_LOGGING)
-    # Those left out set the heap, or write into the installation, which homes share.
     shipped = (installation / "config/jvm.options").read_text().splitlines()
-    options = [
-        line for line in shipped if not any(part in line for part in ("-Xms", "-Xmx", "logs/", "HeapDump"))
-    ]
-    (config / "jvm.options").write_text(
-        "\n".join([*options, "-Xms512m", "-Xmx512m", "-XX:+ExitOnOutOfMemoryError"])
-    )
+    kept = [line for line in shipped if not _UNWANTED_JAVA_OPTIONS.search(line)]
+    (config / "jvm.options").write_text("\n".join([*kept, *_JAVA_OPTIONS]))
     environment = {
         "OPENSEARCH_PATH_CONF": str(config),
         "OPENSEARCH_JAVA_HOME": str(programs.prefix / "lib/jvm"),
@@ -97,6 +97,7 @@ def _temporal(home: Home, programs: Programs, ports: Ports) -> Process:
         "matching.numTaskqueueReadPartitions": 1,
         "matching.numTaskqueueWritePartitions": 1,
         "history.transferProcessorMaxPollRPS": 1000,
+        "system.enableActivityEagerExecution": "true",
     }
     options = [
         f"--db-filename={home.folder('temporal') / 'temporal.db'}",

@@ -43,9 +43,9 @@ class Database:
         async with self._connection() as connection:
             return (await connection.execute(statement)).all()
 
-    async def first(self, statement: Executable) -> Row | None:
+    async def first(self, statement: Executable, values: Mapping[str, object] | None = None) -> Row | None:
         async with self._connection() as connection:
-            return (await connection.execute(statement)).first()
+            return (await connection.execute(statement, values)).first()
 
     async def execute(
         self, statement: Executable, rows: Sequence[Mapping[str, object]] | None = None

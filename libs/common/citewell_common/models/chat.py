@@ -1,6 +1,5 @@
 """One streamed call to a chat model."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -28,7 +27,7 @@ async def chat(
     model: Model, instructions: str, turns: Iterable[ChatMessage], on_text: Callable[[str], None]
 ) -> Reply:
     """Passes the answer to `on_text` piece by piece. Raises `ModelFailure`."""
-    client = await asyncio.to_thread(model_client, model.provider, model.model, model.base_url, model.api_key)
+    client = await model_client(model.provider, model.model, model.base_url, model.api_key)
     settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens

@@ -3,10 +3,12 @@
 No SDK retries by itself, since a run does that durably. None is left to find a key or URL in the environment.
 """
 
+import asyncio
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 
 import httpx2
+from async_lru import alru_cache
 from pydantic_ai import models
 
 from citewell.v1.models_pb2 import PROVIDER_ANTHROPIC, PROVIDER_GOOGLE, PROVIDER_OPENAI, Provider
@@ -58,7 +60,7 @@ _PROVIDERS: dict[Provider.ValueType, tuple[Callable[[str, str, str], models.Mode
 }
 
 
-@lru_cache(maxsize=256)
-def model_client(provider: Provider.ValueType, name: str, base_url: str, api_key: str) -> models.Model:
+@alru_cache(maxsize=256)
+async def model_client(provider: Provider.ValueType, name: str, base_url: str, api_key: str) -> models.Model:
     make, usual_url = _PROVIDERS[provider]
-    return make(name, base_url or usual_url, api_key or _NO_KEY)
+    return await asyncio.to_thread(make, name, base_url or usual_url, api_key or _NO_KEY)

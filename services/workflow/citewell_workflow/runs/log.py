@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, LargeBinary, case, func, literal, select, true, update
-from sqlalchemy.dialects.postgresql import ARRAY, insert
+from sqlalchemy import Executable, text
 
 from citewell.codec import enum_name
 from citewell.v1.runs_pb2 import RUN_STATUS_RUNNING, Run, RunEvent, RunStatus, StepStarted, Usage
@@ -16,9 +14,40 @@ from citewell_common.events import LiveEvents
 from citewell_common.internal.v1.events_pb2 import LoggedEvent
 from citewell_common.internal.v1.steps_pb2 import Task
 from citewell_common.sources import References, withhold
-from citewell_workflow.tables import RUNNING, events, runs
+from citewell_workflow.tables import runs
 
 _WHOLE_RUN = ("run_started", "run_finished")
+
+
+def _with_events(change: str) -> Executable:
+    return text(f"""
+        WITH changed AS ({change} RETURNING *),
+        appended AS (
+            INSERT INTO events (run_id, number, workspace_id, step, attempt, event)
+            SELECT id, last_event - :count + place, workspace_id, step, attempt, event
+            FROM changed, unnest(CAST(:events AS bytea[])) WITH ORDINALITY AS added (event, place)
+        )
+        SELECT * FROM changed
+    """).columns(run=runs.c.run.type, task=runs.c.task.type)
+
+
+_CREATE = _with_events("""
+    INSERT INTO runs (id, workspace_id, owner_id, readers, request_sha256, task, run, status,
+                      step, attempt, finished_steps, last_event)
+    VALUES (:id, :workspace, :owner, '{}', :request_sha256, :task, :run, 'running', 0, 0, 0, :count)
+    ON CONFLICT DO NOTHING
+""")
+_BEGIN_ATTEMPT = _with_events("""
+    UPDATE runs SET last_event = last_event + :count,
+        step = :step, attempt = CASE WHEN step = :step THEN attempt + 1 ELSE 1 END
+    WHERE id = :id AND status = 'running' AND finished_steps + 1 = :step
+""")
+_APPEND = _with_events("""
+    UPDATE runs SET last_event = last_event + :count,
+        finished_steps = CASE WHEN :finishes_step THEN step ELSE finished_steps END,
+        run = coalesce(:run, run), status = coalesce(:status, status)
+    WHERE id = :id AND status = 'running' AND step = coalesce(:step, step) AND attempt = coalesce(:attempt, attempt)
+""")
 
 
 def references_in(event: RunEvent) -> list[References]:
@@ -50,57 +79,46 @@ class RunLog:
             conversation_id=task.conversation_id or None,
         )
         run.create_time.GetCurrentTime()
-        statement = (
-            insert(runs)
-            .values(id=UUID(run.id), workspace_id=caller.workspace, owner_id=caller.id, readers=[])
-            .values(request_sha256=request_sha256, task=task, run=run, status=RUNNING)
-            .values(step=0, attempt=0, finished_steps=0, last_event=1)
+        return await self._write(
+            _CREATE,
+            [RunEvent(run_started=run)],
+            id=UUID(run.id),
+            workspace=caller.workspace,
+            owner=caller.id,
+            request_sha256=request_sha256,
+            task=task.SerializeToString(),
+            run=run.SerializeToString(),
         )
-        return await self._write(statement.on_conflict_do_nothing(), [RunEvent(run_started=run)])
 
     async def begin_attempt(self, run_id: UUID, step: int) -> Row | None:
         """From now on, earlier attempts at the step can't write."""
-        attempt = case((runs.c.step == step, runs.c.attempt + 1), else_=1)
-        started = [RunEvent(step_started=StepStarted())]
-        return await self._append(
-            run_id, runs.c.finished_steps == step - 1, started, step=step, attempt=attempt
-        )
+        return await self._write(_BEGIN_ATTEMPT, [RunEvent(step_started=StepStarted())], id=run_id, step=step)
 
     async def append(self, attempt: Row, *new: RunEvent) -> Row | None:
         """For the attempt that `begin_attempt` gave."""
-        is_current = (runs.c.step == attempt.step) & (runs.c.attempt == attempt.attempt)
-        return await self._append(attempt.id, is_current, new)
+        return await self._append(new, id=attempt.id, step=attempt.step, attempt=attempt.attempt)
 
     async def end(self, run: Run) -> Row | None:
         """Whatever its steps are doing."""
-        return await self._append(UUID(run.id), true(), [RunEvent(run_finished=run)])
+        return await self._append([RunEvent(run_finished=run)], id=UUID(run.id), step=None, attempt=None)
 
-    async def _append(
-        self, run_id: UUID, fence: ColumnElement[bool], new: Sequence[RunEvent], **changes: Any
-    ) -> Row | None:
-        for event in new:
-            if event.HasField("step_finished"):
-                changes["finished_steps"] = runs.c.step
-            if event.HasField("run_finished"):
-                event.run_finished.end_time.GetCurrentTime()
-                changes["run"] = _stored(event).run_finished
-                changes["status"] = enum_name(RunStatus, event.run_finished.status)
-        statement = update(runs).where(runs.c.id == run_id, runs.c.status == RUNNING, fence)
-        return await self._write(statement.values(last_event=runs.c.last_event + len(new), **changes), new)
+    async def _append(self, new: Sequence[RunEvent], **which: object) -> Row | None:
+        run = status = None
+        if new[-1].HasField("run_finished"):
+            new[-1].run_finished.end_time.GetCurrentTime()
+            run = _stored(new[-1]).run_finished.SerializeToString()
+            status = enum_name(RunStatus, new[-1].run_finished.status)
+        finishes_step = any(event.HasField("step_finished") for event in new)
+        return await self._write(_APPEND, new, finishes_step=finishes_step, run=run, status=status, **which)
 
-    async def _write(self, change: Any, new: Sequence[RunEvent]) -> Row | None:
+    async def _write(self, statement: Executable, new: Sequence[RunEvent], **values: object) -> Row | None:
         for event in new:
             event.create_time.GetCurrentTime()
-        run = change.returning(runs).cte()
-        payloads = literal([_stored(event).SerializeToString() for event in new], ARRAY(LargeBinary))
-        each = func.unnest(payloads).table_valued("event", with_ordinality="place").render_derived()
-        number = run.c.last_event - len(new) + each.c.place
-        rows = select(run.c.id, number, run.c.workspace_id, run.c.step, run.c.attempt, each.c.event)
-        appended = insert(events).from_select(list(events.c), rows.join_from(run, each, true()))
-        row = await self._database.first(select(run).add_cte(appended.cte()))
+        stored = [_stored(event).SerializeToString() for event in new]
+        row = await self._database.first(statement, {**values, "events": stored, "count": len(new)})
         if row:
-            for place, event in enumerate(new, row.last_event - len(new) + 1):
-                await self._live.publish(row.id, row.owner_id, logged(place, row.step, row.attempt, event))
+            for number, event in enumerate(new, row.last_event - len(new) + 1):
+                await self._live.publish(row.id, row.owner_id, logged(number, row.step, row.attempt, event))
         return row
 
 

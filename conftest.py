@@ -1,0 +1,134 @@
+"""One real Citewell serves the whole run. Tests keep apart by giving their resources names of their own."""
+
+import secrets
+from dataclasses import dataclass
+
+import httpx2
+import pytest
+from hypothesis import settings
+
+from citewell import Client
+from citewell.codec import enum_value
+from citewell.v1.agents_pb2 import Agent
+from citewell.v1.collections_pb2 import Collection
+from citewell.v1.groups_pb2 import Group
+from citewell.v1.keys_pb2 import CreateKeyRequest
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell.v1.roles_pb2 import Role
+from citewell.v1.service_accounts_pb2 import ServiceAccount
+from tests.support.collector import Collector
+from tests.support.model_server import ModelServer
+from tests.support.stack import Stack
+
+OTHER_WORKSPACE_KEY = secrets.token_hex(24)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def collector():
+    with Collector() as collector:
+        yield collector
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, collector):
+    with Stack(
+        tmp_path_factory.mktemp("home"),
+        CITEWELL_BOOTSTRAP_KEYS=f'{{"other": "{OTHER_WORKSPACE_KEY}"}}',
+        OTEL_EXPORTER_OTLP_ENDPOINT=collector.url,
+        OTEL_BSP_SCHEDULE_DELAY="1000",
+        OTEL_METRIC_EXPORT_INTERVAL="5000",
+    ) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def admin(stack):
+    with stack.client() as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def outsider(stack):
+    """The administrator of another workspace."""
+    with stack.client(OTHER_WORKSPACE_KEY) as client:
+        yield client
+
+
+@pytest.fixture
+def http(stack):
+    headers = {"Authorization": f"Bearer {stack.admin_key}"}
+    with httpx2.Client(base_url=stack.url, headers=headers, timeout=60, trust_env=False) as client:
+        yield client
+
+
+@pytest.fixture
+def name():
+    return f"t{secrets.token_hex(5)}"
+
+
+@dataclass
+class Account:
+    name: str
+    key: str
+    client: Client
+
+    @property
+    def subject(self):
+        return f"service_account:{self.name}"
+
+
+@pytest.fixture
+def account(stack, admin):
+    def create(role="member", groups=()):
+        name = f"{role}-{secrets.token_hex(4)}"
+        admin.apply(ServiceAccount(name=name, role=enum_value(Role, role), groups=groups))
+        key = admin.keys.CreateKey(CreateKeyRequest(service_account=name)).key
+        return Account(name, key, stack.client(key))
+
+    return create
+
+
+@pytest.fixture
+def group(admin, name):
+    admin.apply(Group(name=name))
+    return name
+
+
+@pytest.fixture(scope="session")
+def handbook(admin, pytestconfig):
+    admin.apply(Collection(name="handbook", readers=["everyone"]))
+    admin.add("handbook", pytestconfig.rootpath / "examples/handbook")
+    return "handbook"
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def agent(admin, name, model, handbook):
+    """The name of an agent, and of its Model, that answers from the handbook with the scripted model."""
+    admin.apply(
+        Model(name=name, provider=PROVIDER_OPENAI, model="scripted", base_url=f"{model.url}/v1"),
+        Agent(name=name, model=name, collections=[handbook], instructions="Be brief.", readers=["everyone"]),
+    )
+    return name
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Writes files, given by path, and gives the folder that holds them."""
+
+    def write(files):
+        root = tmp_path / secrets.token_hex(4)
+        for path, content in files.items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        return root
+
+    return write

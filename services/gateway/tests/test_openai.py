@@ -1,0 +1,97 @@
+import openai
+import pytest
+
+from citewell.v1.agents_pb2 import Agent
+from citewell_gateway.openai_api.transcript import RESTART_NOTICE
+from tests.support.model_server import Gate, Refuses, Says
+from tests.support.runs import QUESTION
+
+ASKED = [{"role": "user", "content": QUESTION}]
+
+
+@pytest.fixture
+def client(stack):
+    with openai.OpenAI(base_url=f"{stack.url}/v1", api_key=stack.admin_key) as client:
+        yield client
+
+
+def text_of(chunks):
+    return "".join(choice.delta.content or "" for chunk in chunks for choice in chunk.choices)
+
+
+def test_the_official_client_streams_an_answer_as_it_is_written(client, agent, model):
+    model.script(Says(["It is ", gate := Gate(), "28 days [1]."]))
+    stream = client.chat.completions.create(
+        model=agent, messages=ASKED, stream=True, stream_options={"include_usage": True}
+    )
+    first = next(stream).choices[0].delta
+    assert (first.role, first.content) == ("assistant", "It is ")
+    gate.set()
+    *rest, finish, usage = stream
+    assert text_of(rest) == "28 days [1]."
+    assert (finish.choices[0].finish_reason, finish.citations[0]["document"]) == ("stop", "time-off.md")
+    assert (usage.choices, usage.usage.total_tokens) == ([], 18)
+
+
+def test_a_whole_reply_takes_the_callers_history(client, agent, model):
+    earlier = [
+        {"role": "developer", "content": "Rhyme."},
+        {"role": "user", "content": [{"type": "text", "text": "Hello"}]},
+        {"role": "assistant", "content": "Hi"},
+    ]
+    reply = client.chat.completions.create(model=agent, messages=earlier + ASKED, temperature=0)
+    assert (reply.choices[0].message.content, reply.model, reply.usage.prompt_tokens) == (
+        "It is 28 days [1].",
+        agent,
+        11,
+    )
+    system, *turns, _ = (message["content"] for message in model.calls[0].body["messages"])
+    assert system.startswith("Be brief.\n\nRhyme.")
+    assert turns == ["Hello", "Hi"]
+
+
+@pytest.mark.parametrize(
+    ("second_try", "expected"),
+    [("It is 28.", "It is 28."), ("You get 28.", f"It is {RESTART_NOTICE}You get 28.")],
+)
+def test_a_retry_in_mid_answer_repeats_nothing_in_silence(client, agent, model, second_try, expected):
+    model.script(Says(["It is ", gate := Gate()], ending=None), Says([second_try]))
+    stream = client.chat.completions.create(model=agent, messages=ASKED, stream=True)
+    first = next(stream)
+    gate.set()
+    assert text_of([first, *stream]) == expected
+
+
+def test_a_failure_in_mid_answer_is_an_error(client, agent, model):
+    model.script(Says(["It is ", gate := Gate()], ending=None), Refuses(401))
+    stream = client.chat.completions.create(model=agent, messages=ASKED, stream=True)
+    next(stream)
+    gate.set()
+    with pytest.raises(openai.APIError, match="refused its API key"):
+        list(stream)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_model_that_is_down_gives_a_status_and_is_not_run_again(client, agent, model, stream):
+    model.script(Refuses(503, "overloaded", {"Retry-After": "0.01"}))
+    with pytest.raises(openai.InternalServerError, match="overloaded") as raised:
+        client.chat.completions.create(model=agent, messages=ASKED, stream=stream)
+    assert (raised.value.status_code, len(model.calls)) == (503, 4)
+
+
+def test_mistakes_raise_the_clients_own_errors(client, agent):
+    with pytest.raises(openai.NotFoundError, match="agent 'gpt' was not found"):
+        client.chat.completions.create(model="gpt", messages=ASKED)
+    with pytest.raises(openai.BadRequestError, match="must end with one from the user"):
+        client.chat.completions.create(model=agent, messages=[{"role": "assistant", "content": "Hi"}])
+    with pytest.raises(openai.BadRequestError, match=r"messages\.0\.content\.0\.type"):
+        client.chat.completions.create(
+            model=agent, messages=[{"role": "user", "content": [{"type": "image_url"}]}]
+        )
+
+
+def test_models_are_the_agents_that_the_caller_may_ask(admin, client, account, agent):
+    admin.apply(Agent(name=f"{agent}-private"))
+    theirs = client.with_options(api_key=account().key)
+    assert [each.id for each in theirs.models.list() if each.id.startswith(agent)] == [agent]
+    assert theirs.models.retrieve(agent).id == agent

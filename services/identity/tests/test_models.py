@@ -1,0 +1,56 @@
+import pytest
+from cryptography.exceptions import InvalidTag
+
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell_identity.vault import Vault
+from tests.support.runs import QUESTION
+
+
+def connection(name, model, **fields):
+    return Model(
+        **{"name": name, "provider": PROVIDER_OPENAI, "model": "m", "base_url": f"{model.url}/v1", **fields}
+    )
+
+
+def test_a_key_is_used_but_never_returned(admin, agent, model):
+    [saved] = admin.apply(connection(agent, model, api_key="hush-hush"))
+    assert saved.has_api_key
+    assert "hush" not in str([saved, admin.get_all("models")])
+    assert model.calls == []
+    assert admin.apply(connection(agent, model, api_key="hush-hush")) == [saved]
+
+    admin.apply(connection(agent, model, description="Leaving the key out keeps it"))
+    admin.ask(QUESTION, agent=agent)
+    assert model.calls[0].headers["authorization"] == "Bearer hush-hush"
+    assert not admin.apply(connection(agent, model, api_key=""))[0].has_api_key
+
+
+def test_one_model_at_a_time_is_the_default(outsider, name, model):
+    outsider.apply(connection(f"{name}-1", model, default=True), connection(f"{name}-2", model, default=True))
+    assert [each.name for each in outsider.get_all("models") if each.default] == [f"{name}-2"]
+    outsider.delete("model", f"{name}-2")
+    assert not any(each.default for each in outsider.get_all("models"))
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"base_url": "localhost:11434"}, "base_url must be a URL"),
+        ({"base_url": "http://me:hush@localhost"}, "no user name or password"),
+        ({"model": ""}, "model is required"),
+        ({"api_key": "two\nlines"}, "api_key has characters"),
+    ],
+)
+def test_a_bad_model_is_refused(admin, name, model, fields, message):
+    with pytest.raises(InvalidArgument, match=message):
+        admin.apply(connection(name, model, **fields))
+
+
+def test_a_secret_opens_only_with_its_master_key_and_in_its_place():
+    sealed = Vault("master").seal("hush", "here")
+    assert Vault("master").open(sealed, "here") == "hush"
+    with pytest.raises(InvalidTag):
+        Vault("master").open(sealed, "there")
+    with pytest.raises(FailedPrecondition, match="CITEWELL_MASTER_KEY"):
+        Vault("another").open(sealed, "here")

@@ -1,0 +1,30 @@
+"""A run in flight must survive an upgrade, so today's code must replay the histories that were recorded before."""
+
+from pathlib import Path
+
+import pytest
+from temporalio.client import Client, WorkflowHistory
+from temporalio.worker import Replayer
+
+from citewell_workflow.driving.loop import DriveAgent
+from tests.support.model_server import Refuses, Says
+from tests.support.runs import QUESTION
+
+RECORDED = Path(__file__).with_name("histories")
+
+
+@pytest.mark.parametrize("recording", ["answered", "retried", "cancelled"])
+async def test_a_recorded_history_replays(recording):
+    history = WorkflowHistory.from_json(recording, (RECORDED / f"{recording}.json").read_text())
+    assert (await Replayer(workflows=[DriveAgent]).replay_workflow(history)).replay_failure is None
+
+
+async def test_a_history_holds_nothing_that_was_said(stack, admin, agent, model):
+    model.script(Refuses(500, "vacation"), Says(["28 days of vacation."]))
+    run = admin.ask(QUESTION, agent=agent)
+    temporal = await Client.connect(stack.setting("workflow", "temporal_address"))
+    handle = temporal.get_workflow_handle(f"run-{run.id}")
+    await handle.result()
+    stored = b"".join(event.SerializeToString() for event in (await handle.fetch_history()).events)
+    assert run.id.encode() in stored
+    assert b"vacation" not in stored

@@ -1,0 +1,109 @@
+"""`up` and `down`, on a second home that runs beside the tests' own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from citewell_cli.local.services import SERVICES
+from tests.support.stack import COMMAND, Stack
+
+
+@pytest.fixture
+def second(tmp_path):
+    stack = Stack(tmp_path / "a home")
+    yield stack
+    stack.run("down")
+
+
+def family(stack):
+    supervisor = psutil.Process(stack.processes()["gateway"]["pid"]).parent()
+    return [supervisor, *supervisor.children(recursive=True)]
+
+
+def alive(processes):
+    result = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            result += [process] if process.is_running() and process.status() != psutil.STATUS_ZOMBIE else []
+    return result
+
+
+def test_status_lists_each_process_and_all_listen_on_loopback(stack):
+    processes = stack.processes()
+    assert set(processes) == {*SERVICES, "postgres", "opensearch", "nats", "temporal"}
+    assert all(process["ready"] for process in processes.values())
+    sockets = [
+        each for process in processes.values() for each in psutil.Process(process["pid"]).net_connections()
+    ]
+    assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == "LISTEN"} == {
+        "127.0.0.1"
+    }
+
+
+def test_secrets_are_readable_only_by_their_owner(stack):
+    for name in ("secrets.json", "connection.json", "nats/nats.conf"):
+        assert (stack.home / name).stat().st_mode & 0o077 == 0
+    secrets = json.loads((stack.home / "secrets.json").read_text()).values()
+    assert not any(secret in " ".join(process.cmdline()) for process in family(stack) for secret in secrets)
+
+
+def test_a_second_up_changes_nothing(stack):
+    before = stack.processes()
+    assert stack.run("up").stdout == f"Citewell is already running at {stack.url}\n"
+    assert "run `citewell down` first" in stack.refusal("up", "--port", stack.port + 2)
+    assert stack.processes() == before
+
+
+@pytest.mark.parametrize("offset", [0, 1], ids=["http", "grpc"])
+def test_a_taken_port_is_named(second, offset):
+    with socket.create_server(("127.0.0.1", second.port + offset)):
+        message = second.refusal("up", "--port", second.port)
+    assert f"port {second.port + offset}" in message
+    assert "already in use" in message
+
+
+def test_a_stale_pid_is_never_signalled(second):
+    second.home.mkdir()
+    with subprocess.Popen(["sleep", "60"]) as bystander:
+        stale = {"name": "gateway", "pid": bystander.pid, "birth": "an earlier boot", "ready": True}
+        (second.home / "state.json").write_text(
+            json.dumps({"port": 1, "supervisor": stale, "processes": [stale]})
+        )
+        assert "not running" in second.refusal("status")
+        assert "not running" in second.run("down").stdout
+        assert bystander.poll() is None
+        bystander.kill()
+
+
+def test_a_service_that_cannot_start_is_named_with_its_cause(second):
+    message = second.refusal("up", "--port", second.port, CITEWELL_CONCURRENT_STEPS="many")
+    assert "workflow won't start" in message
+    assert "CITEWELL_CONCURRENT_STEPS: Input should be a valid integer" in message
+
+
+def test_data_survives_a_killed_supervisor_and_stopping_leaves_no_process(stack, second, folder):
+    second.up()
+    assert second.admin_key != stack.admin_key
+    second.run("add", "notes", folder({"a.txt": "The walrus sleeps."}))
+    orphans = family(second)
+    os.kill(orphans[0].pid, signal.SIGKILL)
+
+    command = [COMMAND, "up", "--port", str(second.port)]
+    with subprocess.Popen(command, env=second.environment, stdout=subprocess.PIPE, text=True) as foreground:
+        try:
+            assert foreground.stdout.readline() == f"Citewell is ready at {second.url}\n"
+            assert alive(orphans) == []
+            assert (
+                "“The walrus sleeps.” [1]" in second.run("ask", "Who sleeps?", "--collection", "notes").stdout
+            )
+            processes = family(second)
+        finally:
+            second.run("down")
+    assert (foreground.returncode, alive(processes)) == (0, [])
+    assert "can't reach Citewell" in second.refusal("search", "notes", "walrus")

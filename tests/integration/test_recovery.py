@@ -1,0 +1,103 @@
+"""Any process may die at any moment. The supervisor restarts it, and no work is lost."""
+
+import signal
+import time
+
+import pytest
+
+from citewell.errors import Unavailable
+from citewell.v1.collections_pb2 import Collection
+from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY, UploadDocumentRequest
+from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
+from tests.support.model_server import Gate, Says
+from tests.support.runs import QUESTION, shown_text, until
+
+ANSWER = "It is 28 days [1]."
+
+
+def in_mid_answer(admin, agent, model):
+    model.script(Says(["It is ", gate := Gate(), "28 days [1]."]), Says([ANSWER]))
+    events = admin.events(admin.ask(QUESTION, agent=agent, wait=False).id)
+    return until(events, "answer_delta"), events, gate
+
+
+def assert_whole(events):
+    run = events[-1].run_finished
+    assert (run.status, run.output, shown_text(events)) == (RUN_STATUS_SUCCEEDED, ANSWER, ANSWER)
+    assert run.id == events[0].run_started.id
+    assert [citation.document for citation in run.citations] == ["time-off.md"]
+
+
+def test_a_run_finishes_within_30_seconds_of_the_agent_being_killed(stack, admin, agent, model):
+    start, rest, _ = in_mid_answer(admin, agent, model)
+    stack.kill("agent")
+    killed = time.monotonic()
+    events = [*start, *rest]
+    assert time.monotonic() - killed < 30
+    assert_whole(events)
+    assert "answer_reset" in [event.type for event in events]
+
+
+@pytest.mark.parametrize("victim", ["workflow", "gateway", "nats", "postgres", "temporal", "identity"])
+def test_a_run_survives_the_death_of(stack, admin, agent, model, victim):
+    start, rest, gate = in_mid_answer(admin, agent, model)
+    pid = stack.kill(victim)
+    gate.set()
+    assert_whole([*start, *rest])
+    stack.await_restart(victim, pid)
+    # Text arrives live again.
+    start, rest, gate = in_mid_answer(admin, agent, model)
+    gate.set()
+    assert_whole([*start, *rest])
+
+
+def test_a_service_that_is_told_to_stop_finishes_its_work(stack, admin, agent, model):
+    start, rest, gate = in_mid_answer(admin, agent, model)
+    pid = stack.kill("agent", signal.SIGTERM)
+    gate.set()
+    assert_whole([*start, *rest])
+    assert len(model.calls) == 1
+    stack.await_restart("agent", pid)
+
+
+def test_a_run_that_never_reached_temporal_is_started_later(stack, admin, agent):
+    with stack.frozen("temporal"):
+        run = admin.ask(QUESTION, agent=agent, wait=False)
+        pid = stack.kill("workflow")
+    stack.await_restart("workflow", pid)
+    assert_whole(list(admin.events(run.id)))
+
+
+def test_uploads_survive_the_death_of_retrieval(stack, admin, name, folder):
+    files = {f"{number}.txt": f"Walrus number {number}." for number in range(20)}
+    admin.apply(Collection(name=name))
+    with stack.frozen("opensearch"):
+        for path, text in files.items():
+            admin.documents.UploadDocument(
+                [UploadDocumentRequest(collection=name, path=path, content=text.encode())]
+            )
+        pid = stack.kill("retrieval")
+    stack.await_restart("retrieval", pid)
+    assert {document.status for document in admin.add(name, folder(files))} == {DOCUMENT_STATUS_READY}
+    for mode in ("keyword", "vector"):
+        assert sorted(
+            hit.document for hit in admin.search(name, "walrus", limit=50, mode=mode).hits
+        ) == sorted(files)
+
+
+def test_with_opensearch_down_answers_go_on_and_say_so(stack, admin, agent, handbook):
+    pid = stack.kill("opensearch")
+    assert admin.search(handbook, QUESTION).degraded
+    with pytest.raises(Unavailable, match="keyword index"):
+        admin.search(handbook, QUESTION, mode="keyword")
+    events = list(admin.events(admin.ask(QUESTION, agent=agent).id))
+    assert [event.notice.code for event in events if event.type == "notice"] == ["search_degraded"]
+    assert_whole(events)
+    stack.await_restart("opensearch", pid)
+    assert admin.search(handbook, QUESTION, mode="keyword").hits[0].document == "time-off.md"
+
+
+def test_readiness_names_the_service_that_is_away(stack, http):
+    with stack.frozen("agent"):
+        reply = http.get("/readyz")
+    assert (reply.status_code, reply.json()["error"]["message"]) == (503, "not ready: agent")

@@ -1,0 +1,35 @@
+from importlib import import_module
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell_common.audit import outbox
+from citewell_common.database.connection import Database
+from citewell_common.resources.table import resources
+
+
+@pytest.mark.parametrize("service", ["identity", "retrieval", "agent", "workflow"])
+async def test_the_migrations_build_the_tables_that_the_code_describes(stack, service):
+    described = [import_module(f"citewell_{service}.tables").metadata, resources.metadata, outbox.metadata]
+    options = {"include_name": lambda name, kind, parents: name != "alembic_version"}
+    database = Database(stack.setting(service, "database_url"), service)
+    async with database.transaction() as connection:
+        differences = await connection.run_sync(
+            lambda plain: compare_metadata(MigrationContext.configure(plain, opts=options), described)
+        )
+    await database.close()
+    assert differences == []
+
+
+async def test_the_database_holds_no_key_in_the_clear(stack, admin, account, name):
+    admin.apply(Model(name=name, provider=PROVIDER_OPENAI, model="m", api_key="hush-hush"))
+    keys = ["hush-hush", account().key, stack.admin_key]
+    database = Database(stack.setting("identity", "database_url"), "identity")
+    tables = await database.all(text("SELECT tablename FROM pg_tables WHERE schemaname = 'identity'"))
+    everything = str([await database.all(text(f"SELECT * FROM {table}")) for (table,) in tables])
+    await database.close()
+    assert name in everything
+    assert not any(key in everything for key in keys)

@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share: a real Citewell, and fakes of what lies outside it."""

@@ -1,0 +1,89 @@
+"""A whole Citewell, started and driven through its own command."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from citewell import Client
+from citewell_cli.local.ports import Ports, why_unusable
+from tests.support.waiting import eventually
+
+COMMAND = str(Path(sys.executable).with_name("citewell"))
+
+
+def free_port_pair():
+    while why_unusable((port := Ports()["http"]) + 1):
+        pass
+    return port
+
+
+class Stack:
+    def __init__(self, home, **variables):
+        self.home = Path(home)
+        self.port = free_port_pair()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.grpc_address = f"127.0.0.1:{self.port + 1}"
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("CITEWELL_", "OTEL_"))
+        }
+        self.environment = {**inherited, "CITEWELL_HOME": str(home), **variables}
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        self.run("down")
+
+    def up(self):
+        self.run("up", "--detach", "--port", self.port)
+        self.admin_key = self.json("env")["CITEWELL_API_KEY"]
+
+    def run(self, *arguments, stdin=None, check=True, **variables):
+        command = [COMMAND, *map(str, arguments)]
+        result = subprocess.run(
+            command, env=self.environment | variables, input=stdin, capture_output=True, text=True
+        )
+        assert "Traceback" not in result.stderr, result.stderr
+        assert result.returncode == 0 or not check, result.stderr
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def refusal(self, *arguments, **options):
+        """What a command that must fail says."""
+        result = self.run(*arguments, check=False, **options)
+        assert result.returncode != 0, result.stdout
+        return result.stderr
+
+    def client(self, key=None):
+        return Client(self.url, key or self.admin_key)
+
+    def processes(self):
+        return {process["name"]: process for process in self.json("status")["processes"]}
+
+    def setting(self, service, name):
+        return psutil.Process(self.processes()[service]["pid"]).environ()[f"CITEWELL_{name.upper()}"]
+
+    def kill(self, name, how=signal.SIGKILL):
+        pid = self.processes()[name]["pid"]
+        os.kill(pid, how)
+        return pid
+
+    def await_restart(self, name, old_pid):
+        eventually(lambda: (process := self.processes()[name])["ready"] and process["pid"] != old_pid, 120)
+
+    @contextmanager
+    def frozen(self, name):
+        pid = self.kill(name, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGCONT)
