@@ -23,7 +23,9 @@ _HEARTBEAT_SECONDS = 2
 
 async def connect_temporal(settings: TemporalSettings) -> Client:
     return await Client.connect(
-        settings.temporal_address, namespace=settings.temporal_namespace, interceptors=[TracingInterceptor()]
+        settings.temporal_address,
+        namespace=settings.temporal_namespace,
+        interceptors=[TracingInterceptor()],
     )
 
 

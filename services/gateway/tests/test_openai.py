@@ -73,7 +73,7 @@ def test_a_failure_in_mid_answer_is_an_error(client, agent, model):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_model_that_is_down_gives_a_status_and_is_not_run_again(client, agent, model, stream):
-    model.script(Refuses(503, "overloaded", {"Retry-After": "0.01"}))
+    model.script(Refuses(503, "overloaded", {"Retry-After": "0"}))
     with pytest.raises(openai.InternalServerError, match="overloaded") as raised:
         client.chat.completions.create(model=agent, messages=ASKED, stream=stream)
     assert (raised.value.status_code, len(model.calls)) == (503, 4)

@@ -32,7 +32,8 @@ def test_search_and_runs_have_the_documented_json(http, agent, handbook):
 def test_a_dropped_stream_resumes_with_no_gap_or_repeat(http, agent, model):
     first, second = Gate(), Gate()
     model.script(Says(["One, ", first, "two, ", second, "three."]))
-    path = f"/api/v1/runs/{http.post('/api/v1/runs', json={'agent': agent, 'question': QUESTION}).json()['id']}/events"
+    run = http.post("/api/v1/runs", json={"agent": agent, "question": QUESTION}).json()
+    path = f"/api/v1/runs/{run['id']}/events"
     events = []
 
     def listen_until(event_type):

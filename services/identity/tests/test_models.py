@@ -7,7 +7,7 @@ from citewell_identity.vault import Vault
 from tests.support.runs import QUESTION
 
 
-def connection(name, model, **fields):
+def connection(name, model, /, **fields):
     return Model(
         **{"name": name, "provider": PROVIDER_OPENAI, "model": "m", "base_url": f"{model.url}/v1", **fields}
     )

@@ -22,8 +22,10 @@ def texts(client, collection, query):
 def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
     files = {
         "notes.TXT": "The walrus sleeps.",
-        "deep/guide.md": "---\ntitle: The Guide\n---\n# Care\n## *Food*\nThe otter eats.\n```\n# not a heading\n```\nLobster.",
-        "page.html": "<title>The Page</title><nav>walrus</nav><h1>Birds</h1><p>The <b>heron</b> wades.<script>otter()</script>",
+        "deep/guide.md": "---\ntitle: The Guide\n---\n# Care\n## *Food*\n"
+        "The otter eats.\n```\n# not a heading\n```\nLobster.",
+        "page.html": "<title>The Page</title><nav>walrus</nav><h1>Birds</h1>"
+        "<p>The <b>heron</b> wades.<script>otter()</script>",
         "report.pdf": pdf("Nothing here.", "", "The badger digs."),
         "memo.docx": word("# Memo", "Hello.", "# Costs", "The ferret costs 5 * 3 (net)!"),
     }

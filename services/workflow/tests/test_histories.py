@@ -1,4 +1,4 @@
-"""A run in flight must survive an upgrade, so today's code must replay the histories that were recorded before."""
+"""Runs in flight must survive an upgrade, so the loop must replay each history that was ever recorded."""
 
 from pathlib import Path
 

@@ -14,24 +14,18 @@ from citewell_retrieval.access import Scope
 _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 120
 
+_FILTERS = ["cjk_width", "lowercase", "cjk_bigram", "possessive", "asciifolding", "stop", "porter_stem"]
 _DEFINITION = {
     "settings": {
         "auto_expand_replicas": "0-1",
         "analysis": {
-            "filter": {"possessive": {"type": "stemmer", "language": "possessive_english"}},
+            "filter": {
+                "possessive": {"type": "stemmer", "language": "possessive_english"},
+                "first_words": {"type": "limit", "max_token_count": 1000},  # a query may have 1,024 clauses
+            },
             "analyzer": {
-                "default": {
-                    "tokenizer": "standard",
-                    "filter": [
-                        "cjk_width",
-                        "lowercase",
-                        "cjk_bigram",
-                        "possessive",
-                        "asciifolding",
-                        "stop",
-                        "porter_stem",
-                    ],
-                }
+                "default": {"tokenizer": "standard", "filter": _FILTERS},
+                "default_search": {"tokenizer": "standard", "filter": [*_FILTERS, "first_words"]},
             },
         },
     },

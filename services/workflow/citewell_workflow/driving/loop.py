@@ -76,5 +76,6 @@ async def _take_step(run: RunRef, step: int) -> StepOutcome:
         )
         if not outcome.model_failed:
             break
-        await workflow.sleep(min(outcome.retry_after_seconds or 2 ** (tries - 2), _LONGEST_PAUSE_SECONDS))
+        pause = 2 ** (tries - 2) if outcome.retry_after_seconds is None else outcome.retry_after_seconds
+        await workflow.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
     return outcome

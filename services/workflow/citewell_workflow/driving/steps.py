@@ -128,7 +128,8 @@ class Steps:
         if order.last_try:
             return await self._fail(attempt, Unavailable(failure.error))
         await self._record(attempt, RunEvent(step_failed=StepFailed(error=failure.error, will_retry=True)))
-        return StepOutcome(model_failed=True, retry_after_seconds=failure.retry_after_seconds or None)
+        pause = failure.retry_after_seconds if failure.HasField("retry_after_seconds") else None
+        return StepOutcome(model_failed=True, retry_after_seconds=pause)
 
     async def _fail(self, attempt: Row, error: CitewellError) -> StepOutcome:
         ending = RunEvent(run_finished=_failed(attempt.run, error))

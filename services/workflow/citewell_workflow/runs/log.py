@@ -46,7 +46,8 @@ _APPEND = _with_events("""
     UPDATE runs SET last_event = last_event + :count,
         finished_steps = CASE WHEN :finishes_step THEN step ELSE finished_steps END,
         run = coalesce(:run, run), status = coalesce(:status, status)
-    WHERE id = :id AND status = 'running' AND step = coalesce(:step, step) AND attempt = coalesce(:attempt, attempt)
+    WHERE id = :id AND status = 'running'
+        AND step = coalesce(:step, step) AND attempt = coalesce(:attempt, attempt)
 """)
 
 
