@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Replayer
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from citewell_workflow.driving.loop import DriveAgent
 from tests.support.model_server import Refuses, Says
@@ -16,7 +17,11 @@ RECORDED = Path(__file__).with_name("histories")
 @pytest.mark.parametrize("recording", ["answered", "retried", "cancelled"])
 async def test_a_recorded_history_replays(recording):
     history = WorkflowHistory.from_json(recording, (RECORDED / f"{recording}.json").read_text())
-    assert (await Replayer(workflows=[DriveAgent]).replay_workflow(history)).replay_failure is None
+    sandbox = SandboxedWorkflowRunner(
+        restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell_common")
+    )
+    replayer = Replayer(workflows=[DriveAgent], workflow_runner=sandbox)
+    assert (await replayer.replay_workflow(history)).replay_failure is None
 
 
 async def test_a_history_holds_nothing_that_was_said(stack, admin, agent, model):

@@ -11,8 +11,8 @@ from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on, succeeds
 from citewell_cli.local.programs import Programs
 
-# These set the heap, or write into the installation, which homes share.
-_UNWANTED_JAVA_OPTIONS = re.compile("-Xm[sx]|logs/|HeapDump")
+# These are set below, or write into the installation, which homes share.
+_UNWANTED_JAVA_OPTIONS = re.compile("-Xm[sx]|tmpdir|logs/|HeapDump")
 # Java's second compiler competes with the first hundreds of searches for a small machine's cores.
 _JAVA_OPTIONS = ["-Xms512m", "-Xmx512m", "-XX:+ExitOnOutOfMemoryError", "-XX:TieredStopAtLevel=1"]
 _CONSOLE_LOGGING = """\
@@ -87,6 +87,7 @@ def _opensearch(home: Home, programs: Programs, ports: Ports) -> Process:
         "OPENSEARCH_PATH_CONF": str(config),
         "OPENSEARCH_JAVA_HOME": str(programs.prefix / "lib/jvm"),
         "OPENSEARCH_TMPDIR": str(scratch),
+        "JDK_JAVA_OPTIONS": f'"-Djava.io.tmpdir={scratch}"',  # in jvm.options, a path can't have spaces
     }
     ready = answers_at(ports["opensearch"], "/_cluster/health?wait_for_status=yellow&timeout=1s")
     return Process("opensearch", [*programs.not_as_root, installation / "bin/opensearch"], ready, environment)
