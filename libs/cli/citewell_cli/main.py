@@ -44,9 +44,9 @@ def main() -> None:
             app.command(name, help=f"{summary}\n\n{getdoc(command) or ''}", short_help=summary)(command)
     if chosen not in _COMMANDS:
         app(prog_name="citewell")
-    from citewell_cli.output import failures_reported
+    from citewell_cli.output import command_output
 
-    with failures_reported():
+    with command_output():
         app(prog_name="citewell")
 
 

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -49,7 +50,10 @@ def count(number: int, noun: str) -> str:
 
 
 @contextmanager
-def failures_reported() -> Iterator[None]:
+def command_output() -> Iterator[None]:
+    """Ends a failed command with one line, and no traceback."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # JSON and YAML are UTF-8, whatever the locale
     try:
         yield
     except (CitewellError, OSError, UnicodeError) as error:

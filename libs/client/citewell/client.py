@@ -12,7 +12,6 @@ from uuid import uuid4
 import grpc
 import httpx2
 from google.protobuf.field_mask_pb2 import FieldMask
-from google.protobuf.message import Message
 
 from citewell.codec import from_json
 from citewell.connection import Connection
@@ -87,13 +86,16 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def apply(self, *resources: Message, on_applied: Callable[[Any], object] = lambda _: None) -> list[Any]:
+    def apply(self, *resources: Any, on_applied: Callable[[Any], object] = lambda _: None) -> list[Any]:
         """Creates or replaces each resource, after those that it may refer to."""
         applied = []
         for resource in sorted(resources, key=lambda resource: KINDS.index(kind_of(resource))):
             kind = kind_of(resource)
             fields = {kind.singular: resource, "update_mask": FieldMask(paths=["*"]), "allow_missing": True}
-            applied.append(self._standard(kind, "Update", **fields))
+            try:
+                applied.append(self._standard(kind, "Update", **fields))
+            except (InvalidArgument, NotFound) as error:
+                raise type(error)(f"{kind.name} {resource.name!r}: {error}") from None
             on_applied(applied[-1])
         return applied
 

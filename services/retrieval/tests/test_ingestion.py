@@ -12,6 +12,7 @@ from tests.support.documents import pdf, word
 from tests.support.waiting import eventually
 
 GERMAN = "Die Größe der Bücher für die Prüfung wird im März geändert. Schöne Grüße aus Köln."
+FRENCH = "Le café coûte très cher à Noël, mais l’été est agréable."
 CHINESE = "员工每年可以享受二十八天带薪年假。请提前两周向经理提出申请，病假需要医生开具证明。"
 
 
@@ -48,8 +49,9 @@ def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
     [
         ("a.txt", CHINESE.encode("gbk"), "年假", CHINESE),
         ("a.txt", GERMAN.encode("utf-16"), "Prüfung", GERMAN),
+        ("a.txt", "Ask Nago 👩‍🔧 ✅ first.".encode(), "Nago", "Ask Nago 👩‍🔧 ✅ first."),
         ("a.md", GERMAN.encode("utf-8-sig"), "Prüfung", GERMAN),
-        ("a.html", f"<meta charset=windows-1252><p>{GERMAN}".encode("cp1252"), "Prüfung", GERMAN),
+        ("a.html", f"<p>{FRENCH}".encode("cp1252"), "café", FRENCH),
         (
             "a.txt",
             b"The first sentence stays.\0The second one stays too.",
@@ -58,7 +60,7 @@ def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
         ),
         ("a.pdf", pdf("Printing is restricted.", password=""), "printing", "Printing is restricted."),
     ],
-    ids=["gbk", "utf-16", "bom", "cp1252", "nul", "restricted pdf"],
+    ids=["gbk", "utf-16", "emoji", "bom", "cp1252", "nul", "restricted pdf"],
 )
 def test_files_as_people_save_them_are_read(admin, name, folder, path, content, query, expected):
     admin.add(name, folder({path: content}))

@@ -15,7 +15,7 @@ import rattler
 
 from citewell.errors import Unavailable
 from citewell_cli.local.cache import cache_folder, installed
-from citewell_cli.output import failures_reported, tell
+from citewell_cli.output import command_output, tell
 
 
 def conda_prefix(specs: Sequence[str]) -> Path:
@@ -80,5 +80,5 @@ class _Progress:
 
 
 if __name__ == "__main__":
-    with failures_reported():
+    with command_output():
         print(conda_prefix(sys.argv[1:]))

@@ -5,12 +5,13 @@ from markdownify import ATX, MarkdownConverter
 
 from citewell_retrieval.parsing.content import Content
 from citewell_retrieval.parsing.markdown import outline
+from citewell_retrieval.parsing.text import decode
 
 _NOT_CONTENT = ["title", "script", "style", "template", "nav", "svg"]
 
 
 def read_html(data: bytes) -> Content:
-    page = BeautifulSoup(data, "html.parser")
+    page = BeautifulSoup(decode(data, is_html=True), "html.parser")
     title = page.title.get_text(" ", strip=True) if page.title else ""
     for element in page.find_all(_NOT_CONTENT):
         element.decompose()

@@ -1,6 +1,7 @@
 """PDF and Word files."""
 
 import re
+from itertools import pairwise
 
 import kreuzberg
 
@@ -43,4 +44,7 @@ def _reflow(page: str) -> str:
     """Joins the lines of each paragraph. A line that stops short of the margin ends one."""
     lines = [line.strip() for line in page.splitlines()]
     full = _FULL_LINE * max(map(len, lines), default=0)
-    return "".join(line + (" " if len(line) >= full else "\n") for line in lines)
+    return "".join(
+        line + (" " if after[:1].islower() or (len(line) >= full and not after.startswith("•")) else "\n\n")
+        for line, after in pairwise([*lines, ""])
+    )

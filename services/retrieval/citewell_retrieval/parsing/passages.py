@@ -1,7 +1,6 @@
 """Reads a file into passages, in a child process, so that no file can hang or crash the service."""
 
 import json
-import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -12,11 +11,11 @@ from semantic_text_splitter import TextSplitter
 
 from citewell_retrieval.parsing.content import Content, UnreadableFile
 from citewell_retrieval.parsing.formats import reader_for
+from citewell_retrieval.parsing.text import clean
 
 _TIME_LIMIT_SECONDS = 600
 _PASSAGE_TOKENS = 200  # leaves room in the embedder's window for the title and headings
 _MAX_TITLE_CHARACTERS = 200
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\ufeff\ud800-\udfff]")  # Postgres rejects NUL
 
 
 async def read_passages(path: str, data: bytes, tokenizer: Path) -> Content:
@@ -38,18 +37,14 @@ def _read(path: str, data: bytes, tokenizer: Path) -> Content:
     except Exception as error:  # a parser's surprise fails this file, and not those added with it
         raise UnreadableFile(f"it could not be read ({type(error).__name__}: {error})") from error
     passages = [
-        replace(section, text=text, headings=tuple(map(_clean, section.headings)))
+        replace(section, text=text, headings=tuple(map(clean, section.headings)))
         for section in content.sections
-        for text in _splitter(tokenizer).chunks(_clean(section.text))
+        for text in _splitter(tokenizer).chunks(clean(section.text))
     ]
     if not passages:
         raise UnreadableFile("it has no text")
-    title = " ".join(_clean(content.title).split()) or PurePosixPath(path).stem
+    title = " ".join(clean(content.title).split()) or PurePosixPath(path).stem
     return Content(passages, title[:_MAX_TITLE_CHARACTERS])
-
-
-def _clean(text: str) -> str:
-    return _CONTROL_CHARACTERS.sub(" ", text)
 
 
 @cache

@@ -1,15 +1,27 @@
 """Plain text."""
 
-import charset_normalizer
+import re
+
+from bs4 import UnicodeDammit
 
 from citewell_retrieval.parsing.content import Content, Section, UnreadableFile
 
+_COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
+# Postgres rejects NUL, and Markdown doesn't take a no-break space for a space.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\xa0\ufeff\ud800-\udfff]")
+_SIGNS_OF_BINARY = re.compile(r"\x00+|[\x01-\x08\x0e-\x1a\ufffd]")
 
-def decode(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data).best()
-    if match is None:
-        raise UnreadableFile("it is not text in any known encoding")
-    return "\n".join(str(match).splitlines())
+
+def decode(data: bytes, *, is_html: bool = False) -> str:
+    # UTF-8 is named because a guess can take valid UTF-8 for something else.
+    text = UnicodeDammit(data, user_encodings=["utf-8"], is_html=is_html).unicode_markup or ""
+    if _SIGNS_OF_BINARY.subn("", text)[1] > 2 + len(text) // 20:
+        raise UnreadableFile("it is not text in any known encoding; save it as UTF-8")
+    return clean("\n".join(text.splitlines()))
+
+
+def clean(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub(" ", _COLOUR_CODES.sub("", text))
 
 
 def read_text(data: bytes) -> Content:
