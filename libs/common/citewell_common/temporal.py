@@ -9,7 +9,7 @@ from typing import Any
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.contrib.opentelemetry import TracingInterceptor
-from temporalio.service import RPCError
+from temporalio.service import GrpcCompression, RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from citewell.errors import Unavailable
@@ -26,6 +26,7 @@ async def connect_temporal(settings: TemporalSettings) -> Client:
         settings.temporal_address,
         namespace=settings.temporal_namespace,
         interceptors=[TracingInterceptor()],
+        grpc_compression=GrpcCompression.NONE,  # its messages are small
     )
 
 

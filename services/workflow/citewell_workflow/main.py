@@ -23,11 +23,11 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     temporal = await connect_temporal(settings)
 
     log = RunLog(database, live)
-    steps = Steps(database, log, live, identity, agent)
+    steps = Steps(database, log, live, identity, agent, settings.concurrent_steps)
     await start_worker(
         service, temporal, [DriveAgent], [steps.take_step, steps.give_up], at_once=settings.concurrent_steps
     )
-    launcher = Launcher(database, temporal, service.name)
+    launcher = Launcher(database, temporal, service.name, steps)
     service.every(10, launcher.launch_forgotten)
 
     runs = RunService(database, log, launcher, agent)

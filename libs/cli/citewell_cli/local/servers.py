@@ -113,7 +113,12 @@ def _temporal(home: Home, programs: Programs, ports: Ports) -> Process:
         *(f"--dynamic-config-value={name}={value}" for name, value in quick_on_one_machine.items()),
     ]
     ready = answers_at(ports["temporal-http"], "/api/v1/namespaces/default")
-    return Process("temporal", [programs.prefix / "bin/temporal", "server", "start-dev", *options], ready)
+    return Process(
+        "temporal",
+        [programs.prefix / "bin/temporal", "server", "start-dev", *options],
+        ready,
+        {"GOGC": "300"},
+    )
 
 
 def _nats(home: Home, programs: Programs, ports: Ports) -> Process:

@@ -18,11 +18,11 @@ from citewell.v1.runs_pb2 import (
     StepFailed,
     StepFinished,
 )
-from citewell_common.auth.caller import bearer
+from citewell_common.auth.caller import Caller, Credentials, bearer
 from citewell_common.database.connection import Database, Row
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.identity_pb2 import IssueTokenRequest, Token
+from citewell_common.internal.v1.identity_pb2 import IssueTokenRequest
 from citewell_common.internal.v1.steps_pb2 import StepFailure, StepResult, TakeStepRequest
 from citewell_common.internal.v1.steps_pb2_grpc import StepServiceStub
 from citewell_common.temporal import heartbeating
@@ -30,6 +30,7 @@ from citewell_workflow.driving.loop import STEP_TIME_LIMIT, RunRef, StepOrder, S
 from citewell_workflow.runs.log import RunLog, logged
 from citewell_workflow.tables import RUNNING, runs
 
+_CLAIM_SECONDS = 60
 _AGENT_SECONDS = STEP_TIME_LIMIT.total_seconds() - 60  # so that the step itself reports running out of time
 
 
@@ -39,19 +40,39 @@ class _Superseded(Exception):
 
 class Steps:
     def __init__(
-        self, database: Database, log: RunLog, live: LiveEvents, identity: Identity, agent: grpc.aio.Channel
+        self,
+        database: Database,
+        log: RunLog,
+        live: LiveEvents,
+        identity: Identity,
+        agent: grpc.aio.Channel,
+        at_once: int,
     ) -> None:
         self._database = database
         self._log = log
         self._live = live
         self._identity = identity
         self._agent = StepServiceStub(agent)
+        self._at_once = at_once
+        self._attempts: set[asyncio.Task[StepOutcome]] = set()
+        self._unclaimed: dict[StepOrder, asyncio.Task[StepOutcome]] = {}
+
+    def begin_early(self, order: StepOrder, owner: Caller) -> None:
+        """Begins an attempt before Temporal asks for it, for the activity to take over.
+
+        Eager start brings the activity to this process. If it goes elsewhere, its attempt replaces this one.
+        """
+        if len(self._attempts) < self._at_once:
+            attempt = self._unclaimed[order] = self._begin(order, owner)
+            later = asyncio.get_running_loop().call_later
+            attempt.add_done_callback(lambda _: later(_CLAIM_SECONDS, self._unclaimed.pop, order, None))
 
     @activity.defn
     async def take_step(self, order: StepOrder) -> StepOutcome:
         with heartbeating():
             try:
-                return await self._attempt(order)
+                attempt = self._unclaimed.pop(order, None) or self._begin(order)
+                return await attempt
             except _Superseded:
                 run = await self._row(order.run)
                 if run.status != RUNNING or run.finished_steps >= order.step:
@@ -64,30 +85,35 @@ class Steps:
     async def give_up(self, run: RunRef, reason: str) -> None:
         await self._log.end(_failed((await self._row(run)).run, Unavailable(f"the run gave up: {reason}")))
 
-    async def _attempt(self, order: StepOrder) -> StepOutcome:
-        request = IssueTokenRequest(principal_id=order.run.owner_id)
-        token: asyncio.Future[Token] = asyncio.ensure_future(
-            self._identity.stub.IssueToken(request, metadata=self._identity.service_credentials)
-        )
-        try:
-            attempt = await self._log.begin_attempt(UUID(order.run.id), order.step)
-            if attempt is None:
-                raise _Superseded
-            try:
-                return await self._relay(attempt, await token, order)
-            except Unavailable as error:
-                await self._record(
-                    attempt, RunEvent(step_failed=StepFailed(error=str(error), will_retry=True))
-                )
-                raise
-            except CitewellError as error:
-                return await self._fail(attempt, error)
-        finally:
-            token.cancel()
+    def _begin(self, order: StepOrder, owner: Caller | None = None) -> asyncio.Task[StepOutcome]:
+        attempt = asyncio.create_task(self._attempt(order, owner))
+        self._attempts.add(attempt)
+        attempt.add_done_callback(self._attempts.discard)
+        return attempt
 
-    async def _relay(self, attempt: Row, token: Token, order: StepOrder) -> StepOutcome:
-        request = TakeStepRequest(task=attempt.task)
-        updates = self._agent.TakeStep(request, metadata=bearer(token.token), timeout=_AGENT_SECONDS)
+    async def _attempt(self, order: StepOrder, owner: Caller | None) -> StepOutcome:
+        attempt = await self._log.begin_attempt(UUID(order.run.id), order.step)
+        if attempt is None:
+            raise _Superseded
+        try:
+            return await self._relay(
+                attempt, owner.credentials if owner else await self._credentials(order.run), order
+            )
+        except Unavailable as error:
+            await self._record(attempt, RunEvent(step_failed=StepFailed(error=str(error), will_retry=True)))
+            raise
+        except CitewellError as error:
+            return await self._fail(attempt, error)
+
+    async def _credentials(self, run: RunRef) -> Credentials:
+        request = IssueTokenRequest(principal_id=run.owner_id)
+        reply = await self._identity.stub.IssueToken(request, metadata=self._identity.service_credentials)
+        return bearer(reply.token)
+
+    async def _relay(self, attempt: Row, credentials: Credentials, order: StepOrder) -> StepOutcome:
+        updates = self._agent.TakeStep(
+            TakeStepRequest(task=attempt.task), metadata=credentials, timeout=_AGENT_SECONDS
+        )
         async for update in updates:
             match update.WhichOneof("update"):
                 case "answer_delta":

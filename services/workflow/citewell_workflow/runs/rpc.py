@@ -50,7 +50,7 @@ class RunService:
             plan = PlanTaskRequest(run_id=str(run_id), request=request)
             task = await self._steps.PlanTask(plan, metadata=caller.credentials)
             if created := await self._log.create(caller, task, fingerprint):
-                self._launcher.launch(created)
+                self._launcher.launch(created, caller)
                 return await self._present(caller, created)
         earlier = await self._find(caller, str(run_id))
         if earlier.request_sha256 != fingerprint:
