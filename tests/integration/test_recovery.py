@@ -8,9 +8,10 @@ import pytest
 from citewell.errors import Unavailable
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY, UploadDocumentRequest
-from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
+from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, CancelRunRequest
 from tests.support.model_server import Gate, Says
 from tests.support.runs import QUESTION, shown_text, until
+from tests.support.waiting import eventually
 
 ANSWER = "It is 28 days [1]."
 
@@ -60,12 +61,13 @@ def test_a_service_that_is_told_to_stop_finishes_its_work(stack, admin, agent, m
     stack.await_restart("agent", pid)
 
 
-def test_a_run_that_never_reached_temporal_is_started_later(stack, admin, agent):
+def test_a_run_that_never_reached_temporal_is_started_later(stack, admin, agent, model):
     with stack.frozen("temporal"):
-        run = admin.ask(QUESTION, agent=agent, wait=False)
-        pid = stack.kill("workflow")
-    stack.await_restart("workflow", pid)
-    assert_whole(list(admin.events(run.id)))
+        start, rest, _ = in_mid_answer(admin, agent, model)
+        workflow, temporal = stack.kill("workflow"), stack.kill("temporal")
+    assert_whole([*start, *rest])
+    stack.await_restart("workflow", workflow)
+    stack.await_restart("temporal", temporal)
 
 
 def test_uploads_survive_the_death_of_retrieval(stack, admin, name, folder):
@@ -101,3 +103,11 @@ def test_readiness_names_the_service_that_is_away(stack, http):
     with stack.frozen("agent"):
         reply = http.get("/readyz")
     assert (reply.status_code, reply.json()["error"]["message"]) == (503, "not ready: agent")
+
+
+def test_answers_and_cancellation_work_while_temporal_is_away(stack, admin, agent, model):
+    with stack.frozen("temporal"):
+        assert admin.ask(QUESTION, agent=agent).output == ANSWER
+        start, _, _ = in_mid_answer(admin, agent, model)
+        admin.runs.CancelRun(CancelRunRequest(id=start[0].run_started.id))
+        eventually(lambda: model.calls[-1].abandoned)

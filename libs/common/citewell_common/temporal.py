@@ -1,6 +1,7 @@
 """The connection to Temporal, and a service's worker on it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -9,6 +10,7 @@ from typing import Any
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.contrib.opentelemetry import TracingInterceptor
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import GrpcCompression, RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
@@ -22,9 +24,12 @@ _HEARTBEAT_SECONDS = 2
 
 
 async def connect_temporal(settings: TemporalSettings) -> Client:
+    as_json = LogForwardingConfig(logging.getLogger("temporalio.core"))  # its Rust core prints its own format
+    logs = LoggingConfig(LoggingConfig.default.filter, as_json)
     return await Client.connect(
         settings.temporal_address,
         namespace=settings.temporal_namespace,
+        runtime=Runtime(telemetry=TelemetryConfig(logging=logs)),
         interceptors=[TracingInterceptor()],
         grpc_compression=GrpcCompression.NONE,  # its messages are small
     )

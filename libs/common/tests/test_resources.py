@@ -112,3 +112,12 @@ def test_a_new_group_of_an_old_name_inherits_no_grants(admin, account, group):
     admin.apply(Group(name=group))
     with pytest.raises(NotFound):
         account(groups=[group]).client.get("collection", group)
+
+
+def test_a_deleted_name_is_kept_for_its_owner(account, name):
+    owner = account()
+    owner.client.apply(Collection(name=name))
+    owner.client.delete("collection", name)
+    with pytest.raises(PermissionDenied, match="only they or an admin"):
+        account().client.apply(Collection(name=name.upper()))
+    assert owner.client.apply(Collection(name=name))[0].owner == owner.subject

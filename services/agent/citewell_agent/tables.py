@@ -1,4 +1,4 @@
-from sqlalchemy import Column, ForeignKey, Index, MetaData, Table, Text, Uuid
+from sqlalchemy import Column, ForeignKey, Index, Integer, MetaData, Table, Text, Uuid
 
 from citewell.v1.conversations_pb2 import Turn
 from citewell.v1.sources_pb2 import Source
@@ -26,6 +26,7 @@ turns = Table(
     required("workspace_id", Uuid),
     required("conversation_id", Uuid, ForeignKey(conversations.c.id, ondelete="CASCADE")),
     required("turn", Proto(Turn)),
+    Column("attempt", Integer, server_default="0"),  # the one that answered; null once the run is cancelled
     timestamp("create_time"),
     Index("turns_by_conversation", "conversation_id", "create_time", "run_id"),
 )

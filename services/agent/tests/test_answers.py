@@ -160,3 +160,9 @@ def test_a_run_whose_model_was_deleted_says_so(admin, agent):
     admin.delete("model", agent)
     run = admin.ask(QUESTION, agent=agent)
     assert (run.error_status, run.error) == ("not_found", f"model '{agent}' was not found")
+
+
+def test_a_run_whose_collection_was_deleted_says_so(admin, name):
+    admin.apply(Collection(name=name), Agent(name=name, collections=[name]))
+    admin.delete("collection", name)
+    assert admin.ask(QUESTION, agent=name).error == f"collection '{name}' was not found"

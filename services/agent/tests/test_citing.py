@@ -20,6 +20,7 @@ prose = st.lists(st.sampled_from(["word", "Word", ". ", "\n", "# ", "[1]", "`", 
         ("```python\nitems[1]\n```\nReal [2].", [2]),
         ("~~~\n```\nitems[1]\n~~~\nReal [2].", [2]),
         ("Use `items[1]` or ``a`[3]`` [2].", [2]),
+        ("A range [1-3], another [5–6, 8].", [1, 2, 3, 5, 6, 8]),
         ("A lone ` tick [1].", [1]),
         ("Unfinished [2]\n```\nitems[1]", [2]),
         ("In [2030] or [x].", []),
@@ -64,3 +65,8 @@ def test_a_quoted_answer_cites_only_what_it_quotes():
     ]
     answer, citations = quoted_answer("How long is vacation?", sources)
     assert [number for number, _ in find_markers(answer)] == [each.number for each in citations] == [2]
+
+
+def test_a_quote_that_shares_no_word_with_the_question_is_called_a_weak_match():
+    answer, _ = quoted_answer("How fast is a swallow?", [Source(number=1, text="Take the train.")])
+    assert answer.startswith("No sentence has the words of the question.")

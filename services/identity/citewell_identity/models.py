@@ -47,7 +47,9 @@ class Models(ResourceStore[Model]):
         return model
 
     async def prepare(self, caller: Caller, resource: Model, before: Model | None) -> None:
-        resource.readers[:] = resource.readers[:] or ["everyone"]
+        # A list that is empty because its groups were deleted must not open the model.
+        if not resource.readers and (before is None or "everyone" in before.readers):
+            resource.readers.append("everyone")
         if not resource.HasField("api_key"):
             return
         resource.api_key = resource.api_key.strip()

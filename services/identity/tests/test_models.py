@@ -54,3 +54,10 @@ def test_a_secret_opens_only_with_its_master_key_and_in_its_place():
         Vault("master").open(sealed, "there")
     with pytest.raises(FailedPrecondition, match="CITEWELL_MASTER_KEY"):
         Vault("another").open(sealed, "here")
+
+
+def test_a_model_stays_closed_when_its_only_readers_are_deleted(admin, group, model):
+    assert admin.apply(connection(group, model))[0].readers == ["everyone"]
+    admin.apply(connection(group, model, readers=[f"group:{group}"]))
+    admin.delete("group", group)
+    assert admin.apply(admin.get("model", group))[0].readers == []

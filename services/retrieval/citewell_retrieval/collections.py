@@ -9,6 +9,7 @@ from citewell.kinds import Kind
 from citewell.v1.collections_pb2 import Collection
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
+from citewell_common.database.tables import not_found
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import may_edit, name_key, named, resources, shared_with
 from citewell_retrieval.access import Scope
@@ -20,13 +21,16 @@ class Collections(ResourceStore[Collection]):
     kind = Kind(Collection)
 
     async def scope(self, caller: Caller, names: Sequence[str], *, skip_unreadable: bool = False) -> Scope:
-        rows = await self._database.all(named(self.kind, caller.workspace, names).where(shared_with(caller)))
-        readable = {row.name_key for row in rows}
+        query = named(self.kind, caller.workspace, names).add_columns(shared_with(caller).label("readable"))
+        found = {row.name_key: row for row in await self._database.all(query)}
         for name in names:
-            if name_key(name) not in readable and not skip_unreadable:
-                await self.find(caller, name)  # only an admin sees a collection that isn't shared with them
+            row = found.get(name_key(name))
+            if row and (row.readable or skip_unreadable):
+                continue
+            if row and caller.is_admin:
                 raise PermissionDenied(f"{caller.name} is not a reader of collection {name!r}")
-        return Scope(caller, {row.id: row.name for row in rows})
+            raise not_found("collection", name)
+        return Scope(caller, {row.id: row.name for row in found.values() if row.readable})
 
     async def editable(self, caller: Caller, name: str) -> Row:
         row = await self.find(caller, name)

@@ -23,7 +23,7 @@ def texts(client, collection, query):
 def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
     files = {
         "notes.TXT": "The walrus sleeps.",
-        "deep/guide.md": "---\ntitle: The Guide\n---\n# Care\n## *Food*\n"
+        "deep/guide.md": "---\ntitle: >\n  The Guide\n---\n# Care\n## *Food*\n"
         "The otter eats.\n```\n# not a heading\n```\nLobster.",
         "page.html": "<title>The Page</title><nav>walrus</nav><h1>Birds</h1>"
         "<p>The <b>heron</b> wades.<script>otter()</script>",
@@ -58,9 +58,11 @@ def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
             "second",
             "The first sentence stays. The second one stays too.",
         ),
+        ("a.txt", "Hotels: 150 € a night.".encode("cp1252"), "hotels", "Hotels: 150 € a night."),
+        ("a.html", b"<p>25<sup>1</sup> days", "days", "25^1^ days"),
         ("a.pdf", pdf("Printing is restricted.", password=""), "printing", "Printing is restricted."),
     ],
-    ids=["gbk", "utf-16", "emoji", "bom", "cp1252", "nul", "restricted pdf"],
+    ids=["gbk", "utf-16", "emoji", "bom", "cp1252", "nul", "euro", "footnote", "restricted pdf"],
 )
 def test_files_as_people_save_them_are_read(admin, name, folder, path, content, query, expected):
     admin.add(name, folder({path: content}))

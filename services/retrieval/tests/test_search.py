@@ -119,3 +119,11 @@ def test_fusion_keeps_every_hit_in_order_and_ignores_scale(rankings, depth):
         for power, (weight, scores) in enumerate(rankings)
     ]
     assert fuse(scaled, depth) == pytest.approx(fused)
+
+
+def test_a_new_version_by_a_colleague_keeps_its_owner_among_its_readers(account, group, folder):
+    owner, editor = account(), account(groups=[group])
+    owner.client.apply(Collection(name=group, editors=[editor.subject]))
+    owner.client.add(group, folder({"a.txt": "Salary list."}), readers=[f"group:{group}"])
+    editor.client.add(group, folder({"a.txt": "Salary list, corrected."}))
+    assert found(owner.client, group) == ["a.txt"]

@@ -7,6 +7,7 @@ from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.service import Service, run_service
 from citewell_common.temporal import connect_temporal, start_worker
+from citewell_workflow.driving.attempts import Attempts
 from citewell_workflow.driving.launcher import Launcher
 from citewell_workflow.driving.loop import DriveAgent
 from citewell_workflow.driving.steps import Steps
@@ -23,7 +24,8 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     temporal = await connect_temporal(settings)
 
     log = RunLog(database, live)
-    steps = Steps(database, log, live, identity, agent, settings.concurrent_steps)
+    steps = Steps(database, log, Attempts(log, live, identity, agent), settings.concurrent_steps)
+    service.every(0.5, steps.stop_cancelled)
     await start_worker(
         service, temporal, [DriveAgent], [steps.take_step, steps.give_up], at_once=settings.concurrent_steps
     )

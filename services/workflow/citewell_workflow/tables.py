@@ -4,7 +4,7 @@ from citewell.v1.runs_pb2 import Run, RunEvent
 from citewell_common.database.tables import Proto, required, subjects, timestamp
 from citewell_common.internal.v1.steps_pb2 import Task
 
-RUNNING = "running"
+RUNNING, CANCELLED = "running", "cancelled"
 
 metadata = MetaData()
 

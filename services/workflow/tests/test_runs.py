@@ -102,3 +102,14 @@ def test_an_unreachable_model_fails_the_run_after_four_tries(admin, agent):
     run = events[-1].run_finished
     assert (run.status, run.error_status) == (RUN_STATUS_FAILED, "unavailable")
     assert f"model '{agent}' at {closed.url}/v1 could not be reached" in run.error
+
+
+def test_an_answer_that_ends_just_after_its_cancellation_stays_out_of_the_conversation(admin, agent, model):
+    model.script(Says(["It is ", gate := Gate(), "too late."]), Says(["Yes."]))
+    run = admin.ask(QUESTION, agent=agent, wait=False)
+    until(admin.events(run.id), "answer_delta")
+    admin.runs.CancelRun(CancelRunRequest(id=run.id))
+    gate.set()
+    for _ in range(2):
+        admin.ask("Still there?", agent=agent, conversation_id=run.conversation_id)
+    assert "too late" not in model.calls[-1].text

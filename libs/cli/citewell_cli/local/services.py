@@ -35,11 +35,13 @@ def _service(name: str, home: Home, ports: Ports) -> Process:
         **_server_settings(name, home, ports),
         **_own_settings(name, home, ports),
     }
+    variables = {f"CITEWELL_{setting.upper()}": str(value) for setting, value in settings.items()}
     return Process(
         name,
         [sys.executable, "-P", "-m", "citewell_cli", "serve", name],
         answers_at(ports["http"], "/healthz") if name == "gateway" else listens_on(ports[name]),
-        {f"CITEWELL_{setting.upper()}": str(value) for setting, value in settings.items()},
+        # The PDF reader unpacks a library to a fixed name there, which another user may own in /tmp.
+        {"TMPDIR": str(home.folder("tmp")), **variables},
         # Retrieval can start while OpenSearch, which is slow to, is still at it.
         [server for server in SERVICES[name] if server != "opensearch"],
     )

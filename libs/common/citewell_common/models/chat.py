@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import httpx2
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.exceptions import AgentRunError, UnexpectedModelBehavior
 from pydantic_ai.settings import ModelSettings
 
 from citewell.v1.models_pb2 import Model
@@ -44,6 +44,8 @@ async def chat(
                         on_text(text.encode(errors="replace").decode())  # JSON can hold half a character
     except (AgentRunError, httpx2.HTTPError) as error:
         raise failure_for(model, error) from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
+        raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
     response = stream.get()
     if response.finish_reason in (None, "error"):
         raise ModelFailure(model, "broke off its answer", retryable=True)

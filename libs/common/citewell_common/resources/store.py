@@ -28,6 +28,8 @@ from citewell_common.resources.table import (
     named,
     of_kind,
     resources,
+    retired_by_another,
+    retirement,
     shared_with,
 )
 from citewell_common.rpc.server import Handlers
@@ -93,6 +95,12 @@ class ResourceStore(Generic[M]):
     async def _create(self, caller: Caller, request: Any) -> M:
         given = getattr(request, self.kind.singular)
         resource = only(given, writable_fields(given))
+        if not caller.is_admin and await self._database.first(
+            retired_by_another(self.kind, caller, given.name)
+        ):
+            raise PermissionDenied(
+                f"{given.name!r} was another's {self.kind.label}; only they or an admin may use the name"
+            )
         row = await self._write(caller, resource, await self._checked(caller, resource, None), None, None)
         if row is None:
             raise AlreadyExists(f"the {self.kind.label} name {resource.name!r} is taken")
@@ -129,6 +137,7 @@ class ResourceStore(Generic[M]):
         async with self._database.transaction() as transaction:
             await self.deleting(transaction, caller, row)
             await transaction.execute(delete(resources).where(resources.c.id == row.id))
+            await transaction.execute(retirement(row))
             await audit(transaction, caller, f"{self.kind.singular}.delete", row.name)
         return Empty()
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from sqlalchemy import (
     Column,
     ColumnElement,
+    Executable,
     Integer,
     MetaData,
     Select,
@@ -18,12 +19,12 @@ from sqlalchemy import (
     or_,
     select,
 )
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from citewell.kinds import Kind
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
-from citewell_common.database.tables import required, subjects, timestamp
+from citewell_common.database.tables import required, scoped, subjects, timestamp
 
 resources = Table(
     "resources",
@@ -42,6 +43,27 @@ resources = Table(
     timestamp("update_time"),
     UniqueConstraint("workspace_id", "kind", "name_key"),
 )
+
+# Agents and programs go by names, so a deleted resource's name stays reserved for its last owner.
+retired_names = Table(
+    "retired_names",
+    resources.metadata,
+    Column("workspace_id", Uuid, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("name_key", Text, primary_key=True),
+    required("owner_id", Uuid),
+)
+
+
+def retirement(row: Row) -> Executable:
+    key = {"workspace_id": row.workspace_id, "kind": row.kind, "name_key": row.name_key}
+    statement = insert(retired_names).values(**key, owner_id=row.owner_id)
+    return statement.on_conflict_do_update(index_elements=list(key), set_={"owner_id": row.owner_id})
+
+
+def retired_by_another(kind: Kind, caller: Caller, name: str) -> Executable:
+    same_name = retired_names.c.kind == kind.name, retired_names.c.name_key == name_key(name)
+    return scoped(retired_names, caller).where(*same_name, retired_names.c.owner_id != caller.id)
 
 
 def name_key(name: str) -> str:

@@ -14,6 +14,7 @@ _RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
 _WORTH_QUOTING = 0.6  # of the best quote's score
 
 _NOTHING_FOUND = "Nothing that you may read matches the question."
+_WEAK_MATCH = "No sentence has the words of the question. This one is the closest in meaning:"
 _NO_MODEL = (
     "No model is configured, so Citewell can only quote your documents. For written answers, add a Model "
     "with `default: true`: `citewell apply --help` shows how."
@@ -23,6 +24,8 @@ _NO_MODEL = (
 def quoted_answer(question: str, sources: Sequence[Source]) -> tuple[str, list[Citation]]:
     citations = _best_citations(question, sources)
     quotes = [f"“{_as_prose(citation.quote)}” [{citation.number}]" for citation in citations]
+    if citations and not terms(question) & terms(citations[0].quote):
+        quotes.insert(0, _WEAK_MATCH)
     return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
 
 
@@ -46,4 +49,4 @@ def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:
 
 def _as_prose(quote: str) -> str:
     """On one line, and with no footnote marks that would pass for citations."""
-    return re.sub(r"\[(\d[\d,; ]*)\]", r"(\1)", " ".join(quote.split()))
+    return re.sub(r"\[(\d[\d,; –-]*)\]", r"(\1)", " ".join(quote.split()))

@@ -1,7 +1,9 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from uuid import UUID
 
 import grpc
+from google.protobuf.empty_pb2 import Empty
 
 from citewell.errors import InvalidArgument
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
@@ -14,6 +16,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.retrieval_pb2 import CheckReadableRequest
 from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
 from citewell_common.internal.v1.steps_pb2 import (
+    AbandonTaskRequest,
     OpenSourcesRequest,
     OpenSourcesResponse,
     PlanTaskRequest,
@@ -62,13 +65,17 @@ class StepService:
             async with aclosing(self._modes[task.agent.mode].take_step(caller, task)) as updates:
                 async for update in updates:
                     if task.conversation_id and update.result.HasField("answer"):
-                        await self._conversations.record_answer(caller, task, update.result)
+                        await self._conversations.record_answer(caller, task, request.attempt, update.result)
                     yield update
         except ModelFailure as error:
             failure = StepFailure(
                 error=str(error), retryable=error.retryable, retry_after_seconds=error.retry_after
             )
             yield StepUpdate(failure=failure)
+
+    async def abandon_task(self, caller: Caller, request: AbandonTaskRequest) -> Empty:
+        await self._conversations.abandon(caller, UUID(request.run_id))
+        return Empty()
 
     async def open_sources(self, caller: Caller, request: OpenSourcesRequest) -> OpenSourcesResponse:
         return OpenSourcesResponse(sources=await self._snapshots.open(caller, list(request.source_hashes)))

@@ -7,7 +7,7 @@ _CODE_OR_MARKER = re.compile(
     r"""
       ^[ \t]*+(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+) [\s\S]*? (?:^[ \t]*+(?P=fence)[`~]*+[ \t\r]*$|\Z)
     | (?<!`)(?P<ticks>`{1,2}+)(?!`) [^\n]*? (?<!`)(?P=ticks)(?!`)
-    | [ ]?\[(?P<numbers>\d{1,3}(?:[,;][ ]?\d{1,3})*+)\]
+    | [ ]?\[(?P<numbers>\d{1,3}(?:[,;–-][ ]?\d{1,3})*+)\]
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -16,8 +16,9 @@ _CODE_OR_MARKER = re.compile(
 def find_markers(answer: str) -> Iterator[tuple[int, int]]:
     """Each cited number, and where in the answer its marker starts."""
     for match in _CODE_OR_MARKER.finditer(answer):
-        for number in re.findall(r"\d+", match["numbers"] or ""):
-            yield int(number), match.start()
+        for first, last in re.findall(r"(\d+)(?:[–-] ?(\d+))?", match["numbers"] or ""):
+            for number in range(int(first), int(last or first) + 1):
+                yield number, match.start()
 
 
 def without_markers(text: str) -> str:

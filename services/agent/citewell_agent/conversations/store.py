@@ -58,11 +58,20 @@ class Conversations:
         await self._database.execute(_new_turn(caller, conversation, task, touched))
         return conversation, history
 
-    async def record_answer(self, caller: Caller, task: Task, result: StepResult) -> None:
+    async def record_answer(self, caller: Caller, task: Task, attempt: int, result: StepResult) -> None:
         turn = Turn(question=task.question, answer=result.text, citations=result.answer.citations)
         withhold(turn.citations)
         this_turn = turns.c.workspace_id == caller.workspace, turns.c.run_id == UUID(task.run_id)
-        await self._database.execute(update(turns).where(*this_turn).values(turn=turn))
+        await self._database.execute(
+            update(turns).where(*this_turn, turns.c.attempt < attempt).values(turn=turn, attempt=attempt)
+        )
+
+    async def abandon(self, caller: Caller, run_id: UUID) -> None:
+        if row := await self._database.first(scoped(turns, caller).where(turns.c.run_id == run_id)):
+            unanswered = Turn(question=row.turn.question)
+            await self._database.execute(
+                update(turns).where(turns.c.run_id == run_id).values(turn=unanswered, attempt=None)
+            )
 
 
 def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -> Executable:

@@ -25,6 +25,7 @@ def upgrade() -> None:
             workspace_id uuid NOT NULL,
             conversation_id uuid NOT NULL REFERENCES conversations ON DELETE CASCADE,
             turn bytea NOT NULL,
+            attempt integer DEFAULT 0,
             create_time timestamptz NOT NULL DEFAULT now()
         )
     """)

@@ -1,6 +1,7 @@
 import unicodedata
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from uuid import UUID
 
 from google.protobuf.empty_pb2 import Empty
 
@@ -20,6 +21,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found, scoped
+from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import may_delete
 from citewell_retrieval.access import in_audience
@@ -44,8 +46,12 @@ class DocumentService:
         if first is None:
             raise InvalidArgument("the upload has no pieces")
         collection = await self.collections.editable(caller, first.collection)
-        readers = ids_of(first.readers, await self.directory.resolve(caller, first.readers))
-        destination = Destination(caller, collection, checked_path(first.path), readers or None)
+        destination = Destination(caller, collection, checked_path(first.path))
+        stored = await self.uploads.stored(destination)
+        # Names are looked up now, since a slow upload outlasts the caller's token.
+        mentioned = [caller.id, *(_mentioned([stored]) if stored else ())]
+        subjects = await self.directory.resolve(caller, first.readers, mentioned)
+        destination = replace(destination, readers=ids_of(first.readers, subjects) or None)
 
         async def pieces() -> AsyncIterator[bytes]:
             yield first.content
@@ -54,7 +60,7 @@ class DocumentService:
 
         row = await self.uploads.receive(destination, pieces())
         self.on_queued()
-        return (await self._present(caller, collection, [row]))[0]
+        return _document(collection, row, subjects)
 
     async def get_document(self, caller: Caller, request: GetDocumentRequest) -> Document:
         collection = await self.collections.find(caller, request.collection)
@@ -94,22 +100,26 @@ class DocumentService:
         return row
 
     async def _present(self, caller: Caller, collection: Row, rows: Sequence[Row]) -> list[Document]:
-        mentioned = {subject for row in rows for subject in (row.owner_id, *row.readers)}
-        subjects = await self.directory.resolve(caller, ids=mentioned)
-        return [
-            Document(
-                collection=collection.name,
-                path=row.path,
-                title=row.title,
-                status=enum_value(DocumentStatus, row.status),
-                error=row.error,
-                size_bytes=row.size_bytes,
-                sha256=row.sha256,
-                passage_count=row.passage_count,
-                readers=names_of(row.readers, subjects),
-                owner=subjects.names_by_id.get(str(row.owner_id), ""),
-                create_time=row.create_time,
-                update_time=row.update_time,
-            )
-            for row in rows
-        ]
+        subjects = await self.directory.resolve(caller, ids=_mentioned(rows))
+        return [_document(collection, row, subjects) for row in rows]
+
+
+def _mentioned(rows: Sequence[Row]) -> set[UUID]:
+    return {subject for row in rows for subject in (row.owner_id, *row.readers)}
+
+
+def _document(collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
+    return Document(
+        collection=collection.name,
+        path=row.path,
+        title=row.title,
+        status=enum_value(DocumentStatus, row.status),
+        error=row.error,
+        size_bytes=row.size_bytes,
+        sha256=row.sha256,
+        passage_count=row.passage_count,
+        readers=names_of(row.readers, subjects),
+        owner=subjects.names_by_id.get(str(row.owner_id), ""),
+        create_time=row.create_time,
+        update_time=row.update_time,
+    )

@@ -57,10 +57,13 @@ class Uploads:
         self._database = database
         self._blobs = blobs
 
+    async def stored(self, destination: Destination) -> Row | None:
+        return _replaceable(destination, await self._database.first(destination.document))
+
     async def receive(self, destination: Destination, pieces: AsyncIterator[bytes]) -> Row:
         with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
             sha256, size = await _spool(pieces, file)
-            stored = _replaceable(destination, await self._database.first(destination.document))
+            stored = await self.stored(destination)
             if stored and _is_unchanged(stored, sha256, destination.readers):
                 return stored
             workspace, revision = destination.caller.workspace, uuid4()
@@ -108,9 +111,11 @@ async def _queue(transaction: AsyncConnection, destination: Destination, upload:
     stored = _replaceable(
         destination, (await transaction.execute(destination.document.with_for_update())).first()
     )
-    values = {**upload, "owner_id": caller.id, "status": PENDING, "error": None, "update_time": func.now()}
+    values = {**upload, "status": PENDING, "error": None, "update_time": func.now()}
     if destination.readers is not None:
         values["readers"] = destination.readers
+    if not stored or (destination.readers and set(destination.readers).isdisjoint(caller.subjects)):
+        values["owner_id"] = caller.id  # or they couldn't see what became of their upload
     statement: Any
     if stored:
         statement = update(documents).where(documents.c.id == stored.id)

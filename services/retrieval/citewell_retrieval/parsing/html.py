@@ -18,6 +18,7 @@ def read_html(data: bytes) -> Content:
     converter = MarkdownConverter(
         heading_style=ATX,
         strip=["a", "img", "b", "strong", "i", "em"],
+        sup_symbol="^",  # or a footnote's mark would join the number before it
         escape_asterisks=False,
         escape_underscores=False,
         table_infer_header=True,

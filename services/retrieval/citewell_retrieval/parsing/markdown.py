@@ -1,16 +1,17 @@
 """Markdown, divided at its headings. Other formats that have headings are converted to it."""
 
 import re
+from contextlib import suppress
 from itertools import pairwise
 
+import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from citewell_retrieval.parsing.content import Content, Section
 from citewell_retrieval.parsing.text import decode
 
-_FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:.*?\n)---(\n|\Z)", re.DOTALL)
-_TITLE_FIELD = re.compile(r"^title: *(.+)$", re.MULTILINE | re.IGNORECASE)
+_FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:\s.*?\n)---(\n|\Z)", re.DOTALL)
 _MAX_HEADING_CHARACTERS = 200  # a heading is repeated with each passage under it
 
 _blocks = MarkdownIt("commonmark").disable("inline")
@@ -20,8 +21,9 @@ _inlines = MarkdownIt("commonmark")
 def read_markdown(data: bytes) -> Content:
     text = decode(data)
     if front := _FRONT_MATTER.match(text):
-        title = _TITLE_FIELD.search(front["fields"])
-        return outline(text[front.end() :], title[1].strip("\"' ") if title else "")
+        with suppress(yaml.YAMLError):  # then it is text between two rules
+            title = yaml.load(front["fields"], yaml.BaseLoader).get("title")
+            return outline(text[front.end() :], title if isinstance(title, str) else "")
     return outline(text)
 
 

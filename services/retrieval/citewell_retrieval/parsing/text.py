@@ -2,7 +2,8 @@
 
 import re
 
-from bs4 import UnicodeDammit
+import chardetng_py
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from citewell_retrieval.parsing.content import Content, Section, UnreadableFile
 
@@ -13,8 +14,11 @@ _SIGNS_OF_BINARY = re.compile(r"\x00+|[\x01-\x08\x0e-\x1a\ufffd]")
 
 
 def decode(data: bytes, *, is_html: bool = False) -> str:
-    # UTF-8 is named because a guess can take valid UTF-8 for something else.
-    text = UnicodeDammit(data, user_encodings=["utf-8"], is_html=is_html).unicode_markup or ""
+    declared = EncodingDetector.find_declared_encoding(data, is_html) or "utf-8"
+    text = (
+        UnicodeDammit(data, user_encodings=["utf-8", declared, chardetng_py.detect(data)]).unicode_markup
+        or ""
+    )
     if _SIGNS_OF_BINARY.subn("", text)[1] > 2 + len(text) // 20:
         raise UnreadableFile("it is not text in any known encoding; save it as UTF-8")
     return clean("\n".join(text.splitlines()))

@@ -41,7 +41,7 @@ class Launcher:
         self._in_background(self._start(run, after_seconds=_HEAD_START_SECONDS))
 
     def cancel(self, run_id: UUID) -> None:
-        """Only saves work: the log already refuses whatever the run's step still writes."""
+        """Wakes a workflow that is waiting. One that misses this ends at its next step."""
         self._in_background(
             self._temporal.get_workflow_handle(f"run-{run_id}").cancel(rpc_timeout=_CALL_TIMEOUT)
         )

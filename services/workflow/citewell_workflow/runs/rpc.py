@@ -1,5 +1,6 @@
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 from uuid import UUID, uuid4, uuid5
@@ -8,7 +9,7 @@ import grpc
 from sqlalchemy import Select
 
 from citewell.codec import enum_name
-from citewell.errors import InvalidArgument
+from citewell.errors import InvalidArgument, Unavailable
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_CANCELLED,
     CancelRunRequest,
@@ -24,7 +25,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.internal.v1.events_pb2 import ReadEventsRequest, ReadEventsResponse
-from citewell_common.internal.v1.steps_pb2 import OpenSourcesRequest, PlanTaskRequest
+from citewell_common.internal.v1.steps_pb2 import AbandonTaskRequest, OpenSourcesRequest, PlanTaskRequest
 from citewell_common.internal.v1.steps_pb2_grpc import StepServiceStub
 from citewell_common.sources import References, hashes_in, restore
 from citewell_workflow.driving.launcher import Launcher
@@ -75,6 +76,8 @@ class RunService:
         run.status = RUN_STATUS_CANCELLED
         if await self._log.end(run):
             self._launcher.cancel(UUID(run.id))
+            with suppress(Unavailable):  # an agent that is down is writing no answer
+                await self._steps.AbandonTask(AbandonTaskRequest(run_id=run.id), metadata=caller.credentials)
         return await self._present(caller, await self._find(caller, request.id))
 
     async def read_events(self, caller: Caller, request: ReadEventsRequest) -> ReadEventsResponse:

@@ -25,6 +25,15 @@ def upgrade() -> None:
         )
     """)
     op.execute("""
+        CREATE TABLE retired_names (
+            workspace_id uuid,
+            kind text,
+            name_key text,
+            owner_id uuid NOT NULL,
+            PRIMARY KEY (workspace_id, kind, name_key)
+        )
+    """)
+    op.execute("""
         CREATE TABLE audit_outbox (
             id uuid PRIMARY KEY,
             workspace_id uuid NOT NULL,
