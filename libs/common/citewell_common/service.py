@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
-from citewell.errors import Unavailable
+from citewell.errors import DeadlineExceeded, Unavailable
 from citewell_common.settings import Settings
 from citewell_common.telemetry import configure_export, configure_logs
 
@@ -49,7 +49,7 @@ class Service:
             while True:
                 try:
                     await job()
-                except Unavailable as error:
+                except (Unavailable, DeadlineExceeded) as error:
                     log.warning("%s will be tried again: %s", job.__qualname__, error)
                 await asyncio.sleep(seconds)
 

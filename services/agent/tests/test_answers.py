@@ -12,8 +12,8 @@ from citewell.v1.conversations_pb2 import (
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model, Provider
 from citewell.v1.runs_pb2 import RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED, GetRunRequest
 from tests.support.documents import pdf
-from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Refuses, Says
-from tests.support.runs import QUESTION, shown_text
+from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Gate, Refuses, Says
+from tests.support.runs import QUESTION, shown_text, until
 
 VACATION = "Full-time staff get 28 days of paid vacation each calendar year."
 
@@ -76,6 +76,15 @@ def test_an_answer_that_hits_its_length_limit_comes_with_a_notice(admin, agent, 
     events = list(admin.events(admin.ask(QUESTION, agent=agent).id))
     assert [event.notice.code for event in events if event.type == "notice"] == ["answer_cut_short"]
     assert events[-1].run_finished.output == "It is"
+
+
+@pytest.mark.usefixtures("any_provider")
+def test_a_silent_model_is_asked_again(admin, http, agent, model):
+    http.patch(f"/api/v1/models/{agent}", json={"timeout_seconds": 1})
+    model.script(Says([Gate()]), Says(["Done."]))
+    events = list(admin.events(admin.ask(QUESTION, agent=agent).id))
+    assert "did not answer in time" in until(events, "step_failed")[-1].step_failed.error
+    assert shown_text(events) == "Done."
 
 
 def test_the_default_model_answers_where_none_is_named(outsider, name, model, folder):

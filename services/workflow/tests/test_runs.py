@@ -79,16 +79,6 @@ def test_a_rate_limit_and_a_server_error_are_waited_out(admin, agent, model):
     assert model.calls[1].time - model.calls[0].time >= 2
 
 
-def test_a_silent_model_is_asked_again(admin, agent, model):
-    admin.apply(
-        Model(name=agent, provider=PROVIDER_OPENAI, model="m", base_url=f"{model.url}/v1", timeout_seconds=1)
-    )
-    model.script(Says([Gate()]), Says(["Done."]))
-    events = list(admin.events(admin.ask(QUESTION, agent=agent).id))
-    assert "did not answer in time" in until(iter(events), "step_failed")[-1].step_failed.error
-    assert shown_text(events) == "Done."
-
-
 def test_an_unreachable_model_fails_the_run_after_four_tries(admin, agent):
     with ModelServer() as closed:
         admin.apply(Model(name=agent, provider=PROVIDER_OPENAI, model="m", base_url=f"{closed.url}/v1"))

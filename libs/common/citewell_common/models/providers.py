@@ -18,7 +18,8 @@ _NO_KEY = "none"  # local servers want no key, but the SDKs insist on one
 
 @cache
 def _http() -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100))
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+    return httpx2.AsyncClient(limits=limits, timeout=1800)  # each call sets a timeout of its own
 
 
 def _openai(name: str, base_url: str, api_key: str) -> models.Model:
