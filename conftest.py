@@ -13,10 +13,11 @@ from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.groups_pb2 import Group
 from citewell.v1.keys_pb2 import CreateKeyRequest
-from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, PURPOSE_EMBEDDING, Model
 from citewell.v1.roles_pb2 import Role
 from citewell.v1.service_accounts_pb2 import ServiceAccount
 from tests.support.collector import Collector
+from tests.support.embedding_server import EmbeddingServer
 from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
@@ -37,6 +38,7 @@ def stack(tmp_path_factory, collector):
     with Stack(
         tmp_path_factory.mktemp("home"),
         CITEWELL_BOOTSTRAP_KEYS=f'{{"other": "{OTHER_WORKSPACE_KEY}"}}',
+        CITEWELL_EGRESS_ALLOW="127.0.0.1",
         OTEL_EXPORTER_OTLP_ENDPOINT=collector.url,
         OTEL_BSP_SCHEDULE_DELAY="1000",
         OTEL_METRIC_EXPORT_INTERVAL="5000",
@@ -132,3 +134,22 @@ def folder(tmp_path):
         return root
 
     return write
+
+
+@pytest.fixture
+def embedding_server():
+    with EmbeddingServer() as server:
+        yield server
+
+
+@pytest.fixture
+def remote(admin, name, embedding_server):
+    """Applies a Model of the fake embedding server, and gives its name."""
+
+    def apply(suffix="embedder", purpose=PURPOSE_EMBEDDING, dimensions=64, **fields):
+        fields = {"model": str(dimensions), "base_url": f"{embedding_server.url}/v1", **fields}
+        return admin.apply(
+            Model(name=f"{name}-{suffix}", provider=PROVIDER_OPENAI, purpose=purpose, **fields)
+        )[0].name
+
+    return apply

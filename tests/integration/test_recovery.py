@@ -2,12 +2,14 @@
 
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx2
 import pytest
 
 from citewell.errors import Unavailable
 from citewell.v1.collections_pb2 import Collection
-from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY, UploadDocumentRequest
+from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, CancelRunRequest
 from tests.support.model_server import Gate, Says
 from tests.support.runs import QUESTION, shown_text, until
@@ -70,23 +72,6 @@ def test_a_run_that_never_reached_temporal_is_started_later(stack, admin, agent,
     stack.await_restart("temporal", temporal)
 
 
-def test_uploads_survive_the_death_of_retrieval(stack, admin, name, folder):
-    files = {f"{number}.txt": f"Walrus number {number}." for number in range(20)}
-    admin.apply(Collection(name=name))
-    with stack.frozen("opensearch"):
-        for path, text in files.items():
-            admin.documents.UploadDocument(
-                [UploadDocumentRequest(collection=name, path=path, content=text.encode())]
-            )
-        pid = stack.kill("retrieval")
-    stack.await_restart("retrieval", pid)
-    assert {document.status for document in admin.add(name, folder(files))} == {DOCUMENT_STATUS_READY}
-    for mode in ("keyword", "vector"):
-        assert sorted(
-            hit.document for hit in admin.search(name, "walrus", limit=50, mode=mode).hits
-        ) == sorted(files)
-
-
 def test_with_opensearch_down_answers_go_on_and_say_so(stack, admin, agent, handbook):
     pid = stack.kill("opensearch")
     assert admin.search(handbook, QUESTION).degraded
@@ -111,3 +96,42 @@ def test_answers_and_cancellation_work_while_temporal_is_away(stack, admin, agen
         start, _, _ = in_mid_answer(admin, agent, model)
         admin.runs.CancelRun(CancelRunRequest(id=start[0].run_started.id))
         eventually(lambda: model.calls[-1].abandoned)
+
+
+@pytest.mark.parametrize("victim", ["retrieval", "opensearch"])
+def test_a_death_in_mid_ingestion_ends_with_each_document_indexed_once(
+    stack, admin, name, folder, remote, embedding_server, victim
+):
+    files = {f"{number}.txt": f"Walrus number {number}." for number in range(150)}
+    admin.apply(Collection(name=name, embedder=remote()))
+    admin.add(name, folder({"0.txt": "An old walrus."}))
+    embedding_server.hold()
+    with ThreadPoolExecutor() as pool:
+        adding = pool.submit(admin.add, name, folder(files))
+        eventually(embedding_server.is_holding)
+        pid = stack.kill(victim)
+        embedding_server.release()
+        assert {document.status for document in adding.result()} == {DOCUMENT_STATUS_READY}
+    stack.await_restart(victim, pid)
+    for mode in ("keyword", "vector"):
+        hits = admin.search(name, "walrus", limit=200, mode=mode).hits
+        assert sorted((hit.document, hit.text) for hit in hits) == sorted(files.items())
+
+
+def test_a_lost_keyword_index_is_rebuilt_from_postgres(stack, admin, handbook):
+    index = f"{stack.setting('retrieval', 'opensearch_url')}/citewell-passages"
+    before = [hit.passage_id for hit in admin.search(handbook, "receipt", mode="keyword").hits]
+
+    httpx2.post(
+        f"{index}/_delete_by_query?refresh=true",
+        json={"query": {"match": {"words": "receipt"}}},
+        trust_env=False,
+    )
+    assert admin.search(handbook, "receipt", mode="keyword").hits == []
+    stack.run("reindex", handbook)
+    assert [hit.passage_id for hit in admin.search(handbook, "receipt", mode="keyword").hits] == before != []
+
+    httpx2.delete(index, trust_env=False)
+    assert admin.search(handbook, "receipt").degraded
+    eventually(lambda: not admin.search(handbook, "receipt").degraded, 120)
+    assert [hit.passage_id for hit in admin.search(handbook, "receipt", mode="keyword").hits] == before

@@ -1,8 +1,10 @@
-"""Makes PDF and Word files."""
+"""Makes files to add."""
 
 from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
+from PIL import Image, ImageDraw, ImageFont
 from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
 
@@ -26,6 +28,25 @@ def word(*paragraphs):
     document = docx.Document()
     for text in paragraphs:
         document.add_paragraph(text.removeprefix("# "), "Heading 1" if text.startswith("# ") else None)
+    return saved(document)
+
+
+def saved(thing, *arguments):
+    """The bytes of anything that has `save`."""
     file = BytesIO()
-    document.save(file)
+    thing.save(file, *arguments)
+    return file.getvalue()
+
+
+def picture(text="", colour="white", form="PNG", turned=0):
+    image = Image.new("RGB", (1400, 700), colour)
+    ImageDraw.Draw(image).multiline_text((60, 60), text, "black", ImageFont.load_default(48), spacing=20)
+    return saved(image.rotate(turned, expand=True), form)
+
+
+def zipped(files):
+    file = BytesIO()
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
     return file.getvalue()

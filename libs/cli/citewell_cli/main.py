@@ -7,22 +7,25 @@ from typing import Annotated
 
 import typer
 
-# Each command's module in `commands`, and its summary.
+# Where each command is in `commands`, and its summary.
 _COMMANDS = {
-    "up": ("local", "Install and start Citewell on this machine."),
-    "down": ("local", "Stop it. Its data stays."),
-    "status": ("local", "Show its processes."),
-    "env": ("local", "Print its URL and admin key as shell exports."),
-    "logs": ("local", "Show its logs."),
-    "serve": ("serve", "Run one service."),
-    "apply": ("resources", "Create or replace resources from a YAML or JSON file."),
-    "get": ("resources", "Print resources as YAML that can be applied again."),
-    "delete": ("resources", "Delete a resource."),
-    "add": ("documents", "Add files and folders to a collection."),
-    "search": ("documents", "Find passages in a collection."),
-    "ask": ("runs", "Ask a question, and get a cited answer."),
-    "runs": ("runs", "List, follow and cancel runs."),
-    "keys": ("keys", "Create, list and revoke API keys."),
+    "up": ("local.up", "Install and start Citewell on this machine."),
+    "down": ("local.down", "Stop it. Its data stays."),
+    "status": ("local.status", "Show its processes."),
+    "env": ("local.env", "Print its URL and admin key as shell exports."),
+    "logs": ("local.logs", "Show its logs."),
+    "serve": ("serve.serve", "Run one service."),
+    "apply": ("resources.apply", "Create or replace resources from a YAML or JSON file."),
+    "get": ("resources.get", "Print resources as YAML that can be applied again."),
+    "delete": ("resources.delete", "Delete a resource."),
+    "add": ("documents.add", "Add files, folders, zip archives or URLs to a collection."),
+    "documents": ("documents.documents", "List, retry and delete a collection's documents."),
+    "reindex": ("documents.reindex", "Rebuild the keyword index from the database."),
+    "search": ("search.search", "Find passages in a collection."),
+    "ask": ("runs.ask", "Ask a question, and get a cited answer."),
+    "runs": ("runs.runs", "List, follow and cancel runs."),
+    "eval": ("evaluation.evaluate", "Measure quality on a test set."),
+    "keys": ("keys.keys", "Create, list and revoke API keys."),
 }
 
 
@@ -32,12 +35,9 @@ def main() -> None:
         add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
     )
     app.callback()(_citewell)
-    for name, (module, summary) in _COMMANDS.items():
-        command = (
-            getattr(import_module(f"citewell_cli.commands.{module}"), name)
-            if name == chosen
-            else lambda: None
-        )
+    for name, (place, summary) in _COMMANDS.items():
+        module, _, attribute = f"citewell_cli.commands.{place}".rpartition(".")
+        command = getattr(import_module(module), attribute) if name == chosen else lambda: None
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary)
         else:

@@ -13,7 +13,9 @@ from google.protobuf.message import Message
 from rich.cells import cell_len, set_cell_size
 
 from citewell.codec import to_json
-from citewell.errors import CitewellError
+from citewell.errors import CitewellError, InvalidArgument
+from citewell.v1.search_pb2 import Hit
+from citewell.v1.sources_pb2 import Citation
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the API's JSON.")]
 
@@ -43,6 +45,17 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         show("  ".join(map(set_cell_size, line, widths)).rstrip())
+
+
+def place_of(passage: Hit | Citation) -> str:
+    return f"{passage.document}, page {passage.page}" if passage.HasField("page") else passage.document
+
+
+def key_values(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or ():
+        if "=" not in pair:
+            raise InvalidArgument(f"{pair!r} must be KEY=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs or ())
 
 
 def count(number: int, noun: str) -> str:

@@ -1,11 +1,9 @@
 """The client: every RPC as a method of a stub, and shortcuts for the usual jobs."""
 
 import os
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from typing import Any, Self, cast
 from uuid import uuid4
 
@@ -13,18 +11,17 @@ import grpc
 import httpx2
 from google.protobuf.field_mask_pb2 import FieldMask
 
+from citewell.adding import Adding
 from citewell.codec import from_json
 from citewell.connection import Connection
 from citewell.errors import (
     AlreadyExists,
     InvalidArgument,
     NotFound,
-    OutOfRange,
-    PermissionDenied,
-    Unavailable,
 )
-from citewell.files import LocalFile, find_files
+from citewell.files import find_files
 from citewell.kinds import KINDS, Kind, kind_named, kind_of
+from citewell.outages import Outage
 from citewell.routes import request_class, rpc_path
 from citewell.transport import RestChannel
 from citewell.v1.agents_pb2_grpc import AgentServiceStub
@@ -33,25 +30,19 @@ from citewell.v1.collections_pb2 import Collection, CreateCollectionRequest, Get
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
 from citewell.v1.conversations_pb2_grpc import ConversationServiceStub
 from citewell.v1.documents_pb2 import (
-    DOCUMENT_STATUS_FAILED,
-    DOCUMENT_STATUS_PENDING,
     Document,
-    GetDocumentRequest,
 )
 from citewell.v1.documents_pb2_grpc import DocumentServiceStub
 from citewell.v1.groups_pb2_grpc import GroupServiceStub
 from citewell.v1.keys_pb2_grpc import KeyServiceStub
 from citewell.v1.models_pb2_grpc import ModelServiceStub
+from citewell.v1.passages_pb2_grpc import PassageServiceStub
 from citewell.v1.runs_pb2 import CreateRunRequest, Run, RunEvent, StreamRunEventsRequest
 from citewell.v1.runs_pb2_grpc import RunServiceStub
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.v1.search_pb2_grpc import SearchServiceStub
 from citewell.v1.service_accounts_pb2_grpc import ServiceAccountServiceStub
 from citewell.v1.users_pb2_grpc import UserServiceStub
-
-_PARALLEL_UPLOADS = 4
-_POLL_SECONDS = 0.1
-_OUTAGE_SECONDS = 120  # work that the server has accepted is followed through a restart of this length
 
 
 class Client:
@@ -72,6 +63,7 @@ class Client:
         self.groups = GroupServiceStub(channel)
         self.keys = KeyServiceStub(channel)
         self.models = ModelServiceStub(channel)
+        self.passages = PassageServiceStub(channel)
         self.runs = RunServiceStub(channel)
         self.searches = SearchServiceStub(channel)
         self.service_accounts = ServiceAccountServiceStub(channel)
@@ -129,20 +121,25 @@ class Client:
         collection: str,
         *locations: str | os.PathLike[str],
         readers: Sequence[str] = (),
-        on_finished: Callable[[Document, int], object] = lambda document, total: None,
+        metadata: Mapping[str, str] | None = None,
+        on_progress: Callable[[Document], object] = lambda document: None,
+        on_finished: Callable[[Document, int, int], object] = lambda document, done, total: None,
     ) -> list[Document]:
-        """Adds files and folders, and the collection if need be. Returns once each is ready or failed."""
-        files = find_files(locations)
-        if not all(file.problem for file in files):
+        """Adds files, folders, zip archives and URLs, and the collection if need be.
+
+        Returns once each document is ready or has failed.
+        """
+        urls = [each for each in locations if isinstance(each, str) and re.match("(?i)https?://", each)]
+        files = find_files(each for each in locations if each not in urls)
+        if urls or not all(file.problem for file in files):
             self._ensure_collection(collection)
         finished = []
-        uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
-        try:
-            for document in uploads.map(partial(self._upload, collection, readers), files):
-                finished.append(self._ingested(document))
-                on_finished(finished[-1], len(files))
-        finally:
-            uploads.shutdown(cancel_futures=True)
+        with closing(
+            Adding(self.documents, collection, readers, metadata or {}).run([*files, *urls], on_progress)
+        ) as adding:
+            for document in adding:
+                finished.append(document)
+                on_finished(document, len(finished), len(files) + len(urls))
         return finished
 
     def _ensure_collection(self, name: str) -> None:
@@ -152,36 +149,9 @@ class Client:
             with suppress(AlreadyExists):  # made just now by another add, or not ours: the upload will tell
                 self.collections.CreateCollection(CreateCollectionRequest(collection=Collection(name=name)))
 
-    def _upload(self, collection: str, readers: Sequence[str], file: LocalFile) -> Document:
-        problem = file.problem
-        try:
-            if not problem:
-                return self.documents.UploadDocument(file.pieces(collection, readers))
-        except OSError as error:
-            problem = error.strerror
-        except (InvalidArgument, OutOfRange, PermissionDenied) as error:
-            problem = str(error)
-        return Document(collection=collection, path=file.path, status=DOCUMENT_STATUS_FAILED, error=problem)
-
-    def _ingested(self, document: Document) -> Document:
-        request = GetDocumentRequest(collection=document.collection, path=document.path)
-        outage = _Outage()
-        while document.status == DOCUMENT_STATUS_PENDING:
-            with outage:
-                document = self.documents.GetDocument(request)
-            if document.status == DOCUMENT_STATUS_PENDING:
-                time.sleep(_POLL_SECONDS)
-        return document
-
-    def search(
-        self,
-        collections: str | Iterable[str],
-        query: str,
-        *,
-        limit: int | None = None,
-        mode: str | None = None,
-    ) -> SearchResponse:
-        fields = {"collections": _names(collections), "query": query, "limit": limit, "mode": mode}
+    def search(self, collections: str | Iterable[str], query: str = "", **options: Any) -> SearchResponse:
+        """Takes the other fields of the search route's JSON, as in `limit=5, mode="keyword"`."""
+        fields = {"collections": _names(collections), "query": query, **options}
         return self.searches.Search(from_json(SearchRequest, fields))
 
     def ask(
@@ -206,7 +176,7 @@ class Client:
     def events(self, run_id: str, *, after: str = "") -> Iterator[RunEvent]:
         """A run's events through `run_finished`. A dropped connection is resumed with no gap or repeat."""
         request = StreamRunEventsRequest(id=run_id, last_event_id=after)
-        outage = _Outage()
+        outage = Outage()
         while True:
             with outage:
                 for event in self.runs.StreamRunEvents(request):
@@ -214,27 +184,6 @@ class Client:
                     request.last_event_id = event.id
                     yield event
                 return
-
-
-class _Outage:
-    """Swallows `Unavailable` and pauses, until the server has been away for too long."""
-
-    def __init__(self) -> None:
-        self._since: float | None = None
-
-    def end(self) -> None:
-        self._since = None
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if not isinstance(error, Unavailable):
-            self.end()
-            return False
-        self._since = self._since or time.monotonic()
-        time.sleep(0.5)
-        return time.monotonic() - self._since < _OUTAGE_SECONDS
 
 
 def _names(names: str | Iterable[str]) -> list[str]:

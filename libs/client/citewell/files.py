@@ -1,17 +1,24 @@
-"""Finding the files to add, and reading them as uploads."""
+"""Finding the files to add, in folders and zip archives, and reading them."""
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from citewell.v1.documents_pb2 import UploadDocumentRequest
+MAX_FILE_BYTES = 200 * 2**20
+TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB"
 
+_MAX_ARCHIVE_BYTES = 10 * 2**30
+_MAX_ARCHIVE_FILES = 100_000
 _PIECE_BYTES = 2**20
 # What systems and editors leave in folders.
-_CLUTTER = (".*", "~$*", "*~", "__macosx", "thumbs.db", "desktop.ini")
+_CLUTTER = (".*", "~$*", "*~", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -19,27 +26,23 @@ class LocalFile:
     location: Path
     path: str  # below what was added
     problem: str | None = None
+    open: Callable[[], IO[bytes]] = BytesIO
 
-    def pieces(self, collection: str, readers: Sequence[str]) -> Iterator[UploadDocumentRequest]:
-        with self.location.open("rb") as file:
-            content = file.read(_PIECE_BYTES)
-            yield UploadDocumentRequest(
-                collection=collection, path=self.path, readers=readers, content=content
-            )
-            while content := file.read(_PIECE_BYTES):
-                yield UploadDocumentRequest(content=content)
+    def pieces(self) -> Iterator[bytes]:
+        with self.open() as file:
+            yield from iter(partial(file.read, _PIECE_BYTES), b"")
 
 
 def find_files(locations: Iterable[str | os.PathLike[str]]) -> list[LocalFile]:
-    """Every file at or below the locations. One that can't be added says why."""
+    """Every file at, below or inside the locations. One that can't be added says why."""
     found: list[LocalFile] = []
     first_with_path: dict[str, Path] = {}
     for location in map(Path, locations):
-        for file in _walk(location) if location.is_dir() else [_file(location, location.name)]:
+        for file in _walk(location) if location.is_dir() else _files(location, location.name, inside=""):
             first = file.location if file.problem else first_with_path.setdefault(file.path, file.location)
             if first is file.location:
                 found.append(file)
-            elif not first.samefile(file.location):
+            elif first.resolve() != file.location.resolve():
                 problem = f"{file.location} would replace {first}; add a folder that holds both"
                 found.append(replace(file, problem=problem))
     return found
@@ -50,26 +53,72 @@ def _walk(root: Path) -> list[LocalFile]:
     visited: set[Path] = set()
 
     def unreadable(error: OSError) -> None:
-        found.append(LocalFile(Path(error.filename), _printable(error.filename), error.strerror))
+        found.append(_refused(Path(error.filename), error.strerror))
 
     for folder, folders, names in os.walk(root, onerror=unreadable, followlinks=True):
         visited.add(Path(folder).resolve())  # links can form a loop
         folders[:] = [name for name in _wanted(folders) if Path(folder, name).resolve() not in visited]
         for name in _wanted(names):
-            found.append(_file(Path(folder, name), Path(folder, name).relative_to(root).as_posix()))
-    return found or [LocalFile(root, _printable(str(root)), "the folder has no files")]
+            path = Path(folder, name).relative_to(root).as_posix()
+            found += _files(Path(folder, name), path, inside=f"{path}/")
+    return found or [_refused(root, "the folder has no files")]
 
 
 def _wanted(names: list[str]) -> list[str]:
     return sorted(name for name in names if not any(fnmatch(name.lower(), clutter) for clutter in _CLUTTER))
 
 
-def _file(location: Path, path: str) -> LocalFile:
+def _files(location: Path, path: str, *, inside: str) -> list[LocalFile]:
+    """The file, or for an archive its files, whose paths start with `inside`."""
     if not location.is_file():
-        problem = "not a regular file" if location.exists() else "no such file or folder"
-        return LocalFile(location, _printable(str(location)), problem)
-    return LocalFile(location, unicodedata.normalize("NFC", _printable(path)))
+        return [_refused(location, "not a regular file" if location.exists() else "no such file or folder")]
+    if location.suffix.lower() == ".zip":
+        return _unzipped(location, inside)
+    problem = TOO_LARGE if location.stat().st_size > MAX_FILE_BYTES else None
+    return [LocalFile(location, _printable(path), problem, lambda: location.open("rb"))]
+
+
+def _unzipped(location: Path, inside: str) -> list[LocalFile]:
+    try:
+        archive = ZipFile(location)  # it closes when its files are let go
+    except (BadZipFile, OSError) as error:
+        return [_refused(location, f"it can't be opened as a zip archive: {error}")]
+    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+    if len(entries) > _MAX_ARCHIVE_FILES or sum(entry.file_size for entry in entries) > _MAX_ARCHIVE_BYTES:
+        limit = f"{_MAX_ARCHIVE_FILES:,} files or {_MAX_ARCHIVE_BYTES // 2**30} GB"
+        return [_refused(location, f"it expands to more than the limit of {limit}")]
+    files = []
+    for entry in entries:
+        parts = [part for part in _entry_name(entry).replace("\\", "/").split("/") if part.strip(".")]
+        if len(_wanted(parts)) == len(parts):
+            path = "/".join(parts)
+            files.append(
+                LocalFile(
+                    location / path, _printable(inside + path), _problem(entry), partial(archive.open, entry)
+                )
+            )
+    return files or [_refused(location, "the archive has no files")]
+
+
+def _entry_name(entry: ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so, and they are then read as cp437."""
+    try:
+        return entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
+    except UnicodeError:
+        return entry.filename
+
+
+def _problem(entry: ZipInfo) -> str | None:
+    if entry.flag_bits & 1:
+        return "it needs a password; unpack the archive first"
+    if entry.filename.lower().endswith(".zip"):
+        return "it is an archive inside an archive; unpack it first"
+    return TOO_LARGE if entry.file_size > MAX_FILE_BYTES else None
+
+
+def _refused(location: Path, problem: str | None) -> LocalFile:
+    return LocalFile(location, _printable(str(location)), problem)
 
 
 def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

@@ -80,7 +80,10 @@ def _query(route: Route, request: Message) -> dict[str, Any]:
     for field, _ in request.ListFields():
         if field not in route.query_fields:
             others.ClearField(field.name)
-    return to_json(others, sparse=True)
+    query = to_json(others, sparse=True)
+    for name in [name for name, value in query.items() if isinstance(value, dict)]:
+        query |= {f"{name}[{key}]": value for key, value in query.pop(name).items()}
+    return query
 
 
 def _reply(route: Route, response: httpx2.Response) -> Any:

@@ -64,7 +64,11 @@ def test_an_absent_secret_is_not_mentioned():
         (Agent, {"collections": "handbook"}, "collections must be a list"),
         (Agent, {"name": 2030}, "name must be text; put it in quotes"),
         (Agent, {"passages": 1.5}, "passages must be a whole number"),
-        (Model, {"provider": "ollama"}, "provider must be one of openai, anthropic, google, not 'ollama'"),
+        (
+            Model,
+            {"provider": "ollama"},
+            "provider must be one of openai, anthropic, google, onnx, not 'ollama'",
+        ),
         (
             CreateRunRequest,
             {"conversation_id": "a", "history": {}},

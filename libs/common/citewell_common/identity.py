@@ -5,11 +5,16 @@ from uuid import UUID
 
 from google.protobuf.descriptor import MethodDescriptor
 
+from citewell.codec import enum_name
+from citewell.errors import InvalidArgument
+from citewell.v1.models_pb2 import GetModelRequest, Model, Purpose
+from citewell.v1.models_pb2_grpc import ModelServiceStub
 from citewell_common.auth.admission import check_permission
 from citewell_common.auth.caller import Caller, bearer
 from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.internal.v1.identity_pb2 import (
     GetTokenKeysRequest,
+    OpenModelRequest,
     RecordAuditRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
@@ -39,6 +44,20 @@ class Identity:
         if not request.names and not request.ids:
             return ResolveSubjectsResponse()
         return await self.stub.ResolveSubjects(request, metadata=caller.credentials)
+
+    async def check_model(self, caller: Caller, name: str, purpose: Purpose.ValueType) -> None:
+        """That the caller may name it in a resource, for this purpose."""
+        model = await ModelServiceStub(self.channel).GetModel(
+            GetModelRequest(name=name), metadata=caller.credentials
+        )
+        if model.purpose != purpose:
+            has, needs = enum_name(Purpose, model.purpose), enum_name(Purpose, purpose)
+            raise InvalidArgument(f"model {name!r} has the purpose {has}, and {needs} is needed here")
+
+    async def named_model(self, workspace: UUID, name: str) -> Model:
+        """With its key. With no name it is the default model, which has no provider if there is none."""
+        request = OpenModelRequest(workspace_id=str(workspace), name=name)
+        return (await self.stub.OpenModel(request, metadata=self.service_credentials)).model
 
     async def record_audit(self, request: RecordAuditRequest) -> None:
         await self.stub.RecordAudit(request, metadata=self.service_credentials)

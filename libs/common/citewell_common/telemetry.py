@@ -6,7 +6,7 @@ import os
 from opentelemetry import trace
 from pythonjsonlogger.json import JsonFormatter
 
-_CHATTY_LIBRARIES = ("alembic", "httpx2", "opensearch", "uvicorn")
+_CHATTY_LIBRARIES = ("alembic", "httpx2", "uvicorn")
 
 
 def configure_logs(service: str, level: str) -> None:
@@ -24,6 +24,9 @@ def configure_logs(service: str, level: str) -> None:
     logging.captureWarnings(True)
     for library in _CHATTY_LIBRARIES:
         logging.getLogger(library).setLevel(logging.WARNING)
+    logging.getLogger("opensearch").setLevel(
+        logging.ERROR
+    )  # it warns with a traceback of what it also raises
 
 
 def _add_trace_id(record: logging.LogRecord) -> bool:

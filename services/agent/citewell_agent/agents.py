@@ -6,8 +6,7 @@ from citewell.kinds import Kind
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
 from citewell.v1.collections_pb2 import GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
-from citewell.v1.models_pb2 import GetModelRequest
-from citewell.v1.models_pb2_grpc import ModelServiceStub
+from citewell.v1.models_pb2 import PURPOSE_CHAT
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.identity import Identity
@@ -19,7 +18,7 @@ class Agents(ResourceStore[Agent]):
 
     def __init__(self, database: Database, identity: Identity, retrieval: grpc.aio.Channel) -> None:
         super().__init__(database, identity)
-        self._models = ModelServiceStub(identity.channel)
+        self._identity = identity
         self._collections = CollectionServiceStub(retrieval)
 
     async def prepare(self, caller: Caller, resource: Agent, before: Agent | None) -> None:
@@ -27,7 +26,7 @@ class Agents(ResourceStore[Agent]):
         before = before or Agent()
         resource.mode = resource.mode or AGENT_MODE_CLASSIC
         if resource.model not in ("", before.model):
-            await self._models.GetModel(GetModelRequest(name=resource.model), metadata=caller.credentials)
+            await self._identity.check_model(caller, resource.model, PURPOSE_CHAT)
         for name in resource.collections:
             if name not in before.collections:
                 await self._collections.GetCollection(

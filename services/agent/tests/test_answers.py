@@ -175,3 +175,16 @@ def test_a_run_whose_collection_was_deleted_says_so(admin, name):
     admin.apply(Collection(name=name), Agent(name=name, collections=[name]))
     admin.delete("collection", name)
     assert admin.ask(QUESTION, agent=name).error == f"collection '{name}' was not found"
+
+
+def test_an_agent_can_have_its_model_rephrase_a_follow_up_for_the_search(admin, agent, model, handbook):
+    admin.apply(Agent(name=agent, model=agent, collections=[handbook], rephrase=True, passages=2))
+    model.script(
+        Says(["vacation"]),
+        Says(["28."]),
+        Says(["Queries:\n1. stolen laptop\n2. lost phone"]),
+        Says(["Report it [1]."]),
+    )
+    run = admin.ask("Hm?", agent=agent, conversation_id=admin.ask("Hello", agent=agent).conversation_id)
+    assert "user: Hello" in model.calls[2].text
+    assert [citation.document for citation in run.citations] == ["security.html"]

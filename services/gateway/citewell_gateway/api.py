@@ -19,7 +19,7 @@ from citewell_gateway.sessions import Keys, Session
 # The proto files that each service implements.
 OWNERS = {
     "identity": ("audit", "groups", "keys", "models", "service_accounts", "users"),
-    "retrieval": ("collections", "documents", "search"),
+    "retrieval": ("collections", "documents", "passages", "search"),
     "agent": ("agents", "conversations"),
     "workflow": ("runs",),
 }
@@ -69,4 +69,5 @@ def _callable(channel: Any, method: MethodDescriptor) -> Any:
     codec = request_class(method).SerializeToString, reply_class(method).FromString
     if method.client_streaming:
         return partial(channel.stream_unary(rpc_path(method), *codec), timeout=_UPLOAD_SECONDS)
-    return channel.unary_unary(rpc_path(method), *codec)
+    call = channel.unary_unary(rpc_path(method), *codec)
+    return partial(call, timeout=_UPLOAD_SECONDS) if method.name == "FetchDocument" else call

@@ -9,7 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument
 from citewell.kinds import Kind
-from citewell.v1.models_pb2 import Model
+from citewell.v1.models_pb2 import PURPOSE_CHAT, Model
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of, not_found
@@ -47,6 +47,7 @@ class Models(ResourceStore[Model]):
         return model
 
     async def prepare(self, caller: Caller, resource: Model, before: Model | None) -> None:
+        resource.purpose = resource.purpose or PURPOSE_CHAT
         # A list that is empty because its groups were deleted must not open the model.
         if not resource.readers and (before is None or "everyone" in before.readers):
             resource.readers.append("everyone")

@@ -1,36 +1,24 @@
-"""Who may read a document: a reader of its collection who is also in the document's own audience."""
+"""Who may read a document: a reader of its collection who is also among the document's own readers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, func, or_
 
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Row
-from citewell_common.database.tables import any_of
-from citewell_retrieval.tables import documents, passages
+from citewell_retrieval.tables import documents
 
 
-def audience_of(document: Row) -> list[UUID]:
-    return [*document.readers, document.owner_id] if document.readers else [document.workspace_id]
+def audience_of(workspace: UUID, owner: UUID, readers: Sequence[UUID]) -> list[UUID]:
+    return [*readers, owner] if readers else [workspace]
 
 
 def in_audience(caller: Caller) -> ColumnElement[bool]:
+    """Of the latest upload. That is enough to see the document's name and status."""
     unrestricted = func.cardinality(documents.c.readers) == 0
     return or_(unrestricted, documents.c.owner_id == caller.id, documents.c.readers.overlap(caller.subjects))
 
 
-@dataclass(frozen=True)
-class Scope:
-    """What one search may see."""
-
-    caller: Caller
-    collections: dict[UUID, str]  # names by id
-
-    @property
-    def passages(self) -> ColumnElement[bool]:
-        return and_(
-            passages.c.workspace_id == self.caller.workspace,
-            passages.c.collection_id == any_of(self.collections),
-            passages.c.audience.overlap(self.caller.subjects),
-        )
+def may_read_passages(caller: Caller) -> ColumnElement[bool]:
+    """While a new upload waits, its readers and those of the old one must both agree."""
+    return and_(documents.c.audience.overlap(caller.subjects), in_audience(caller))

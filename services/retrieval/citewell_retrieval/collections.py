@@ -1,42 +1,67 @@
 """Collections as resources."""
 
-from collections.abc import Sequence
+from uuid import UUID
 
+from sqlalchemy import delete, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import PermissionDenied
 from citewell.kinds import Kind
 from citewell.v1.collections_pb2 import Collection
+from citewell.v1.models_pb2 import PURPOSE_CHAT, PURPOSE_EMBEDDING, PURPOSE_RERANKING
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Row
-from citewell_common.database.tables import not_found
+from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import any_of
+from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
-from citewell_common.resources.table import may_edit, name_key, named, resources, shared_with
-from citewell_retrieval.access import Scope
+from citewell_common.resources.table import may_edit, resources
 from citewell_retrieval.documents.removal import remove_documents
-from citewell_retrieval.tables import documents
+from citewell_retrieval.models.spaces import Spaces
+from citewell_retrieval.tables import IS_QUEUED, IS_STALE, documents, setbacks
+
+_PURPOSES = {
+    "embedder": PURPOSE_EMBEDDING,
+    "reranker": PURPOSE_RERANKING,
+    "question_model": PURPOSE_CHAT,
+    "caption_model": PURPOSE_CHAT,
+}
 
 
 class Collections(ResourceStore[Collection]):
     kind = Kind(Collection)
 
-    async def scope(self, caller: Caller, names: Sequence[str], *, skip_unreadable: bool = False) -> Scope:
-        query = named(self.kind, caller.workspace, names).add_columns(shared_with(caller).label("readable"))
-        found = {row.name_key: row for row in await self._database.all(query)}
-        for name in names:
-            row = found.get(name_key(name))
-            if row and (row.readable or skip_unreadable):
-                continue
-            if row and caller.is_admin:
-                raise PermissionDenied(f"{caller.name} is not a reader of collection {name!r}")
-            raise not_found("collection", name)
-        return Scope(caller, {row.id: row.name for row in found.values() if row.readable})
+    def __init__(self, database: Database, identity: Identity, spaces: Spaces) -> None:
+        super().__init__(database, identity)
+        self._identity = identity
+        self._spaces = spaces
 
     async def editable(self, caller: Caller, name: str) -> Row:
         row = await self.find(caller, name)
         if not may_edit(caller, row):
             raise PermissionDenied(f"{caller.name} is not an editor of collection {row.name!r}")
         return row
+
+    async def prepare(self, caller: Caller, resource: Collection, before: Collection | None) -> None:
+        for field, purpose in _PURPOSES.items():
+            if getattr(resource, field) not in ("", getattr(before, field, "")):
+                await self._identity.check_model(caller, getattr(resource, field), purpose)
+
+    async def saved(
+        self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Collection
+    ) -> None:
+        await transaction.execute(delete(setbacks).where(setbacks.c.collection_id == row.id))
+
+    async def complete(self, by_id: dict[UUID, Collection]) -> None:
+        query = select(resources, setbacks.c.error).outerjoin(setbacks).where(resources.c.id == any_of(by_id))
+        for row in await self._database.all(query):
+            wanted = await self._spaces.wanted_id(row.workspace_id, row.spec.get("embedder"))
+            behind = (
+                IS_QUEUED | IS_STALE | (documents.c.space_id != wanted) if wanted else IS_QUEUED | IS_STALE
+            )
+            [(backlog,)] = await self._database.all(
+                select(func.count()).where(documents.c.collection_id == row.id, behind)
+            )
+            by_id[row.id].MergeFrom(Collection(backlog=backlog, backlog_error=row.error if backlog else None))
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
         # The lock keeps out new documents, whose blobs would be left behind.

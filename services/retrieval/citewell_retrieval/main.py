@@ -1,21 +1,31 @@
-from citewell.v1 import documents_pb2, search_pb2
+from functools import partial
+
+from citewell.v1 import documents_pb2, passages_pb2, search_pb2
 from citewell_common.audit import relay_audit
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import open_database
-from citewell_common.embedder_files import embedder_files
+from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.identity import Identity
 from citewell_common.internal.v1 import retrieval_pb2
+from citewell_common.onnx_files import onnx_files
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.service import Service, run_service
 from citewell_common.temporal import connect_temporal, start_worker
 from citewell_retrieval.collections import Collections
+from citewell_retrieval.documents.passages import PassageService
 from citewell_retrieval.documents.removal import purge_discarded
 from citewell_retrieval.documents.rpc import DocumentService
 from citewell_retrieval.documents.upload import Uploads
-from citewell_retrieval.embedder import Embedder
+from citewell_retrieval.ingestion.activity import CollectionWork
 from citewell_retrieval.ingestion.batch import Ingestion
 from citewell_retrieval.ingestion.dispatcher import Dispatcher
+from citewell_retrieval.ingestion.drafts import Drafter
+from citewell_retrieval.ingestion.upkeep import Upkeep, mark_for_reindexing
 from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_retrieval.models.embedding import embed_queries
+from citewell_retrieval.models.spaces import BUILT_IN, Spaces
+from citewell_retrieval.models.tokens import token_counter
+from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.search import vector
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.pipeline import SearchPipeline
@@ -27,28 +37,39 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     identity = Identity(service, settings)
     database = await open_database(service, settings, vector.SERVER_SETTINGS)
     blobs = Blobs(settings.blob_url, service.name)
-    keywords = KeywordIndex(settings.opensearch_url.get_secret_value(), settings.opensearch_index)
+    on_missing = partial(mark_for_reindexing, database)
+    keywords = KeywordIndex(settings.opensearch_url.get_secret_value(), settings.opensearch_index, on_missing)
     service.on_stop(keywords.close)
-    model, tokenizer = embedder_files()
+    spaces = Spaces(database, identity)
+    _, tokenizer = onnx_files()
+    await embed_queries(BUILT_IN, ["Loaded before the first search"])
     temporal = await connect_temporal(settings)
 
-    ingestion = Ingestion(database, blobs, keywords, Embedder(model, tokenizer, cores=0), tokenizer)
-    await start_worker(service, temporal, [IngestCollection], [ingestion.ingest_batch], at_once=4)
-    dispatcher = Dispatcher(database, temporal, service.name)
+    drafter = Drafter(blobs, identity, tokenizer, Limits(settings.parse_seconds, settings.parse_memory_mb))
+    work = CollectionWork(
+        database, Ingestion(database, keywords, spaces, drafter), Upkeep(database, blobs, keywords, spaces)
+    )
+    await start_worker(service, temporal, [IngestCollection], [work.ingest_batch], at_once=4)
+    dispatcher = Dispatcher(database, spaces, temporal, service.name)
     service.every(0.1, dispatcher.dispatch)
+    service.every(2, dispatcher.follow_embedders)
+    service.every(5, keywords.create_if_missing)
     service.every(2, lambda: purge_discarded(database, blobs, keywords))
     relay_audit(service, database, identity.record_audit)
 
-    collections = Collections(database, identity)
-    documents = DocumentService(database, identity, collections, Uploads(database, blobs), dispatcher.wake)
-    pipeline = SearchPipeline(database, keywords, Embedder(model, tokenizer, cores=1))
-    search = SearchService(database, collections, pipeline)
+    collections = Collections(database, identity, spaces)
+    web = await service.enter(egress_client(EgressPolicy(settings.egress_allow)))
+    documents = DocumentService(
+        database, identity, blobs, keywords, collections, Uploads(database, blobs), web, dispatcher.wake
+    )
+    search = SearchService(database, SearchPipeline(database, keywords, spaces, token_counter(tokenizer)))
     await serve(
         service,
         settings,
         identity.admit,
         collections.handlers(),
         handlers_of(documents_pb2, documents),
+        handlers_of(passages_pb2, PassageService(database, collections, spaces, dispatcher.wake)),
         handlers_of(search_pb2, search),
         handlers_of(retrieval_pb2, search),
     )

@@ -1,7 +1,10 @@
-from pgvector.sqlalchemy import HALFVEC
+"""The fixed tables. Each embedder's vectors have a table of their own: see `models/spaces.py`."""
+
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -12,16 +15,26 @@ from sqlalchemy import (
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from citewell_common.database.tables import required, subjects, timestamp
+from citewell.v1.models_pb2 import Model
+from citewell.v1.passages_pb2 import Passage
+from citewell_common.database.tables import Proto, required, subjects, timestamp
 from citewell_common.resources.table import resources
 
 PENDING, READY, FAILED = "pending", "ready", "failed"
 
 metadata = MetaData()
 
-# Each upload is a revision, which names its blob and its entries in the keyword index.
+spaces = Table(
+    "spaces",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("model", Proto(Model)),  # as it was when it made the vectors, without its key
+    required("dimensions", Integer),
+)
+
 documents = Table(
     "documents",
     metadata,
@@ -31,18 +44,33 @@ documents = Table(
     required("path", Text(collation="C")),
     required("owner_id", Uuid),
     subjects("readers"),
-    required("revision", Uuid),  # the latest upload, which the next four describe
+    required("metadata", JSONB, default={}),
+    # The latest upload. Its revision names its blobs and its entries in the keyword index.
+    required("revision", Uuid),
+    required("ending", Text),
     required("sha256", Text),
     required("size_bytes", BigInteger),
     required("status", Text),
+    required("progress", Double, default=0),
     Column("error", Text),
-    Column("live_revision", Uuid),  # the upload that is searched, which the next two describe
+    # The upload that is searched.
+    Column("live_revision", Uuid),
+    subjects("audience"),  # who may read it, even if the latest upload has more readers
     required("title", Text),
     required("passage_count", Integer, default=0),
+    required("is_picture", Boolean, default=False),
+    required("warnings", ARRAY(Text), default=[]),
+    Column("space_id", Uuid),
+    required("vectors_stale", Boolean, default=False),
+    required("keywords_stale", Boolean, default=False),
     timestamp("create_time"),
     timestamp("update_time"),
     UniqueConstraint("collection_id", "path"),
     Index("documents_pending", "collection_id", "update_time", postgresql_where=text("status = 'pending'")),
+    Index("documents_stale", "collection_id", postgresql_where=text("vectors_stale OR keywords_stale")),
+    Index("documents_by_space", "collection_id", "space_id"),
+    Index("documents_by_audience", "audience", postgresql_using="gin"),
+    Index("documents_by_metadata", "metadata", postgresql_using="gin"),
 )
 
 passages = Table(
@@ -50,20 +78,34 @@ passages = Table(
     metadata,
     Column("id", Uuid, primary_key=True),
     required("workspace_id", Uuid),
-    required("collection_id", Uuid),
     required("document_id", Uuid, ForeignKey(documents.c.id, ondelete="CASCADE")),
-    subjects("audience"),  # who may read the revision that it came from
     required("position", Integer),
-    required("text", Text),
-    required("headings", ARRAY(Text)),
-    Column("page", Integer),
-    required("embedding", HALFVEC(384)),
-    Index("passages_by_document", "document_id"),
-    Index("passages_by_collection", "collection_id"),
-    Index("passages_by_meaning", "embedding", postgresql_using="hnsw"),
+    required("passage", Proto(Passage)),
+    required("disabled", Boolean, default=False),
+    UniqueConstraint("document_id", "position"),
 )
 
-# Revisions whose blob and index entries are to be removed.
+# Which embedders and languages a collection has passages in, so that a search needn't find that out.
+contents = Table(
+    "contents",
+    metadata,
+    Column("collection_id", Uuid, ForeignKey(resources.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("space_id", Uuid, primary_key=True),
+    Column("language", Text, primary_key=True),
+    required("workspace_id", Uuid),
+)
+
+# Why a collection's re-embedding failed, and when to try again.
+setbacks = Table(
+    "setbacks",
+    metadata,
+    Column("collection_id", Uuid, ForeignKey(resources.c.id, ondelete="CASCADE"), primary_key=True),
+    required("workspace_id", Uuid),
+    required("error", Text),
+    timestamp("retry_time"),
+)
+
+# Revisions whose blobs and index entries are to be removed.
 discarded = Table(
     "discarded",
     metadata,
@@ -71,3 +113,7 @@ discarded = Table(
     required("workspace_id", Uuid),
     timestamp("due_time"),
 )
+
+IS_STALE = documents.c.vectors_stale | documents.c.keywords_stale
+# A literal, so that the planner can match the partial index.
+IS_QUEUED = documents.c.status == text("'pending'")

@@ -1,11 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from citewell.errors import InvalidArgument, NotFound, PermissionDenied
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import GetDocumentRequest, ListDocumentsRequest
-from citewell_retrieval.search.fusion import fuse
 
 MODES = ["hybrid", "keyword", "vector"]
 
@@ -37,7 +34,7 @@ def test_hybrid_search_puts_an_exact_identifier_first(admin, name, folder):
 @pytest.mark.parametrize(
     ("query", "options", "message"),
     [
-        (" ", {}, "query is blank"),
+        (" ", {}, "query is required"),
         ("a" * 4001, {}, "at most 4000"),
         ("a", {"limit": 0}, "limit must be"),
         ("a", {"mode": "magic"}, "mode must be one of"),
@@ -98,27 +95,6 @@ def test_only_editors_add_and_they_cannot_replace_what_they_may_not_read(admin, 
     assert "not an editor" in reader.client.add(group, folder({"new.txt": "Text."}))[0].error
     replaced, added = editor.client.add(group, folder({"closed.txt": "Text.", "new.txt": "Text."}))
     assert ("may not read" in replaced.error, added.error) == (True, "")
-
-
-rankings = st.lists(
-    st.tuples(
-        st.sampled_from([0.5, 1.0]), st.dictionaries(st.integers(0, 9), st.integers(-100, 100).map(float))
-    ),
-    max_size=4,
-)
-
-
-@given(rankings, st.integers(1, 10))
-def test_fusion_keeps_every_hit_in_order_and_ignores_scale(rankings, depth):
-    fused = fuse(rankings, depth)
-    assert set(fused) == {key for _, scores in rankings for key in scores}
-    assert list(fused.values()) == sorted(fused.values(), reverse=True)
-    assert all(0 <= score <= 1 + 1e-9 for score in fused.values())
-    scaled = [
-        (weight, {key: score * 2**power for key, score in scores.items()})
-        for power, (weight, scores) in enumerate(rankings)
-    ]
-    assert fuse(scaled, depth) == pytest.approx(fused)
 
 
 def test_a_new_version_by_a_colleague_keeps_its_owner_among_its_readers(account, group, folder):

@@ -17,8 +17,7 @@ from citewell.v1.runs_pb2 import (
     RunEvent,
     RunStatus,
 )
-from citewell_cli.commands.documents import place_of
-from citewell_cli.output import AsJson, show, show_json, show_table, tell
+from citewell_cli.output import AsJson, place_of, show, show_json, show_table, tell
 
 runs = typer.Typer(no_args_is_help=True)
 

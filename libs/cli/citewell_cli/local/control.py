@@ -12,7 +12,7 @@ from citewell_cli.local.programs import Programs
 from citewell_cli.local.state import State
 from citewell_cli.local.stopping import stop_processes, stop_together
 from citewell_cli.output import tell
-from citewell_common.embedder_files import embedder_files
+from citewell_common.onnx_files import onnx_files
 
 _DEFAULT_PORT = 8420
 _START_SECONDS = 300
@@ -45,7 +45,7 @@ def start(home: Home, port: int | None) -> subprocess.Popen[bytes] | None:
                     f"can't use port {each} for {use}: {reason}; choose another with --port"
                 )
         Programs.install()
-        embedder_files()
+        onnx_files()
         supervisor = _spawn(home, port)
         try:
             _await_ready(home, supervisor.pid, lambda: supervisor.poll() is None)

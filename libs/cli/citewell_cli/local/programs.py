@@ -20,6 +20,7 @@ _PACKAGES = (
     "openjdk==25.0.2",
     "temporalio-cli==1.7.0",
 )
+_TESSERACT = "tesseract==5.5.3"
 _GET_NATS = "put nats-server 2.9 or newer on PATH, as with `dnf install nats-server`"
 # Postgres and OpenSearch refuse to run as root. In a user namespace, root is an ordinary user to them.
 _AS_ORDINARY_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
@@ -29,13 +30,19 @@ _AS_ORDINARY_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 class Programs:
     prefix: Path
     nats: Path
+    tesseract: Path
     not_as_root: list[str]  # goes before a command
 
     @classmethod
     def install(cls) -> "Programs":
         if sys.platform != "linux":
             raise FailedPrecondition("local mode runs on Linux only")
-        return cls(not_as_root=_not_as_root(), nats=_nats(), prefix=conda_prefix(_PACKAGES))
+        return cls(
+            not_as_root=_not_as_root(),
+            nats=_nats(),
+            prefix=conda_prefix(_PACKAGES),
+            tesseract=conda_prefix([_TESSERACT]) / "bin/tesseract",
+        )
 
 
 def _not_as_root() -> list[str]:

@@ -7,6 +7,7 @@ import sys
 from citewell_cli.local.home import Home
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on
+from citewell_cli.local.programs import Programs
 
 # Each service, and the servers that it uses.
 SERVICES = {
@@ -22,26 +23,25 @@ def admin_key(home: Home) -> str:
     return f"cw_{home.secret('admin')}"
 
 
-def services(home: Home, ports: Ports) -> list[Process]:
-    return [_service(name, home, ports) for name in SERVICES]
+def services(home: Home, programs: Programs, ports: Ports) -> list[Process]:
+    return [_service(name, home, programs, ports) for name in SERVICES]
 
 
-def _service(name: str, home: Home, ports: Ports) -> Process:
+def _service(name: str, home: Home, programs: Programs, ports: Ports) -> Process:
     settings = {
         "listen_host": HOST,
         "grpc_port": ports[name],
         "service_key": home.secret(f"service.{name}"),
         **{f"{other}_address": f"{HOST}:{ports[other]}" for other in SERVICES},
         **_server_settings(name, home, ports),
-        **_own_settings(name, home, ports),
+        **_own_settings(name, home, programs, ports),
     }
     variables = {f"CITEWELL_{setting.upper()}": str(value) for setting, value in settings.items()}
     return Process(
         name,
         [sys.executable, "-P", "-m", "citewell_cli", "serve", name],
         answers_at(ports["http"], "/healthz") if name == "gateway" else listens_on(ports[name]),
-        # The PDF reader unpacks a library to a fixed name there, which another user may own in /tmp.
-        {"TMPDIR": str(home.folder("tmp")), **variables},
+        variables,
         # Retrieval can start while OpenSearch, which is slow to, is still at it.
         [server for server in SERVICES[name] if server != "opensearch"],
     )
@@ -60,7 +60,7 @@ def _server_settings(name: str, home: Home, ports: Ports) -> dict[str, str]:
     }
 
 
-def _own_settings(name: str, home: Home, ports: Ports) -> dict[str, object]:
+def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> dict[str, object]:
     match name:
         case "identity":
             other_workspaces = json.loads(os.environ.get("CITEWELL_BOOTSTRAP_KEYS") or "{}")
@@ -72,7 +72,7 @@ def _own_settings(name: str, home: Home, ports: Ports) -> dict[str, object]:
                 "bootstrap_keys": json.dumps({**other_workspaces, "default": admin_key(home)}),
             }
         case "retrieval":
-            return {"blob_url": home.folder("blobs").as_uri()}
+            return {"blob_url": home.folder("blobs").as_uri(), "tesseract": programs.tesseract}
         case "gateway":
             return {"http_port": ports["http"]}
     return {}

@@ -117,7 +117,8 @@ def main(home: Home, port: int) -> None:
     state.write(home)
     ports = Ports(http=port, gateway=port + 1)
     try:
-        processes = [*servers(home, Programs.install(), ports), *services(home, ports)]
+        programs = Programs.install()
+        processes = [*servers(home, programs, ports), *services(home, programs, ports)]
     except CitewellError as error:
         state.error = str(error)
         state.write(home)

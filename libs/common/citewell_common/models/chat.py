@@ -9,7 +9,7 @@ from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import AgentRunError, UnexpectedModelBehavior
 from pydantic_ai.settings import ModelSettings
 
-from citewell.v1.models_pb2 import Model
+from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
 from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, ChatMessage, Usage
 from citewell_common.models.failures import ModelFailure, failure_for
 from citewell_common.models.providers import model_client
@@ -27,14 +27,35 @@ async def chat(
     model: Model, instructions: str, turns: Iterable[ChatMessage], on_text: Callable[[str], None]
 ) -> Reply:
     """Passes the answer to `on_text` piece by piece. Raises `ModelFailure`."""
+    return await _stream(model, _messages(instructions, turns), on_text)
+
+
+async def reply_to(model: Model, instructions: str, parts: Iterable[str | bytes]) -> str:
+    """The whole reply to one message, made of texts and JPEG pictures."""
+    content = [
+        part if isinstance(part, str) else messages.BinaryContent(part, media_type="image/jpeg")
+        for part in parts
+    ]
+    pieces: list[str] = []
+    await _stream(
+        model,
+        [messages.ModelRequest([messages.UserPromptPart(content)], instructions=instructions or None)],
+        pieces.append,
+    )
+    return "".join(pieces)
+
+
+async def _stream(
+    model: Model, conversation: list[messages.ModelMessage], on_text: Callable[[str], None]
+) -> Reply:
+    if model.provider == PROVIDER_ONNX:
+        raise ModelFailure(model, "is not a chat model", retryable=False)
     client = await model_client(model.provider, model.model, model.base_url, model.api_key)
     settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens
     try:
-        async with model_request_stream(
-            client, _messages(instructions, turns), model_settings=settings
-        ) as stream:
+        async with model_request_stream(client, conversation, model_settings=settings) as stream:
             async for event in stream:
                 match event:
                     case (

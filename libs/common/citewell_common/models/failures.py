@@ -39,9 +39,7 @@ def failure_for(model: Model, error: Exception) -> ModelFailure:
     code = getattr(error, "status_code", None)
     otherwise = ("failed", code is None or code >= 500)
     cause, retryable = next((row[1:] for row in _CAUSES if isinstance(error, row[0])), otherwise)
-    detail = _detail(error)
-    if len(model.api_key) >= 8:  # some servers repeat a key that they refuse
-        detail = detail.replace(model.api_key, "[key]")
+    detail = without_key(model, _detail(error))
     words = f"{cause} ({f'HTTP {code}: ' if code else ''}{detail[:_MAX_DETAIL_CHARACTERS]})"
     return ModelFailure(model, words, retryable=retryable, retry_after=getattr(error, "retry_after", None))
 
@@ -53,3 +51,8 @@ def _detail(error: BaseException) -> str:
     while error.__cause__ and str(error.__cause__):
         error = error.__cause__
     return str(error) or type(error).__name__
+
+
+def without_key(model: Model, text: str) -> str:
+    """Some servers repeat a key that they refuse. A short one is a stand-in, and may be an ordinary word."""
+    return text.replace(model.api_key, "[key]") if len(model.api_key) >= 8 else text

@@ -5,21 +5,14 @@ No SDK retries by itself, since a run does that durably. None is left to find a 
 
 import asyncio
 from collections.abc import Callable
-from functools import cache
 
-import httpx2
 from async_lru import alru_cache
 from pydantic_ai import models
 
 from citewell.v1.models_pb2 import PROVIDER_ANTHROPIC, PROVIDER_GOOGLE, PROVIDER_OPENAI, Provider
+from citewell_common.models.http import OPENAI_URL, shared_http
 
 _NO_KEY = "none"  # local servers want no key, but the SDKs insist on one
-
-
-@cache
-def _http() -> httpx2.AsyncClient:
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
-    return httpx2.AsyncClient(limits=limits, timeout=1800)  # each call sets a timeout of its own
 
 
 def _openai(name: str, base_url: str, api_key: str) -> models.Model:
@@ -28,7 +21,7 @@ def _openai(name: str, base_url: str, api_key: str) -> models.Model:
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    client = AsyncOpenAI(base_url=base_url, api_key=api_key, max_retries=0, http_client=_http())
+    client = AsyncOpenAI(base_url=base_url, api_key=api_key, max_retries=0, http_client=shared_http())
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
     return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
 
@@ -39,7 +32,7 @@ def _anthropic(name: str, base_url: str, api_key: str) -> models.Model:
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     root = base_url.rstrip("/").removesuffix("/v1")  # the SDK adds it
-    client = AsyncAnthropic(base_url=root, api_key=api_key, max_retries=0, http_client=_http())
+    client = AsyncAnthropic(base_url=root, api_key=api_key, max_retries=0, http_client=shared_http())
     return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client))
 
 
@@ -50,12 +43,12 @@ def _google(name: str, base_url: str, api_key: str) -> models.Model:
 
     root = base_url.rstrip("/").removesuffix("/v1beta")  # the SDK adds it
     once = HttpRetryOptions(attempts=1)
-    provider = GoogleProvider(base_url=root, api_key=api_key, retry_options=once, http_client=_http())
+    provider = GoogleProvider(base_url=root, api_key=api_key, retry_options=once, http_client=shared_http())
     return GoogleModel(name, provider=provider)
 
 
 _PROVIDERS: dict[Provider.ValueType, tuple[Callable[[str, str, str], models.Model], str]] = {
-    PROVIDER_OPENAI: (_openai, "https://api.openai.com/v1"),
+    PROVIDER_OPENAI: (_openai, OPENAI_URL),
     PROVIDER_ANTHROPIC: (_anthropic, "https://api.anthropic.com"),
     PROVIDER_GOOGLE: (_google, "https://generativelanguage.googleapis.com"),
 }

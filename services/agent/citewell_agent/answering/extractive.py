@@ -32,7 +32,7 @@ def quoted_answer(question: str, sources: Sequence[Source]) -> tuple[str, list[C
 def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:
     asked = terms(question)
     counts = Counter(term for source in sources for term in terms(source.text) & asked)
-    weights = {term: math.log(1 + len(sources) / count) for term, count in counts.items()}
+    weights = {term: math.log(1 + len(sources) / count) ** 2 for term, count in counts.items()}
     scored = []
     for rank, source in enumerate(sources):
         quote = best_quote(source.text, weights)

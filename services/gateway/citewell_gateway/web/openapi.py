@@ -92,7 +92,13 @@ class _Describer:
                 for field in route.path_fields
             ),
             *(
-                {"name": field.name, "in": "query", "schema": self._value(field), **_about(field)}
+                {
+                    "name": field.name,
+                    "in": "query",
+                    "style": "deepObject" if is_map(field) else "form",
+                    "schema": self._value(field),
+                    **_about(field),
+                }
                 for field in route.query_fields
             ),
             *({"name": header, "in": "header", **text} for header in headers),

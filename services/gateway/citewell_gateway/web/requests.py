@@ -7,6 +7,7 @@ from fastapi import Request
 
 from citewell.codec import from_json, from_text
 from citewell.errors import InvalidArgument, OutOfRange
+from citewell.fields import is_map
 from citewell.routes import Route, request_class
 from citewell_common.auth.admission import bearer_secret
 from citewell_common.rpc.wire import MAX_REQUEST_BYTES
@@ -65,7 +66,11 @@ def _query_fields(route: Route, request: Request) -> dict[str, Any]:
     known = {field.name: field for field in route.query_fields}
     fields: dict[str, Any] = {}
     for name in request.query_params:
-        if name not in known:
+        field, bracket, key = name.removesuffix("]").partition("[")
+        if bracket and field in known and is_map(known[field]):
+            fields[field] = {**fields.get(field, {}), key: request.query_params[name]}
+            continue
+        if name not in known or is_map(known[name]):
             raise InvalidArgument(f"unknown query parameter {name[:100]!r}")
         values = [from_text(known[name], text) for text in request.query_params.getlist(name)]
         fields[name] = values if known[name].is_repeated else values[-1]

@@ -11,14 +11,11 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of
+from citewell_retrieval.documents.blobs import PARTS, blob_key
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.tables import discarded, documents
 
 _BATCH = 500
-
-
-def blob_key(workspace: UUID, revision: UUID) -> str:
-    return f"{workspace}/documents/{revision}"
 
 
 def discard(workspace: UUID, revision: UUID, *, after: timedelta = timedelta()) -> Executable:
@@ -45,6 +42,7 @@ async def purge_discarded(database: Database, blobs: Blobs, keywords: KeywordInd
     ):
         revisions: Iterable[UUID] = [row.revision for row in rows]
         for row in rows:
-            await blobs.delete(blob_key(row.workspace_id, row.revision))
+            for part in PARTS:
+                await blobs.delete(blob_key(row.workspace_id, row.revision, part))
         await keywords.remove(revisions)
         await database.execute(delete(discarded).where(discarded.c.revision == any_of(revisions)))

@@ -1,42 +1,65 @@
-import unicodedata
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+import httpx2
 from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import case
 
 from citewell.codec import enum_name, enum_value
-from citewell.errors import InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.documents_pb2 import (
     DeleteDocumentRequest,
     Document,
     DocumentStatus,
+    DocumentText,
+    FetchDocumentRequest,
     GetDocumentRequest,
+    GetDocumentTextRequest,
     ListDocumentsRequest,
     ListDocumentsResponse,
+    ReindexDocumentsRequest,
+    RetryDocumentRequest,
     UploadDocumentRequest,
 )
 from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
+from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
-from citewell_common.database.tables import not_found, scoped
+from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import may_delete
 from citewell_retrieval.access import in_audience
 from citewell_retrieval.collections import Collections
+from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
+from citewell_retrieval.documents.fetching import download, parsed_url, path_for
+from citewell_retrieval.documents.lookup import find_document, readable_document
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.documents.upload import Destination, Uploads, checked_path
-from citewell_retrieval.tables import documents
+from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
+from citewell_retrieval.parsing.formats import checked_ending
+from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.tables import IS_STALE, PENDING, READY, documents
+
+_DEFAULT_TEXT_LENGTH = 100_000
+_SHOWN_COLUMNS = (
+    *("path", "title", "error", "warnings", "progress", "metadata"),
+    *("size_bytes", "sha256", "passage_count", "create_time", "update_time"),
+)
+_SHOWN_STATUS = case(((documents.c.status == READY) & IS_STALE, PENDING), else_=documents.c.status)
 
 
 @dataclass(frozen=True)
 class DocumentService:
     database: Database
     directory: Directory
+    blobs: Blobs
+    keywords: KeywordIndex
     collections: Collections
     uploads: Uploads
+    web: httpx2.AsyncClient
     on_queued: Callable[[], None]
 
     async def upload_document(
@@ -45,27 +68,62 @@ class DocumentService:
         first = await anext(requests, None)
         if first is None:
             raise InvalidArgument("the upload has no pieces")
-        collection = await self.collections.editable(caller, first.collection)
-        destination = Destination(caller, collection, checked_path(first.path))
-        stored = await self.uploads.stored(destination)
-        # Names are looked up now, since a slow upload outlasts the caller's token.
-        mentioned = [caller.id, *(_mentioned([stored]) if stored else ())]
-        subjects = await self.directory.resolve(caller, first.readers, mentioned)
-        destination = replace(destination, readers=ids_of(first.readers, subjects) or None)
+        destination, subjects = await self._destination(caller, first, first.path)
 
         async def pieces() -> AsyncIterator[bytes]:
             yield first.content
             async for request in requests:
                 yield request.content
 
-        row = await self.uploads.receive(destination, pieces())
+        row = await self.uploads.receive(destination, checked_ending(first.path), pieces())
         self.on_queued()
-        return _document(collection, row, subjects)
+        return _document(destination.collection, row, subjects)
+
+    async def fetch_document(self, caller: Caller, request: FetchDocumentRequest) -> Document:
+        url = parsed_url(request.url)
+        destination, subjects = await self._destination(caller, request, path_for(url))
+        stored = await self.uploads.stored(destination)
+        metadata = {**(destination.metadata or (stored.metadata if stored else {})), "url": str(url)}
+        async with download(self.web, url) as (ending, pieces):
+            row = await self.uploads.receive(replace(destination, metadata=metadata), ending, pieces)
+        self.on_queued()
+        return _document(destination.collection, row, subjects)
+
+    async def retry_document(self, caller: Caller, request: RetryDocumentRequest) -> Document:
+        collection = await self.collections.editable(caller, request.collection)
+        row = await find_document(self.database, caller, collection, request.path)
+
+        async def stored_copy() -> AsyncIterator[bytes]:
+            try:
+                yield await self.blobs.get(blob_key(row.workspace_id, row.revision, FILE))
+            except FileNotFoundError:
+                raise FailedPrecondition(
+                    f"the stored copy of {row.path!r} is missing; add it again"
+                ) from None
+
+        destination = Destination(caller, collection, row.path)
+        row = await self.uploads.receive(destination, row.ending, stored_copy(), even_unchanged=True)
+        self.on_queued()
+        return (await self._present(caller, collection, [row]))[0]
+
+    async def reindex_documents(self, caller: Caller, request: ReindexDocumentsRequest) -> Empty:
+        collection = await self.collections.editable(caller, request.collection)
+        await self.keywords.create_if_missing()
+        # The old entries serve searches until each is overwritten.
+        await mark_for_reindexing(self.database, documents.c.collection_id == collection.id)
+        self.on_queued()
+        return Empty()
 
     async def get_document(self, caller: Caller, request: GetDocumentRequest) -> Document:
         collection = await self.collections.find(caller, request.collection)
-        row = await self._find(caller, collection, request.path)
+        row = await find_document(self.database, caller, collection, request.path)
         return (await self._present(caller, collection, [row]))[0]
+
+    async def get_document_text(self, caller: Caller, request: GetDocumentTextRequest) -> DocumentText:
+        row = await readable_document(self.database, caller, request.collection, request.path)
+        text = (await self.blobs.get(blob_key(row.workspace_id, row.live_revision, TEXT))).decode()
+        end = request.offset + (request.length or _DEFAULT_TEXT_LENGTH)
+        return DocumentText(text=text[request.offset : end], total_length=len(text))
 
     async def list_documents(self, caller: Caller, request: ListDocumentsRequest) -> ListDocumentsResponse:
         collection = await self.collections.find(caller, request.collection)
@@ -73,7 +131,7 @@ class DocumentService:
             documents.c.collection_id == collection.id, in_audience(caller)
         )
         if request.status:
-            query = query.where(documents.c.status == enum_name(DocumentStatus, request.status))
+            query = query.where(_SHOWN_STATUS.in_([enum_name(DocumentStatus, request.status)]))
         rows, token = await fetch_page(self.database, query, request, [documents.c.path])
         return ListDocumentsResponse(
             documents=await self._present(caller, collection, rows), next_page_token=token
@@ -81,23 +139,29 @@ class DocumentService:
 
     async def delete_document(self, caller: Caller, request: DeleteDocumentRequest) -> Empty:
         collection = await self.collections.editable(caller, request.collection)
-        row = await self._find(
-            caller, collection, request.path, even_unreadable=may_delete(caller, collection)
+        row = await find_document(
+            self.database, caller, collection, request.path, even_hidden=may_delete(caller, collection)
         )
         async with self.database.transaction() as transaction:
             await remove_documents(transaction, documents.c.id == row.id)
             await audit(transaction, caller, "document.delete", f"{collection.name}/{row.path}")
         return Empty()
 
-    async def _find(
-        self, caller: Caller, collection: Row, path: str, *, even_unreadable: bool = False
-    ) -> Row:
-        row = await self.database.first(
-            Destination(caller, collection, unicodedata.normalize("NFC", path)).document
+    async def _destination(
+        self, caller: Caller, request: UploadDocumentRequest | FetchDocumentRequest, path: str
+    ) -> tuple[Destination, ResolveSubjectsResponse]:
+        """Names are looked up now, since a slow upload outlasts the caller's token."""
+        destination = Destination(
+            caller, await self.collections.editable(caller, request.collection), checked_path(path)
         )
-        if row is None or not (row.readable or even_unreadable):
-            raise not_found("document", path)
-        return row
+        stored = await self.uploads.stored(destination)
+        subjects = await self.directory.resolve(
+            caller, request.readers, [caller.id, *_mentioned([stored] if stored else [])]
+        )
+        readers = ids_of(request.readers, subjects)
+        return replace(
+            destination, readers=readers or None, metadata=dict(request.metadata) or None
+        ), subjects
 
     async def _present(self, caller: Caller, collection: Row, rows: Sequence[Row]) -> list[Document]:
         subjects = await self.directory.resolve(caller, ids=_mentioned(rows))
@@ -109,17 +173,11 @@ def _mentioned(rows: Sequence[Row]) -> set[UUID]:
 
 
 def _document(collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
+    catching_up = row.status == READY and (row.vectors_stale or row.keywords_stale)
     return Document(
         collection=collection.name,
-        path=row.path,
-        title=row.title,
-        status=enum_value(DocumentStatus, row.status),
-        error=row.error,
-        size_bytes=row.size_bytes,
-        sha256=row.sha256,
-        passage_count=row.passage_count,
+        status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),
         owner=subjects.names_by_id.get(str(row.owner_id), ""),
-        create_time=row.create_time,
-        update_time=row.update_time,
+        **{name: getattr(row, name) for name in _SHOWN_COLUMNS},
     )

@@ -1,134 +1,143 @@
-"""Reads, embeds and indexes some pending documents. Doing it twice gives the same result."""
+"""Ingests some of a collection's pending documents. Doing it twice gives the same result."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from pathlib import Path
-from uuid import UUID, uuid5
+from uuid import UUID
 
-from sqlalchemy import delete, func, insert, select, update
-from temporalio import activity
+from sqlalchemy import delete, func, insert, select, tuple_, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from citewell_common.blobs import Blobs
+from citewell.errors import NotFound
+from citewell.v1.models_pb2 import Model
 from citewell_common.database.connection import Database, Row
-from citewell_common.temporal import heartbeating
+from citewell_common.database.tables import any_of
+from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.access import audience_of
-from citewell_retrieval.documents.removal import blob_key, discard
-from citewell_retrieval.embedder import Embedder
-from citewell_retrieval.parsing.content import Content, Section, UnreadableFile
-from citewell_retrieval.parsing.passages import read_passages
-from citewell_retrieval.search.keyword import Entry, KeywordIndex
-from citewell_retrieval.tables import FAILED, PENDING, READY, documents, passages
+from citewell_retrieval.documents.removal import discard
+from citewell_retrieval.ingestion.drafts import Draft, Drafter
+from citewell_retrieval.ingestion.indexing import keyword_entries, store_vectors, vector_rows
+from citewell_retrieval.models.spaces import Space, Spaces
+from citewell_retrieval.parsing.content import UnreadableFile
+from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.tables import FAILED, IS_QUEUED, READY, documents, passages
 
-# Small files share one refresh of the keyword index, which is the slow part for them.
-_BATCH_DOCUMENTS = 64
-_BATCH_BYTES = 2 * 2**20
+# Small files share calls to the embedder, a refresh of the keyword index and a commit.
+_BATCH_DOCUMENTS = 100
+_BATCH_BYTES = 2**20
+_EMBEDDED_BETWEEN_REPORTS = 256
+_READING_SHARE = 0.2  # of a document's progress
 
 
 @dataclass(frozen=True)
 class Ingestion:
     database: Database
-    blobs: Blobs
     keywords: KeywordIndex
-    embedder: Embedder
-    tokenizer: Path
+    spaces: Spaces
+    drafter: Drafter
 
-    @activity.defn
-    async def ingest_batch(self, collection_id: str) -> int:
-        with heartbeating():
-            batch = await self._next_batch(UUID(collection_id))
-            read = [(document, content) for document in batch if (content := await self._read(document))]
-            # Entries in the index are found only once Postgres has their passages.
-            await self.keywords.add([entry for pair in read for entry in _entries(*pair)])
-            for document, content in read:
-                await self._publish(document, content)
-            return len(batch)
+    async def run(self, collection: Row) -> int:
+        """How many documents it dealt with."""
+        batch = await self._next_batch(collection)
+        if batch:
+            try:
+                await self._ingest(collection, batch)
+            except (ModelFailure, NotFound) as error:
+                await self._note(batch, status=FAILED, error=_reason(f"it could not be embedded: {error}"))
+        return len(batch)
 
-    async def _next_batch(self, collection_id: UUID) -> list[Row]:
-        pending = select(documents).where(
-            documents.c.collection_id == collection_id, documents.c.status == PENDING
-        )
+    async def _next_batch(self, collection: Row) -> list[Row]:
+        pending = select(documents).where(documents.c.collection_id == collection.id, IS_QUEUED)
         rows = await self.database.all(pending.order_by(documents.c.update_time).limit(_BATCH_DOCUMENTS))
-        bytes_before = accumulate((row.size_bytes for row in rows), initial=0)
-        return [row for row, before in zip(rows, bytes_before, strict=False) if before < _BATCH_BYTES]
-
-    async def _read(self, document: Row) -> Content | None:
-        try:
-            data = await self.blobs.get(blob_key(document.workspace_id, document.revision))
-            return await read_passages(document.path, data, self.tokenizer)
-        except FileNotFoundError:
-            reason = "its stored copy is missing; add it again"
-        except UnreadableFile as error:
-            reason = str(error).replace("\0", "")[:500]
-        same_upload = (
-            documents.c.id == document.id,
-            documents.c.revision == document.revision,
-            documents.c.status == PENDING,
+        totals = accumulate(row.size_bytes for row in rows)
+        return [row for row, total in zip(rows, totals, strict=True) if total <= _BATCH_BYTES] or list(
+            rows[:1]
         )
-        await self.database.execute(
-            update(documents).where(*same_upload).values(status=FAILED, error=reason, update_time=func.now())
-        )
-        return None
 
-    async def _publish(self, document: Row, content: Content) -> None:
-        """Swaps the old passages for the new in one transaction."""
-        rows = await self._passage_rows(document, content)
-        async with self.database.transaction() as transaction:
-            query = select(documents).where(documents.c.id == document.id)
-            now = (await transaction.execute(query.with_for_update())).first()
-            if now and now.live_revision == document.revision:
-                return
-            if not now or now.revision != document.revision:  # deleted or replaced meanwhile
-                await transaction.execute(discard(document.workspace_id, document.revision))
-                return
-            if now.live_revision:
-                await transaction.execute(discard(document.workspace_id, now.live_revision))
-                await transaction.execute(delete(passages).where(passages.c.document_id == document.id))
-            await transaction.execute(insert(passages), rows)
-            await transaction.execute(
-                update(documents)
-                .where(documents.c.id == document.id)
-                .values(status=READY, error=None, live_revision=document.revision, update_time=func.now())
-                .values(title=content.title, passage_count=len(rows))
+    async def _ingest(self, collection: Row, batch: list[Row]) -> None:
+        space, embedder = await self.spaces.wanted(collection)
+        drafts = []
+        for document in batch:
+            try:
+                drafts.append(await self.drafter.draft(collection, document, space, embedder))
+            except UnreadableFile as error:
+                await self._note([document], status=FAILED, error=_reason(str(error)))
+        await self._embed(drafts, space, embedder)
+        # Entries in the keyword index are found only once Postgres has their passages.
+        await self.keywords.add(
+            entry
+            for draft in drafts
+            for entry in keyword_entries(
+                draft.document, draft.document.revision, _audience(draft.document), draft.items
             )
-
-    async def _passage_rows(self, document: Row, content: Content) -> list[dict[str, object]]:
-        vectors = await self.embedder.embed(
-            [f"{_context(content, each)}\n{each.text}" for each in content.sections]
         )
-        return [
-            {
-                "id": _passage_id(document, position),
-                "workspace_id": document.workspace_id,
-                "collection_id": document.collection_id,
-                "document_id": document.id,
-                "audience": audience_of(document),
-                "position": position,
-                "text": passage.text,
-                "headings": list(passage.headings),
-                "page": passage.page,
-                "embedding": vector,
-            }
-            for position, (passage, vector) in enumerate(zip(content.sections, vectors, strict=True))
-        ]
+        async with self.database.transaction() as transaction:
+            await _publish(transaction, collection, space, drafts)
 
+    async def _embed(self, drafts: list[Draft], space: Space, embedder: Model) -> None:
+        items = [item for draft in drafts for item in draft.items]
+        by_document = {draft.document.id: draft for draft in drafts}
+        for start in range(0, len(items), _EMBEDDED_BETWEEN_REPORTS):
+            progress = _READING_SHARE + (1 - _READING_SHARE) * start / len(items)
+            await self._note([draft.document for draft in drafts], progress=progress)
+            for row in await vector_rows(space, embedder, items[start : start + _EMBEDDED_BETWEEN_REPORTS]):
+                by_document[row["document_id"]].vectors.append(row)
 
-def _entries(document: Row, content: Content) -> list[Entry]:
-    return [
-        Entry(
-            id=_passage_id(document, position),
-            collection=document.collection_id,
-            revision=document.revision,
-            audience=audience_of(document),
-            text=f"{_context(content, passage)}\n{passage.text}",
+    async def _note(self, batch: Sequence[Row], **values: object) -> None:
+        same_upload = tuple_(documents.c.id, documents.c.revision).in_(
+            [(row.id, row.revision) for row in batch]
         )
-        for position, passage in enumerate(content.sections)
+        await self.database.execute(update(documents).where(same_upload, IS_QUEUED).values(values))
+
+
+async def _publish(transaction: AsyncConnection, collection: Row, space: Space, drafts: list[Draft]) -> None:
+    """Swaps each document's old passages for the new in one step."""
+    query = select(documents).where(documents.c.id == any_of(draft.document.id for draft in drafts))
+    present: dict[UUID, Row | None] = defaultdict(lambda: None)
+    present.update(
+        {row.id: row for row in await transaction.execute(query.order_by(documents.c.id).with_for_update())}
+    )
+    current = []
+    for draft in drafts:
+        document, now = draft.document, present[draft.document.id]
+        if now and now.live_revision == document.revision:
+            continue
+        if not now or now.revision != document.revision:  # deleted or replaced meanwhile
+            await transaction.execute(discard(document.workspace_id, document.revision))
+            continue
+        if now.live_revision:
+            await transaction.execute(discard(document.workspace_id, now.live_revision))
+            await transaction.execute(delete(passages).where(passages.c.document_id == document.id))
+        await transaction.execute(
+            update(documents)
+            .where(documents.c.id == document.id)
+            .values(status=READY, progress=1, error=None, warnings=draft.warnings, update_time=func.now())
+            .values(live_revision=document.revision, audience=_audience(document), space_id=space.id)
+            .values(title=draft.title, passage_count=len(draft.items), is_picture=draft.is_picture)
+        )
+        current.append(draft)
+    rows = [
+        {
+            "id": UUID(item.passage.id),
+            "workspace_id": collection.workspace_id,
+            "document_id": item.document_id,
+            "position": position,
+            "passage": item.passage,
+        }
+        for draft in current
+        for position, item in enumerate(draft.items)
     ]
+    if rows:
+        await transaction.execute(insert(passages), rows)
+        await store_vectors(
+            transaction, collection, space, [row for draft in current for row in draft.vectors]
+        )
 
 
-def _context(content: Content, passage: Section) -> str:
-    """A passage often says what it is about only through its title and headings."""
-    return " > ".join(dict.fromkeys([content.title, *passage.headings]))
+def _audience(document: Row) -> list[UUID]:
+    return audience_of(document.workspace_id, document.owner_id, document.readers)
 
 
-def _passage_id(document: Row, position: int) -> UUID:
-    return uuid5(document.revision, str(position))
+def _reason(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()[:600]

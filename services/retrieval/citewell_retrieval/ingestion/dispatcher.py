@@ -1,25 +1,48 @@
-"""Sees that each collection with pending documents has its workflow running."""
+"""Sees that each collection with work to do has its workflow running."""
 
 import asyncio
 from contextlib import suppress
 from datetime import timedelta
+from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import func, select, union
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 from citewell_common.database.connection import Database
+from citewell_common.resources.table import resources
 from citewell_common.temporal import reaching_temporal
+from citewell_retrieval.ingestion.upkeep import IS_SET_BACK
 from citewell_retrieval.ingestion.workflow import IngestCollection
-from citewell_retrieval.tables import PENDING, documents
+from citewell_retrieval.models.spaces import Spaces
+from citewell_retrieval.tables import IS_QUEUED, contents, documents, setbacks
 
 _BUSY_SECONDS = 0.5  # a workflow may end just as a document arrives
-_IDLE_SECONDS = 10  # another replica may die just after it took an upload
+_IDLE_SECONDS = 2  # another replica may die just after it took an upload
+
+_SET_BACK = select(setbacks.c.collection_id).where(IS_SET_BACK)
+_WITH_WORK = union(
+    select(documents.c.collection_id).where(IS_QUEUED),
+    select(documents.c.collection_id).where(documents.c.keywords_stale),
+    select(documents.c.collection_id).where(
+        documents.c.vectors_stale, documents.c.collection_id.not_in(_SET_BACK)
+    ),
+)
+_EMBEDDER = resources.c.spec["embedder"].astext.label("embedder")
+_SPACES_IN_USE = (
+    select(
+        contents.c.workspace_id, contents.c.space_id, _EMBEDDER, func.array_agg(resources.c.id).label("ids")
+    )
+    .join_from(contents, resources)
+    .where(resources.c.id.not_in(_SET_BACK))
+    .group_by(contents.c.workspace_id, contents.c.space_id, _EMBEDDER)
+)
 
 
 class Dispatcher:
-    def __init__(self, database: Database, temporal: Client, task_queue: str) -> None:
+    def __init__(self, database: Database, spaces: Spaces, temporal: Client, task_queue: str) -> None:
         self._database = database
+        self._spaces = spaces
         self._temporal = temporal
         self._task_queue = task_queue
         self._woken = asyncio.Event()
@@ -30,18 +53,26 @@ class Dispatcher:
     async def dispatch(self) -> None:
         """Returns when it is time to look again."""
         self._woken.clear()
-        waiting = await self._database.all(
-            select(documents.c.collection_id).where(documents.c.status == PENDING).distinct()
-        )
-        with reaching_temporal():
-            for (collection_id,) in waiting:
-                await self._temporal.start_workflow(
-                    IngestCollection.run,
-                    str(collection_id),
-                    id=f"ingest-{collection_id}",
-                    task_queue=self._task_queue,
-                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                    rpc_timeout=timedelta(seconds=10),
-                )
+        waiting = {row.collection_id for row in await self._database.all(_WITH_WORK)}
+        for collection_id in waiting:
+            await self._start(collection_id)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._woken.wait(), _BUSY_SECONDS if waiting else _IDLE_SECONDS)
+
+    async def follow_embedders(self) -> None:
+        """Starts re-embedding where a collection names another embedder, or its embedder was edited."""
+        for row in await self._database.all(_SPACES_IN_USE):
+            if await self._spaces.wanted_id(row.workspace_id, row.embedder) not in (None, row.space_id):
+                for collection_id in set(row.ids):
+                    await self._start(collection_id)
+
+    async def _start(self, collection_id: UUID) -> None:
+        with reaching_temporal():
+            await self._temporal.start_workflow(
+                IngestCollection.run,
+                str(collection_id),
+                id=f"ingest-{collection_id}",
+                task_queue=self._task_queue,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                rpc_timeout=timedelta(seconds=10),
+            )

@@ -1,4 +1,4 @@
-"""Documents and their passages."""
+"""Documents, their passages, and the embedders that they are indexed with."""
 
 from alembic import op
 
@@ -10,6 +10,14 @@ depends_on = "common_0001"
 def upgrade() -> None:
     op.execute("CREATE EXTENSION IF NOT EXISTS vector WITH SCHEMA public")
     op.execute("""
+        CREATE TABLE spaces (
+            id uuid PRIMARY KEY,
+            workspace_id uuid NOT NULL,
+            model bytea NOT NULL,
+            dimensions integer NOT NULL
+        )
+    """)
+    op.execute("""
         CREATE TABLE documents (
             id uuid PRIMARY KEY,
             workspace_id uuid NOT NULL,
@@ -17,14 +25,23 @@ def upgrade() -> None:
             path text COLLATE "C" NOT NULL,
             owner_id uuid NOT NULL,
             readers uuid[] NOT NULL,
+            metadata jsonb NOT NULL,
             revision uuid NOT NULL,
+            ending text NOT NULL,
             sha256 text NOT NULL,
             size_bytes bigint NOT NULL,
             status text NOT NULL,
+            progress double precision NOT NULL,
             error text,
             live_revision uuid,
+            audience uuid[] NOT NULL,
             title text NOT NULL,
             passage_count integer NOT NULL,
+            is_picture boolean NOT NULL,
+            warnings text[] NOT NULL,
+            space_id uuid,
+            vectors_stale boolean NOT NULL,
+            keywords_stale boolean NOT NULL,
             create_time timestamptz NOT NULL DEFAULT now(),
             update_time timestamptz NOT NULL DEFAULT now(),
             UNIQUE (collection_id, path)
@@ -33,23 +50,40 @@ def upgrade() -> None:
     op.execute(
         "CREATE INDEX documents_pending ON documents (collection_id, update_time) WHERE status = 'pending'"
     )
+    op.execute(
+        "CREATE INDEX documents_stale ON documents (collection_id) WHERE vectors_stale OR keywords_stale"
+    )
+    op.execute("CREATE INDEX documents_by_space ON documents (collection_id, space_id)")
+    op.execute("CREATE INDEX documents_by_audience ON documents USING gin (audience) WITH (fastupdate = off)")
+    op.execute("CREATE INDEX documents_by_metadata ON documents USING gin (metadata) WITH (fastupdate = off)")
     op.execute("""
         CREATE TABLE passages (
             id uuid PRIMARY KEY,
             workspace_id uuid NOT NULL,
-            collection_id uuid NOT NULL,
             document_id uuid NOT NULL REFERENCES documents ON DELETE CASCADE,
-            audience uuid[] NOT NULL,
             position integer NOT NULL,
-            text text NOT NULL,
-            headings text[] NOT NULL,
-            page integer,
-            embedding halfvec(384) NOT NULL
+            passage bytea NOT NULL,
+            disabled boolean NOT NULL,
+            UNIQUE (document_id, position)
         )
     """)
-    op.execute("CREATE INDEX passages_by_document ON passages (document_id)")
-    op.execute("CREATE INDEX passages_by_collection ON passages (collection_id)")
-    op.execute("CREATE INDEX passages_by_meaning ON passages USING hnsw (embedding halfvec_cosine_ops)")
+    op.execute("""
+        CREATE TABLE contents (
+            collection_id uuid REFERENCES resources ON DELETE CASCADE,
+            space_id uuid,
+            language text,
+            workspace_id uuid NOT NULL,
+            PRIMARY KEY (collection_id, space_id, language)
+        )
+    """)
+    op.execute("""
+        CREATE TABLE setbacks (
+            collection_id uuid PRIMARY KEY REFERENCES resources ON DELETE CASCADE,
+            workspace_id uuid NOT NULL,
+            error text NOT NULL,
+            retry_time timestamptz NOT NULL DEFAULT now()
+        )
+    """)
     op.execute("""
         CREATE TABLE discarded (
             revision uuid PRIMARY KEY,

@@ -1,10 +1,18 @@
 """What is read from a file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+MAX_PAGES = 5000
 
 
 class UnreadableFile(Exception):
     """Its message tells the person who added the file what is wrong with it."""
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    ocr_languages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -14,9 +22,16 @@ class Section:
     text: str
     headings: tuple[str, ...] = ()
     page: int | None = None
+    questions: tuple[str, ...] = ()  # that it answers
 
 
 @dataclass(frozen=True)
 class Content:
-    sections: list[Section] = field(default_factory=list)
+    sections: list[Section]
     title: str = ""
+    picture: bytes | None = None  # if the file is an image: a JPEG of a size that models take
+
+
+def check_page_count(count: int) -> None:
+    if count > MAX_PAGES:
+        raise UnreadableFile(f"it has {count:,} pages, and the limit is {MAX_PAGES:,}; split it")

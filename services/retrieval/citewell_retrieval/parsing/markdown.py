@@ -8,7 +8,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from citewell_retrieval.parsing.content import Content, Section
+from citewell_retrieval.parsing.content import Content, File, Section
 from citewell_retrieval.parsing.text import decode
 
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:\s.*?\n)---(\n|\Z)", re.DOTALL)
@@ -18,8 +18,8 @@ _blocks = MarkdownIt("commonmark").disable("inline")
 _inlines = MarkdownIt("commonmark")
 
 
-def read_markdown(data: bytes) -> Content:
-    text = decode(data)
+def read_markdown(file: File) -> Content:
+    text = decode(file.data)
     if front := _FRONT_MATTER.match(text):
         with suppress(yaml.YAMLError):  # then it is text between two rules
             title = yaml.load(front["fields"], yaml.BaseLoader).get("title")

@@ -1,20 +1,22 @@
 """Plain text."""
 
 import re
+from collections.abc import Iterable
 
 import chardetng_py
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
-from citewell_retrieval.parsing.content import Content, Section, UnreadableFile
+from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
 
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 # Postgres rejects NUL, and Markdown doesn't take a no-break space for a space.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\xa0\ufeff\ud800-\udfff]")
+_BREAK_IN_UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 _SIGNS_OF_BINARY = re.compile(r"\x00+|[\x01-\x08\x0e-\x1a\ufffd]")
 
 
-def decode(data: bytes, *, is_html: bool = False) -> str:
-    declared = EncodingDetector.find_declared_encoding(data, is_html) or "utf-8"
+def decode(data: bytes, *, is_html: bool = False, declared: str | None = None) -> str:
+    declared = declared or EncodingDetector.find_declared_encoding(data, is_html) or "utf-8"
     text = (
         UnicodeDammit(data, user_encodings=["utf-8", declared, chardetng_py.detect(data)]).unicode_markup
         or ""
@@ -28,5 +30,10 @@ def clean(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(" ", _COLOUR_CODES.sub("", text))
 
 
-def read_text(data: bytes) -> Content:
-    return Content([Section(decode(data))])
+def join_wrapped(pieces: Iterable[str]) -> str:
+    """Joins lines or words with spaces, except within scripts that have none."""
+    return _BREAK_IN_UNSPACED.sub("", "\n".join(pieces)).replace("\n", " ")
+
+
+def read_text(file: File) -> Content:
+    return Content([Section(decode(file.data))])

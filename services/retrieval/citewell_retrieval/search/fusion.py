@@ -1,22 +1,54 @@
 """Merges rankings whose scores aren't comparable."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-K = TypeVar("K", bound=Hashable)
+_RANK_OFFSET = 10  # the usual 60 measured worse
+_TRUST_IN_UNKNOWN_LANGUAGE = 0.02  # enough to order passages that no word matches
 
 
-def fuse(rankings: Sequence[tuple[float, dict[K, float]]], depth: int) -> dict[K, float]:
-    """The weighted mean of each ranking's scores, scaled to run from 0 to 1. Best first.
+@dataclass(frozen=True)
+class Ranking:
+    path: str
+    query: str
+    weight: float
+    scores: dict[str, float]  # by passage, best first
+    floor: float  # what a passage that it leaves out would score at most
+    languages: dict[str, str] = field(default_factory=dict)  # of each passage
+    known_languages: Sequence[str] = ()  # by default, all
 
-    A ranking that was cut at `depth` starts from its last score, and a shorter one from 0.
+    def scaled(self) -> dict[str, float]:
+        spread = max(self.scores.values(), default=0) - self.floor
+        return {key: (score - self.floor) / spread if spread > 0 else 1 for key, score in self.scores.items()}
+
+    def reciprocal_ranks(self) -> dict[str, float]:
+        return {key: (_RANK_OFFSET + 1) / (_RANK_OFFSET + rank) for rank, key in enumerate(self.scores, 1)}
+
+    def trust(self, language: str | None) -> float:
+        return (
+            1 if not self.known_languages or language in self.known_languages else _TRUST_IN_UNKNOWN_LANGUAGE
+        )
+
+
+def fuse(rankings: Sequence[Ranking], *, by_rank: bool = False) -> dict[str, float]:
+    """A weighted mean from 0 to 1 for each passage, best first.
+
+    Rankings of one path and query are by different embedders, and share one vote. A ranking has almost no say
+    about a passage whose language it doesn't know.
     """
-    fused: dict[K, float] = defaultdict(float)
-    total_weight = sum(weight for weight, scores in rankings if scores)
-    for weight, scores in rankings:
-        high = max(scores.values(), default=0)
-        low = min(scores.values()) if len(scores) >= depth else min(0, *scores.values(), 0)
-        for key, score in scores.items():
-            fused[key] += weight / total_weight * ((score - low) / (high - low) if high > low else 1)
+    votes: dict[tuple[str, str], list[tuple[Ranking, dict[str, float]]]] = defaultdict(list)
+    for ranking in (ranking for ranking in rankings if ranking.scores and ranking.weight):
+        votes[ranking.path, ranking.query].append(
+            (ranking, ranking.reciprocal_ranks() if by_rank else ranking.scaled())
+        )
+    languages = {key: language for ranking in rankings for key, language in ranking.languages.items()}
+    fused = {}
+    for key in dict.fromkeys(key for vote in votes.values() for _, shares in vote for key in shares):
+        total = weights = 0.0
+        for vote in votes.values():
+            ranking, shares = next((pair for pair in vote if key in pair[1]), vote[0])
+            weight = ranking.weight * ranking.trust(languages.get(key))
+            total, weights = total + weight * shares.get(key, 0), weights + weight
+        fused[key] = total / weights
     return dict(sorted(fused.items(), key=lambda item: -item[1]))

@@ -1,72 +1,89 @@
-"""Search by words, with OpenSearch's BM25. The index holds no text to return: Postgres has that."""
+"""Search by words, with OpenSearch's BM25."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
 from uuid import UUID
 
 from opensearchpy import AsyncOpenSearch, OpenSearchException
 from opensearchpy.helpers import async_bulk
 
 from citewell.errors import Unavailable
-from citewell_retrieval.access import Scope
+from citewell_retrieval.search.index_definition import ANALYZERS, DEFINITION
+from citewell_retrieval.search.scope import Scope
 
 _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 120
-
-_FILTERS = ["cjk_width", "lowercase", "cjk_bigram", "possessive", "asciifolding", "stop", "porter_stem"]
-_DEFINITION = {
-    "settings": {
-        "auto_expand_replicas": "0-1",
-        "analysis": {
-            "filter": {
-                "possessive": {"type": "stemmer", "language": "possessive_english"},
-                "first_words": {"type": "limit", "max_token_count": 1000},  # a query may have 1,024 clauses
-            },
-            "analyzer": {
-                "default": {"tokenizer": "standard", "filter": _FILTERS},
-                "default_search": {"tokenizer": "standard", "filter": [*_FILTERS, "first_words"]},
-            },
-        },
-    },
-    "mappings": {
-        "dynamic": "strict",
-        "properties": {
-            **{name: {"type": "keyword"} for name in ("id", "collection", "revision", "audience")},
-            "text": {"type": "text"},
-        },
-    },
-}
+_MAX_CLAUSES = 900  # OpenSearch takes 1,024, filters included
+_TERM = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]|[^\W\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]+")
+_BOOSTS = {"words": 0.3, "identifiers": 1.0, "stems": 0.5, "around": 1.0}
 
 
 @dataclass(frozen=True)
 class Entry:
-    id: UUID
+    id: str
     collection: UUID
     revision: UUID
     audience: list[UUID]
+    path: str
+    metadata: Mapping[str, str]
+    language: str
     text: str
+    around: str
+
+    def fields(self) -> dict[str, object]:
+        analyzer = ANALYZERS[self.language]
+        return {
+            **{
+                name: getattr(self, name)
+                for name in ("id", "collection", "revision", "audience", "path", "language")
+            },
+            "metadata": _pairs(self.metadata),
+            "words": self.text,
+            "identifiers": self.text,
+            "stems": {analyzer: self.text},
+            "around": {analyzer: self.around},
+        }
+
+
+@dataclass(frozen=True)
+class Match:
+    id: str
+    language: str
+    score: float
 
 
 class KeywordIndex:
-    def __init__(self, url: str, name: str) -> None:
+    def __init__(self, url: str, name: str, on_missing: Callable[[], Awaitable[None]]) -> None:
         self._client = AsyncOpenSearch(url, timeout=_WRITE_SECONDS, max_retries=1, maxsize=32)
         self._name = name
+        self._on_missing = on_missing
 
     async def close(self) -> None:
         await self._client.close()
 
-    async def add(self, entries: Sequence[Entry]) -> None:
-        """They can be found once this returns."""
-        if not entries:
-            return
+    async def create_if_missing(self) -> None:
         with _reaching_opensearch():
             if not await self._client.indices.exists(index=self._name):
-                await self._client.indices.create(index=self._name, body=_DEFINITION)
-            actions = (
-                {"_index": self._name, "_id": str(entry.id), "_source": asdict(entry)} for entry in entries
+                await self._on_missing()  # first, so that a crash can't leave an empty index that looks whole
+                await self._client.indices.create(index=self._name, body=DEFINITION)
+
+    async def add(self, entries: Iterable[Entry], without: Iterable[UUID] = ()) -> None:
+        """They can be found once this returns."""
+        await self.create_if_missing()
+        additions = ({"_id": entry.id, "_source": entry.fields()} for entry in entries)
+        removals = ({"_id": str(passage), "_op_type": "delete"} for passage in without)
+        with _reaching_opensearch():
+            await async_bulk(
+                self._client,
+                chain(additions, removals),
+                index=self._name,
+                ignore_status=(404,),
+                max_retries=3,
             )
-            await async_bulk(self._client, actions)
             await self._client.indices.refresh(index=self._name)
 
     async def remove(self, revisions: Iterable[UUID]) -> None:
@@ -76,27 +93,61 @@ class KeywordIndex:
                 index=self._name, body=query, conflicts="proceed", ignore_unavailable=True, refresh=True
             )
 
-    async def search(self, scope: Scope, words: str, depth: int) -> dict[UUID, float]:
-        allowed = [
-            {"terms": {"collection": list(scope.collections)}},
-            {"terms": {"audience": scope.caller.subjects}},
-        ]
+    async def search(self, scope: Scope, words: str, depth: int) -> list[Match]:
         body = {
-            "query": {"bool": {"must": {"match": {"text": words}}, "filter": allowed}},
+            "query": {"bool": {**_scoring(words, scope.languages), "filter": _filters(scope)}},
             "size": depth,
             "track_total_hits": False,
             "stored_fields": "_none_",  # reading the id from its column saves unpacking each hit
-            "docvalue_fields": ["id"],
+            "docvalue_fields": ["id", "language"],
         }
         with _reaching_opensearch():
             reply = await self._client.search(
                 index=self._name,
                 body=body,
-                ignore_unavailable=True,  # the index is made with the first document
                 allow_partial_search_results=False,
                 request_timeout=_SEARCH_SECONDS,
             )
-        return {UUID(hit["fields"]["id"][0]): hit["_score"] for hit in reply["hits"]["hits"]}
+        return [
+            Match(hit["fields"]["id"][0], hit["fields"]["language"][0], hit["_score"])
+            for hit in reply["hits"]["hits"]
+        ]
+
+
+def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
+    analyzers = sorted({ANALYZERS[language] for language in languages})
+    terms = list(islice(_TERM.finditer(words), _MAX_CLAUSES // (2 + 2 * len(analyzers)) + 1))
+    words = words[: terms[-1].start()] if len(terms) * (2 + 2 * len(analyzers)) > _MAX_CLAUSES else words
+
+    def matches(*fields: str) -> list[dict[str, Any]]:
+        return [
+            {"match": {name: {"query": words, "boost": _BOOSTS[name.partition(".")[0]]}}} for name in fields
+        ]
+
+    own = matches("words", "identifiers", *(f"stems.{analyzer}" for analyzer in analyzers))
+    return {
+        "must": {"bool": {"should": own}},
+        "should": matches(*(f"around.{analyzer}" for analyzer in analyzers)),
+    }
+
+
+def _filters(scope: Scope) -> list[dict[str, Any]]:
+    filters: list[dict[str, Any]] = [
+        {"terms": {"collection": [collection.id for collection in scope.collections]}},
+        {"terms": {"audience": scope.caller.subjects}},
+        *({"term": {"metadata": pair}} for pair in _pairs(scope.metadata)),
+    ]
+    if scope.paths:
+        patterns = (
+            "*".join(re.sub(r"[?\\]", r"\\\g<0>", piece) for piece in pieces)
+            for pieces in scope.path_patterns
+        )
+        filters.append({"bool": {"should": [{"wildcard": {"path": pattern}} for pattern in patterns]}})
+    return filters
+
+
+def _pairs(metadata: Mapping[str, str]) -> list[str]:
+    return [f"{key}={value}" for key, value in metadata.items()]
 
 
 @contextmanager

@@ -1,96 +1,148 @@
-"""A search: recall from both indexes at once, fuse, and load what the caller may read."""
+"""A search: recall, fuse, load what the caller may read, rerank, trim."""
 
-import asyncio
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import select
 
-from citewell.errors import InvalidArgument, Unavailable
-from citewell.v1.search_pb2 import SEARCH_MODE_KEYWORD, SEARCH_MODE_VECTOR, Hit, SearchRequest, SearchResponse
-from citewell_common.database.connection import Database
+from citewell.errors import InvalidArgument, NotFound
+from citewell.v1.search_pb2 import FUSION_RANK, Hit, Placing, SearchRequest, SearchResponse
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
-from citewell_retrieval.access import Scope, in_audience
-from citewell_retrieval.embedder import Embedder
-from citewell_retrieval.search.fusion import fuse
+from citewell_common.models.failures import ModelFailure
+from citewell_retrieval.models.reranking import relevance
+from citewell_retrieval.models.spaces import Spaces
+from citewell_retrieval.parsing.child import Limits, in_child
+from citewell_retrieval.parsing.content import UnreadableFile
+from citewell_retrieval.parsing.images import as_jpeg
+from citewell_retrieval.search.fusion import Ranking, fuse
 from citewell_retrieval.search.keyword import KeywordIndex
-from citewell_retrieval.search.vector import nearest
+from citewell_retrieval.search.recall import Recall
+from citewell_retrieval.search.scope import Scope
+from citewell_retrieval.search.trimming import distinct, within_budget
 from citewell_retrieval.tables import documents, passages
 
 _DEFAULT_LIMIT = 10
-_MIN_DEPTH = 50  # how far down each index's ranking is looked at
-_PHRASING_WEIGHT = 0.5
+_MIN_DEPTH = 50  # how far down each ranking is looked at
+_RERANKED = 20
+_RERANKER_WEIGHT = 1.0  # against the fused score's 1
+_PICTURE_LIMITS = Limits(seconds=15, memory_mb=1024)
 
-Rankings = list[tuple[float, dict[UUID, float]]]
-
-log = logging.getLogger(__name__)
+_PASSAGES = (
+    select(
+        passages.c.passage,
+        passages.c.document_id,
+        *documents.c["collection_id", "path", "title", "metadata", "is_picture"],
+    )
+    .join_from(passages, documents)
+    .where(~passages.c.disabled)
+)
 
 
 @dataclass(frozen=True)
 class SearchPipeline:
     database: Database
     keywords: KeywordIndex
-    embedder: Embedder
+    spaces: Spaces
+    count_tokens: Callable[[str], int]
 
     async def search(self, scope: Scope, request: SearchRequest) -> SearchResponse:
-        if not request.query.strip():
-            raise InvalidArgument("query is blank")
-        if not scope.collections:
+        if not request.query.strip() and not request.image:
+            raise InvalidArgument("query is required, and is blank")
+        reranker = scope.setting("reranker") if request.rerank or not request.HasField("rerank") else None
+        if request.rerank and not reranker:
+            raise InvalidArgument("rerank needs a collection that names a reranker")
+        picture = await _picture(request.image)
+        if not scope.spaces:
             return SearchResponse()
         limit = request.limit or _DEFAULT_LIMIT
-        depth = max(2 * limit, _MIN_DEPTH)
-        queries = dict.fromkeys(request.phrasings, _PHRASING_WEIGHT) | {request.query: 1.0}
-        by_words, by_meaning = await asyncio.gather(
-            self._by_words(scope, queries, depth, request), self._by_meaning(scope, queries, depth, request)
-        )
-        hits = await self._load(scope, fuse([*(by_words or []), *by_meaning], depth), limit)
-        return SearchResponse(hits=hits, degraded=by_words is None)
+        recall = Recall(self.database, self.keywords, self.spaces, scope, request, max(2 * limit, _MIN_DEPTH))
+        rankings = await recall.rankings(picture)
+        scores = fuse(rankings, by_rank=request.fusion == FUSION_RANK)
+        hits, rows = await self._load(scope, scores, max(limit, _RERANKED) if reranker else limit, request)
+        if reranker and request.query.strip():
+            try:
+                rankings += await self._rerank(scope, reranker, request.query, hits, rows)
+            except (ModelFailure, NotFound) as error:
+                recall.warn(f"the hits were not reranked: {error}")
+        hits = [hit for hit in hits[:limit] if hit.score >= request.min_score]
+        if request.max_tokens:
+            hits = list(within_budget(hits, request.max_tokens, self.count_tokens))
+        if request.explain:
+            _explain(hits, rankings)
+        return SearchResponse(hits=hits, degraded=bool(recall.warnings), warnings=recall.warnings)
 
-    async def _by_words(
-        self, scope: Scope, queries: dict[str, float], depth: int, request: SearchRequest
-    ) -> Rankings | None:
-        if request.mode == SEARCH_MODE_VECTOR:
-            return []
-        try:
-            rankings = await asyncio.gather(*(self.keywords.search(scope, query, depth) for query in queries))
-        except Unavailable as error:
-            if request.mode == SEARCH_MODE_KEYWORD:
-                raise
-            log.warning("searching by meaning alone: %r", error.__cause__)
-            return None
-        return list(zip(queries.values(), rankings, strict=True))
-
-    async def _by_meaning(
-        self, scope: Scope, queries: dict[str, float], depth: int, request: SearchRequest
-    ) -> Rankings:
-        if request.mode == SEARCH_MODE_KEYWORD:
-            return []
-        vectors = await self.embedder.embed(list(queries))
-        rankings = [await nearest(self.database, scope, vector, depth) for vector in vectors]
-        return list(zip(queries.values(), rankings, strict=True))
-
-    async def _load(self, scope: Scope, scores: dict[UUID, float], limit: int) -> list[Hit]:
+    async def _load(
+        self, scope: Scope, scores: dict[str, float], count: int, request: SearchRequest
+    ) -> tuple[list[Hit], dict[str, Row]]:
         """Checks the caller again, since the keyword index can lag behind Postgres."""
-        wanted = passages.c["id", "collection_id", "document_id", "text", "headings", "page"]
-        query = select(*wanted, documents.c.path, documents.c.title).join_from(passages, documents)
-        query = query.where(scope.passages, in_audience(scope.caller))
+        names = {collection.id: collection.name for collection in scope.collections}
         hits: list[Hit] = []
+        rows: dict[str, Row] = {}
+        seen: set[str] = set()
         ranked = list(scores)
-        while ranked and len(hits) < limit:
-            ids, ranked = ranked[: limit - len(hits)], ranked[limit - len(hits) :]
-            rows = await self.database.all(query.where(passages.c.id == any_of(ids)))
-            hits += (
-                Hit(
-                    document=row.path,
-                    title=row.title,
-                    text=row.text,
-                    page=row.page,
-                    score=scores[row.id],
-                    collection=scope.collections[row.collection_id],
-                    headings=row.headings,
-                    document_id=str(row.document_id),
-                )
-                for row in sorted(rows, key=lambda row: ids.index(row.id))
+        while ranked and len(hits) < count:
+            ids, ranked = ranked[:count], ranked[count:]
+            query = _PASSAGES.where(scope.documents, passages.c.id == any_of(map(UUID, ids)))
+            rows |= {row.passage.id: row for row in await self.database.all(query)}
+            found = (_hit(rows[key], scores[key], names) for key in ids if key in rows)
+            hits += distinct(found, seen) if request.deduplicate else found
+        return hits[:count], rows
+
+    async def _rerank(
+        self, scope: Scope, name: str, query: str, hits: list[Hit], rows: dict[str, Row]
+    ) -> list[Ranking]:
+        """Reorders the best text hits among their places, by the reranker and the fused score together."""
+        model = await self.spaces.recent_model(scope.caller.workspace, name)
+        places = [place for place, hit in enumerate(hits[:_RERANKED]) if not rows[hit.passage_id].is_picture]
+        if len(places) < 2:
+            return []
+        chosen = {hits[place].passage_id: hits[place] for place in places}
+        judged = await relevance(model, query, [f"{hit.title}\n{hit.text}" for hit in chosen.values()])
+        opinion = dict(sorted(zip(chosen, judged, strict=True), key=lambda item: -item[1]))
+        languages = {key: rows[key].passage.language for key in chosen}
+        reranked = Ranking(
+            "rerank", query, _RERANKER_WEIGHT, opinion, min(judged), languages, model.languages
+        )
+        before = Ranking("fused", query, 1, {key: hit.score for key, hit in chosen.items()}, floor=0)
+        scores = [hit.score for hit in chosen.values()]
+        for place, key, score in zip(places, fuse([before, reranked]), scores, strict=True):
+            hits[place] = chosen[key]
+            hits[place].score = score
+        return [reranked]
+
+
+async def _picture(image: bytes) -> bytes | None:
+    try:
+        return await in_child(_PICTURE_LIMITS, as_jpeg, image) if image else None
+    except (UnreadableFile, OSError) as error:
+        raise InvalidArgument(f"image can't be read: {error}") from None
+
+
+def _hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
+    passage = row.passage
+    return Hit(
+        document=row.path,
+        title=row.title,
+        text="\n\n".join(filter(None, (passage.caption, passage.text))),
+        page=passage.page or None,
+        score=score,
+        collection=collections[row.collection_id],
+        headings=passage.headings,
+        document_id=str(row.document_id),
+        passage_id=passage.id,
+        start=passage.start,
+        end=passage.end,
+        metadata=row.metadata,
+    )
+
+
+def _explain(hits: list[Hit], rankings: list[Ranking]) -> None:
+    for ranking in rankings:
+        ranks = {key: rank for rank, key in enumerate(ranking.scores, 1)}
+        for hit in (hit for hit in hits if hit.passage_id in ranks):
+            score = ranking.scores[hit.passage_id]
+            hit.explanation.append(
+                Placing(path=ranking.path, query=ranking.query, rank=ranks[hit.passage_id], score=score)
             )
-        return hits

@@ -15,27 +15,32 @@ from citewell_common.internal.v1.retrieval_pb2 import (
 )
 from citewell_common.resources.table import resources, shared_with
 from citewell_retrieval.access import in_audience
-from citewell_retrieval.collections import Collections
 from citewell_retrieval.search.pipeline import SearchPipeline
+from citewell_retrieval.search.scope import Scope, readable_collections
 from citewell_retrieval.tables import documents
 
 
 @dataclass(frozen=True)
 class SearchService:
     database: Database
-    collections: Collections
     pipeline: SearchPipeline
 
-    async def search(self, caller: Caller, request: SearchRequest) -> SearchResponse:
-        return await self.pipeline.search(await self.collections.scope(caller, request.collections), request)
-
-    async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
-        await self.collections.scope(caller, request.collections)
-        return Empty()
+    async def search(
+        self, caller: Caller, request: SearchRequest, *, skip_unreadable: bool = False
+    ) -> SearchResponse:
+        collections = await readable_collections(
+            self.database, caller, request.collections, skip_unreadable=skip_unreadable
+        )
+        return await self.pipeline.search(
+            Scope(caller, collections, request.paths, request.metadata), request
+        )
 
     async def search_readable(self, caller: Caller, request: SearchReadableRequest) -> SearchResponse:
-        scope = await self.collections.scope(caller, request.search.collections, skip_unreadable=True)
-        return await self.pipeline.search(scope, request.search)
+        return await self.search(caller, request.search, skip_unreadable=True)
+
+    async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
+        await readable_collections(self.database, caller, request.collections)
+        return Empty()
 
     async def filter_documents(
         self, caller: Caller, request: FilterDocumentsRequest

@@ -1,0 +1,64 @@
+import base64
+from pathlib import Path
+from textwrap import indent
+from typing import Annotated
+
+import typer
+
+from citewell import Client
+from citewell_cli.output import AsJson, key_values, place_of, show, show_json, tell
+
+
+def search(
+    collection: Annotated[str, typer.Argument(help="One, or several separated by commas.")],
+    query: Annotated[str, typer.Argument(help="May be left out with --image.")] = "",
+    limit: Annotated[int | None, typer.Option(help="How many hits; by default 10.")] = None,
+    mode: Annotated[str, typer.Option(metavar="hybrid|keyword|vector")] = "hybrid",
+    path: Annotated[
+        list[str] | None, typer.Option(help="Only at or below this path, such as hr or *.pdf. Repeatable.")
+    ] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. Repeatable.")
+    ] = None,
+    phrasing: Annotated[list[str] | None, typer.Option(help="The query in other words. Repeatable.")] = None,
+    image: Annotated[Path | None, typer.Option(help="Search with this picture.")] = None,
+    min_score: Annotated[
+        float | None, typer.Option(help="Leave out hits that score less, from 0 to 1.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(help="Stop before the hits pass this many tokens.")
+    ] = None,
+    deduplicate: Annotated[
+        bool, typer.Option("--deduplicate", help="Leave out repeats of a better hit.")
+    ] = False,
+    rerank: Annotated[bool | None, typer.Option(help="By default, if the collection has a reranker.")] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show each hit's place in each ranking.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    found = Client().search(
+        [name.strip() for name in collection.split(",")],
+        query,
+        limit=limit,
+        mode=mode,
+        paths=path,
+        metadata=key_values(metadata),
+        phrasings=phrasing,
+        image=base64.b64encode(image.read_bytes()).decode() if image else None,
+        min_score=min_score,
+        max_tokens=max_tokens,
+        deduplicate=deduplicate,
+        rerank=rerank,
+        explain=explain,
+    )
+    for warning in found.warnings:
+        tell(f"warning: {warning}")
+    if as_json:
+        show_json(found)
+        return
+    for rank, hit in enumerate(found.hits, 1):
+        placings = "".join(f"; {each.path} #{each.rank} {each.score:.2f}" for each in hit.explanation)
+        show(f"{rank}. {place_of(hit)}  (score {hit.score:.2f}{placings})\n{indent(hit.text, '   ')}\n")
+    if not found.hits:
+        tell("Nothing was found.")

@@ -1,0 +1,13 @@
+"""The connections to models' servers. Only administrators set their addresses, so no guard stands between."""
+
+from functools import cache
+
+import httpx2
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@cache
+def shared_http() -> httpx2.AsyncClient:
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+    return httpx2.AsyncClient(limits=limits, timeout=1800)  # each call sets a timeout of its own

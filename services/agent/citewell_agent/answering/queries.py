@@ -1,0 +1,48 @@
+"""What to search for, given a question and the conversation before it."""
+
+import logging
+
+from citewell.codec import enum_name
+from citewell.v1.models_pb2 import Model
+from citewell.v1.runs_pb2 import SPEAKER_SYSTEM, SPEAKER_USER, Speaker
+from citewell_common.internal.v1.steps_pb2 import Task
+from citewell_common.models.chat import reply_to
+from citewell_common.models.failures import ModelFailure
+from citewell_common.models.lists import items_in
+
+_QUERY_CHARACTERS = 1000  # about what the embedder takes in
+_PHRASINGS = 3
+_RECENT_MESSAGES = 6
+
+_REPHRASE = (
+    f"Write up to {_PHRASINGS} search queries that would find documents to answer the user's last message. "
+    "Each must make sense without the conversation, and use words that the documents might. "
+    "Write one a line, in the user's language, and nothing else."
+)
+
+log = logging.getLogger(__name__)
+
+
+def as_query(question: str) -> str:
+    """People put the point before or after a long text that they paste."""
+    text, half = " ".join(question.split()), _QUERY_CHARACTERS // 2
+    return text if len(text) <= _QUERY_CHARACTERS else f"{text[:half]} {text[-half:]}"
+
+
+def follow_up_phrasings(task: Task) -> list[str]:
+    """A follow-up such as "and for part-timers?" leaves its subject in the question before it."""
+    asked = [
+        said.text for said in task.history.messages if said.speaker == SPEAKER_USER and said.text.strip()
+    ]
+    return [as_query(f"{previous} {task.question}") for previous in asked[-1:]]
+
+
+async def written_phrasings(model: Model, task: Task) -> list[str]:
+    recent = [said for said in task.history.messages if said.speaker != SPEAKER_SYSTEM][-_RECENT_MESSAGES:]
+    lines = [f"{enum_name(Speaker, said.speaker)}: {as_query(said.text)}" for said in recent]
+    try:
+        reply = await reply_to(model, _REPHRASE, ["\n".join([*lines, f"user: {as_query(task.question)}"])])
+    except ModelFailure as error:  # if the trouble lasts, the answer's own call reports it
+        log.warning("searching without phrasings: %s", error)
+        return []
+    return items_in(reply, _PHRASINGS)

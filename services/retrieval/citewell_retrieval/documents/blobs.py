@@ -1,0 +1,9 @@
+"""What is stored for each revision of a document."""
+
+from uuid import UUID
+
+FILE, TEXT, PICTURE = PARTS = ("file", "text", "picture")
+
+
+def blob_key(workspace: UUID, revision: UUID, part: str) -> str:
+    return f"{workspace}/documents/{revision}.{part}"

@@ -1,0 +1,82 @@
+"""Downloads a URL that a user gave, through the egress guard."""
+
+import asyncio
+import hashlib
+import mimetypes
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import httpx2
+
+from citewell.errors import InvalidArgument, OutOfRange
+from citewell.files import MAX_FILE_BYTES, TOO_LARGE
+from citewell_retrieval.parsing.formats import can_read, checked_ending, ending_of
+
+_SECONDS = 100  # under the SDK's patience
+_MAX_PATH_CHARACTERS = 240
+_ENDINGS = {
+    "application/epub+zip": "epub",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": "pptx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
+    "application/xhtml+xml": "html",
+    "image/webp": "webp",
+    "text/markdown": "md",
+}
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
+
+
+def parsed_url(text: str) -> httpx2.URL:
+    try:
+        url = httpx2.URL(text)
+    except httpx2.InvalidURL as error:
+        raise InvalidArgument(f"url is not valid: {error}") from None
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        raise InvalidArgument("url must start with http:// or https://, and hold no user name or password")
+    return url
+
+
+def path_for(url: httpx2.URL) -> str:
+    whole = f"{url.netloc.decode()}{url.path}{'?' + url.query.decode() if url.query else ''}"
+    path = "/".join(
+        part for part in re.sub(r"[\x00-\x1f\x7f-\x9f]", "_", whole).split("/") if part.strip(".")
+    )
+    if len(path) > _MAX_PATH_CHARACTERS:
+        return f"{path[:_MAX_PATH_CHARACTERS]}~{hashlib.sha256(path.encode()).hexdigest()[:12]}"
+    return path
+
+
+@asynccontextmanager
+async def download(
+    http: httpx2.AsyncClient, url: httpx2.URL
+) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
+    """The ending that says how to read it, and its bytes."""
+    try:
+        async with (
+            asyncio.timeout(_SECONDS),
+            http.stream("GET", url, headers={"User-Agent": "Citewell"}) as response,
+        ):
+            if not response.is_success:
+                raise InvalidArgument(f"{url} gave HTTP {response.status_code} {response.reason_phrase}")
+            length = response.headers.get("Content-Length", "")
+            if length.isdecimal() and int(length) > MAX_FILE_BYTES:
+                raise OutOfRange(TOO_LARGE)
+            yield _ending(response), response.aiter_bytes()
+    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
+        raise InvalidArgument(f"{url} could not be fetched: {str(error) or 'it took too long'}") from None
+    finally:
+        http.cookies.clear()  # the next fetch may be another user's
+
+
+def _ending(response: httpx2.Response) -> str:
+    media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    if media_type in _VAGUE_TYPES:
+        named = ending_of(response.url.path)
+        return (
+            "txt" if media_type == "text/plain" and not can_read(named) else checked_ending(response.url.path)
+        )
+    ending = _ENDINGS.get(media_type) or (mimetypes.guess_extension(media_type) or ".?")[1:]
+    if not can_read(ending):
+        raise InvalidArgument(f"{response.url} is of the type {media_type}, which can't be read")
+    return ending

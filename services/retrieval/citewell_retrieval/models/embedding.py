@@ -1,0 +1,51 @@
+"""Turns texts and pictures into vectors of length 1."""
+
+import base64
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
+from citewell_common.models.failures import ModelFailure
+from citewell_retrieval.models.onnx import run_onnx
+from citewell_retrieval.models.remote import post
+from citewell_retrieval.models.retries import patiently
+
+Vectors = NDArray[np.float16]  # one a row
+
+_REMOTE_BATCH = 32  # the most that Hugging Face's server takes by default
+
+
+async def embed_queries(model: Model, queries: Sequence[str]) -> Vectors:
+    return await _embed(model, [model.query_prefix + query for query in queries], urgent=True)
+
+
+async def embed_passages(model: Model, texts: Sequence[str]) -> Vectors:
+    inputs = [model.document_prefix + text for text in texts]
+    size = len(inputs) if model.provider == PROVIDER_ONNX else _REMOTE_BATCH
+    batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
+    return np.concatenate([await patiently(partial(_embed, model, batch, urgent=False)) for batch in batches])
+
+
+async def embed_picture(model: Model, jpeg: bytes, *, urgent: bool) -> Vectors:
+    call = partial(_embed, model, [{"image": base64.b64encode(jpeg).decode()}], urgent=urgent)
+    return await (call() if urgent else patiently(call))
+
+
+async def _embed(model: Model, inputs: list[Any], *, urgent: bool) -> Vectors:
+    if model.provider == PROVIDER_ONNX:
+        vectors = await run_onnx(model, inputs, urgent=urgent)
+    else:
+        vectors = await post(model, "embeddings", {"input": inputs}, _vectors_in, urgent=urgent)
+    if vectors.ndim != 2 or len(vectors) != len(inputs) or not np.isfinite(vectors).all():
+        raise ModelFailure(model, "didn't give one vector of numbers for each input", retryable=False)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float16)
+
+
+def _vectors_in(reply: Any) -> NDArray[np.float32]:
+    items = sorted(reply["data"], key=lambda item: dict(item).get("index", 0))
+    return np.array([item["embedding"] for item in items], np.float32)

@@ -1,0 +1,25 @@
+"""Ingestion waits out a model's passing trouble. A search doesn't."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from citewell_common.models.failures import ModelFailure
+
+T = TypeVar("T")
+
+_PAUSE_SECONDS = (0.5, 1, 2)
+_LONGEST_PAUSE_SECONDS = 60
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    for pause in _PAUSE_SECONDS:
+        try:
+            return await call()
+        except ModelFailure as failure:
+            if not failure.retryable:
+                raise
+            await asyncio.sleep(
+                min(pause if failure.retry_after is None else failure.retry_after, _LONGEST_PAUSE_SECONDS)
+            )
+    return await call()

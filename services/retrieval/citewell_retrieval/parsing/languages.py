@@ -1,0 +1,22 @@
+"""Tells which language a text is in."""
+
+from functools import cache
+from typing import Any
+
+from citewell_retrieval.search.index_definition import ANALYZERS
+
+_SAMPLE_CHARACTERS = 3000
+
+
+def language_of(text: str, otherwise: str, confidence: float) -> str:
+    language, probability = _identifier().classify(text[:_SAMPLE_CHARACTERS])
+    return str(language) if probability >= confidence else otherwise
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # only the child process needs it
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(list(ANALYZERS))
+    return identifier

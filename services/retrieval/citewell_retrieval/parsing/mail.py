@@ -1,0 +1,53 @@
+"""E-mail messages, with their attachments."""
+
+import email.policy
+from collections.abc import Iterator
+from dataclasses import replace
+from email.message import EmailMessage, MIMEPart
+
+from citewell_retrieval.parsing.content import Content, File, Section
+from citewell_retrieval.parsing.formats import read_attachment
+from citewell_retrieval.parsing.html import as_markdown
+from citewell_retrieval.parsing.text import decode
+
+_HEADERS = ("Subject", "From", "To", "Cc", "Date")
+
+
+def read_mail(file: File) -> Content:
+    message: EmailMessage = email.message_from_bytes(file.data.lstrip(), policy=email.policy.default)
+    attachments = [(_name(part), part) for part in _attachments(message)]
+    lines = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
+    lines += [f"Attachment: {name}" for name, _ in attachments]
+    sections = [Section("\n".join([*lines, "", _body(message)]))]
+    for name, part in attachments:
+        forwarded = part.get_content_type() == "message/rfc822"
+        data = bytes(part.get_content()) if forwarded else _bytes(part)
+        for section in read_attachment(name, replace(file, data=data)):
+            sections.append(replace(section, headings=(name, *section.headings)))
+    return Content(sections, str(message["Subject"] or ""))
+
+
+def _attachments(container: MIMEPart) -> Iterator[MIMEPart]:
+    for part in container.iter_parts():
+        is_decoration = part.get_content_maintype() == "image" and not part.is_attachment()
+        if part.get_content_maintype() == "multipart":
+            yield from _attachments(part)
+        elif _name(part) and not is_decoration:
+            yield part
+
+
+def _name(part: MIMEPart) -> str:
+    return part.get_filename() or ("forwarded.eml" if part.get_content_type() == "message/rfc822" else "")
+
+
+def _bytes(part: MIMEPart) -> bytes:
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _body(message: EmailMessage) -> str:
+    part = message.get_body(("plain", "html"))
+    if part is None:
+        return ""
+    text = decode(_bytes(part), declared=part.get_content_charset())
+    return as_markdown(text)[0] if part.get_content_subtype() == "html" else text

@@ -1,0 +1,40 @@
+"""PowerPoint files. Each slide is a page."""
+
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from typing import Any
+
+from pptx import Presentation
+from pptx.shapes.group import GroupShape
+
+from citewell_retrieval.parsing.archives import check_expansion
+from citewell_retrieval.parsing.content import Content, File, Section, check_page_count
+from citewell_retrieval.parsing.tables import markdown_table
+
+
+def read_pptx(file: File) -> Content:
+    check_expansion(file.data)
+    slides = Presentation(BytesIO(file.data)).slides
+    check_page_count(len(slides))
+    sections = [_section(slide, number) for number, slide in enumerate(slides, 1)]
+    return Content(sections, "".join(sections[0].headings) if sections else "")
+
+
+def _section(slide: Any, number: int) -> Section:
+    title = " ".join(slide.shapes.title.text.split())[:200] if slide.shapes.title else ""
+    notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    texts = [*_texts(slide.shapes), notes.text if notes else ""]
+    return Section("\n\n".join(filter(str.strip, texts)), (title,) if title else (), number)
+
+
+def _texts(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        if isinstance(shape, GroupShape):
+            yield from _texts(shape.shapes)
+        elif shape.has_text_frame:
+            yield shape.text_frame.text
+        elif getattr(shape, "has_table", False):
+            rows = (
+                [("" if cell.is_spanned else cell.text) for cell in row.cells] for row in shape.table.rows
+            )
+            yield markdown_table(rows)

@@ -1,0 +1,61 @@
+"""How OpenSearch indexes a passage."""
+
+_BUILT_IN = (
+    "ar:arabic bg:bulgarian ca:catalan cs:czech da:danish de:german el:greek en:english es:spanish "
+    "fa:persian fi:finnish fr:french hi:hindi hu:hungarian id:indonesian it:italian lt:lithuanian lv:latvian "
+    "nl:dutch no:norwegian pt:portuguese ro:romanian ru:russian sv:swedish th:thai tr:turkish "
+    "et:estonian ja:cjk ko:cjk zh:cjk"
+)
+# The analyzer for each language that can be detected.
+ANALYZERS = {
+    **dict(pair.split(":") for pair in _BUILT_IN.split()),
+    **dict.fromkeys(("hr", "pl", "sk", "sl", "sr", "uk"), "word_starts"),  # these have no built-in stemmer
+    **dict.fromkeys(("he", "vi"), "standard"),
+}
+
+_FOLDED = ["cjk_width", "lowercase", "asciifolding"]
+_ANALYSIS = {
+    "tokenizer": {
+        "compounds": {
+            "type": "pattern",
+            "pattern": r"(?U)(?<![^\W\p{IsHan}])[^\W\p{IsHan}]++(?:[-./:@][^\W\p{IsHan}]++)++",
+            "group": 0,
+        },
+    },
+    "filter": {
+        "parts": {"type": "word_delimiter_graph", "preserve_original": True, "adjust_offsets": False},
+        "start": {"type": "truncate", "length": 5},
+    },
+    "analyzer": {
+        "words_and_parts": {"tokenizer": "standard", "filter": ["parts", "flatten_graph", *_FOLDED]},
+        "words": {"tokenizer": "standard", "filter": _FOLDED},
+        "identifiers": {"tokenizer": "compounds", "filter": ["lowercase"]},
+        "word_starts": {"tokenizer": "standard", "filter": ["lowercase", "start"]},
+    },
+}
+
+
+def _text(analyzer: str, **options: object) -> dict[str, object]:
+    return {"type": "text", "analyzer": analyzer, "index_options": "freqs", **options}
+
+
+_BY_ANALYZER = {"properties": {analyzer: _text(analyzer) for analyzer in ANALYZERS.values()}}
+
+DEFINITION = {
+    "settings": {"auto_expand_replicas": "0-1", "analysis": _ANALYSIS},
+    "mappings": {
+        "dynamic": "strict",
+        "_source": {"enabled": False},  # Postgres has the text
+        "properties": {
+            **{
+                name: {"type": "keyword"}
+                for name in ("id", "collection", "revision", "audience", "path", "metadata", "language")
+            },
+            # As written, in any language. `getUserName` and `KLM4137` are also found by their parts.
+            "words": _text("words_and_parts", search_analyzer="words"),
+            "identifiers": _text("identifiers", norms=False),  # such as KLM-4137, whole
+            "stems": _BY_ANALYZER,
+            "around": _BY_ANALYZER,  # with the neighbouring passages, which often hold the rest of a question
+        },
+    },
+}
