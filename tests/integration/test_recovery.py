@@ -3,6 +3,7 @@
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import httpx2
 import pytest
@@ -121,6 +122,8 @@ def test_a_death_in_mid_ingestion_ends_with_each_document_indexed_once(
 def test_a_lost_keyword_index_is_rebuilt_from_postgres(stack, admin, handbook):
     index = f"{stack.setting('retrieval', 'opensearch_url')}/citewell-passages"
     before = [hit.passage_id for hit in admin.search(handbook, "receipt", mode="keyword").hits]
+    asked = {"query": {"ids": {"values": before}}, "docvalue_fields": ["collection"]}
+    entry = httpx2.post(f"{index}/_search", json=asked, trust_env=False).json()["hits"]["hits"][0]
 
     httpx2.post(
         f"{index}/_delete_by_query?refresh=true",
@@ -128,7 +131,10 @@ def test_a_lost_keyword_index_is_rebuilt_from_postgres(stack, admin, handbook):
         trust_env=False,
     )
     assert admin.search(handbook, "receipt", mode="keyword").hits == []
+    stray = {"collection": entry["fields"]["collection"][0], "revision": str(uuid4()), "words": "stray"}
+    httpx2.put(f"{index}/_doc/stray?refresh=true", json=stray, trust_env=False).raise_for_status()
     stack.run("reindex", handbook)
+    eventually(lambda: httpx2.get(f"{index}/_doc/stray", trust_env=False).status_code == 404)
     assert [hit.passage_id for hit in admin.search(handbook, "receipt", mode="keyword").hits] == before != []
 
     httpx2.delete(index, trust_env=False)

@@ -54,7 +54,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     service.every(0.1, dispatcher.dispatch)
     service.every(2, dispatcher.follow_embedders)
     service.every(5, keywords.create_if_missing)
-    service.every(2, lambda: purge_discarded(database, blobs, keywords))
+    service.every(2, lambda: purge_discarded(database, blobs, keywords, spaces))
     relay_audit(service, database, identity.record_audit)
 
     collections = Collections(database, identity, spaces)

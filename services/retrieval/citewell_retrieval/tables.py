@@ -78,7 +78,7 @@ passages = Table(
     metadata,
     Column("id", Uuid, primary_key=True),
     required("workspace_id", Uuid),
-    required("document_id", Uuid, ForeignKey(documents.c.id, ondelete="CASCADE")),
+    required("document_id", Uuid),  # no foreign key, so that deleting a large collection is quick
     required("position", Integer),
     required("passage", Proto(Passage)),
     required("disabled", Boolean, default=False),
@@ -111,9 +111,11 @@ discarded = Table(
     metadata,
     Column("revision", Uuid, primary_key=True),
     required("workspace_id", Uuid),
+    Column("document_id", Uuid),  # if the document is gone, so that its passages go too
     timestamp("due_time"),
 )
 
 IS_STALE = documents.c.vectors_stale | documents.c.keywords_stale
+PASSAGES_WITH_DOCUMENTS = passages.join(documents, passages.c.document_id == documents.c.id)
 # A literal, so that the planner can match the partial index.
 IS_QUEUED = documents.c.status == text("'pending'")

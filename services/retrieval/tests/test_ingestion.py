@@ -113,7 +113,7 @@ def test_deleting_removes_passages_and_stored_files(stack, admin, name, folder):
         )
 
     admin.add(name, folder({"odd dir/50% #1?.txt": f"walrus {name}", "b.txt": f"otter {name}"}))
-    assert stored_copies() == 2
+    assert stored_copies() == 4  # each file, and the text read from it
     admin.documents.DeleteDocument(DeleteDocumentRequest(collection=name, path="odd dir/50% #1?.txt"))
     assert [hit.document for hit in admin.search(name, "walrus").hits] == ["b.txt"]
     admin.delete("collection", name)

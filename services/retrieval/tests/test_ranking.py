@@ -129,3 +129,10 @@ def test_a_reader_of_50_far_passages_among_50000_gets_ten_hits(admin, account, g
         assert documents(reader, group, mode=mode) == ["open.csv"] * 10
     assert len(documents(admin, group, mode="vector", limit=200)) == 200
     admin.delete("collection", group)
+
+
+def test_a_common_word_finds_a_passage_only_if_the_query_has_no_other(admin, name, folder):
+    admin.add(name, folder({"it.txt": "Call IT about the printer.", "otter.txt": "An otter swims."}))
+    assert documents(admin, name, "where is the otter", mode="keyword") == ["otter.txt"]
+    assert documents(admin, name, "IT", mode="keyword") == ["it.txt"]
+    assert documents(admin, name, "?!", mode="keyword") == []

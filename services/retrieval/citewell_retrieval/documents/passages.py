@@ -19,7 +19,7 @@ from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.lookup import readable_document
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.search.scope import Scope, readable_collections
-from citewell_retrieval.tables import IS_STALE, documents, passages
+from citewell_retrieval.tables import IS_STALE, PASSAGES_WITH_DOCUMENTS, documents, passages
 
 _INDEXING_SECONDS = 10  # the reply waits this long for the edit to be searchable
 
@@ -40,7 +40,9 @@ class PassageService:
     async def update_passage(self, caller: Caller, request: UpdatePassageRequest) -> Passage:
         collection = await self.collections.editable(caller, request.collection)
         scope = Scope(caller, await readable_collections(self.database, caller, [request.collection]))
-        query = select(passages, documents.c.path, documents.c.is_picture).join_from(passages, documents)
+        query = select(passages, documents.c.path, documents.c.is_picture).select_from(
+            PASSAGES_WITH_DOCUMENTS
+        )
         query = query.where(scope.documents, passages.c.id == parse_id(request.passage.id, "passage"))
         spaces = await self.spaces.of_workspace(caller.workspace)
         async with self.database.transaction() as transaction:

@@ -1,6 +1,6 @@
-"""Deleting a document ends its life in Postgres at once. Its blobs and index entries follow."""
+"""Deleting a document ends its life at once. Its passages, blobs and index entries follow."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -9,13 +9,15 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell_common.blobs import Blobs
-from citewell_common.database.connection import Database
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_retrieval.documents.blobs import PARTS, blob_key
+from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.keyword import KeywordIndex
-from citewell_retrieval.tables import discarded, documents
+from citewell_retrieval.tables import discarded, documents, passages
 
 _BATCH = 500
+_REVISIONS = ("revision", "live_revision")
 
 
 def discard(workspace: UUID, revision: UUID, *, after: timedelta = timedelta()) -> Executable:
@@ -26,23 +28,44 @@ def discard(workspace: UUID, revision: UUID, *, after: timedelta = timedelta()) 
 
 
 async def remove_documents(transaction: AsyncConnection, which: ColumnElement[bool]) -> None:
-    revisions = [documents.c.revision, documents.c.live_revision]
-    gone = delete(documents).where(which).returning(documents.c.workspace_id, *revisions).cte()
-    both = [
-        select(gone.c.workspace_id, gone.c[name]).where(gone.c[name].is_not(None))
-        for name in ("revision", "live_revision")
-    ]
-    statement = insert(discarded).from_select(["workspace_id", "revision"], both[0].union(both[1]))
+    gone = delete(documents).where(which).returning(*documents.c["workspace_id", "id", *_REVISIONS]).cte()
+    latest, live = (
+        select(gone.c.workspace_id, gone.c.id, gone.c[name]).where(gone.c[name].is_not(None))
+        for name in _REVISIONS
+    )
+    statement = insert(discarded).from_select(["workspace_id", "document_id", "revision"], latest.union(live))
     await transaction.execute(statement.on_conflict_do_nothing().add_cte(gone))
 
 
-async def purge_discarded(database: Database, blobs: Blobs, keywords: KeywordIndex) -> None:
-    while rows := await database.all(
-        select(discarded).where(discarded.c.due_time <= func.now()).limit(_BATCH)
-    ):
-        revisions: Iterable[UUID] = [row.revision for row in rows]
+async def erase_passages(transaction: AsyncConnection, spaces: Sequence[Space], ids: Sequence[UUID]) -> None:
+    """Of these documents, with their vectors."""
+    for table in (passages, *(space.table for space in spaces)):
+        await transaction.execute(delete(table).where(table.c.document_id == any_of(ids)))
+
+
+async def discard_strays(database: Database, keywords: KeywordIndex, collection: Row) -> None:
+    """Entries of revisions that Postgres doesn't know, as after it was restored from a backup."""
+    async for revisions in keywords.revisions(collection.id):
+        for column in documents.c[_REVISIONS]:
+            known = select(column).where(
+                documents.c.collection_id == collection.id, column == any_of(revisions)
+            )
+            revisions.difference_update(row[0] for row in await database.all(known))
+        if revisions:
+            await keywords.remove(revisions)
+
+
+async def purge_discarded(database: Database, blobs: Blobs, keywords: KeywordIndex, spaces: Spaces) -> None:
+    due = select(discarded).where(discarded.c.due_time <= func.now()).limit(_BATCH)
+    while rows := await database.all(due):
+        for workspace in {row.workspace_id for row in rows if row.document_id}:
+            ids = [row.document_id for row in rows if row.document_id and row.workspace_id == workspace]
+            its_spaces = await spaces.of_workspace(workspace)
+            async with database.transaction() as transaction:
+                await erase_passages(transaction, its_spaces, ids)
         for row in rows:
             for part in PARTS:
                 await blobs.delete(blob_key(row.workspace_id, row.revision, part))
+        revisions = [row.revision for row in rows]
         await keywords.remove(revisions)
         await database.execute(delete(discarded).where(discarded.c.revision == any_of(revisions)))

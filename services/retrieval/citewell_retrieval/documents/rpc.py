@@ -36,7 +36,7 @@ from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
 from citewell_retrieval.documents.fetching import download, parsed_url, path_for
 from citewell_retrieval.documents.lookup import find_document, readable_document
-from citewell_retrieval.documents.removal import remove_documents
+from citewell_retrieval.documents.removal import discard_strays, remove_documents
 from citewell_retrieval.documents.upload import Destination, Uploads, checked_path
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
 from citewell_retrieval.parsing.formats import checked_ending
@@ -109,6 +109,7 @@ class DocumentService:
     async def reindex_documents(self, caller: Caller, request: ReindexDocumentsRequest) -> Empty:
         collection = await self.collections.editable(caller, request.collection)
         await self.keywords.create_if_missing()
+        await discard_strays(self.database, self.keywords, collection)
         # The old entries serve searches until each is overwritten.
         await mark_for_reindexing(self.database, documents.c.collection_id == collection.id)
         self.on_queued()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from uuid import UUID
 
-from sqlalchemy import delete, func, insert, select, tuple_, update
+from sqlalchemy import func, insert, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import NotFound
@@ -15,7 +15,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.access import audience_of
-from citewell_retrieval.documents.removal import discard
+from citewell_retrieval.documents.removal import discard, erase_passages
 from citewell_retrieval.ingestion.drafts import Draft, Drafter
 from citewell_retrieval.ingestion.indexing import keyword_entries, store_vectors, vector_rows
 from citewell_retrieval.models.spaces import Space, Spaces
@@ -72,8 +72,9 @@ class Ingestion:
                 draft.document, draft.document.revision, _audience(draft.document), draft.items
             )
         )
+        all_spaces = await self.spaces.of_workspace(collection.workspace_id)
         async with self.database.transaction() as transaction:
-            await _publish(transaction, collection, space, drafts)
+            await _publish(transaction, collection, space, all_spaces, drafts)
 
     async def _embed(self, drafts: list[Draft], space: Space, embedder: Model) -> None:
         items = [item for draft in drafts for item in draft.items]
@@ -91,7 +92,9 @@ class Ingestion:
         await self.database.execute(update(documents).where(same_upload, IS_QUEUED).values(values))
 
 
-async def _publish(transaction: AsyncConnection, collection: Row, space: Space, drafts: list[Draft]) -> None:
+async def _publish(
+    transaction: AsyncConnection, collection: Row, space: Space, all_spaces: list[Space], drafts: list[Draft]
+) -> None:
     """Swaps each document's old passages for the new in one step."""
     query = select(documents).where(documents.c.id == any_of(draft.document.id for draft in drafts))
     present: dict[UUID, Row | None] = defaultdict(lambda: None)
@@ -108,7 +111,7 @@ async def _publish(transaction: AsyncConnection, collection: Row, space: Space, 
             continue
         if now.live_revision:
             await transaction.execute(discard(document.workspace_id, now.live_revision))
-            await transaction.execute(delete(passages).where(passages.c.document_id == document.id))
+            await erase_passages(transaction, all_spaces, [document.id])
         await transaction.execute(
             update(documents)
             .where(documents.c.id == document.id)

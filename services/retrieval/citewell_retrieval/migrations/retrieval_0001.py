@@ -60,7 +60,7 @@ def upgrade() -> None:
         CREATE TABLE passages (
             id uuid PRIMARY KEY,
             workspace_id uuid NOT NULL,
-            document_id uuid NOT NULL REFERENCES documents ON DELETE CASCADE,
+            document_id uuid NOT NULL,
             position integer NOT NULL,
             passage bytea NOT NULL,
             disabled boolean NOT NULL,
@@ -88,6 +88,7 @@ def upgrade() -> None:
         CREATE TABLE discarded (
             revision uuid PRIMARY KEY,
             workspace_id uuid NOT NULL,
+            document_id uuid,
             due_time timestamptz NOT NULL DEFAULT now()
         )
     """)

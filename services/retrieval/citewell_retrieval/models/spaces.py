@@ -121,7 +121,7 @@ class Spaces:
             ):
                 for statement in (
                     f"""CREATE TABLE {name} (
-                        passage_id uuid NOT NULL REFERENCES passages ON DELETE CASCADE,
+                        passage_id uuid NOT NULL,
                         document_id uuid NOT NULL,
                         language text NOT NULL,
                         embedding halfvec({space.dimensions}) NOT NULL

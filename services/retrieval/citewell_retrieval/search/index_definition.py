@@ -13,6 +13,7 @@ ANALYZERS = {
     **dict.fromkeys(("he", "vi"), "standard"),
 }
 
+_WIDESPREAD = "dutch english french german italian portuguese russian spanish"
 _FOLDED = ["cjk_width", "lowercase", "asciifolding"]
 _ANALYSIS = {
     "tokenizer": {
@@ -24,11 +25,13 @@ _ANALYSIS = {
     },
     "filter": {
         "parts": {"type": "word_delimiter_graph", "preserve_original": True, "adjust_offsets": False},
+        "common": {"type": "stop", "stopwords": [f"_{name}_" for name in _WIDESPREAD.split()]},
         "start": {"type": "truncate", "length": 5},
     },
     "analyzer": {
         "words_and_parts": {"tokenizer": "standard", "filter": ["parts", "flatten_graph", *_FOLDED]},
         "words": {"tokenizer": "standard", "filter": _FOLDED},
+        "telling_words": {"tokenizer": "standard", "filter": ["lowercase", "common", *_FOLDED]},
         "identifiers": {"tokenizer": "compounds", "filter": ["lowercase"]},
         "word_starts": {"tokenizer": "standard", "filter": ["lowercase", "start"]},
     },

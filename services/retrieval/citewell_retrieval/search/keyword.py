@@ -1,7 +1,7 @@
 """Search by words, with OpenSearch's BM25."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -93,6 +93,22 @@ class KeywordIndex:
                 index=self._name, body=query, conflicts="proceed", ignore_unavailable=True, refresh=True
             )
 
+    async def revisions(self, collection: UUID) -> AsyncIterator[set[UUID]]:
+        """Those that have entries, a page at a time."""
+        page: dict[str, Any] = {"size": 10_000, "sources": [{"id": {"terms": {"field": "revision"}}}]}
+        body = {
+            "size": 0,
+            "query": {"term": {"collection": collection}},
+            "aggs": {"all": {"composite": page}},
+        }
+        while True:
+            with _reaching_opensearch():
+                found = (await self._client.search(index=self._name, body=body))["aggregations"]["all"]
+            if not found["buckets"]:
+                return
+            yield {UUID(bucket["key"]["id"]) for bucket in found["buckets"]}
+            page["after"] = found["after_key"]
+
     async def search(self, scope: Scope, words: str, depth: int) -> list[Match]:
         body = {
             "query": {"bool": {**_scoring(words, scope.languages), "filter": _filters(scope)}},
@@ -111,23 +127,27 @@ class KeywordIndex:
         return [
             Match(hit["fields"]["id"][0], hit["fields"]["language"][0], hit["_score"])
             for hit in reply["hits"]["hits"]
+            if hit["_score"]
         ]
 
 
 def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
     analyzers = sorted({ANALYZERS[language] for language in languages})
-    terms = list(islice(_TERM.finditer(words), _MAX_CLAUSES // (2 + 2 * len(analyzers)) + 1))
-    words = words[: terms[-1].start()] if len(terms) * (2 + 2 * len(analyzers)) > _MAX_CLAUSES else words
+    most_terms = _MAX_CLAUSES // (3 + 2 * len(analyzers))
+    if first_too_many := next(islice(_TERM.finditer(words), most_terms, None), None):
+        words = words[: first_too_many.start()]
 
     def matches(*fields: str) -> list[dict[str, Any]]:
         return [
             {"match": {name: {"query": words, "boost": _BOOSTS[name.partition(".")[0]]}}} for name in fields
         ]
 
-    own = matches("words", "identifiers", *(f"stems.{analyzer}" for analyzer in analyzers))
+    # A word such as "the" adds to a score, but finds a passage only if the query has no other.
+    telling = {"query": words, "analyzer": "telling_words", "zero_terms_query": "all", "boost": 0}
+    own = matches("identifiers", *(f"stems.{analyzer}" for analyzer in analyzers))
     return {
-        "must": {"bool": {"should": own}},
-        "should": matches(*(f"around.{analyzer}" for analyzer in analyzers)),
+        "must": {"bool": {"should": [*own, {"match": {"words": telling}}]}},
+        "should": matches("words", *(f"around.{analyzer}" for analyzer in analyzers)),
     }
 
 

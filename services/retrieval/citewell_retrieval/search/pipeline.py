@@ -21,7 +21,7 @@ from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.recall import Recall
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.search.trimming import distinct, within_budget
-from citewell_retrieval.tables import documents, passages
+from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
 
 _DEFAULT_LIMIT = 10
 _MIN_DEPTH = 50  # how far down each ranking is looked at
@@ -35,7 +35,7 @@ _PASSAGES = (
         passages.c.document_id,
         *documents.c["collection_id", "path", "title", "metadata", "is_picture"],
     )
-    .join_from(passages, documents)
+    .select_from(PASSAGES_WITH_DOCUMENTS)
     .where(~passages.c.disabled)
 )
 
