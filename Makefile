@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint format install lock first-token
+.PHONY: demo test lint format install lock first-token search-scale
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -31,6 +31,9 @@ format: install
 
 first-token: install
 	$(BIN)/python -m tests.load.first_token
+
+search-scale: install
+	$(BIN)/python -m tests.load.search_scale
 
 install: $(INSTALLED)
 
