@@ -44,7 +44,8 @@ def words(count):
 
 
 def serial_in(text):
-    return int(re.search(r"\bn(\d+)\b", text)[1])
+    """The last, since a file's first heading is also its title."""
+    return int(re.findall(r"\bn(\d+)\b", text)[-1])
 
 
 class Embedder(EmbeddingServer):
