@@ -30,8 +30,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.respond(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
 
-    def do_GET(self):
-        self.do_POST()
+    do_GET = do_PUT = do_PATCH = do_DELETE = do_POST  # noqa: N815
 
     def start(self, status, headers=()):
         self.send_response(status)

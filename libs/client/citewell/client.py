@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, Self, cast
 from uuid import uuid4
 
@@ -22,9 +24,13 @@ from citewell.errors import (
 from citewell.files import find_files
 from citewell.kinds import KINDS, Kind, kind_named, kind_of
 from citewell.outages import Outage
+from citewell.pauses import run_in, still_waits
 from citewell.routes import request_class, rpc_path
 from citewell.transport import RestChannel
 from citewell.v1.agents_pb2_grpc import AgentServiceStub
+from citewell.v1.approvals_pb2_grpc import ApprovalServiceStub
+from citewell.v1.attachments_pb2 import Attachment, UploadAttachmentRequest
+from citewell.v1.attachments_pb2_grpc import AttachmentServiceStub
 from citewell.v1.audit_pb2_grpc import AuditServiceStub
 from citewell.v1.collections_pb2 import Collection, CreateCollectionRequest, GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
@@ -35,13 +41,15 @@ from citewell.v1.documents_pb2 import (
 from citewell.v1.documents_pb2_grpc import DocumentServiceStub
 from citewell.v1.groups_pb2_grpc import GroupServiceStub
 from citewell.v1.keys_pb2_grpc import KeyServiceStub
+from citewell.v1.memories_pb2_grpc import MemoryServiceStub
 from citewell.v1.models_pb2_grpc import ModelServiceStub
 from citewell.v1.passages_pb2_grpc import PassageServiceStub
-from citewell.v1.runs_pb2 import CreateRunRequest, Run, RunEvent, StreamRunEventsRequest
+from citewell.v1.runs_pb2 import CreateRunRequest, GetRunRequest, Run, RunEvent, StreamRunEventsRequest
 from citewell.v1.runs_pb2_grpc import RunServiceStub
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.v1.search_pb2_grpc import SearchServiceStub
 from citewell.v1.service_accounts_pb2_grpc import ServiceAccountServiceStub
+from citewell.v1.tools_pb2_grpc import ToolServiceStub
 from citewell.v1.users_pb2_grpc import UserServiceStub
 
 
@@ -56,17 +64,21 @@ class Client:
         self._channel = RestChannel(self._http)
         channel = cast(grpc.Channel, self._channel)
         self.agents = AgentServiceStub(channel)
+        self.approvals = ApprovalServiceStub(channel)
+        self.attachments = AttachmentServiceStub(channel)
         self.audit = AuditServiceStub(channel)
         self.collections = CollectionServiceStub(channel)
         self.conversations = ConversationServiceStub(channel)
         self.documents = DocumentServiceStub(channel)
         self.groups = GroupServiceStub(channel)
         self.keys = KeyServiceStub(channel)
+        self.memories = MemoryServiceStub(channel)
         self.models = ModelServiceStub(channel)
         self.passages = PassageServiceStub(channel)
         self.runs = RunServiceStub(channel)
         self.searches = SearchServiceStub(channel)
         self.service_accounts = ServiceAccountServiceStub(channel)
+        self.tools = ToolServiceStub(channel)
         self.users = UserServiceStub(channel)
 
     def close(self) -> None:
@@ -81,7 +93,7 @@ class Client:
     def apply(self, *resources: Any, on_applied: Callable[[Any], object] = lambda _: None) -> list[Any]:
         """Creates or replaces each resource, after those that it may refer to."""
         applied = []
-        for resource in sorted(resources, key=lambda resource: KINDS.index(kind_of(resource))):
+        for resource in sorted(resources, key=_order_of_applying):
             kind = kind_of(resource)
             fields = {kind.singular: resource, "update_mask": FieldMask(paths=["*"]), "allow_missing": True}
             try:
@@ -154,24 +166,50 @@ class Client:
         fields = {"collections": _names(collections), "query": query, **options}
         return self.searches.Search(from_json(SearchRequest, fields))
 
+    def attach(self, path: str | os.PathLike[str]) -> Attachment:
+        """Uploads a file, for `ask(..., attachments=[attachment.id])`."""
+
+        def pieces() -> Iterator[UploadAttachmentRequest]:
+            yield UploadAttachmentRequest(name=Path(path).name)
+            yield from (
+                UploadAttachmentRequest(content=piece) for piece in iter(partial(file.read, 2**20), b"")
+            )
+
+        with Path(path).open("rb") as file:
+            return self.attachments.UploadAttachment(pieces())
+
     def ask(
         self,
         question: str,
         *,
         agent: str | None = None,
         collections: str | Iterable[str] = (),
-        conversation_id: str | None = None,
         wait: bool = True,
+        **options: Any,
     ) -> Run:
-        """Gives the finished run, or with `wait=False` the started one, for `events` to follow."""
+        """Gives the run once it has ended or waits for a person, or with `wait=False` at once.
+
+        Takes the other fields of the route's JSON, as in `conversation_id=..., mode="research"`.
+        """
         fields = {"question": question, "agent": agent, "collections": _names(collections)}
-        request = from_json(CreateRunRequest, {**fields, "conversation_id": conversation_id})
-        request.idempotency_key = str(uuid4())
-        run = self.runs.CreateRun(request)
-        if wait:
-            for event in self.events(run.id):
-                run = event.run_finished
-        return run
+        run = self.runs.CreateRun(
+            from_json(CreateRunRequest, {**fields, "idempotency_key": str(uuid4()), **options})
+        )
+        return self.wait(run.id) if wait else run
+
+    def wait(self, run_id: str) -> Run:
+        """Until the run ends or waits for a person."""
+        *_, last = self.events_until_pause(run_id)
+        return run_in(last)
+
+    def events_until_pause(self, run_id: str, *, after: str = "") -> Iterator[RunEvent]:
+        """Through `run_finished`, or through a `run_waiting` that still holds."""
+        for event in self.events(run_id, after=after):
+            yield event
+            if event.HasField("run_waiting") and still_waits(
+                event, self.runs.GetRun(GetRunRequest(id=run_id))
+            ):
+                return
 
     def events(self, run_id: str, *, after: str = "") -> Iterator[RunEvent]:
         """A run's events through `run_finished`. A dropped connection is resumed with no gap or repeat."""
@@ -184,6 +222,10 @@ class Client:
                     request.last_event_id = event.id
                     yield event
                 return
+
+
+def _order_of_applying(resource: Any) -> tuple[int, bool]:
+    return KINDS.index(kind_of(resource)), bool(getattr(resource, "fallback", ""))
 
 
 def _names(names: str | Iterable[str]) -> list[str]:

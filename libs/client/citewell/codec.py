@@ -17,6 +17,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from citewell.errors import InvalidArgument
 from citewell.fields import fields_of, is_choice, is_map, is_secret, snake_case
+from citewell.v1.json_pb2 import Json
+from citewell.values import packed, unpacked
 
 M = TypeVar("M", bound=Message)
 
@@ -68,6 +70,8 @@ def _encode(field: FieldDescriptor, value: Any, sparse: bool) -> Any:
             return value.ToJsonString()
         case FieldMask():
             return ",".join(value.paths)
+        case Json():
+            return unpacked(value, field.name)
         case Message():
             return to_json(value, sparse=sparse)
         case bytes():
@@ -106,6 +110,8 @@ class _Decoder:
             _parse(message.FromJsonString, data, path, "a time such as 2030-01-31T09:00:00Z")
         elif isinstance(message, FieldMask):
             message.paths.extend(filter(None, map(str.strip, _text(data, path).split(","))))
+        elif isinstance(message, Json):
+            message.CopyFrom(packed(data, path))
         else:
             self._fill_fields(message, _object(data, path), path)
 

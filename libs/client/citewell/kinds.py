@@ -13,6 +13,7 @@ from citewell.v1.collections_pb2 import Collection
 from citewell.v1.groups_pb2 import Group
 from citewell.v1.models_pb2 import Model
 from citewell.v1.service_accounts_pb2 import ServiceAccount
+from citewell.v1.tools_pb2 import Tool
 from citewell.v1.users_pb2 import User
 
 
@@ -43,7 +44,7 @@ class Kind:
 
 
 # A kind refers only to those before it, so this is the order in which to apply them.
-KINDS = [Kind(message) for message in (Group, User, ServiceAccount, Model, Collection, Agent)]
+KINDS = [Kind(message) for message in (Group, User, ServiceAccount, Model, Collection, Tool, Agent)]
 
 
 def kind_of(resource: Message) -> Kind:

@@ -70,12 +70,18 @@ def _resource(item: object, number: int, variables: Mapping[str, str]) -> Any:
         resource = from_json(kind.message, {key: value for key, value in item.items() if key != "kind"})
         if not resource.name:
             raise InvalidArgument("it needs a name")
-        for field, value in resource.ListFields():
-            if is_secret(field):
-                setattr(resource, field.name, _expand(value, variables))
+        _expand_secrets(resource, variables)
     except InvalidArgument as error:
         raise InvalidArgument(f"{kind.name} {item.get('name') or number!r}: {error}") from None
     return resource
+
+
+def _expand_secrets(message: Message, variables: Mapping[str, str]) -> None:
+    for field, value in message.ListFields():
+        if is_secret(field):
+            setattr(message, field.name, _expand(value, variables))
+        elif isinstance(value, Message):
+            _expand_secrets(value, variables)
 
 
 def _expand(secret: str, variables: Mapping[str, str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sqlalchemy import Column, MetaData, Table, Uuid, delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -28,9 +28,15 @@ outbox = Table(
 async def audit(
     transaction: AsyncConnection, caller: Caller, action: str, target: str, **details: str
 ) -> None:
-    entry_id = uuid4()
+    entry = audit_entry(caller, action, target, **details)
+    await transaction.execute(
+        insert(outbox).values(id=UUID(entry.id), workspace_id=caller.workspace, entry=entry)
+    )
+
+
+def audit_entry(caller: Caller, action: str, target: str, **details: str) -> AuditEntry:
     entry = AuditEntry(
-        id=str(entry_id),
+        id=str(uuid4()),
         actor=caller.name,
         actor_id=str(caller.id),
         action=action,
@@ -38,7 +44,7 @@ async def audit(
         details=details,
     )
     entry.create_time.FromDatetime(datetime.now(UTC))
-    await transaction.execute(insert(outbox).values(id=entry_id, workspace_id=caller.workspace, entry=entry))
+    return entry
 
 
 def relay_audit(

@@ -8,13 +8,14 @@ import asyncio
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Iterable
+from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
 
 import httpcore2
 import httpx2
 
-from citewell.errors import PermissionDenied
+from citewell.errors import InvalidArgument, PermissionDenied
 
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Awaitable[list[str]]]
@@ -27,6 +28,18 @@ _PROTOCOL_ASSIGNMENTS = IPv4Network("192.0.0.0/24")  # global in Python before 3
 async def system_resolver(host: str) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in found]
+
+
+def parsed_url(text: str, name: str = "url") -> httpx2.URL:
+    try:
+        url = httpx2.URL(text)
+    except httpx2.InvalidURL as error:
+        raise InvalidArgument(f"{name} is not valid: {error}") from None
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        raise InvalidArgument(
+            f"{name} must start with http:// or https://, and hold no user name or password"
+        )
+    return url
 
 
 def is_public(address: Address) -> bool:
@@ -67,13 +80,19 @@ def _plain(host: str) -> str:
     return host.lower().rstrip(".")
 
 
+@cache
+def _usual_tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
 def egress_client(
     policy: EgressPolicy, *, resolver: Resolver = system_resolver, tls: ssl.SSLContext | None = None
 ) -> httpx2.AsyncClient:
-    transport = httpx2.AsyncHTTPTransport()
+    tls = tls or _usual_tls()
+    transport = httpx2.AsyncHTTPTransport(verify=tls)
     # httpx has no public way to choose how its pool connects.
     transport._pool = httpcore2.AsyncConnectionPool(
-        ssl_context=tls or httpx2.create_ssl_context(),
+        ssl_context=tls,
         network_backend=_GuardedNetwork(policy, resolver),
         keepalive_expiry=5,
         max_connections=100,

@@ -7,17 +7,20 @@ from google.protobuf.descriptor import MethodDescriptor
 
 from citewell.codec import enum_name
 from citewell.errors import InvalidArgument
+from citewell.fields import option
 from citewell.v1.models_pb2 import GetModelRequest, Model, Purpose
 from citewell.v1.models_pb2_grpc import ModelServiceStub
 from citewell_common.auth.admission import check_permission
 from citewell_common.auth.caller import Caller, bearer
 from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.internal.v1.identity_pb2 import (
+    GetSubjectsRequest,
     GetTokenKeysRequest,
     OpenModelRequest,
     RecordAuditRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
+    carries_proof,
 )
 from citewell_common.internal.v1.identity_pb2_grpc import IdentityServiceStub
 from citewell_common.rpc.client import connect
@@ -32,7 +35,9 @@ class Identity:
         self.service_credentials = bearer(settings.service_key.get_secret_value())
         self.tokens = TokenVerifier(self._fetch_jwks)
 
-    async def admit(self, method: MethodDescriptor, token: str) -> Caller:
+    async def admit(self, method: MethodDescriptor, token: str) -> Caller | None:
+        if option(method, carries_proof):
+            return None
         caller = await self.tokens.verify(token)
         check_permission(caller, method)
         return caller
@@ -58,6 +63,10 @@ class Identity:
         """With its key. With no name it is the default model, which has no provider if there is none."""
         request = OpenModelRequest(workspace_id=str(workspace), name=name)
         return (await self.stub.OpenModel(request, metadata=self.service_credentials)).model
+
+    async def subjects_of(self, principal: str) -> list[UUID]:
+        request = GetSubjectsRequest(principal_id=principal)
+        return list(map(UUID, (await self.stub.GetSubjects(request, metadata=self.service_credentials)).ids))
 
     async def record_audit(self, request: RecordAuditRequest) -> None:
         await self.stub.RecordAudit(request, metadata=self.service_credentials)

@@ -2,10 +2,11 @@
 
 from typing import Literal, Self
 
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from citewell.errors import InvalidArgument
+from citewell_common.egress import EgressPolicy
 
 
 class Settings(BaseSettings):
@@ -37,3 +38,17 @@ class TemporalSettings(Settings):
 
 class NatsSettings(Settings):
     nats_url: SecretStr
+
+
+class BlobSettings(Settings):
+    blob_url: str
+
+
+class EgressSettings(Settings):
+    egress_allow: str = ""
+
+    @field_validator("egress_allow")
+    @classmethod
+    def _is_policy(cls, allowed: str) -> str:
+        EgressPolicy(allowed)
+        return allowed

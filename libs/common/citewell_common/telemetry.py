@@ -6,7 +6,7 @@ import os
 from opentelemetry import trace
 from pythonjsonlogger.json import JsonFormatter
 
-_CHATTY_LIBRARIES = ("alembic", "httpx2", "uvicorn")
+_CHATTY_LIBRARIES = ("alembic", "anthropic", "google_genai", "httpcore2", "httpx2", "openai", "uvicorn")
 
 
 def configure_logs(service: str, level: str) -> None:
@@ -24,9 +24,9 @@ def configure_logs(service: str, level: str) -> None:
     logging.captureWarnings(True)
     for library in _CHATTY_LIBRARIES:
         logging.getLogger(library).setLevel(logging.WARNING)
-    logging.getLogger("opensearch").setLevel(
-        logging.ERROR
-    )  # it warns with a traceback of what it also raises
+    # Each logs what it also raises, and MCP's tracebacks can hold arguments and URLs with keys.
+    for library in ("opensearch", "mcp"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
 def _add_trace_id(record: logging.LogRecord) -> bool:

@@ -3,28 +3,34 @@
 import grpc
 
 from citewell.kinds import Kind
-from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, Agent
 from citewell.v1.collections_pb2 import GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
 from citewell.v1.models_pb2 import PURPOSE_CHAT
+from citewell.values import unpacked
+from citewell_agent.tools.offers import Offers
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
+from citewell_common.schemas import validator_for
 
 
 class Agents(ResourceStore[Agent]):
     kind = Kind(Agent)
 
-    def __init__(self, database: Database, identity: Identity, retrieval: grpc.aio.Channel) -> None:
+    def __init__(
+        self, database: Database, identity: Identity, retrieval: grpc.aio.Channel, offers: Offers
+    ) -> None:
         super().__init__(database, identity)
         self._identity = identity
+        self._offers = offers
         self._collections = CollectionServiceStub(retrieval)
 
     async def prepare(self, caller: Caller, resource: Agent, before: Agent | None) -> None:
         """Checks only what is newly named, so an editor needn't have the owner's rights."""
         before = before or Agent()
-        resource.mode = resource.mode or AGENT_MODE_CLASSIC
+        resource.mode = resource.mode or (AGENT_MODE_AGENTIC if resource.tools else AGENT_MODE_CLASSIC)
         if resource.model not in ("", before.model):
             await self._identity.check_model(caller, resource.model, PURPOSE_CHAT)
         for name in resource.collections:
@@ -32,3 +38,8 @@ class Agents(ResourceStore[Agent]):
                 await self._collections.GetCollection(
                     GetCollectionRequest(name=name), metadata=caller.credentials
                 )
+        for name in resource.tools:
+            if name not in before.tools and name.casefold() not in self._offers.builtins.by_name:
+                await self._offers.remote.find(caller, name)
+        if resource.HasField("output_schema"):
+            validator_for(unpacked(resource.output_schema, "output_schema"), "output_schema")

@@ -1,39 +1,86 @@
-from citewell.v1 import conversations_pb2
+from citewell.v1 import attachments_pb2, conversations_pb2, memories_pb2, tools_pb2
+from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT_MODE_RESEARCH
 from citewell_agent.agents import Agents
+from citewell_agent.answering.agentic import AgenticMode
 from citewell_agent.answering.classic import ClassicMode
+from citewell_agent.answering.research.mode import ResearchMode
 from citewell_agent.answering.rpc import StepService
+from citewell_agent.answering.step import Mode
+from citewell_agent.answering.tasks import Tasks
+from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.conversations.rpc import ConversationService
 from citewell_agent.conversations.store import Conversations
+from citewell_agent.memories import Memories
 from citewell_agent.settings import AgentSettings
+from citewell_agent.tools.builtin.catalogue import Builtins
+from citewell_agent.tools.offers import Offers
+from citewell_agent.tools.remote.http import HttpBackend
+from citewell_agent.tools.remote.mcp_servers import McpBackend
+from citewell_agent.tools.remote.oauth import OAuth
+from citewell_agent.tools.remote.tools import RemoteTools
+from citewell_agent.tools.remote.web import Web
+from citewell_agent.tools.rpc import ToolService
+from citewell_agent.tools.store import Tools
 from citewell_common.audit import relay_audit
-from citewell_common.database.connection import open_database
+from citewell_common.blobs import Blobs
+from citewell_common.database.connection import Database, open_database
+from citewell_common.egress import EgressPolicy
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import steps_pb2
+from citewell_common.internal.v1 import calls_pb2, steps_pb2
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
+from citewell_common.rpc.stubs import RetrievalStub
+from citewell_common.secrets import Secrets
 from citewell_common.service import Service, run_service
 
 
 async def start(service: Service, settings: AgentSettings) -> None:
     identity = Identity(service, settings)
-    retrieval = connect(service, "retrieval", settings.retrieval_address)
+    retrieval_channel = connect(service, "retrieval", settings.retrieval_address)
+    retrieval = RetrievalStub(retrieval_channel)
     database = await open_database(service, settings)
     relay_audit(service, database, identity.record_audit)
-    agents = Agents(database, identity, retrieval)
-    conversations = Conversations(database)
+
+    conversations, memories = Conversations(database), Memories(database)
     snapshots = Snapshots(database, retrieval)
-    steps = StepService(
-        agents, conversations, snapshots, ClassicMode(identity, retrieval, snapshots), retrieval
-    )
+    attachments = Attachments(database, Blobs(settings.blob_url, service.name), retrieval)
+    tools = _tool_service(service, settings, database, identity, Builtins(retrieval, snapshots, memories))
+    agents = Agents(database, identity, retrieval_channel, tools.offers)
+    modes: dict[int, Mode] = {
+        AGENT_MODE_CLASSIC: ClassicMode(retrieval, snapshots, attachments),
+        AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
+        AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
+    }
+    tasks = Tasks(agents, conversations, attachments, retrieval)
+    tool_resources = tools.remote.store.handlers()
     await serve(
         service,
         settings,
         identity.admit,
         agents.handlers(),
+        tool_resources,
+        handlers_of(tools_pb2, tools, leave_out=[method.name for method in tool_resources]),
+        handlers_of(calls_pb2, tools),
+        handlers_of(attachments_pb2, attachments),
+        handlers_of(memories_pb2, memories),
         handlers_of(conversations_pb2, ConversationService(database, conversations, snapshots)),
-        handlers_of(steps_pb2, steps),
+        handlers_of(steps_pb2, StepService(identity, tasks, conversations, snapshots, modes)),
     )
+
+
+def _tool_service(
+    service: Service, settings: AgentSettings, database: Database, identity: Identity, builtins: Builtins
+) -> ToolService:
+    policy = EgressPolicy(settings.egress_allow)
+    web, oauth = Web(policy), OAuth(Secrets(identity), policy, settings.public_url)
+    http, mcp = HttpBackend(web), McpBackend(policy, oauth, settings.mcp_commands)
+    service.on_stop(web.close)
+    service.on_stop(mcp.pool.close)
+    service.every(10, mcp.pool.close_idle)
+    store = Tools(database, identity, builtins.by_name, settings.mcp_commands)
+    remote = RemoteTools(database, identity, store, {"http": http, "openapi": http, "mcp": mcp})
+    return ToolService(identity, builtins, remote, Offers(builtins, remote), oauth)
 
 
 def main() -> None:

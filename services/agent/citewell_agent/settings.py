@@ -1,5 +1,17 @@
-from citewell_common.settings import DatabaseSettings
+from pydantic import BaseModel, ConfigDict, Field
+
+from citewell_common.settings import BlobSettings, DatabaseSettings, EgressSettings
 
 
-class AgentSettings(DatabaseSettings):
+class McpCommand(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    command: list[str] = Field(min_length=1)
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    secret_variable: str = ""  # gets the Tool's secret
+
+
+class AgentSettings(DatabaseSettings, BlobSettings, EgressSettings):
     retrieval_address: str
+    public_url: str  # at which browsers reach the gateway
+    mcp_commands: dict[str, McpCommand] = Field(default_factory=dict)

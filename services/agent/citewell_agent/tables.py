@@ -1,5 +1,6 @@
 from sqlalchemy import Column, ForeignKey, Index, Integer, MetaData, Table, Text, Uuid
 
+from citewell.v1.attachments_pb2 import Attachment
 from citewell.v1.conversations_pb2 import Turn
 from citewell.v1.sources_pb2 import Source
 from citewell_common.database.tables import Proto, required, subjects, timestamp
@@ -39,4 +40,25 @@ snapshots = Table(
     Column("sha256", Text, primary_key=True),
     required("document_id", Uuid),
     required("source", Proto(Source)),
+)
+
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("owner_id", Uuid),
+    required("attachment", Proto(Attachment)),
+    timestamp("create_time"),
+)
+
+memories = Table(
+    "memories",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("owner_id", Uuid),
+    required("text", Text),
+    timestamp("create_time"),
+    Index("memories_by_owner", "owner_id", "create_time", "id"),
 )

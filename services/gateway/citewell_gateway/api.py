@@ -1,6 +1,7 @@
 """A handler for every public RPC. REST and gRPC both call these."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from contextlib import aclosing
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -8,9 +9,17 @@ from typing import Any
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
+from citewell.pauses import run_in, still_waits
 from citewell.routes import Route, reply_class, request_class, routes, rpc_path
 from citewell.v1 import runs_pb2
-from citewell.v1.runs_pb2 import RUN_STATUS_RUNNING, CreateRunRequest, Run, RunEvent, StreamRunEventsRequest
+from citewell.v1.runs_pb2 import (
+    RUN_STATUS_RUNNING,
+    CreateRunRequest,
+    GetRunRequest,
+    Run,
+    RunEvent,
+    StreamRunEventsRequest,
+)
 from citewell.v1.runs_pb2_grpc import RunServiceStub
 from citewell_common.rpc.server import Handlers
 from citewell_gateway.runs.follower import Follower
@@ -20,10 +29,11 @@ from citewell_gateway.sessions import Keys, Session
 OWNERS = {
     "identity": ("audit", "groups", "keys", "models", "service_accounts", "users"),
     "retrieval": ("collections", "documents", "passages", "search"),
-    "agent": ("agents", "conversations"),
-    "workflow": ("runs",),
+    "agent": ("agents", "attachments", "conversations", "memories", "tools"),
+    "workflow": ("approvals", "runs"),
 }
 _UPLOAD_SECONDS = 3600
+_REACH_OTHER_SERVERS = ("AuthorizeTool", "FetchDocument", "ListToolFunctions")  # and keep their own time
 _RUN_METHODS = runs_pb2.DESCRIPTOR.services_by_name["RunService"].methods_by_name
 
 
@@ -41,9 +51,23 @@ class Api:
     async def create_run(self, session: Session, request: CreateRunRequest) -> Run:
         run = await self._runs.CreateRun(request, metadata=session.caller.credentials)
         if request.wait and run.status == RUN_STATUS_RUNNING:
-            async for event in await self.follower.open(session, run.id):
-                run = event.run_finished
+            async for event in self.events_until_pause(session, run.id):
+                run = run_in(event)
         return run
+
+    async def events_until_pause(self, session: Session, run_id: str) -> AsyncGenerator[RunEvent, None]:
+        """Through `run_finished`, or through a `run_waiting` that still holds."""
+        async with aclosing(await self.follower.open(session, run_id)) as events:
+            async for event in events:
+                if event.HasField("run_waiting"):
+                    now = await self._runs.GetRun(
+                        GetRunRequest(id=run_id), metadata=session.caller.credentials
+                    )
+                    if not still_waits(event, now):
+                        continue
+                yield event
+                if event.HasField("run_waiting"):
+                    return
 
     async def _stream_run_events(
         self, session: Session, request: StreamRunEventsRequest
@@ -70,4 +94,4 @@ def _callable(channel: Any, method: MethodDescriptor) -> Any:
     if method.client_streaming:
         return partial(channel.stream_unary(rpc_path(method), *codec), timeout=_UPLOAD_SECONDS)
     call = channel.unary_unary(rpc_path(method), *codec)
-    return partial(call, timeout=_UPLOAD_SECONDS) if method.name == "FetchDocument" else call
+    return partial(call, timeout=_UPLOAD_SECONDS) if method.name in _REACH_OTHER_SERVERS else call

@@ -26,7 +26,7 @@ def happenings(attempts, failures_are_recorded):
             add(attempt, answer_delta={"text": piece, "offset": len("".join(pieces[:index]))})
         if attempt < len(attempts) and failures_are_recorded:
             add(attempt, step_failed={"will_retry": True})
-    add(attempt, step_finished={"text": "".join(pieces)})
+    add(attempt, step_finished={"text": "".join(pieces), "is_answer": True})
     add(0, run_finished={})
     return result
 

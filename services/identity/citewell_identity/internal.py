@@ -18,14 +18,21 @@ from citewell_common.database.connection import Database
 from citewell_common.internal.v1 import identity_pb2
 from citewell_common.internal.v1.identity_pb2 import (
     AuthenticateRequest,
+    DeleteSecretsRequest,
+    GetSecretRequest,
+    GetSubjectsRequest,
+    GetSubjectsResponse,
     GetTokenKeysRequest,
     GetTokenKeysResponse,
     IssueTokenRequest,
     OpenModelRequest,
     OpenModelResponse,
+    PutSecretRequest,
+    PutSecretResponse,
     RecordAuditRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
+    Secret,
     Token,
 )
 from citewell_identity.accounts.callers import load_caller
@@ -33,6 +40,7 @@ from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit_log import AuditLog
 from citewell_identity.keys.storage import principal_of
 from citewell_identity.models import Models
+from citewell_identity.service_secrets import ServiceSecrets
 from citewell_identity.signing import Signer
 
 
@@ -66,6 +74,7 @@ class IdentityService:
     subjects: Subjects
     models: Models
     audit_log: AuditLog
+    secrets: ServiceSecrets
 
     async def authenticate(self, service: str, request: AuthenticateRequest) -> Token:
         caller = await load_caller(self.database, principal_of(request.key))
@@ -84,6 +93,20 @@ class IdentityService:
 
     async def open_model(self, service: str, request: OpenModelRequest) -> OpenModelResponse:
         return OpenModelResponse(model=await self.models.open(UUID(request.workspace_id), request.name))
+
+    async def get_subjects(self, service: str, request: GetSubjectsRequest) -> GetSubjectsResponse:
+        caller = await load_caller(self.database, UUID(request.principal_id))
+        return GetSubjectsResponse(ids=map(str, caller.subjects if caller else ()))
+
+    async def get_secret(self, service: str, request: GetSecretRequest) -> Secret:
+        return await self.secrets.get(service, request.key)
+
+    async def put_secret(self, service: str, request: PutSecretRequest) -> PutSecretResponse:
+        return PutSecretResponse(done=await self.secrets.put(service, request))
+
+    async def delete_secrets(self, service: str, request: DeleteSecretsRequest) -> Empty:
+        await self.secrets.delete_all(service, request.prefix)
+        return Empty()
 
     async def record_audit(self, service: str, request: RecordAuditRequest) -> Empty:
         await self.audit_log.record(request)

@@ -15,7 +15,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.grants import Directory
 from citewell_common.resources.store import ResourceStore
-from citewell_common.resources.table import named, of_kind, resources
+from citewell_common.resources.table import name_key, named, of_kind, resources
 from citewell_identity.tables import default_models, secrets
 from citewell_identity.vault import Vault
 
@@ -25,7 +25,7 @@ _IS_DEFAULT = resources.c.id.in_(select(default_models.c.model_id))
 
 class Models(ResourceStore[Model]):
     kind = Kind(Model)
-    kept_apart = (_FIELD, "default")
+    kept_apart = ("default",)
 
     def __init__(self, database: Database, directory: Directory, vault: Vault) -> None:
         super().__init__(database, directory)
@@ -43,7 +43,7 @@ class Models(ResourceStore[Model]):
             return None
         model = self.spec_of(row)
         if row.ciphertext:
-            model.api_key = self._vault.open(row.ciphertext, _place(row))
+            model.api_key = self._vault.open(row.ciphertext, place_of_key(row.id))
         return model
 
     async def prepare(self, caller: Caller, resource: Model, before: Model | None) -> None:
@@ -51,6 +51,10 @@ class Models(ResourceStore[Model]):
         # A list that is empty because its groups were deleted must not open the model.
         if not resource.readers and (before is None or "everyone" in before.readers):
             resource.readers.append("everyone")
+        if resource.fallback and resource.fallback != (before and before.fallback):
+            fallback = self.spec_of(await self.find(caller, resource.fallback))
+            if fallback.purpose != PURPOSE_CHAT or name_key(fallback.name) == name_key(resource.name):
+                raise InvalidArgument("fallback must name another chat model")
         if not resource.HasField("api_key"):
             return
         resource.api_key = resource.api_key.strip()
@@ -64,7 +68,7 @@ class Models(ResourceStore[Model]):
         if resource.HasField("api_key"):
             await transaction.execute(delete(secrets).where(secrets.c.resource_id == row.id))
         if resource.api_key:
-            sealed = self._vault.seal(resource.api_key, _place(row))
+            sealed = self._vault.seal(resource.api_key, place_of_key(row.id))
             secret = insert(secrets).values(resource_id=row.id, field=_FIELD, workspace_id=row.workspace_id)
             await transaction.execute(secret.values(ciphertext=sealed))
         if resource.default:
@@ -87,5 +91,5 @@ def _with_secret(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return query.add_columns(secrets.c.ciphertext).outerjoin_from(resources, secrets, belongs)
 
 
-def _place(row: Row) -> str:
-    return f"{row.id}/{_FIELD}"
+def place_of_key(model_id: UUID) -> str:
+    return f"{model_id}/{_FIELD}"

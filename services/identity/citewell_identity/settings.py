@@ -13,6 +13,7 @@ class IdentitySettings(DatabaseSettings):
     service_key: SecretStr = SecretStr("")
 
     master_key: LongSecret  # encrypts every stored secret
+    other_master_keys: list[LongSecret] = Field(default_factory=list)  # these only decrypt
     service_keys: dict[str, LongSecret]  # by service
     bootstrap_keys: dict[str, LongSecret] = Field(
         default_factory=dict

@@ -12,7 +12,7 @@ from citewell_common.internal.v1.identity_pb2 import Token
 from citewell_identity.tables import signing_keys
 from citewell_identity.vault import Vault
 
-_PLACE = "signing_keys"
+PLACE_OF_SIGNING_KEY = "signing_keys"
 
 
 class Signer:
@@ -24,9 +24,9 @@ class Signer:
         async with database.transaction() as transaction:
             await transaction.execute(text("LOCK TABLE signing_keys"))
             if sealed := await transaction.scalar(select(signing_keys.c.ciphertext)):
-                return cls(OKPKey.import_key(json.loads(vault.open(sealed, _PLACE))))
+                return cls(OKPKey.import_key(json.loads(vault.open(sealed, PLACE_OF_SIGNING_KEY))))
             key = OKPKey.generate_key("Ed25519", auto_kid=True)
-            sealed = vault.seal(json.dumps(key.as_dict(private=True)), _PLACE)
+            sealed = vault.seal(json.dumps(key.as_dict(private=True)), PLACE_OF_SIGNING_KEY)
             await transaction.execute(insert(signing_keys).values(id=key.kid, ciphertext=sealed))
             return cls(key)
 

@@ -52,6 +52,14 @@ secrets = Table(
     required("ciphertext", LargeBinary),
 )
 
+service_secrets = Table(
+    "service_secrets",
+    metadata,
+    Column("key", Text(collation="C"), primary_key=True),  # starts with the service's name
+    required("ciphertext", LargeBinary),
+    Column("expire_time", DateTime(timezone=True)),
+)
+
 signing_keys = Table(
     "signing_keys",
     metadata,

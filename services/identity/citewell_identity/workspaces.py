@@ -2,8 +2,8 @@
 
 from uuid import UUID, uuid4
 
-from sqlalchemy import select, text
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import cast, select, text
+from sqlalchemy.dialects.postgresql import JSON, JSONB, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.v1.roles_pb2 import ROLE_ADMIN
@@ -35,12 +35,13 @@ async def bootstrap(database: Database, name: str, key: str) -> None:
 
 async def _administrator(transaction: AsyncConnection, workspace: UUID) -> Caller:
     new_id, spec = uuid4(), {"role": "admin"}
+    restored = cast(resources.c.spec, JSONB).concat(spec)
     statement = (
         insert(resources)
         .values(id=new_id, workspace_id=workspace, owner_id=new_id, version=1, spec=spec)
         .values(kind=SERVICE_ACCOUNT.name, name=_ADMIN, name_key=_ADMIN)
         .on_conflict_do_update(
-            index_elements=["workspace_id", "kind", "name_key"], set_={"spec": resources.c.spec.concat(spec)}
+            index_elements=["workspace_id", "kind", "name_key"], set_={"spec": cast(restored, JSON)}
         )
     )
     admin_id = (await transaction.scalars(statement.returning(resources.c.id))).one()

@@ -22,6 +22,7 @@ from citewell_retrieval.ingestion.dispatcher import Dispatcher
 from citewell_retrieval.ingestion.drafts import Drafter
 from citewell_retrieval.ingestion.upkeep import Upkeep, mark_for_reindexing
 from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_retrieval.internal import RetrievalService
 from citewell_retrieval.models.embedding import embed_queries
 from citewell_retrieval.models.spaces import BUILT_IN, Spaces
 from citewell_retrieval.models.tokens import token_counter
@@ -71,7 +72,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         handlers_of(documents_pb2, documents),
         handlers_of(passages_pb2, PassageService(database, collections, spaces, dispatcher.wake)),
         handlers_of(search_pb2, search),
-        handlers_of(retrieval_pb2, search),
+        handlers_of(retrieval_pb2, RetrievalService(database, search, web)),
     )
 
 

@@ -7,7 +7,7 @@ from temporalio.client import Client, WorkflowHistory
 from temporalio.worker import Replayer
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from citewell_workflow.driving.loop import DriveAgent
+from citewell_workflow.driving.loop import DriveRun
 from tests.support.model_server import Refuses, Says
 from tests.support.runs import QUESTION
 
@@ -20,7 +20,7 @@ async def test_a_recorded_history_replays(recording):
     sandbox = SandboxedWorkflowRunner(
         restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell_common")
     )
-    replayer = Replayer(workflows=[DriveAgent], workflow_runner=sandbox)
+    replayer = Replayer(workflows=[DriveRun], workflow_runner=sandbox)
     assert (await replayer.replay_workflow(history)).replay_failure is None
 
 

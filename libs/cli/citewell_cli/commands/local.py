@@ -47,6 +47,17 @@ def down(as_json: AsJson = False) -> None:
         show("Citewell has stopped" if was_running else "Citewell is not running")
 
 
+def rotate_master_key() -> None:
+    """Citewell restarts, and runs in flight go on."""
+    home = Home.default()
+    port = control.running_state(home).port
+    control.stop(home)
+    home.replace_master_key()
+    control.start(home, port)  # identity is ready only once every secret is under the new key
+    home.forget_old_master_keys()
+    show("The master key has been replaced")
+
+
 def status(as_json: AsJson = False) -> None:
     state = control.running_state(Home.default())
     if as_json:

@@ -1,89 +1,30 @@
 from itertools import islice
-from textwrap import shorten
 from typing import Annotated
 
 import typer
 
 from citewell import Client
 from citewell.codec import enum_name, from_json
-from citewell.errors import Cancelled, InvalidArgument, error_for
+from citewell.pauses import what_to_do
+from citewell.v1.approvals_pb2 import AnswerRequest, Approval, ApproveRequest, RejectRequest
 from citewell.v1.runs_pb2 import (
-    RUN_STATUS_CANCELLED,
-    RUN_STATUS_FAILED,
     CancelRunRequest,
     GetRunRequest,
+    GetStepRequest,
     ListRunsRequest,
+    ListStepsRequest,
     Run,
-    RunEvent,
     RunStatus,
+    StepStatus,
 )
-from citewell_cli.output import AsJson, place_of, show, show_json, show_table, tell
+from citewell.values import packed, parsed
+from citewell_cli.following import follow, remark_on, report, show_citations
+from citewell_cli.output import AsJson, brief, show, show_json, show_table
 
 runs = typer.Typer(no_args_is_help=True)
 
-
-def ask(
-    question: str,
-    collection: Annotated[
-        list[str] | None, typer.Option(help="Answer from this collection. Repeatable.")
-    ] = None,
-    agent: Annotated[str | None, typer.Option(help="Ask this agent.")] = None,
-    conversation: Annotated[str | None, typer.Option(help="Continue the conversation with this id.")] = None,
-    detach: Annotated[bool, typer.Option("--detach", help="Print the run's id, and don't wait.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Ctrl-C cancels the run."""
-    if bool(collection) == bool(agent):
-        raise InvalidArgument("give either --collection NAME or --agent NAME")
-    client = Client()
-    run = client.ask(
-        question, agent=agent, collections=collection or (), conversation_id=conversation, wait=False
-    )
-    if not detach:
-        run = _followed(client, run.id, quietly=as_json)
-    if as_json:
-        show_json(run)
-    elif detach:
-        show(run.id)
-    else:
-        _show_citations(run)
-    if run.status == RUN_STATUS_FAILED:
-        raise error_for(run.error_status, run.error)
-    if run.status == RUN_STATUS_CANCELLED:
-        raise Cancelled("the run was cancelled")
-
-
-def _followed(client: Client, run_id: str, *, quietly: bool) -> Run:
-    in_mid_line = False
-    try:
-        for event in client.events(run_id):
-            if event.HasField("answer_delta") and not quietly:
-                show(event.answer_delta.text, end="")
-                in_mid_line = not event.answer_delta.text.endswith("\n")
-                continue
-            if in_mid_line:
-                show()
-                in_mid_line = False
-            if remark := _remark(event):
-                tell(remark)
-    except KeyboardInterrupt:
-        return client.runs.CancelRun(CancelRunRequest(id=run_id))
-    return event.run_finished
-
-
-def _remark(event: RunEvent) -> str:
-    if event.step_failed.will_retry:
-        return f"Trying again: {event.step_failed.error}"
-    if event.HasField("answer_reset"):
-        return "The answer was interrupted, and starts again."
-    return event.notice.message
-
-
-def _show_citations(run: Run) -> None:
-    if run.citations:
-        show("\nSources:")
-    for citation in run.citations:
-        show(f"[{citation.number}] {place_of(citation)}")
+Comment = Annotated[str, typer.Option(help="The model gets it too.")]
+Which = Annotated[str, typer.Option(metavar="ID", help="Which request, if the run has several.")]
 
 
 @runs.command("list")
@@ -104,7 +45,7 @@ def list_runs(
             run.id,
             enum_name(RunStatus, run.status),
             f"{run.create_time.ToDatetime():%F %T}",
-            shorten(run.question, 60),
+            brief(run.question, 60),
         )
         for run in found
     )
@@ -130,8 +71,83 @@ def show_events(run_id: str, as_json: AsJson = False) -> None:
         if as_json:
             show_json(event, indent=None)
         else:
-            detail = event.answer_delta.text or event.step_failed.error or event.notice.message
+            detail = (
+                event.answer_delta.text
+                or event.reasoning_delta.text
+                or event.step_failed.error
+                or remark_on(event)
+            )
             show(f"{event.type} {detail!r}" if detail else event.type)
+
+
+@runs.command("follow")
+def follow_run(run_id: str, as_json: AsJson = False) -> None:
+    """Stream a run's answer, until it ends or waits for a person."""
+    report(follow(Client(), run_id, quietly=as_json), as_json)
+
+
+@runs.command("steps")
+def list_steps(
+    run_id: str,
+    number: Annotated[int | None, typer.Argument(min=1, help="Show this one whole.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a run's steps, with what each used."""
+    client = Client()
+    if number:
+        show_json(client.runs.GetStep(from_json(GetStepRequest, {"run_id": run_id, "number": number})))
+        return
+    steps = list(client.pages(client.runs.ListSteps, ListStepsRequest(run_id=run_id)))
+    if as_json:
+        show_json({"steps": steps})
+        return
+    rows = (
+        (
+            *(step.number, step.kind, step.name, enum_name(StepStatus, step.status)),
+            *(step.usage.total_tokens or "", step.usage.cost or "", brief(step.error or step.output, 50)),
+        )
+        for step in steps
+    )
+    show_table(("STEP", "KIND", "NAME", "STATUS", "TOKENS", "COST", "RESULT"), rows)
+
+
+@runs.command("approve")
+def approve(
+    run_id: str,
+    arguments: Annotated[str | None, typer.Option(metavar="JSON", help="In place of the model's.")] = None,
+    comment: Comment = "",
+    approval: Which = "",
+    as_json: AsJson = False,
+) -> None:
+    """Let a waiting run go ahead."""
+    request = ApproveRequest(run_id=run_id, approval_id=approval, comment=comment)
+    if arguments is not None:
+        request.arguments.CopyFrom(packed(parsed(arguments, "--arguments")))
+    _show_decision(Client().approvals.Approve(request), as_json)
+
+
+@runs.command("reject")
+def reject(run_id: str, comment: Comment = "", approval: Which = "", as_json: AsJson = False) -> None:
+    """Refuse what a waiting run asks for."""
+    _show_decision(
+        Client().approvals.Reject(RejectRequest(run_id=run_id, approval_id=approval, comment=comment)),
+        as_json,
+    )
+
+
+@runs.command("answer")
+def answer(run_id: str, text: str, approval: Which = "", as_json: AsJson = False) -> None:
+    """Answer a waiting run's question."""
+    _show_decision(
+        Client().approvals.Answer(AnswerRequest(run_id=run_id, approval_id=approval, answer=text)), as_json
+    )
+
+
+def _show_decision(approval: Approval, as_json: bool) -> None:
+    if as_json:
+        show_json(approval)
+    else:
+        show(f"Done. To see the run go on: citewell runs follow {approval.run_id}")
 
 
 def _show_run(run: Run, as_json: bool) -> None:
@@ -145,9 +161,12 @@ def _show_run(run: Run, as_json: bool) -> None:
         "Agent": run.agent,
         "Conversation": run.conversation_id,
         "Tokens": run.usage.total_tokens,
+        "Cost": run.usage.cost,
         "Question": run.question,
     }
     show("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
     if run.output:
         show(f"\n{run.output}")
-    _show_citations(run)
+    for approval in run.approvals:
+        show(f"\n{what_to_do(approval)}")
+    show_citations(run)

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from citewell.connection import local_home
 
 _SECRETS = TypeAdapter(dict[str, str])
+_OLD_MASTER_KEYS = "master.old"
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,28 @@ class Home:
 
     def secret(self, name: str) -> str:
         """Made when first asked for."""
+        if name not in self._secrets():
+            self._change_secrets({name: secrets.token_hex(24)})
+        return self._secrets()[name]
+
+    def old_master_keys(self) -> list[str]:
+        return self._secrets().get(_OLD_MASTER_KEYS, "").split()
+
+    def replace_master_key(self) -> None:
+        old = " ".join([*self.old_master_keys(), self.secret("master")])
+        self._change_secrets({"master": secrets.token_hex(24), _OLD_MASTER_KEYS: old})
+
+    def forget_old_master_keys(self) -> None:
+        self._change_secrets({_OLD_MASTER_KEYS: ""})
+
+    def _secrets(self) -> dict[str, str]:
         file = self.path / "secrets.json"
-        known = _SECRETS.validate_json(file.read_bytes()) if file.exists() else {}
-        if name not in known:
-            known[name] = secrets.token_hex(24)
-            write_privately(file, _SECRETS.dump_json(known, indent=2).decode())
-        return known[name]
+        return _SECRETS.validate_json(file.read_bytes()) if file.exists() else {}
+
+    def _change_secrets(self, changes: dict[str, str]) -> None:
+        write_privately(
+            self.path / "secrets.json", _SECRETS.dump_json(self._secrets() | changes, indent=2).decode()
+        )
 
 
 def write_privately(path: Path, text: str) -> None:

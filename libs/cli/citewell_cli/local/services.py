@@ -66,6 +66,7 @@ def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> di
             other_workspaces = json.loads(os.environ.get("CITEWELL_BOOTSTRAP_KEYS") or "{}")
             return {
                 "master_key": home.secret("master"),
+                "other_master_keys": json.dumps(home.old_master_keys()),
                 "service_keys": json.dumps(
                     {service: home.secret(f"service.{service}") for service in SERVICES}
                 ),
@@ -73,6 +74,9 @@ def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> di
             }
         case "retrieval":
             return {"blob_url": home.folder("blobs").as_uri(), "tesseract": programs.tesseract}
+        case "agent":
+            public_url = os.environ.get("CITEWELL_PUBLIC_URL") or f"http://{HOST}:{ports['http']}"
+            return {"blob_url": home.folder("blobs").as_uri(), "public_url": public_url}
         case "gateway":
             return {"http_port": ports["http"]}
     return {}

@@ -30,6 +30,9 @@ def bearer(secret: str) -> Credentials:
     return (("authorization", f"Bearer {secret}"),)
 
 
+NO_CALLER = bearer("none")  # for an RPC whose request carries its own proof
+
+
 @dataclass(frozen=True)
 class Caller:
     id: UUID

@@ -39,9 +39,9 @@ class Database:
     async def close(self) -> None:
         await self._engine.dispose()
 
-    async def all(self, statement: Executable) -> Sequence[Row]:
+    async def all(self, statement: Executable, values: Mapping[str, object] | None = None) -> Sequence[Row]:
         async with self._connection() as connection:
-            return (await connection.execute(statement)).all()
+            return (await connection.execute(statement, values)).all()
 
     async def first(self, statement: Executable, values: Mapping[str, object] | None = None) -> Row | None:
         async with self._connection() as connection:

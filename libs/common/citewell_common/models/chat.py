@@ -1,91 +1,152 @@
 """One streamed call to a chat model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import httpx2
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import AgentRunError, UnexpectedModelBehavior
+from pydantic_ai.exceptions import AgentRunError, UnexpectedModelBehavior, UserError
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
 from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
-from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, ChatMessage, Usage
+from citewell.v1.runs_pb2 import Usage
 from citewell_common.models.failures import ModelFailure, failure_for
 from citewell_common.models.providers import model_client
 
 _DEFAULT_TIMEOUT_SECONDS = 120
+_DEFAULT_CONTEXT_TOKENS = 32_000
+
+Listener = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    messages: Sequence[messages.ModelMessage]
+    tools: Sequence[ToolDefinition] = ()
+    schema: dict[str, Any] | None = None  # for the server to enforce, if it can
 
 
 @dataclass(frozen=True)
 class Reply:
+    text: str
+    reasoning: str
+    message: messages.ModelResponse
     usage: Usage
-    cut_short: bool  # by a limit on its length, or by the provider's filter
+
+    @property
+    def cut_short(self) -> bool:
+        return self.message.finish_reason in ("length", "content_filter")
 
 
-async def chat(
-    model: Model, instructions: str, turns: Iterable[ChatMessage], on_text: Callable[[str], None]
-) -> Reply:
-    """Passes the answer to `on_text` piece by piece. Raises `ModelFailure`."""
-    return await _stream(model, _messages(instructions, turns), on_text)
-
-
-async def reply_to(model: Model, instructions: str, parts: Iterable[str | bytes]) -> str:
-    """The whole reply to one message, made of texts and JPEG pictures."""
+def from_user(parts: Iterable[str | bytes]) -> messages.ModelRequest:
+    """A message made of texts and JPEG pictures."""
     content = [
         part if isinstance(part, str) else messages.BinaryContent(part, media_type="image/jpeg")
         for part in parts
     ]
-    pieces: list[str] = []
-    await _stream(
-        model,
-        [messages.ModelRequest([messages.UserPromptPart(content)], instructions=instructions or None)],
-        pieces.append,
+    texts = [part for part in content if isinstance(part, str)]
+    return messages.ModelRequest(
+        [messages.UserPromptPart("\n\n".join(texts) if texts == content else content)]
     )
-    return "".join(pieces)
 
 
-async def _stream(
-    model: Model, conversation: list[messages.ModelMessage], on_text: Callable[[str], None]
+async def reply_to(model: Model, instructions: str, parts: Iterable[str | bytes]) -> Reply:
+    return await chat(model, Prompt(instructions, [from_user(parts)]))
+
+
+async def chat(
+    model: Model, prompt: Prompt, on_text: Listener | None = None, on_reasoning: Listener | None = None
 ) -> Reply:
+    """Passes on the reply piece by piece. Raises `ModelFailure`."""
+    text, reasoning = _Pieces(on_text), _Pieces(on_reasoning)
+    try:
+        response = await _stream(model, prompt, text, reasoning)
+    except (AgentRunError, UserError, httpx2.HTTPError) as error:
+        raise failure_for(model, error) from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
+        raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
+    if response.finish_reason in (None, "error"):
+        raise ModelFailure(model, "broke off its answer", retryable=True)
+    if not str(text).strip() and not (prompt.tools and response.tool_calls):
+        cause = f"gave no answer (it ended with {response.finish_reason!r})"
+        raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
+    return Reply(str(text), str(reasoning), response, _usage(model, response))
+
+
+async def context_tokens(model: Model) -> int:
+    if model.context_tokens or model.base_url:  # another server may give a known model a smaller window
+        return model.context_tokens or _DEFAULT_CONTEXT_TOKENS
+    client = await model_client(model.provider, model.model, model.base_url, model.api_key)
+    return client.context_window or _DEFAULT_CONTEXT_TOKENS
+
+
+class _Pieces:
+    def __init__(self, listener: Listener | None) -> None:
+        self._listener = listener
+        self._pieces: list[str] = []
+
+    def __str__(self) -> str:
+        return "".join(self._pieces)
+
+    @property
+    def begun(self) -> bool:
+        return bool(self._pieces)
+
+    def add(self, piece: str | None) -> None:
+        if piece:
+            self._pieces.append(piece.encode(errors="replace").decode())  # JSON can hold half a character
+            if self._listener:
+                self._listener(self._pieces[-1])
+
+
+async def _stream(model: Model, prompt: Prompt, text: _Pieces, reasoning: _Pieces) -> messages.ModelResponse:
     if model.provider == PROVIDER_ONNX:
         raise ModelFailure(model, "is not a chat model", retryable=False)
     client = await model_client(model.provider, model.model, model.base_url, model.api_key)
     settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens
-    try:
-        async with model_request_stream(client, conversation, model_settings=settings) as stream:
-            async for event in stream:
-                match event:
-                    case (
-                        messages.PartStartEvent(part=messages.TextPart(content=text))
-                        | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=text))
-                    ):
-                        on_text(text.encode(errors="replace").decode())  # JSON can hold half a character
-    except (AgentRunError, httpx2.HTTPError) as error:
-        raise failure_for(model, error) from error
-    except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
-        raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
-    response = stream.get()
-    if response.finish_reason in (None, "error"):
-        raise ModelFailure(model, "broke off its answer", retryable=True)
-    if not response.text:
-        cause = f"gave no answer (it ended with {response.finish_reason!r})"
-        raise ModelFailure(model, cause, retryable=response.finish_reason == "stop")
+    parameters = ModelRequestParameters(
+        function_tools=list(prompt.tools),
+        instruction_parts=[messages.InstructionPart(prompt.instructions)] if prompt.instructions else None,
+    )
+    if prompt.schema and client.profile.get("supports_json_schema_output"):
+        parameters.output_mode = "native"
+        parameters.output_object = OutputObjectDefinition(prompt.schema, name="answer")
+    async with model_request_stream(
+        client, prompt.messages, model_settings=settings, model_request_parameters=parameters
+    ) as stream:
+        async for event in stream:
+            match event:
+                case (
+                    messages.PartStartEvent(part=messages.TextPart(content=piece))
+                    | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=piece))
+                ):
+                    # The blank lines after a `<think>` block are no part of the answer.
+                    text.add(piece.lstrip() if reasoning.begun and not text.begun else piece)
+                case (
+                    messages.PartStartEvent(part=messages.ThinkingPart(content=thought))
+                    | messages.PartDeltaEvent(delta=messages.ThinkingPartDelta(content_delta=thought))
+                ):
+                    reasoning.add(thought)
+    return stream.get()
+
+
+def _usage(model: Model, response: messages.ModelResponse) -> Usage:
     tokens = response.usage
     usage = Usage(
         input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens, total_tokens=tokens.total_tokens
     )
-    return Reply(usage, cut_short=response.finish_reason in ("length", "content_filter"))
-
-
-def _messages(instructions: str, turns: Iterable[ChatMessage]) -> list[messages.ModelMessage]:
-    result: list[messages.ModelMessage] = []
-    for turn in turns:
-        if turn.speaker == SPEAKER_ASSISTANT:
-            result.append(messages.ModelResponse([messages.TextPart(turn.text)]))
-        else:
-            prompt = messages.UserPromptPart(turn.text)
-            result.append(messages.ModelRequest([prompt], instructions=instructions or None))
-    return result
+    if model.HasField("input_price") or model.HasField("output_price"):
+        usage.cost = (usage.input_tokens * model.input_price + usage.output_tokens * model.output_price) / 1e6
+    elif not model.base_url:
+        with suppress(LookupError):
+            usage.cost = float(response.cost().total_price)
+    return usage

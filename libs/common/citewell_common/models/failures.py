@@ -13,6 +13,7 @@ _CAUSES: list[tuple[type[Exception], str, bool]] = [
     (exceptions.ModelContextWindowExceededError, "can't take a request this long", False),
     (exceptions.ModelRequestRejectedError, "rejected the request", False),
     (exceptions.ModelQuotaExceededError, "has used up its quota", False),
+    (exceptions.UserError, "can't take this request", False),
     (exceptions.ContentFilterError, "withheld its answer", False),
     (exceptions.ModelRateLimitError, "is over its rate limit", True),
     (exceptions.ModelTimeoutError, "did not answer in time", True),
@@ -31,6 +32,7 @@ class ModelFailure(Exception):
     ) -> None:
         place = f" at {model.base_url}" if model.base_url else ""
         super().__init__(f"model {model.name!r}{place} {cause}")
+        self.fallback = model.fallback
         self.retryable = retryable
         self.retry_after = retry_after
 

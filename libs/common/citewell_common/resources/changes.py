@@ -6,7 +6,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 
 from citewell.errors import InvalidArgument
-from citewell.fields import fields_of, is_output_only
+from citewell.fields import fields_of, is_output_only, is_secret
 
 
 def writable_fields(resource: Message | type[Message]) -> list[str]:
@@ -17,6 +17,16 @@ def only(resource: Any, names: list[str]) -> Any:
     """A copy with just these fields."""
     return type(resource)(
         **{field.name: value for field, value in resource.ListFields() if field.name in names}
+    )
+
+
+def without_secrets(resource: Any) -> Any:
+    return type(resource)(
+        **{
+            field.name: without_secrets(value) if isinstance(value, Message) else value
+            for field, value in resource.ListFields()
+            if not is_secret(field)
+        }
     )
 
 

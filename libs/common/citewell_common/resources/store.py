@@ -19,7 +19,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found
-from citewell_common.resources.changes import changed_fields, merged, only, writable_fields
+from citewell_common.resources.changes import changed_fields, merged, only, without_secrets, writable_fields
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import (
     may_delete,
@@ -42,7 +42,9 @@ _ACCESS_FIELDS = ("readers", "editors", "role", "groups")  # the audit log gives
 
 class ResourceStore(Generic[M]):
     kind: ClassVar[Kind]
-    kept_apart: ClassVar[tuple[str, ...]] = ()  # fields that `saved` stores and `complete` fills in
+    kept_apart: ClassVar[
+        tuple[str, ...]
+    ] = ()  # `saved` stores these, like secrets, and `complete` fills them in
 
     def __init__(self, database: Database, directory: Directory) -> None:
         self._database = database
@@ -157,7 +159,11 @@ class ResourceStore(Generic[M]):
     ) -> Row | None:
         """Gives nothing if another write came first."""
         elsewhere = {"name", *self._grants, *self.kept_apart}
-        spec = {key: value for key, value in to_json(resource, sparse=True).items() if key not in elsewhere}
+        spec = {
+            key: value
+            for key, value in to_json(without_secrets(resource), sparse=True).items()
+            if key not in elsewhere
+        }
         statement = _replacement(old) if old else _insertion(self.kind, caller, resource.name)
         action = f"{self.kind.singular}.{'update' if old else 'create'}"
         async with self._database.transaction() as transaction:

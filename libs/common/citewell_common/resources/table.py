@@ -19,12 +19,12 @@ from sqlalchemy import (
     or_,
     select,
 )
-from sqlalchemy.dialects.postgresql import JSONB, insert
+from sqlalchemy.dialects.postgresql import JSON, insert
 
 from citewell.kinds import Kind
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
-from citewell_common.database.tables import required, scoped, subjects, timestamp
+from citewell_common.database.tables import any_of, required, scoped, subjects, timestamp
 
 resources = Table(
     "resources",
@@ -37,7 +37,7 @@ resources = Table(
     required("owner_id", Uuid),
     subjects("readers"),
     subjects("editors"),
-    required("spec", JSONB),  # the other fields, as the API's JSON
+    required("spec", JSON),  # the other fields, as the API's JSON. JSONB would reorder a schema's keys.
     required("version", Integer),
     timestamp("create_time"),
     timestamp("update_time"),
@@ -81,8 +81,12 @@ def named(kind: Kind, workspace: UUID, names: Iterable[str]) -> Select[*tuple[An
 
 def shared_with(caller: Caller) -> ColumnElement[bool]:
     """Owned by the caller or granted to them. Being an administrator doesn't count."""
-    grants = resources.c.readers.overlap(caller.subjects), resources.c.editors.overlap(caller.subjects)
-    return or_(resources.c.owner_id == caller.id, *grants)
+    return granted_to(caller.subjects)
+
+
+def granted_to(subjects: list[UUID]) -> ColumnElement[bool]:
+    grants = resources.c.readers.overlap(subjects), resources.c.editors.overlap(subjects)
+    return or_(resources.c.owner_id == any_of(subjects), *grants)
 
 
 def may_delete(caller: Caller, row: Row) -> bool:

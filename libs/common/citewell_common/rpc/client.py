@@ -23,6 +23,10 @@ _OPTIONS = (
 )
 
 
+class NotSent(Unavailable):
+    """The call never left this process."""
+
+
 def connect(service: Service, name: str, address: str) -> grpc.aio.Channel:
     channel = grpc.aio.insecure_channel(address, _OPTIONS)
     service.on_stop(lambda: channel.close(None))
@@ -86,7 +90,7 @@ class _Peer:
             try:
                 await asyncio.wait_for(self._channel.channel_ready(), _RESTART_SECONDS)
             except TimeoutError:
-                raise Unavailable(f"the {self._name} service is unavailable") from None
+                raise NotSent(f"the {self._name} service is unavailable") from None
         try:
             yield
         except grpc.aio.AioRpcError as error:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from functools import partial
 from types import ModuleType
@@ -38,10 +38,10 @@ _durations = metrics.get_meter(__name__).create_histogram(
 )
 
 
-def handlers_of(proto: ModuleType, implementation: object, *, leave_out: str = "") -> Handlers:
+def handlers_of(proto: ModuleType, implementation: object, *, leave_out: Sequence[str] = ()) -> Handlers:
     """For the one service in a generated module. `GetRun` is handled by `implementation.get_run`."""
     [service] = proto.DESCRIPTOR.services_by_name.values()
-    methods = [method for method in service.methods if method.name != leave_out]
+    methods = [method for method in service.methods if method.name not in leave_out]
     return {method: getattr(implementation, snake_case(method.name)) for method in methods}
 
 

@@ -1,88 +1,74 @@
 """The classic mode: search once, then answer from what was found."""
 
-import asyncio
-from collections.abc import AsyncGenerator
+from dataclasses import dataclass
 
-import grpc
-
-from citewell.v1.models_pb2 import Model
-from citewell.v1.runs_pb2 import Notice, Sources, TextDelta, Usage
+from citewell.errors import FailedPrecondition
+from citewell.v1.runs_pb2 import RunEvent, Sources, Usage
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
-from citewell_agent.answering import prompt
+from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.extractive import quoted_answer
-from citewell_agent.answering.queries import as_query, follow_up_phrasings, written_phrasings
-from citewell_agent.answering.writing import Writing
-from citewell_agent.citing.quotes import citations_in
+from citewell_agent.answering.opening import opening_of
+from citewell_agent.answering.prompt import HOW_TO_CITE, instructions, joined, presented
+from citewell_agent.answering.queries import phrasings_for
+from citewell_agent.answering.step import Step
+from citewell_agent.attachments import Attachments
+from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
 from citewell_agent.citing.snapshots import Snapshots, as_source
-from citewell_common.auth.caller import Caller
-from citewell_common.identity import Identity
 from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
-from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
-from citewell_common.internal.v1.steps_pb2 import Answer, StepResult, StepUpdate, Task
+from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.models.chat import Prompt
+from citewell_common.rpc.stubs import RetrievalStub
 
-_DEFAULT_PASSAGES = 6
-
-_CUT_SHORT = Notice(
-    code="answer_cut_short", message="The model stopped early, at a length limit or a filter."
-)
+_FROM_SOURCES = f"""\
+Answer from the numbered sources that come with the question, in the language of the question. \
+{HOW_TO_CITE}"""
 
 
+@dataclass(frozen=True)
 class ClassicMode:
-    def __init__(self, identity: Identity, retrieval: grpc.aio.Channel, snapshots: Snapshots) -> None:
-        self._identity = identity
-        self._retrieval = RetrievalServiceStub(retrieval)
-        self._snapshots = snapshots
+    retrieval: RetrievalStub
+    snapshots: Snapshots
+    attachments: Attachments
 
-    async def take_step(self, caller: Caller, task: Task) -> AsyncGenerator[StepUpdate, None]:
-        found, model = await self._gather(caller, task)
+    async def take(self, step: Step) -> StepResult:
+        task, found = step.task, await self._search(step)
         sources = [as_source(hit, number) for number, hit in enumerate(found.hits, 1)]
-        announcements = [StepUpdate(notice=_degraded(found))] if found.degraded else []
-        announcements.append(StepUpdate(sources=Sources(sources=sources)))
-        if not model.provider:
-            await self._snapshots.keep(caller, found.hits)
-            text, citations = quoted_answer(task.question, sources)
-            for update in [*announcements, StepUpdate(answer_delta=TextDelta(text=text))]:
-                yield update
-            yield StepUpdate(result=StepResult(text=text, usage=Usage(), answer=Answer(citations=citations)))
-            return
-        with Writing(model, prompt.instructions(task), prompt.turns(task, sources)) as writing:
-            await self._snapshots.keep(caller, found.hits)
-            for update in announcements:
-                yield update
-            async for delta in writing.deltas():
-                yield StepUpdate(answer_delta=delta)
-            reply = writing.reply()
-        if reply.cut_short:
-            yield StepUpdate(notice=_CUT_SHORT)
-        answer = Answer(citations=citations_in(writing.text, task.question, sources))
-        yield StepUpdate(result=StepResult(text=writing.text, usage=reply.usage, answer=answer))
+        step.outbox.hold_for(self.snapshots.keep(step.caller, found.hits))  # while the model thinks
+        if found.degraded:
+            step.outbox.add(RunEvent(notice=degraded(found)))
+        step.outbox.add(RunEvent(sources=Sources(sources=sources)))
+        if not (await step.model).provider:
+            return _quoting(step, sources)
+        opening = await opening_of(step, self.attachments, whole_history=True)
+        if task.agent.collections:
+            shown = joined(map(presented, sources)) or "The search found no sources."
+            prompt = Prompt(
+                instructions(task, _FROM_SOURCES), opening.then(shown, f"Question: {task.question}")
+            )
+        else:
+            prompt = Prompt(instructions(task), opening.then(task.question))
+        return as_answer(step, await ask_for_answer(step, prompt), sources)
 
-    async def _gather(self, caller: Caller, task: Task) -> tuple[SearchResponse, Model]:
-        opening = self._identity.named_model(caller.workspace, task.agent.model)
-        if not task.agent.rephrase:
-            return await asyncio.gather(self._search(caller, task, follow_up_phrasings(task)), opening)
-        model = await opening
-        phrasings = (
-            await written_phrasings(model, task) if model.provider and task.agent.collections else None
-        )
-        return await self._search(caller, task, phrasings or follow_up_phrasings(task)), model
-
-    async def _search(self, caller: Caller, task: Task, phrasings: list[str]) -> SearchResponse:
-        if not task.agent.collections:
+    async def _search(self, step: Step) -> SearchResponse:
+        agent = step.task.agent
+        if not agent.collections:
             return SearchResponse()
         search = SearchRequest(
-            collections=task.agent.collections,
-            query=as_query(task.question),
-            phrasings=phrasings,
-            limit=task.agent.passages or _DEFAULT_PASSAGES,
+            collections=agent.collections,
+            query=as_query(step.task.question),
+            phrasings=await phrasings_for(step),
+            limit=agent.passages or DEFAULT_PASSAGES,
             deduplicate=True,
         )
-        return await self._retrieval.SearchReadable(
-            SearchReadableRequest(search=search), metadata=caller.credentials
+        return await self.retrieval.SearchReadable(
+            SearchReadableRequest(search=search), metadata=step.caller.credentials
         )
 
 
-def _degraded(found: SearchResponse) -> Notice:
-    return Notice(
-        code="search_degraded", message=f"The answer may miss better sources: {'; '.join(found.warnings)}."
-    )
+def _quoting(step: Step, sources: list[Source]) -> StepResult:
+    if step.task.agent.HasField("output_schema") or step.task.attachments:
+        raise FailedPrecondition("attachments and output_schema need a model; add one with `default: true`")
+    text, citations = quoted_answer(step.task.question, sources)
+    step.outbox.write("answer_delta", text)
+    return StepResult(text=text, usage=Usage(), answer=Answer(citations=citations))

@@ -3,14 +3,14 @@
 import logging
 
 from citewell.codec import enum_name
-from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import SPEAKER_SYSTEM, SPEAKER_USER, Speaker
+from citewell_agent.answering.step import Step
+from citewell_agent.citing.finding import as_query
 from citewell_common.internal.v1.steps_pb2 import Task
-from citewell_common.models.chat import reply_to
+from citewell_common.models.chat import Prompt, from_user
 from citewell_common.models.failures import ModelFailure
 from citewell_common.models.lists import items_in
 
-_QUERY_CHARACTERS = 1000  # about what the embedder takes in
 _PHRASINGS = 3
 _RECENT_MESSAGES = 6
 
@@ -23,13 +23,12 @@ _REPHRASE = (
 log = logging.getLogger(__name__)
 
 
-def as_query(question: str) -> str:
-    """People put the point before or after a long text that they paste."""
-    text, half = " ".join(question.split()), _QUERY_CHARACTERS // 2
-    return text if len(text) <= _QUERY_CHARACTERS else f"{text[:half]} {text[-half:]}"
+async def phrasings_for(step: Step) -> list[str]:
+    written = await _written(step) if step.task.agent.rephrase and (await step.model).provider else []
+    return written or _with_previous_question(step.task)
 
 
-def follow_up_phrasings(task: Task) -> list[str]:
+def _with_previous_question(task: Task) -> list[str]:
     """A follow-up such as "and for part-timers?" leaves its subject in the question before it."""
     asked = [
         said.text for said in task.history.messages if said.speaker == SPEAKER_USER and said.text.strip()
@@ -37,12 +36,14 @@ def follow_up_phrasings(task: Task) -> list[str]:
     return [as_query(f"{previous} {task.question}") for previous in asked[-1:]]
 
 
-async def written_phrasings(model: Model, task: Task) -> list[str]:
+async def _written(step: Step) -> list[str]:
+    task = step.task
     recent = [said for said in task.history.messages if said.speaker != SPEAKER_SYSTEM][-_RECENT_MESSAGES:]
     lines = [f"{enum_name(Speaker, said.speaker)}: {as_query(said.text)}" for said in recent]
+    chat = "\n".join([*lines, f"user: {as_query(task.question)}"])
     try:
-        reply = await reply_to(model, _REPHRASE, ["\n".join([*lines, f"user: {as_query(task.question)}"])])
+        reply = await step.ask_aside(Prompt(_REPHRASE, [from_user([chat])]))
     except ModelFailure as error:  # if the trouble lasts, the answer's own call reports it
         log.warning("searching without phrasings: %s", error)
         return []
-    return items_in(reply, _PHRASINGS)
+    return items_in(reply.text, _PHRASINGS)

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterable, Sequence
 from uuid import UUID
 
-import grpc
 from sqlalchemy.dialects.postgresql import insert
 
 from citewell.codec import to_json
@@ -16,7 +15,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.retrieval_pb2 import FilterDocumentsRequest
-from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
+from citewell_common.rpc.stubs import RetrievalStub
 
 
 def as_source(hit: Hit, number: int) -> Source:
@@ -35,9 +34,9 @@ def as_source(hit: Hit, number: int) -> Source:
 
 
 class Snapshots:
-    def __init__(self, database: Database, retrieval: grpc.aio.Channel) -> None:
+    def __init__(self, database: Database, retrieval: RetrievalStub) -> None:
         self._database = database
-        self._retrieval = RetrievalServiceStub(retrieval)
+        self._retrieval = retrieval
 
     async def keep(self, caller: Caller, hits: Sequence[Hit]) -> None:
         sources = [(as_source(hit, number=0), UUID(hit.document_id)) for hit in hits]

@@ -14,10 +14,11 @@ from citewell.v1.conversations_pb2 import (
     Turn,
 )
 from citewell_agent.citing.snapshots import Snapshots
-from citewell_agent.conversations.store import Conversations, owned_by, turns_of
+from citewell_agent.conversations.store import Conversations, turns_of
 from citewell_agent.tables import conversations, turns
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
+from citewell_common.database.owned import owned
 from citewell_common.database.paging import fetch_page
 from citewell_common.sources import hashes_in, restore
 
@@ -35,7 +36,9 @@ class ConversationService:
         self, caller: Caller, request: ListConversationsRequest
     ) -> ListConversationsResponse:
         order = [conversations.c.update_time, conversations.c.id]
-        rows, token = await fetch_page(self.database, owned_by(caller), request, order, descending=True)
+        rows, token = await fetch_page(
+            self.database, owned(conversations, caller), request, order, descending=True
+        )
         return ListConversationsResponse(conversations=map(_conversation, rows), next_page_token=token)
 
     async def list_turns(self, caller: Caller, request: ListTurnsRequest) -> ListTurnsResponse:

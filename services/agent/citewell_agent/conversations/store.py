@@ -11,7 +11,8 @@ from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage, H
 from citewell_agent.tables import conversations, turns
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
-from citewell_common.database.tables import not_found, parse_id, scoped
+from citewell_common.database.owned import owned_row
+from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.steps_pb2 import StepResult, Task
 from citewell_common.sources import withhold
 
@@ -19,10 +20,6 @@ _TITLE_CHARACTERS = 100
 # With the sources, this leaves room for an answer in a window of 8,000 tokens.
 _HISTORY_CHARACTERS = 16_000
 _HISTORY_TURNS = 50
-
-
-def owned_by(caller: Caller) -> Select[*tuple[Any, ...]]:
-    return scoped(conversations, caller).where(conversations.c.owner_id == caller.id)
 
 
 def turns_of(caller: Caller, conversation: UUID) -> Select[*tuple[Any, ...]]:
@@ -34,11 +31,7 @@ class Conversations:
         self._database = database
 
     async def find(self, caller: Caller, conversation_id: str) -> Row:
-        query = owned_by(caller).where(conversations.c.id == parse_id(conversation_id, "conversation"))
-        row = await self._database.first(query)
-        if row is None:
-            raise not_found("conversation", conversation_id)
-        return row
+        return await owned_row(self._database, conversations, caller, "conversation", conversation_id)
 
     async def start(self, caller: Caller, task: Task) -> UUID:
         conversation = uuid5(UUID(task.run_id), "conversation")
@@ -59,7 +52,12 @@ class Conversations:
         return conversation, history
 
     async def record_answer(self, caller: Caller, task: Task, attempt: int, result: StepResult) -> None:
-        turn = Turn(question=task.question, answer=result.text, citations=result.answer.citations)
+        turn = Turn(
+            question=task.question,
+            attachments=task.attachments,
+            answer=result.text,
+            citations=result.answer.citations,
+        )
         withhold(turn.citations)
         this_turn = turns.c.workspace_id == caller.workspace, turns.c.run_id == UUID(task.run_id)
         await self._database.execute(
@@ -68,7 +66,7 @@ class Conversations:
 
     async def abandon(self, caller: Caller, run_id: UUID) -> None:
         if row := await self._database.first(scoped(turns, caller).where(turns.c.run_id == run_id)):
-            unanswered = Turn(question=row.turn.question)
+            unanswered = Turn(question=row.turn.question, attachments=row.turn.attachments)
             await self._database.execute(
                 update(turns).where(turns.c.run_id == run_id).values(turn=unanswered, attempt=None)
             )
@@ -76,7 +74,7 @@ class Conversations:
 
 def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -> Executable:
     place = {"run_id": UUID(task.run_id), "workspace_id": caller.workspace, "conversation_id": conversation}
-    statement = insert(turns).values(**place, turn=Turn(question=task.question))
+    statement = insert(turns).values(**place, turn=Turn(question=task.question, attachments=task.attachments))
     return statement.on_conflict_do_nothing().add_cte(along_with.cte())
 
 
@@ -89,7 +87,7 @@ def _history(newest_first: list[Turn]) -> History:
         if room < 0 and messages:
             break
         messages[:0] = [
-            ChatMessage(speaker=SPEAKER_USER, text=turn.question),
+            ChatMessage(speaker=SPEAKER_USER, text=turn.question, attachments=turn.attachments),
             ChatMessage(speaker=SPEAKER_ASSISTANT, text=turn.answer),
         ]
     return History(messages=messages)

@@ -1,4 +1,4 @@
-"""Conversations, and snapshots of sources."""
+"""Conversations, snapshots of sources, attachments and memories."""
 
 from alembic import op
 
@@ -39,3 +39,22 @@ def upgrade() -> None:
             PRIMARY KEY (workspace_id, sha256)
         )
     """)
+    op.execute("""
+        CREATE TABLE attachments (
+            id uuid PRIMARY KEY,
+            workspace_id uuid NOT NULL,
+            owner_id uuid NOT NULL,
+            attachment bytea NOT NULL,
+            create_time timestamptz NOT NULL DEFAULT now()
+        )
+    """)
+    op.execute("""
+        CREATE TABLE memories (
+            id uuid PRIMARY KEY,
+            workspace_id uuid NOT NULL,
+            owner_id uuid NOT NULL,
+            text text NOT NULL,
+            create_time timestamptz NOT NULL DEFAULT now()
+        )
+    """)
+    op.execute("CREATE INDEX memories_by_owner ON memories (owner_id, create_time, id)")

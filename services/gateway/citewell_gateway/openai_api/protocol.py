@@ -34,6 +34,15 @@ class _StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
+class _ResponseFormat(BaseModel):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def output_schema(self) -> object:
+        return None if self.type == "text" else self.json_schema.get("schema", {"type": "object"})
+
+
 class ChatRequest(BaseModel):
     """Other fields, such as `temperature` and `tools`, are ignored: the agent decides how it answers."""
 
@@ -41,6 +50,7 @@ class ChatRequest(BaseModel):
     messages: list[_Message] = Field(min_length=1)
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
+    response_format: _ResponseFormat | None = None
     n: Literal[1] | None = None
 
     @classmethod
@@ -63,7 +73,12 @@ class ChatRequest(BaseModel):
         ]
         return from_json(
             CreateRunRequest,
-            {"agent": self.model, "question": spoken[-1].text, "history": {"messages": earlier}},
+            {
+                "agent": self.model,
+                "question": spoken[-1].text,
+                "history": {"messages": earlier},
+                "output_schema": self.response_format and self.response_format.output_schema,
+            },
         )
 
 

@@ -11,9 +11,10 @@ from fastapi.responses import JSONResponse
 from fastapi.sse import EventSourceResponse, format_sse_event
 
 from citewell.errors import Cancelled, CitewellError, error_for
+from citewell.pauses import run_in, what_to_do
 from citewell.v1.agents_pb2 import Agent, GetAgentRequest, ListAgentsRequest
 from citewell.v1.agents_pb2_grpc import AgentServiceStub
-from citewell.v1.runs_pb2 import RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED, Run, RunEvent
+from citewell.v1.runs_pb2 import RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED, RUN_STATUS_WAITING, Run, RunEvent
 from citewell_gateway.api import Api
 from citewell_gateway.openai_api.protocol import ChatRequest, citations_of, completion, error_body, usage_of
 from citewell_gateway.openai_api.transcript import Transcript
@@ -31,6 +32,9 @@ class _Ending:
     finish_reason: str
 
 
+_Part = dict[str, str] | _Ending  # a delta's fields, until the end
+
+
 def openai_routes(api: Api) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["OpenAI"])
     agents = AgentServiceStub(api.channels["agent"])
@@ -43,7 +47,7 @@ def openai_routes(api: Api) -> APIRouter:
         asked = chat.as_run()
         asked.idempotency_key = request.headers.get("Idempotency-Key", "")
         run = await api.create_run(session, asked)
-        answer = _answer(await api.follower.open(session, run.id))
+        answer = _answer(api.events_until_pause(session, run.id))
         if not chat.stream:
             return JSONResponse(await _whole(answer))
         # Waiting for the first piece lets a model that is down give an error status.
@@ -85,30 +89,37 @@ def _as_model(agent: Agent) -> dict[str, Any]:
     }
 
 
-async def _answer(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[str | _Ending, None]:
-    """Pieces of text, and then the ending. A run that doesn't succeed raises."""
+async def _answer(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[_Part, None]:
+    """A run that fails or is cancelled raises. One that waits for a person ends by saying so."""
     transcript, finish_reason = Transcript(), "stop"
     async with aclosing(events):
         async for event in events:
-            if event.HasField("answer_reset"):
+            if event.answer_reset.was_remark:
+                yield {"content": transcript.end_remark()}
+            elif event.HasField("reasoning_delta"):
+                yield {"reasoning_content": event.reasoning_delta.text}
+            elif event.HasField("answer_reset"):
                 transcript.reset()
             elif event.notice.code == "answer_cut_short":
                 finish_reason = "length"
             elif text := transcript.add(event.answer_delta.text):
-                yield text
-    run = event.run_finished
-    if run.status != RUN_STATUS_SUCCEEDED:
+                yield {"content": text}
+    run = run_in(event)
+    if run.status == RUN_STATUS_WAITING:
+        run.output = "\n\n".join(map(what_to_do, run.approvals))
+        yield {"content": run.output}
+    elif run.status != RUN_STATUS_SUCCEEDED:
         raise (
             error_for(run.error_status, run.error)
             if run.status == RUN_STATUS_FAILED
             else Cancelled("the run was cancelled")
         )
     if text := transcript.flush():
-        yield text
+        yield {"content": text}
     yield _Ending(run, finish_reason)
 
 
-async def _whole(answer: AsyncIterator[str | _Ending]) -> dict[str, Any]:
+async def _whole(answer: AsyncIterator[_Part]) -> dict[str, Any]:
     [ending] = [part async for part in answer if isinstance(part, _Ending)]
     run = ending.run
     choice = {"message": {"role": "assistant", "content": run.output}, "finish_reason": ending.finish_reason}
@@ -116,13 +127,13 @@ async def _whole(answer: AsyncIterator[str | _Ending]) -> dict[str, Any]:
 
 
 async def _chunks(
-    run: Run, part: str | _Ending, rest: AsyncGenerator[str | _Ending, None], usage_apart: bool
+    run: Run, part: _Part, rest: AsyncGenerator[_Part, None], usage_apart: bool
 ) -> AsyncIterator[bytes]:
     delta = {"role": "assistant"}
     try:
         async with aclosing(rest):
-            while isinstance(part, str):
-                yield _sse(completion(run, _CHUNK, {"delta": {**delta, "content": part}}))
+            while isinstance(part, dict):
+                yield _sse(completion(run, _CHUNK, {"delta": delta | part}))
                 delta, part = {}, await anext(rest)
     except CitewellError as error:
         yield _sse(error_body(error))

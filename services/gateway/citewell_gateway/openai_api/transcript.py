@@ -13,6 +13,12 @@ class Transcript:
     def reset(self) -> None:
         self._answer = ""
 
+    def end_remark(self) -> str:
+        """What to send so that the answer starts apart from what the model said on the way."""
+        unsent = self.flush()
+        self._sent = self._answer = ""
+        return f"{unsent}\n\n"
+
     def add(self, text: str) -> str:
         """What to send."""
         self._answer += text

@@ -2,11 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 
 from citewell.errors import InvalidArgument
 from citewell.v1.runs_pb2 import AnswerReset, RunEvent, TextDelta
 from citewell_common.internal.v1.events_pb2 import LoggedEvent
+
+_MOST_FOLLOWED = 16  # steps at once, which keeps ids short. Any other's text comes when it has finished.
+_ID = re.compile(rf"\d{{1,9}}(-\d{{1,9}}(\.\d{{1,9}}){{3}}){{0,{_MOST_FOLLOWED + 1}}}", re.ASCII)
+
+
+@dataclass
+class _Told:
+    """Of one step: whose deltas are passed on, and how much of each kind has been."""
+
+    attempt: int = 0
+    answer_delta: int = 0
+    reasoning_delta: int = 0
 
 
 @dataclass
@@ -14,56 +26,65 @@ class Story:
     """How much a client has been told. Each event's id is this state, so any gateway can go on from it."""
 
     number: int = 0  # of the last stored event
-    step: int = 0
-    attempt: int = 0  # whose deltas are being passed on; 0 between attempts
-    offset: int = 0  # how much of that attempt's text
+    steps: dict[int, _Told] = field(default_factory=dict)
 
     @classmethod
     def after(cls, event_id: str) -> "Story":
         if not event_id:
             return cls()
-        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){3}", event_id):
+        if not _ID.fullmatch(event_id):
             raise InvalidArgument(f"{event_id[:50]!r} is not the id of an event")
-        return cls(*map(int, event_id.split(".")))
+        number, *parts = event_id.split("-")
+        steps = (map(int, part.split(".")) for part in parts)
+        return cls(int(number), {step: _Told(*told) for step, *told in steps})
 
     def misses_events_before(self, logged: LoggedEvent) -> bool:
-        if logged.number:
-            return logged.number > self.number + 1
-        return logged.event.step > self.step or 0 < self.attempt < logged.event.attempt
+        return logged.number > self.number + 1
 
     def tell(self, logged: LoggedEvent) -> Iterator[RunEvent]:
         """What the client must get because of this event: nothing if it knows, or can't yet follow."""
         event = logged.event
         if logged.number == self.number + 1:
             yield from self._stored(event)
-        elif not logged.number and (event.step, event.attempt) == (self.step, self.attempt):
-            yield from self._text(event.answer_delta)
+        elif not logged.number and self.steps.get(event.step, _Told()).attempt == event.attempt:
+            kind = event.WhichOneof("payload") or ""
+            yield from self._text(event, kind, getattr(event, kind))
 
     def _stored(self, event: RunEvent) -> Iterator[RunEvent]:
-        kind = event.WhichOneof("payload")
-        if kind == "step_finished":
-            yield from self._text(TextDelta(text=event.step_finished.text))
-        elif self.offset and (kind == "step_started" or event.step_failed.will_retry):
-            reset = RunEvent(step=self.step, attempt=self.attempt, answer_reset=AnswerReset())
-            self.attempt = self.offset = 0
-            yield self._stamped(reset)
+        kind, finished = event.WhichOneof("payload"), event.step_finished
+        yield from self._text(
+            event, "reasoning_delta", TextDelta(text=finished.reasoning or event.tool_finished.reasoning)
+        )
+        if finished.is_answer:
+            yield from self._text(event, "answer_delta", TextDelta(text=finished.text))
+        elif kind in ("step_started", "step_finished") or event.step_failed.will_retry:
+            yield from self._take_back(event.step, was_remark=kind == "step_finished")
         self.number += 1
-        if kind == "step_started":
-            self.step, self.attempt = event.step, event.attempt
-        elif kind in ("step_finished", "step_failed", "run_finished"):
-            self.attempt = self.offset = 0
+        if kind in ("step_started", "step_finished", "step_failed", "tool_finished"):
+            self.steps.pop(event.step, None)
+        if kind == "step_started" and len(self.steps) < _MOST_FOLLOWED:
+            self.steps[event.step] = _Told(event.attempt)
         yield self._stamped(event)
 
-    def _text(self, delta: TextDelta) -> Iterator[RunEvent]:
+    def _take_back(self, step: int, *, was_remark: bool) -> Iterator[RunEvent]:
+        if (told := self.steps.get(step)) and told.answer_delta:
+            reset = RunEvent(step=step, attempt=told.attempt, answer_reset=AnswerReset(was_remark=was_remark))
+            told.attempt = told.answer_delta = 0
+            yield self._stamped(reset)
+
+    def _text(self, cause: RunEvent, kind: str, delta: TextDelta) -> Iterator[RunEvent]:
+        told = self.steps.get(cause.step, _Told())
+        offset = getattr(told, kind)
         # After a lost delta nothing fits, until the finished step brings the whole text.
-        if delta.offset <= self.offset and (unsent := delta.text[self.offset - delta.offset :]):
-            event = RunEvent(
-                step=self.step, attempt=self.attempt, answer_delta=TextDelta(text=unsent, offset=self.offset)
-            )
-            self.offset += len(unsent)
+        if delta.offset <= offset and (unsent := delta.text[offset - delta.offset :]):
+            event = RunEvent(step=cause.step, attempt=cause.attempt)
+            getattr(event, kind).CopyFrom(TextDelta(text=unsent, offset=offset))
+            setattr(told, kind, offset + len(unsent))
+            self.steps[cause.step] = told
             yield self._stamped(event)
 
     def _stamped(self, event: RunEvent) -> RunEvent:
-        event.id = f"{self.number}.{self.step}.{self.attempt}.{self.offset}"
+        steps = (".".join(map(str, (step, *astuple(told)))) for step, told in self.steps.items())
+        event.id = "-".join([str(self.number), *steps])
         event.type = event.WhichOneof("payload") or ""
         return event

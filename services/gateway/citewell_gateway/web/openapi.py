@@ -25,6 +25,7 @@ _SCALARS: dict[int, Json] = {
     FieldDescriptor.TYPE_STRING: {"type": "string"},
 }
 _WELL_KNOWN: dict[str, Json] = {
+    "citewell.v1.Json": {},
     "google.protobuf.Empty": {"type": "object"},
     "google.protobuf.FieldMask": {"type": "string"},
     "google.protobuf.Timestamp": {"type": "string", "format": "date-time"},

@@ -56,9 +56,11 @@ def message_for(route: Route, request: Request, body: Any = None) -> Any:
     for field in route.path_fields:
         parent, _, name = field.rpartition(".")
         holder, value = getattr(message, parent) if parent else message, request.path_params[name]
-        if getattr(holder, name).casefold() not in ("", value.casefold()):
+        if (given := getattr(holder, name)) and str(given).casefold() != value.casefold():
             raise InvalidArgument(f"{name} in the body differs from the one in the URL")
-        setattr(holder, name, value)
+        holder.MergeFrom(
+            from_json(type(holder), {name: from_text(holder.DESCRIPTOR.fields_by_name[name], value)})
+        )
     return message
 
 

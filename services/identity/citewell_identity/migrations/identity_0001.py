@@ -46,6 +46,13 @@ def upgrade() -> None:
         )
     """)
     op.execute("""
+        CREATE TABLE service_secrets (
+            key text COLLATE "C" PRIMARY KEY,
+            ciphertext bytea NOT NULL,
+            expire_time timestamptz
+        )
+    """)
+    op.execute("""
         CREATE TABLE signing_keys (
             id text PRIMARY KEY,
             ciphertext bytea NOT NULL,

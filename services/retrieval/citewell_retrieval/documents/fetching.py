@@ -27,16 +27,6 @@ _ENDINGS = {
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
 
 
-def parsed_url(text: str) -> httpx2.URL:
-    try:
-        url = httpx2.URL(text)
-    except httpx2.InvalidURL as error:
-        raise InvalidArgument(f"url is not valid: {error}") from None
-    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
-        raise InvalidArgument("url must start with http:// or https://, and hold no user name or password")
-    return url
-
-
 def path_for(url: httpx2.URL) -> str:
     whole = f"{url.netloc.decode()}{url.path}{'?' + url.query.decode() if url.query else ''}"
     path = "/".join(

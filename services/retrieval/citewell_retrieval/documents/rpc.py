@@ -28,13 +28,14 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import scoped
+from citewell_common.egress import parsed_url
 from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import may_delete
 from citewell_retrieval.access import in_audience
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
-from citewell_retrieval.documents.fetching import download, parsed_url, path_for
+from citewell_retrieval.documents.fetching import download, path_for
 from citewell_retrieval.documents.lookup import find_document, readable_document
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
 from citewell_retrieval.documents.upload import Destination, Uploads, checked_path

@@ -16,8 +16,8 @@ _DESCRIBE = "Describe the picture in two or three sentences, naming what someone
 
 
 async def questions_for(model: Model, passage: str) -> list[str]:
-    return items_in(await reply_to(model, _ASK, [passage]), _QUESTIONS)
+    return items_in((await reply_to(model, _ASK, [passage])).text, _QUESTIONS)
 
 
 async def caption_for(model: Model, jpeg: bytes) -> str:
-    return (await reply_to(model, "", [_DESCRIBE, jpeg])).strip()[:_MAX_CAPTION_CHARACTERS]
+    return (await reply_to(model, "", [_DESCRIBE, jpeg])).text.strip()[:_MAX_CAPTION_CHARACTERS]

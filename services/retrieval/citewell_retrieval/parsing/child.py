@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _MAX_PASSAGES = 100_000
 _MAX_TITLE_CHARACTERS = 200
+_MAX_EXTRACTED_CHARACTERS = 2_000_000
 _MAX_PASSAGE_CHARACTERS = 8000  # only a run of characters with no break in it gets so long
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
 
@@ -56,6 +57,15 @@ async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T
         raise UnreadableFile(f"reading it {too_large}") from None
     except anyio.BrokenWorkerProcess:
         raise UnreadableFile(f"the program that reads it crashed, or {too_large}") from None
+
+
+def extract(ending: str, file: File) -> tuple[str, str, bytes | None]:
+    """A file's title, the start of its text, and its picture. For `in_child`."""
+    content = read(ending, file)
+    text = "\n\n".join(clean(section.text).strip("\n") for section in content.sections)
+    if not text.strip() and not content.picture:
+        raise UnreadableFile("it has no text")
+    return clean(content.title), text[:_MAX_EXTRACTED_CHARACTERS], content.picture
 
 
 def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import select
-
 from citewell.errors import InvalidArgument, NotFound
 from citewell.v1.search_pb2 import FUSION_RANK, Hit, Placing, SearchRequest, SearchResponse
 from citewell_common.database.connection import Database, Row
@@ -17,27 +15,18 @@ from citewell_retrieval.parsing.child import Limits, in_child
 from citewell_retrieval.parsing.content import UnreadableFile
 from citewell_retrieval.parsing.images import as_jpeg
 from citewell_retrieval.search.fusion import Ranking, fuse
+from citewell_retrieval.search.hits import PASSAGES, as_hit
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.recall import Recall
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.search.trimming import distinct, within_budget
-from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
+from citewell_retrieval.tables import passages
 
 _DEFAULT_LIMIT = 10
 _MIN_DEPTH = 50  # how far down each ranking is looked at
 _RERANKED = 20
 _RERANKER_WEIGHT = 1.0  # against the fused score's 1
 _PICTURE_LIMITS = Limits(seconds=15, memory_mb=1024)
-
-_PASSAGES = (
-    select(
-        passages.c.passage,
-        passages.c.document_id,
-        *documents.c["collection_id", "path", "title", "metadata", "is_picture"],
-    )
-    .select_from(PASSAGES_WITH_DOCUMENTS)
-    .where(~passages.c.disabled)
-)
 
 
 @dataclass(frozen=True)
@@ -77,16 +66,15 @@ class SearchPipeline:
         self, scope: Scope, scores: dict[str, float], count: int, request: SearchRequest
     ) -> tuple[list[Hit], dict[str, Row]]:
         """Checks the caller again, since the keyword index can lag behind Postgres."""
-        names = {collection.id: collection.name for collection in scope.collections}
         hits: list[Hit] = []
         rows: dict[str, Row] = {}
         seen: set[str] = set()
         ranked = list(scores)
         while ranked and len(hits) < count:
             ids, ranked = ranked[:count], ranked[count:]
-            query = _PASSAGES.where(scope.documents, passages.c.id == any_of(map(UUID, ids)))
+            query = PASSAGES.where(scope.documents, passages.c.id == any_of(map(UUID, ids)))
             rows |= {row.passage.id: row for row in await self.database.all(query)}
-            found = (_hit(rows[key], scores[key], names) for key in ids if key in rows)
+            found = (as_hit(rows[key], scores[key], scope.names) for key in ids if key in rows)
             hits += distinct(found, seen) if request.deduplicate else found
         return hits[:count], rows
 
@@ -118,24 +106,6 @@ async def _picture(image: bytes) -> bytes | None:
         return await in_child(_PICTURE_LIMITS, as_jpeg, image) if image else None
     except (UnreadableFile, OSError) as error:
         raise InvalidArgument(f"image can't be read: {error}") from None
-
-
-def _hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
-    passage = row.passage
-    return Hit(
-        document=row.path,
-        title=row.title,
-        text="\n\n".join(filter(None, (passage.caption, passage.text))),
-        page=passage.page or None,
-        score=score,
-        collection=collections[row.collection_id],
-        headings=passage.headings,
-        document_id=str(row.document_id),
-        passage_id=passage.id,
-        start=passage.start,
-        end=passage.end,
-        metadata=row.metadata,
-    )
 
 
 def _explain(hits: list[Hit], rankings: list[Ranking]) -> None:

@@ -38,6 +38,10 @@ class Scope:
     paths: Sequence[str] = ()
     metadata: Mapping[str, str] = field(default_factory=dict)
 
+    @cached_property
+    def names(self) -> dict[UUID, str]:
+        return {collection.id: collection.name for collection in self.collections}
+
     @property
     def spaces(self) -> set[UUID]:
         return {space for collection in self.collections for space in collection.spaces}

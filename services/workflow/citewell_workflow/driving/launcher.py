@@ -2,68 +2,81 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import and_, func, or_, select
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database, Row
+from citewell_common.database.connection import Database
 from citewell_common.temporal import reaching_temporal
-from citewell_workflow.driving.loop import DriveAgent, RunRef, StepOrder
-from citewell_workflow.driving.steps import Steps
-from citewell_workflow.tables import RUNNING, runs
+from citewell_workflow.driving.loop import DriveRun, Due
+from citewell_workflow.tables import READY, RUNNING, runs, steps
 
 _CALL_TIMEOUT = timedelta(seconds=10)
 # Starting a workflow takes as much CPU as a search. After this pause it is done while the model thinks.
 _HEAD_START_SECONDS = 0.05
-_USUAL_LAUNCH = timedelta(seconds=5)
+
+_IS_READY = steps.c.status == READY
+_OVERDUE = (
+    select(
+        steps.c.run_id,
+        func.array_agg(steps.c.number).label("busy"),
+        func.array_agg(steps.c.number).filter(_IS_READY).label("ready"),
+    )
+    .join_from(runs, steps)
+    .where(runs.c.status == RUNNING, steps.c.update_time < func.now() - timedelta(seconds=5))
+    .where(or_(_IS_READY, and_(steps.c.status == RUNNING, steps.c.attempt > 0)))
+    .group_by(steps.c.run_id)
+)
 
 log = logging.getLogger(__name__)
 
 
 class Launcher:
-    def __init__(self, database: Database, temporal: Client, task_queue: str, steps: Steps) -> None:
-        self._steps = steps
+    def __init__(self, database: Database, temporal: Client, task_queue: str) -> None:
         self._database = database
         self._temporal = temporal
         self._task_queue = task_queue
         self._calls: set[asyncio.Task[None]] = set()
 
-    def launch(self, run: Row, owner: Caller) -> None:
-        self._steps.begin_early(StepOrder(_reference(run), step=1, last_try=False), owner)
-        self._in_background(self._start(run, after_seconds=_HEAD_START_SECONDS))
+    def launch(self, run_id: UUID, first_steps: list[int]) -> None:
+        self._in_background(self._start(run_id, first_steps, after_seconds=_HEAD_START_SECONDS))
 
-    def cancel(self, run_id: UUID) -> None:
-        """Wakes a workflow that is waiting. One that misses this ends at its next step."""
-        self._in_background(
-            self._temporal.get_workflow_handle(f"run-{run_id}").cancel(rpc_timeout=_CALL_TIMEOUT)
-        )
+    def wake(self, run_id: UUID, ready: list[int]) -> None:
+        if ready:
+            self._in_background(self._wake(run_id, ready))
 
     async def launch_forgotten(self) -> None:
-        """Starts runs that have no workflow, because a process died or Temporal was down at the time."""
-        overdue = runs.c.status == RUNNING, runs.c.create_time < func.now() - _USUAL_LAUNCH
+        """For steps that no workflow knows of, because a process died or Temporal was down at the time."""
         with reaching_temporal():
-            for run in await self._database.all(select(runs.c.id, runs.c.owner_id).where(*overdue)):
-                await self._start(run)
+            for row in await self._database.all(_OVERDUE):
+                await self._start(row.run_id, row.busy)
+                if row.ready:
+                    await self._wake(row.run_id, row.ready)
 
-    async def _start(self, run: Row, after_seconds: float = 0) -> None:
+    async def _start(self, run_id: UUID, numbers: list[int], after_seconds: float = 0) -> None:
         await asyncio.sleep(after_seconds)
         with suppress(WorkflowAlreadyStartedError):
-            await self._temporal.start_workflow(
-                DriveAgent.run,
-                _reference(run),
-                id=f"run-{run.id}",
-                task_queue=self._task_queue,
-                request_eager_start=True,
-                rpc_timeout=_CALL_TIMEOUT,
-            )
+            await self._start_workflow(run_id, numbers, request_eager_start=True)
+
+    async def _wake(self, run_id: UUID, numbers: list[int]) -> None:
+        await self._start_workflow(run_id, [], start_signal="wake", start_signal_args=[_due(numbers)])
+
+    async def _start_workflow(self, run_id: UUID, numbers: list[int], **options: Any) -> None:
+        await self._temporal.start_workflow(
+            DriveRun.run,
+            args=[str(run_id), _due(numbers)],
+            id=f"run-{run_id}",
+            task_queue=self._task_queue,
+            rpc_timeout=_CALL_TIMEOUT,
+            **options,
+        )
 
     def _in_background(self, call: Coroutine[Any, Any, None]) -> None:
         async def attempt() -> None:
@@ -77,5 +90,5 @@ class Launcher:
         task.add_done_callback(self._calls.discard)
 
 
-def _reference(run: Row) -> RunRef:
-    return RunRef(str(run.id), str(run.owner_id))
+def _due(numbers: Iterable[int]) -> list[Due]:
+    return [Due(number) for number in numbers]

@@ -1,19 +1,23 @@
-"""The durable loop that drives an agent. Its history holds ids and counts, and nothing that anyone said."""
+"""The durable loop that drives every run: it has each step attempted when it is due.
 
-from dataclasses import dataclass
+Its history holds numbers, and nothing that anyone said. It ends when nothing is due, so a run that waits for
+a person has no workflow until the decision starts one.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import count
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
+from temporalio.exceptions import ActivityError, ApplicationError
 
 from citewell_common.temporal import HEARTBEAT_TIMEOUT
 
-STEP_TIME_LIMIT = timedelta(hours=1)
+_TIME_LIMIT = timedelta(hours=1)
+WORK_SECONDS = _TIME_LIMIT.total_seconds() - 60  # so that the step itself reports running out of time
 
-_MODEL_TRIES = 4
-_LONGEST_PAUSE_SECONDS = 60
 # Citewell's own parts come back by themselves, so a step waits out ten minutes or so without them.
 _WHILE_SERVICES_RESTART = RetryPolicy(
     initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5), maximum_attempts=50
@@ -21,61 +25,77 @@ _WHILE_SERVICES_RESTART = RetryPolicy(
 
 
 @dataclass(frozen=True)
-class RunRef:
-    id: str
-    owner_id: str
-
-
-@dataclass(frozen=True)
-class StepOrder:
-    run: RunRef
+class Order:
+    run_id: str
     step: int
-    last_try: bool
 
 
 @dataclass(frozen=True)
-class StepOutcome:
+class Due:
+    step: int
+    in_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    due: list[Due] = field(default_factory=list)
     run_ended: bool = False
-    model_failed: bool = False
-    retry_after_seconds: float | None = None
 
 
 @workflow.defn
-class DriveAgent:
+class DriveRun:
+    def __init__(self) -> None:
+        self._due: dict[int, float] = {}  # when, by step
+        self._under_way: dict[int, asyncio.Task[None]] = {}
+        self._has_news = self._run_ended = False
+
+    @workflow.signal
+    def wake(self, due: list[Due]) -> None:
+        for each in due:
+            self._due[each.step] = workflow.time() + each.in_seconds
+        self._has_news = True
+
     @workflow.run
-    async def run(self, run: RunRef) -> None:
+    async def run(self, run_id: str, due: list[Due]) -> None:
+        self.wake(due)
+        while (self._due or self._under_way) and not self._run_ended:
+            now, pause = workflow.time(), None
+            if not workflow.info().is_continue_as_new_suggested():
+                pause = self._start_those_due(run_id, now)
+            elif not self._under_way:
+                workflow.continue_as_new(
+                    args=[run_id, [Due(step, time - now) for step, time in self._due.items()]]
+                )
+            self._has_news = False
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda: self._has_news, timeout=pause)
+
+    def _start_those_due(self, run_id: str, now: float) -> float | None:
+        """How long it is until the next."""
+        for step in [step for step, time in self._due.items() if time <= now and step not in self._under_way]:
+            del self._due[step]
+            self._under_way[step] = asyncio.create_task(self._attempt(Order(run_id, step)))
+        return min((time - now for time in self._due.values() if time > now), default=None)
+
+    async def _attempt(self, order: Order) -> None:
         try:
-            for step in count(1):
-                if (await _take_step(run, step)).run_ended:
-                    return
-        except ActivityError as error:
-            if is_cancelled_exception(error):
-                raise
-            reason = (
-                error.cause.message
-                if isinstance(error.cause, ApplicationError)
-                else "its step kept timing out"
+            report: Report = await workflow.execute_activity(
+                "attempt_step",
+                order,
+                result_type=Report,
+                start_to_close_timeout=_TIME_LIMIT,
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=_WHILE_SERVICES_RESTART,
             )
-            await workflow.execute_activity(
+        except ActivityError as error:
+            cause = error.cause.message if isinstance(error.cause, ApplicationError) else "it kept timing out"
+            report = await workflow.execute_activity(
                 "give_up",
-                args=[run, reason],
+                args=[order, cause],
+                result_type=Report,
                 start_to_close_timeout=timedelta(seconds=30),
                 retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=10)),
             )
-
-
-async def _take_step(run: RunRef, step: int) -> StepOutcome:
-    for tries in count(1):
-        outcome: StepOutcome = await workflow.execute_activity(
-            "take_step",
-            StepOrder(run, step, last_try=tries == _MODEL_TRIES),
-            result_type=StepOutcome,
-            start_to_close_timeout=STEP_TIME_LIMIT,
-            heartbeat_timeout=HEARTBEAT_TIMEOUT,
-            retry_policy=_WHILE_SERVICES_RESTART,
-        )
-        if not outcome.model_failed:
-            break
-        pause = 2 ** (tries - 2) if outcome.retry_after_seconds is None else outcome.retry_after_seconds
-        await workflow.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
-    return outcome
+        del self._under_way[order.step]
+        self._run_ended |= report.run_ended
+        self.wake(report.due)

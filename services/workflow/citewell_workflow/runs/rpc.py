@@ -1,122 +1,147 @@
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import deepcopy
-from typing import Any
-from uuid import UUID, uuid4, uuid5
+from dataclasses import dataclass
 
-import grpc
-from sqlalchemy import Select
+from google.protobuf.empty_pb2 import Empty
 
-from citewell.codec import enum_name
-from citewell.errors import InvalidArgument, Unavailable
+from citewell.codec import enum_name, enum_value
+from citewell.errors import Unavailable
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_CANCELLED,
     CancelRunRequest,
     CreateRunRequest,
     GetRunRequest,
+    GetStepRequest,
     ListRunsRequest,
     ListRunsResponse,
+    ListStepsRequest,
+    ListStepsResponse,
     Run,
     RunStatus,
+    StepStatus,
 )
+from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database, Row
+from citewell_common.database.connection import Database
+from citewell_common.database.owned import owned
 from citewell_common.database.paging import fetch_page
-from citewell_common.database.tables import not_found, parse_id, scoped
-from citewell_common.internal.v1.events_pb2 import ReadEventsRequest, ReadEventsResponse
-from citewell_common.internal.v1.steps_pb2 import AbandonTaskRequest, OpenSourcesRequest, PlanTaskRequest
-from citewell_common.internal.v1.steps_pb2_grpc import StepServiceStub
+from citewell_common.database.tables import not_found, scoped
+from citewell_common.internal.v1.calls_pb2 import Authorization
+from citewell_common.internal.v1.events_pb2 import LoggedEvent, ReadEventsRequest, ReadEventsResponse
+from citewell_common.internal.v1.steps_pb2 import AbandonTaskRequest, OpenSourcesRequest
+from citewell_common.resources.changes import only
+from citewell_common.rpc.stubs import StepStub
 from citewell_common.sources import References, hashes_in, restore
-from citewell_workflow.driving.launcher import Launcher
-from citewell_workflow.runs.log import RunLog, logged, references_in
-from citewell_workflow.tables import RUNNING, events, runs
+from citewell_common.text import EVENT_CHARACTERS, cut
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.step import Step
+from citewell_workflow.journal.store import Journal, references_in
+from citewell_workflow.runs.approvals import Approvals
+from citewell_workflow.runs.lookup import find_run
+from citewell_workflow.runs.starting import Starter
+from citewell_workflow.steps.kinds import Flow
+from citewell_workflow.tables import FAILED, OPEN, QUEUED, READY, events, runs, steps
 
 _EVENTS_PER_PAGE = 200
 
 
+@dataclass(frozen=True)
 class RunService:
-    def __init__(self, database: Database, log: RunLog, launcher: Launcher, agent: grpc.aio.Channel) -> None:
-        self._database = database
-        self._log = log
-        self._launcher = launcher
-        self._steps = StepServiceStub(agent)
+    database: Database
+    journal: Journal
+    flow: Flow
+    starter: Starter
+    approvals: Approvals
+    agent: StepStub
 
     async def create_run(self, caller: Caller, request: CreateRunRequest) -> Run:
-        run_id = uuid5(caller.id, request.idempotency_key) if request.idempotency_key else uuid4()
-        fingerprint = _fingerprint(request)
-        if not (
-            request.idempotency_key and await self._database.first(_owned(caller).where(runs.c.id == run_id))
-        ):
-            plan = PlanTaskRequest(run_id=str(run_id), request=request)
-            task = await self._steps.PlanTask(plan, metadata=caller.credentials)
-            if created := await self._log.create(caller, task, fingerprint):
-                self._launcher.launch(created, caller)
-                return await self._present(caller, created)
-        earlier = await self._find(caller, str(run_id))
-        if earlier.request_sha256 != fingerprint:
-            raise InvalidArgument("the idempotency key was already used for a different request")
-        return await self._present(caller, earlier)
+        return await self._present(caller, await self.starter.run_for(caller, request))
 
     async def get_run(self, caller: Caller, request: GetRunRequest) -> Run:
-        return await self._present(caller, await self._find(caller, request.id))
+        return await self._present(caller, (await find_run(self.database, caller, request.id)).state.run)
 
     async def list_runs(self, caller: Caller, request: ListRunsRequest) -> ListRunsResponse:
-        query = _owned(caller)
+        query = owned(runs, caller)
         if request.status:
             query = query.where(runs.c.status == enum_name(RunStatus, request.status))
         rows, token = await fetch_page(
-            self._database, query, request, [runs.c.create_time, runs.c.id], descending=True
+            self.database, query, request, [runs.c.create_time, runs.c.id], descending=True
         )
-        await self._restore(caller, [row.run.citations for row in rows])
-        return ListRunsResponse(runs=[row.run for row in rows], next_page_token=token)
+        await self._restore(caller, [row.state.run.citations for row in rows])
+        return ListRunsResponse(runs=[row.state.run for row in rows], next_page_token=token)
 
     async def cancel_run(self, caller: Caller, request: CancelRunRequest) -> Run:
-        run = (await self._find(caller, request.id)).run
-        run.status = RUN_STATUS_CANCELLED
-        if await self._log.end(run):
-            self._launcher.cancel(UUID(run.id))
+        async def cancel(change: Change) -> Run:
+            if not change.has_ended:
+                await change.end(RUN_STATUS_CANCELLED)
+            return change.run
+
+        run = await self.journal.change((await find_run(self.database, caller, request.id)).id, cancel)
+        if run.status == RUN_STATUS_CANCELLED:
             with suppress(Unavailable):  # an agent that is down is writing no answer
-                await self._steps.AbandonTask(AbandonTaskRequest(run_id=run.id), metadata=caller.credentials)
-        return await self._present(caller, await self._find(caller, request.id))
+                await self.agent.AbandonTask(AbandonTaskRequest(run_id=run.id), metadata=caller.credentials)
+        return await self._present(caller, run)
+
+    async def list_steps(self, caller: Caller, request: ListStepsRequest) -> ListStepsResponse:
+        run = await find_run(self.database, caller, request.run_id)
+        query = scoped(steps, caller).where(steps.c.run_id == run.id)
+        rows, token = await fetch_page(self.database, query, request, [steps.c.number])
+        page = [self._shown(Step.of(row)) for row in rows]
+        for step in page:
+            step.input, step.output, step.reasoning = (
+                cut(text, EVENT_CHARACTERS) for text in (step.input, step.output, step.reasoning)
+            )
+        return ListStepsResponse(steps=page, next_page_token=token)
+
+    async def get_step(self, caller: Caller, request: GetStepRequest) -> ShownStep:
+        run = await find_run(self.database, caller, request.run_id)
+        row = await self.database.first(
+            scoped(steps, caller).where(steps.c.run_id == run.id, steps.c.number == request.number)
+        )
+        if row is None:
+            raise not_found("step", request.number)
+        return self._shown(Step.of(row))
 
     async def read_events(self, caller: Caller, request: ReadEventsRequest) -> ReadEventsResponse:
-        run = await self._find(caller, request.run_id)
-        wanted = events.c.number.between(
-            request.after + 1, min(run.last_event, request.after + _EVENTS_PER_PAGE)
-        )
+        run = await find_run(self.database, caller, request.run_id)
+        last = run.state.last_event
+        wanted = events.c.number.between(request.after + 1, min(last, request.after + _EVENTS_PER_PAGE))
         query = scoped(events, caller).where(events.c.run_id == run.id, wanted).order_by(events.c.number)
-        rows = await self._database.all(query) if request.after < run.last_event else []
+        rows = await self.database.all(query) if request.after < last else []
         await self._restore(caller, [references for row in rows for references in references_in(row.event)])
-        page = [logged(row.number, row.step, row.attempt, row.event) for row in rows]
-        return ReadEventsResponse(events=page, last_number=run.last_event, finished=run.status != RUNNING)
+        page = [LoggedEvent(number=row.number, event=row.event) for row in rows]
+        return ReadEventsResponse(events=page, last_number=last, finished=run.status not in OPEN)
 
-    async def _find(self, caller: Caller, run_id: str) -> Row:
-        row = await self._database.first(_owned(caller).where(runs.c.id == parse_id(run_id, "run")))
-        if row is None:
-            raise not_found("run", run_id)
-        return row
+    async def note_authorization(self, _: None, request: Authorization) -> Empty:
+        await self.approvals.note_authorization(request)
+        return Empty()
 
-    async def _present(self, caller: Caller, row: Row) -> Run:
-        run: Run = row.run
+    def _shown(self, step: Step) -> ShownStep:
+        outcome = step.record.outcome
+        shown = ShownStep(
+            number=step.number,
+            parent=step.parent,
+            kind=step.kind,
+            status=enum_value(StepStatus, QUEUED if step.status == READY else step.status),
+            attempts=step.attempt,
+            output="" if step.status == FAILED else outcome.text,
+            error=outcome.text if step.status == FAILED else None,
+            **{
+                field.name: value
+                for field, value in only(step.record, ["usage", "start_time", "end_time"]).ListFields()
+            },
+        )
+        self.flow.kind_of(step).describe(step, shown)
+        return shown
+
+    async def _present(self, caller: Caller, run: Run) -> Run:
         await self._restore(caller, [run.citations])
         return run
 
     async def _restore(self, caller: Caller, lists: Sequence[References]) -> None:
         if hashes := hashes_in(lists):
-            readable = await self._steps.OpenSources(
+            readable = await self.agent.OpenSources(
                 OpenSourcesRequest(source_hashes=hashes), metadata=caller.credentials
             )
             for references in lists:
                 restore(references, readable.sources)
-
-
-def _owned(caller: Caller) -> Select[*tuple[Any, ...]]:
-    without_task = (column for column in runs.c if column is not runs.c.task)
-    return scoped(runs, caller).where(runs.c.owner_id == caller.id).with_only_columns(*without_task)
-
-
-def _fingerprint(request: CreateRunRequest) -> bytes:
-    essence = deepcopy(request)
-    essence.ClearField("wait")
-    return hashlib.sha256(essence.SerializeToString(deterministic=True)).digest()

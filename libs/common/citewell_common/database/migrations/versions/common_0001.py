@@ -17,7 +17,7 @@ def upgrade() -> None:
             owner_id uuid NOT NULL,
             readers uuid[] NOT NULL,
             editors uuid[] NOT NULL,
-            spec jsonb NOT NULL,
+            spec json NOT NULL,
             version integer NOT NULL,
             create_time timestamptz NOT NULL DEFAULT now(),
             update_time timestamptz NOT NULL DEFAULT now(),

@@ -1,0 +1,119 @@
+"""Shows a run as it goes: the answer on standard output, and the way there on standard error."""
+
+import sys
+from typing import Any
+
+import typer
+
+from citewell import Client
+from citewell.codec import enum_name
+from citewell.errors import Cancelled, FailedPrecondition, InvalidArgument, error_for
+from citewell.pauses import request_in, run_in, what_to_do
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_AUTHORIZATION,
+    APPROVAL_KIND_QUESTION,
+    AnswerRequest,
+    Approval,
+    ApproveRequest,
+    RejectRequest,
+)
+from citewell.v1.runs_pb2 import RUN_STATUS_CANCELLED, RUN_STATUS_FAILED, Run, RunEvent, StepStatus
+from citewell.values import packed, parsed
+from citewell_cli.output import brief, place_of, show, show_json, tell
+
+
+def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
+    """At a terminal, what the run asks is put to the person. Elsewhere it is left waiting."""
+    last = RunEvent()
+    while True:
+        last = _show_events(client, run_id, last.id, quietly=quietly)
+        if last.HasField("run_finished") or quietly or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return run_in(last)
+        for approval in last.run_waiting.approvals:
+            _put_to_person(client, approval)
+
+
+def report(run: Run, as_json: bool) -> None:
+    if as_json:
+        show_json(run)
+    else:
+        show_citations(run)
+    for approval in run.approvals:
+        tell(what_to_do(approval))
+    if run.status == RUN_STATUS_FAILED:
+        raise error_for(run.error_status, run.error)
+    if run.status == RUN_STATUS_CANCELLED:
+        raise Cancelled("the run was cancelled")
+
+
+def show_citations(run: Run) -> None:
+    if run.citations:
+        show("\nSources:")
+    for citation in run.citations:
+        show(f"[{citation.number}] {place_of(citation)}")
+
+
+def remark_on(event: RunEvent) -> str:
+    match event.type:
+        case "step_failed" if event.step_failed.will_retry:
+            return f"Trying again: {event.step_failed.error}"
+        case "answer_reset" if not event.answer_reset.was_remark:
+            return "The answer was interrupted, and starts again."
+        case "tool_called":
+            return brief(f"> {event.tool_called.name} {event.tool_called.arguments}", 160)
+        case "tool_finished" if event.tool_finished.failed:
+            return f"  {brief(event.tool_finished.result, 300)}"
+        case "research_plan" | "plan_updated":
+            return "\n".join(
+                ["Plan:", *(f"  {item.number}. {item.title}" for item in getattr(event, event.type).items)]
+            )
+        case "research_progress":
+            item = event.research_progress
+            return f"Step {item.number}: {enum_name(StepStatus, item.status)}"
+    return event.notice.message
+
+
+def _show_events(client: Client, run_id: str, after: str, *, quietly: bool) -> RunEvent:
+    in_mid_line = False
+    for event in client.events_until_pause(run_id, after=after):
+        if event.HasField("answer_delta") and not quietly:
+            show(event.answer_delta.text, end="")
+            in_mid_line = not event.answer_delta.text.endswith("\n")
+            continue
+        if in_mid_line and not event.HasField("reasoning_delta"):
+            show()
+            in_mid_line = False
+        if remark := remark_on(event):
+            tell(remark)
+    return event
+
+
+def _put_to_person(client: Client, approval: Approval) -> None:
+    tell(request_in(approval))
+    while approval.kind != APPROVAL_KIND_AUTHORIZATION:  # which the link itself settles
+        try:
+            _decide(client, approval)
+        except InvalidArgument as error:
+            tell(f"error: {error}")
+            continue
+        except FailedPrecondition:
+            tell("That has been decided elsewhere.")
+        return
+
+
+def _decide(client: Client, approval: Approval) -> None:
+    which: dict[str, Any] = {"run_id": approval.run_id, "approval_id": approval.id}
+    if approval.kind == APPROVAL_KIND_QUESTION:
+        client.approvals.Answer(AnswerRequest(answer=typer.prompt("Your answer", err=True), **which))
+        return
+    choice = typer.prompt("[a]pprove, [e]dit or [r]eject", err=True).strip().lower()
+    if choice in ("a", "approve"):
+        client.approvals.Approve(ApproveRequest(**which))
+    elif choice in ("e", "edit"):
+        arguments = packed(parsed(typer.prompt("Arguments as JSON", err=True), "that"))
+        client.approvals.Approve(ApproveRequest(arguments=arguments, **which))
+    elif choice in ("r", "reject"):
+        comment = typer.prompt("Comment", default="", show_default=False, err=True)
+        client.approvals.Reject(RejectRequest(comment=comment, **which))
+    else:
+        raise InvalidArgument("type a, e or r")

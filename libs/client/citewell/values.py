@@ -1,0 +1,40 @@
+"""JSON values inside messages."""
+
+import json
+from typing import Any
+
+from citewell.errors import InvalidArgument
+from citewell.v1.json_pb2 import Json
+
+_MAX_DEPTH = 100
+
+
+def packed(value: object, name: str = "the value") -> Json:
+    """YAML's dates become text."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=str, separators=(",", ":"))
+        _check_depth(value)
+        return Json(text=text)
+    except (RecursionError, TypeError, ValueError) as error:
+        raise InvalidArgument(f"{name} can't be written as JSON: {error}") from None
+
+
+def unpacked(value: Json, name: str = "the value") -> Any:
+    return parsed(value.text or "null", name)
+
+
+def parsed(text: str, name: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (RecursionError, ValueError) as error:
+        raise InvalidArgument(f"{name} is not valid JSON: {error}") from None
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        containers = (each for each in level if isinstance(each, dict | list))
+        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return
+    raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")

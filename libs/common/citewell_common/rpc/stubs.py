@@ -1,0 +1,14 @@
+"""The stubs that services hand around. To type checkers, one on an asyncio channel is another class."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from citewell_common.internal.v1.calls_pb2_grpc import CallServiceAsyncStub as CallStub
+    from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub as RetrievalStub
+    from citewell_common.internal.v1.steps_pb2_grpc import StepServiceAsyncStub as StepStub
+else:
+    from citewell_common.internal.v1.calls_pb2_grpc import CallServiceStub as CallStub
+    from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub as RetrievalStub
+    from citewell_common.internal.v1.steps_pb2_grpc import StepServiceStub as StepStub
+
+__all__ = ["CallStub", "RetrievalStub", "StepStub"]

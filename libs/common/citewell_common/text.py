@@ -1,0 +1,17 @@
+"""Text from outside, made fit to store and show."""
+
+import re
+
+EVENT_CHARACTERS = 2000
+STORED_CHARACTERS = 400_000
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]+")
+
+
+def printable(text: str) -> str:
+    """A space takes the place of control characters, so that words stay apart."""
+    return _CONTROL_CHARACTERS.sub(" ", text.replace("\r\n", "\n"))
+
+
+def cut(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"

@@ -1,0 +1,77 @@
+"""A call to the model that may give the run's answer, which is streamed, or else checked against a schema."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.v1.sources_pb2 import Source
+from citewell.values import packed, unpacked
+from citewell_agent.answering.opening import said_by_model
+from citewell_agent.answering.prompt import joined
+from citewell_agent.answering.step import Step
+from citewell_agent.citing.quotes import citations_in
+from citewell_agent.replies import json_in
+from citewell_agent.tools.parameters import inlined
+from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.models.chat import Prompt, Reply, from_user
+from citewell_common.schemas import mismatch
+
+_MAX_REPAIRS = 2
+_REPAIR = "That doesn't match the schema: {}. Reply with the corrected JSON only."
+
+
+async def ask_for_answer(step: Step, prompt: Prompt) -> Reply:
+    agent = step.task.agent
+    if not agent.HasField("output_schema"):
+        return await step.ask(prompt, as_answer=not step.task.HasField("investigation"))
+    refused = list(takewhile(lambda each: each.result.memo.complaint, reversed(step.rounds)))
+    if len(refused) > _MAX_REPAIRS:
+        raise FailedPrecondition(
+            f"the model's answer doesn't match output_schema: {refused[0].result.memo.complaint}"
+        )
+    messages = list(prompt.messages)
+    for each in reversed(refused):
+        complaint = _REPAIR.format(each.result.memo.complaint)
+        messages += [said_by_model(each.result.text), from_user([complaint])]
+    schema = unpacked(agent.output_schema)
+    wanted = f"Your final answer must be JSON only, and match this JSON Schema: {agent.output_schema.text}"
+    # Providers enforce only objects, and many can't do so along with tools.
+    enforced = inlined(schema, schema) if schema.get("type") == "object" and not prompt.tools else None
+    return await step.ask(
+        replace(
+            prompt, instructions=joined([prompt.instructions, wanted]), messages=messages, schema=enforced
+        )
+    )
+
+
+def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> StepResult:
+    """With a complaint in place of the answer, another step follows."""
+    result, answer = step.result(reply), Answer()
+    if step.task.agent.HasField("output_schema"):
+        try:
+            text, value = json_in(reply.text)
+            result.memo.complaint = mismatch(unpacked(step.task.agent.output_schema), value)
+        except InvalidArgument as error:
+            result.memo.complaint = str(error)
+        if result.memo.complaint:
+            return result
+        result.text, answer = text, Answer(value=packed(value))
+        answer.citations.extend(citations_in("\n".join(_texts_in(value)), step.task.question, sources))
+    elif not step.task.HasField("investigation"):
+        answer.citations.extend(citations_in(reply.text, step.task.question, sources))
+        if reply.cut_short:
+            step.outbox.notify("answer_cut_short", "The model stopped early, at a length limit or a filter.")
+    result.answer.CopyFrom(answer)
+    return result
+
+
+def _texts_in(value: object) -> list[str]:
+    """A list of numbers is no citation."""
+    if isinstance(value, dict | list):
+        return [
+            text
+            for item in (value.values() if isinstance(value, dict) else value)
+            for text in _texts_in(item)
+        ]
+    return [value] if isinstance(value, str) else []

@@ -1,0 +1,49 @@
+"""The end of research: what the model writes its report from, and what is added to the report."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from citewell.v1.sources_pb2 import Citation, Source
+from citewell_agent.answering.prompt import HOW_TO_CITE, joined, presented, quoted
+from citewell_agent.answering.tokens import fitted, tokens_in
+from citewell_agent.citing.markers import find_markers
+from citewell_common.internal.v1.steps_pb2 import Round
+
+HOW_TO_REPORT = f"""\
+Write a report that answers the question from the findings and numbered sources that come with it, \
+in the language of the question. Start with the answer, and say what is still open. {HOW_TO_CITE} \
+Write no list of references: one is added for you."""
+_UNFINISHED = "This was not finished."
+
+
+def material(investigated: Round, sources: Mapping[int, Source], room: int) -> str:
+    """The findings, and as many sources as fit, beginning with those that the findings cite."""
+    notes = [
+        f"{job.subtask.investigation.title}\n{('' if outcome.failed else outcome.text) or _UNFINISHED}"
+        for job, outcome in zip(investigated.result.jobs, investigated.outcomes, strict=True)
+    ]
+    findings = joined(quoted("findings", note) for note in fitted(notes, room // 2))
+    cited = {number for number, _ in find_markers(findings)}
+    room -= tokens_in(findings)
+    shown = {}
+    for number in sorted(sources, key=lambda number: (number not in cited, number)):
+        text = presented(sources[number])
+        if (room := room - tokens_in(text)) >= 0:
+            shown[number] = text
+    return joined([*(shown[number] for number in sorted(shown)), findings])
+
+
+def reference_list(citations: Sequence[Citation]) -> str:
+    """In Markdown, with each document once."""
+    by_document: dict[tuple[str, str], list[Citation]] = {}
+    for citation in citations:
+        by_document.setdefault((citation.collection, citation.document), []).append(citation)
+    lines = []
+    for (_, document), its in by_document.items():
+        name = document if its[0].title in ("", document) else f"{its[0].title} ({document})"
+        lines.append(f"- {' '.join(f'[{citation.number}]' for citation in its)} {_as_text(name)}")
+    return "\n".join(["## References\n", *lines]) if lines else ""
+
+
+def _as_text(name: str) -> str:
+    return re.sub(r"[\\`*\[\]<>~&]|\b_|_\b", r"\\\g<0>", " ".join(name.split()))

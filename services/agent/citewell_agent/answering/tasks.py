@@ -1,0 +1,67 @@
+"""Checks a request, and fixes what its run will do."""
+
+from dataclasses import dataclass
+
+from citewell.errors import InvalidArgument
+from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.runs_pb2 import CreateRunRequest
+from citewell.values import unpacked
+from citewell_agent.agents import Agents
+from citewell_agent.attachments import Attachments
+from citewell_agent.conversations.store import Conversations
+from citewell_common.auth.caller import Caller
+from citewell_common.internal.v1.retrieval_pb2 import CheckReadableRequest
+from citewell_common.internal.v1.steps_pb2 import Task
+from citewell_common.resources.table import name_key
+from citewell_common.rpc.stubs import RetrievalStub
+from citewell_common.schemas import validator_for
+
+
+@dataclass(frozen=True)
+class Tasks:
+    agents: Agents
+    conversations: Conversations
+    attachments: Attachments
+    retrieval: RetrievalStub
+
+    async def plan(self, caller: Caller, run_id: str, asked: CreateRunRequest) -> Task:
+        if not asked.question.strip():
+            raise InvalidArgument("question is blank")
+        task = Task(run_id=run_id, question=asked.question)
+        await self._choose_agent(caller, asked, task)
+        _override(asked, task)
+        for each in dict.fromkeys(asked.attachments):
+            task.attachments.append((await self.attachments.find(caller, each)).id)
+        if asked.HasField("history"):
+            task.history.CopyFrom(asked.history)
+        elif asked.conversation_id:
+            conversation, history = await self.conversations.resume(caller, asked.conversation_id, task)
+            task.MergeFrom(Task(conversation_id=str(conversation), history=history))
+        else:
+            task.conversation_id = str(await self.conversations.start(caller, task))
+        return task
+
+    async def _choose_agent(self, caller: Caller, asked: CreateRunRequest, task: Task) -> None:
+        if asked.agent:
+            row = await self.agents.find(caller, asked.agent)
+            task.agent.CopyFrom(self.agents.spec_of(row))
+            task.lender_id = str(row.owner_id)
+        else:
+            await self.retrieval.CheckReadable(
+                CheckReadableRequest(collections=asked.collections), metadata=caller.credentials
+            )
+            task.agent.CopyFrom(Agent(mode=AGENT_MODE_CLASSIC, collections=asked.collections))
+
+
+def _override(asked: CreateRunRequest, task: Task) -> None:
+    task.agent.mode = asked.mode or task.agent.mode
+    if asked.HasField("output_schema"):
+        validator_for(unpacked(asked.output_schema, "output_schema"), "output_schema")
+        task.agent.output_schema.CopyFrom(asked.output_schema)
+    if asked.HasField("unattended"):
+        its_tools = set(map(name_key, task.agent.tools))
+        if unknown := [name for name in asked.unattended.tools if name_key(name) not in its_tools]:
+            raise InvalidArgument(
+                f"unattended.tools has {unknown[0][:100]!r}, which is not one of the agent's tools"
+            )
+        task.unattended.CopyFrom(asked.unattended)

@@ -1,0 +1,30 @@
+"""Sizes in tokens. No tokenizer fits every model, so these are estimates that err on the high side."""
+
+from collections.abc import Sequence
+
+_BYTES_A_TOKEN = 3
+_CUT = "\n[The rest was cut.]"
+
+
+def tokens_in(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // _BYTES_A_TOKEN)
+
+
+def cut_to(text: str, tokens: int) -> str:
+    if tokens_in(text) <= tokens:
+        return text
+    kept = max(0, tokens * _BYTES_A_TOKEN - len(_CUT))
+    return text.encode(errors="replace")[:kept].decode(errors="ignore") + _CUT
+
+
+def shares(sizes: Sequence[int], room: int) -> list[int]:
+    """The small get all that they need, and the large get equal parts of the rest."""
+    given = [0] * len(sizes)
+    for served, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        given[index] = min(sizes[index], max(room, 0) // (len(sizes) - served))
+        room -= given[index]
+    return given
+
+
+def fitted(texts: Sequence[str], room: int) -> list[str]:
+    return list(map(cut_to, texts, shares(list(map(tokens_in, texts)), room)))

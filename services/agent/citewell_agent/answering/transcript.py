@@ -1,0 +1,98 @@
+"""An agent's earlier rounds as the model gets them. Each is written the same way at every step."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    ToolReturnPart,
+)
+
+from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.guards import empty_searches_after
+from citewell_agent.answering.prompt import joined, presented, quoted
+from citewell_agent.answering.tokens import cut_to, fitted, tokens_in
+from citewell_common.internal.v1.calls_pb2 import Outcome
+from citewell_common.internal.v1.steps_pb2 import Round
+
+_MAX_RESULT_TOKENS = 8000
+_ROUND_SHARE = 0.25  # of the window, for the results of one step's calls
+_HINT_AFTER_EMPTY_SEARCHES = 2
+_HINT = "Hint: two searches in a row were empty. Try different words: synonyms, or fewer and broader ones."
+
+
+def stored(message: ModelResponse) -> bytes:
+    plain = ModelMessagesTypeAdapter.dump_python([message], mode="json")
+    return json.dumps(plain, ensure_ascii=False).encode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A model's calls, and what it is told of each."""
+
+    round: Round
+    results: list[str]
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.round.result.memo.message.decode()) + sum(map(tokens_in, self.results))
+
+    def messages(self) -> list[ModelMessage]:
+        [message] = ModelMessagesTypeAdapter.validate_json(self.round.result.memo.message)
+        assert isinstance(message, ModelResponse)
+        returns = [
+            ToolReturnPart(
+                call.tool_name, result, call.tool_call_id, outcome="failed" if outcome.failed else "success"
+            )
+            for call, result, outcome in zip(
+                message.tool_calls, self.results, self.round.outcomes, strict=True
+            )
+        ]
+        return [message, ModelRequest(returns)]
+
+    def notes(self) -> list[str]:
+        calls = (
+            f"You called {job.call.function.offer.name} with {job.call.arguments}"
+            for job in self.round.result.jobs
+        )
+        return [f"{cut_to(call, 500)}\n{result}" for call, result in zip(calls, self.results, strict=True)]
+
+
+def exchanges_in(rounds: Iterable[Round], sources: Mapping[int, Source], window: int) -> list[Exchange]:
+    exchanges, shown = [], set[int]()
+    for each in (each for each in rounds if each.outcomes):
+        whole = [cut_to(_told(outcome, sources, shown), _MAX_RESULT_TOKENS) for outcome in each.outcomes]
+        results = fitted(whole, int(window * _ROUND_SHARE))
+        in_a_row = each.result.memo.tally.empty_searches
+        for place, (job, outcome) in enumerate(zip(each.result.jobs, each.outcomes, strict=True)):
+            found = (sources[source.number] for source in outcome.sources if source.number in sources)
+            shown |= {source.number for source in found if presented(source) in results[place]}
+            in_a_row = empty_searches_after(in_a_row, job.call, outcome)
+            if outcome.missed and in_a_row >= _HINT_AFTER_EMPTY_SEARCHES:
+                results[place] = joined([results[place], _HINT])
+        exchanges.append(Exchange(each, results))
+    return exchanges
+
+
+def as_notes(exchanges: Sequence[Exchange], room: int) -> str:
+    """As plain text, for a request that offers no tools. Some servers refuse calls in such a request."""
+    notes = fitted([note for exchange in exchanges for note in exchange.notes()], room)
+    return joined(quoted("call", note) for note in notes)
+
+
+def _told(outcome: Outcome, sources: Mapping[int, Source], shown: set[int]) -> str:
+    numbers = [source.number for source in outcome.sources if source.number in sources]
+    again = " ".join(f"[{number}]" for number in numbers if number in shown)
+    return joined(
+        [
+            "You made this very call before. This is its result from then." * outcome.repeated,
+            outcome.remark,
+            f"Error: {outcome.text}" if outcome.failed else outcome.text,
+            again and f"You already have {again}.",
+            *(presented(sources[number]) for number in numbers if number not in shown),
+        ]
+    )

@@ -1,0 +1,83 @@
+"""Files that go with questions. Each is read once, when it is uploaded."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from uuid import uuid4
+
+from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import delete, insert
+
+from citewell.errors import InvalidArgument, OutOfRange
+from citewell.v1.attachments_pb2 import (
+    Attachment,
+    DeleteAttachmentRequest,
+    GetAttachmentRequest,
+    UploadAttachmentRequest,
+)
+from citewell_agent.tables import attachments
+from citewell_common.auth.caller import Caller
+from citewell_common.blobs import Blobs
+from citewell_common.database.connection import Database
+from citewell_common.database.owned import owned_row
+from citewell_common.internal.v1.retrieval_pb2 import ExtractRequest, ExtractResponse
+from citewell_common.rpc.stubs import RetrievalStub
+from citewell_common.text import printable
+
+_MAX_BYTES = 50 * 2**20
+_READING_SECONDS = 240
+
+
+@dataclass(frozen=True)
+class Attachments:
+    database: Database
+    blobs: Blobs
+    retrieval: RetrievalStub
+
+    async def upload_attachment(
+        self, caller: Caller, pieces: AsyncIterator[UploadAttachmentRequest]
+    ) -> Attachment:
+        name, content = "", bytearray()
+        async for piece in pieces:
+            name = name or " ".join(printable(piece.name).split())
+            content += piece.content
+            if len(content) > _MAX_BYTES:
+                raise OutOfRange(
+                    f"the file is larger than the limit of {_MAX_BYTES // 2**20} MB for an attachment"
+                )
+        if not name:
+            raise InvalidArgument("name is required")
+        file = ExtractRequest(name=name, content=bytes(content))
+        read = await self.retrieval.Extract(file, metadata=caller.credentials, timeout=_READING_SECONDS)
+        attachment = Attachment(
+            id=str(uuid4()), name=name, size_bytes=len(content), is_picture=bool(read.picture)
+        )
+        attachment.create_time.GetCurrentTime()
+        await self.blobs.put(f"attachments/{attachment.id}/file", file.content)
+        await self.blobs.put(f"attachments/{attachment.id}/read", read.SerializeToString())
+        row = {
+            "id": attachment.id,
+            "workspace_id": caller.workspace,
+            "owner_id": caller.id,
+            "attachment": attachment,
+        }
+        await self.database.execute(insert(attachments).values(row))
+        return attachment
+
+    async def get_attachment(self, caller: Caller, request: GetAttachmentRequest) -> Attachment:
+        return await self.find(caller, request.id)
+
+    async def delete_attachment(self, caller: Caller, request: DeleteAttachmentRequest) -> Empty:
+        attachment = await self.find(caller, request.id)
+        await self.database.execute(delete(attachments).where(attachments.c.id == attachment.id))
+        for blob in ("file", "read"):
+            await self.blobs.delete(f"attachments/{attachment.id}/{blob}")
+        return Empty()
+
+    async def find(self, caller: Caller, attachment_id: str) -> Attachment:
+        attachment: Attachment = (
+            await owned_row(self.database, attachments, caller, "attachment", attachment_id)
+        ).attachment
+        return attachment
+
+    async def content(self, attachment: Attachment) -> ExtractResponse:
+        return ExtractResponse.FromString(await self.blobs.get(f"attachments/{attachment.id}/read"))

@@ -1,0 +1,130 @@
+"""`search`, `list_files` and `read_document`. Passages come back as sources, and never in a result's text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from citewell.errors import InvalidArgument
+from citewell.v1.runs_pb2 import RunEvent
+from citewell.v1.search_pb2 import Hit, SearchRequest
+from citewell.v1.sources_pb2 import Source
+from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
+from citewell_agent.citing.snapshots import Snapshots, as_source
+from citewell_agent.tools.builtin.definition import Builtin, saying, text
+from citewell_common.auth.caller import Caller
+from citewell_common.internal.v1.calls_pb2 import CallContext, MakeCallResponse
+from citewell_common.internal.v1.retrieval_pb2 import (
+    ListReadableRequest,
+    ReadPassagesRequest,
+    SearchReadableRequest,
+)
+from citewell_common.rpc.stubs import RetrievalStub
+
+_FILES_A_PAGE = 100
+_PASSAGES_A_PAGE = 10
+
+_PATH = text("Only documents at or below this path. * stands for any characters.", maxLength=250)
+_PAGE = {"type": "integer", "minimum": 1, "maximum": 1_000_000, "description": "Counted from 1."}
+
+
+@dataclass(frozen=True)
+class DocumentTools:
+    retrieval: RetrievalStub
+    snapshots: Snapshots
+
+    def builtins(self) -> list[Builtin]:
+        return [
+            Builtin(
+                "search",
+                "Search the documents by words and meaning. Gives numbered passages to cite.",
+                {"query": text("A question, or the words that the passage would have.", minLength=1)},
+                {"path": _PATH},
+                self._search,
+            ),
+            Builtin("list_files", "List the documents.", {}, {"path": _PATH, "part": _PAGE}, self._list),
+            Builtin(
+                "read_document",
+                "Read a document in order, one part at a time. Gives numbered passages to cite.",
+                {"path": text("As search or list_files gave it.", minLength=1, maxLength=1024)},
+                {"part": _PAGE, "collection": text("Needed only if several have this path.")},
+                self._read,
+            ),
+        ]
+
+    async def _search(
+        self, caller: Caller, context: CallContext, arguments: dict[str, Any]
+    ) -> MakeCallResponse:
+        search = SearchRequest(
+            collections=context.collections,
+            query=as_query(arguments["query"]),
+            paths=_paths(arguments),
+            limit=context.passages or DEFAULT_PASSAGES,
+            deduplicate=True,
+            explain=True,
+        )
+        found = await self.retrieval.SearchReadable(
+            SearchReadableRequest(search=search), metadata=caller.credentials
+        )
+        has_the_words = any(placing.path == "keyword" for hit in found.hits for placing in hit.explanation)
+        if not found.hits:
+            reply = saying("Nothing was found.", missed=True, nothing_new=True)
+        elif has_the_words or found.degraded:
+            reply = saying(f"Passages found: {len(found.hits)}.")
+        else:
+            reply = saying("No passage has these words. These are the closest in meaning.", missed=True)
+        reply.outcome.sources.extend(await self._kept(caller, found.hits))
+        if found.degraded:
+            reply.events.append(RunEvent(notice=degraded(found)))
+        return reply
+
+    async def _list(
+        self, caller: Caller, context: CallContext, arguments: dict[str, Any]
+    ) -> MakeCallResponse:
+        part = int(arguments.get("part", 1))
+        request = ListReadableRequest(
+            collections=context.collections,
+            paths=_paths(arguments),
+            offset=(part - 1) * _FILES_A_PAGE,
+            limit=_FILES_A_PAGE,
+        )
+        listed = await self.retrieval.ListReadable(request, metadata=caller.credentials)
+        if not listed.documents:
+            return saying("There are no documents there.", nothing_new=True)
+        several = len(context.collections) > 1
+        lines = [
+            f"{each.path}: {each.title}{f' (in {each.collection})' * several}" for each in listed.documents
+        ]
+        return saying("\n".join([_which_part(part, listed.total, _FILES_A_PAGE), *lines]))
+
+    async def _read(
+        self, caller: Caller, context: CallContext, arguments: dict[str, Any]
+    ) -> MakeCallResponse:
+        part, wanted = int(arguments.get("part", 1)), arguments.get("collection", "").casefold()
+        collections = [name for name in context.collections if wanted in ("", name.casefold())]
+        if not collections:
+            raise InvalidArgument(f"collection must be one of {', '.join(context.collections)}")
+        request = ReadPassagesRequest(
+            collections=collections,
+            path=arguments["path"],
+            offset=(part - 1) * _PASSAGES_A_PAGE,
+            limit=_PASSAGES_A_PAGE,
+        )
+        read = await self.retrieval.ReadPassages(request, metadata=caller.credentials)
+        sources = await self._kept(caller, read.passages)
+        return saying(
+            _which_part(part, read.total, _PASSAGES_A_PAGE), sources=sources, nothing_new=not sources
+        )
+
+    async def _kept(self, caller: Caller, hits: Sequence[Hit]) -> list[Source]:
+        await self.snapshots.keep(caller, hits)
+        return [as_source(hit, number=0) for hit in hits]
+
+
+def _paths(arguments: dict[str, Any]) -> list[str]:
+    path = arguments.get("path", "").strip().removeprefix("./").strip("/")
+    return [] if path in ("", ".") else [path]
+
+
+def _which_part(part: int, total: int, per_part: int) -> str:
+    parts = max(1, -(-total // per_part))
+    return f"Part {part} of {parts}." if part <= parts else f"The last part is {parts}."

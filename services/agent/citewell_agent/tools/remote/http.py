@@ -1,0 +1,65 @@
+"""Tools that make HTTP requests: one that is written out, or those of an OpenAPI document."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+import httpx2
+from async_lru import alru_cache
+
+from citewell.v1.tools_pb2 import Tool
+from citewell.values import unpacked
+from citewell_agent.tools.parameters import parameters_from
+from citewell_agent.tools.remote.access import Access, ToolFailure
+from citewell_agent.tools.remote.endpoints import SAFE_METHODS, Endpoint
+from citewell_agent.tools.remote.openapi import endpoints_in
+from citewell_agent.tools.remote.web import Web, same_origin
+from citewell_common.text import STORED_CHARACTERS
+
+_MAX_DOCUMENT_CHARACTERS = 20_000_000
+_DOCUMENT_SECONDS = 60  # for which a fetched one is reused
+
+
+def endpoint_of(tool: Tool) -> Endpoint:
+    http = tool.http
+    return Endpoint(
+        name=tool.name,
+        description=tool.description,
+        parameters=parameters_from(unpacked(http.parameters)),
+        read_only=http.method in SAFE_METHODS,
+        method=http.method,
+        url=http.url,
+        fixed_headers=dict(http.headers),
+        body_type="" if http.method in (*SAFE_METHODS, "DELETE") else "application/json",
+    )
+
+
+class HttpBackend:
+    def __init__(self, web: Web) -> None:
+        self._web = web
+        self._described = alru_cache(maxsize=64, ttl=_DOCUMENT_SECONDS)(self._read_document)
+
+    async def operations(self, access: Access) -> Sequence[Endpoint]:
+        if access.tool.HasField("http"):
+            return [endpoint_of(access.tool)]
+        return await self._described(replace(access, caller_id=UUID(int=0)))  # it is the same for everyone
+
+    async def call(self, access: Access, operation: str, arguments: Mapping[str, Any], key: str) -> str:
+        for endpoint in await self.operations(access):
+            if endpoint.name == operation:
+                return await self._web.send(endpoint.request(arguments, key), access, STORED_CHARACTERS)
+        raise ToolFailure(f"it no longer has the operation {operation!r}")
+
+    async def _read_document(self, access: Access) -> list[Endpoint]:
+        openapi = access.tool.openapi
+        text = openapi.document.text
+        if openapi.url:
+            request = httpx2.Request("GET", openapi.url, headers={"User-Agent": "Citewell"})
+            auth = access if same_origin(request.url, httpx2.URL(openapi.base_url)) else None
+            async with asyncio.timeout(access.seconds):
+                text = await self._web.send(request, auth, _MAX_DOCUMENT_CHARACTERS)
+            if len(text) > _MAX_DOCUMENT_CHARACTERS:
+                raise ToolFailure(f"its document is longer than {_MAX_DOCUMENT_CHARACTERS:,} characters")
+        return await asyncio.to_thread(endpoints_in, text, openapi)

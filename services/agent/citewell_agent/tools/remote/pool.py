@@ -1,0 +1,94 @@
+"""Keeps connections open between uses."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+C = TypeVar("C")
+
+_IDLE_SECONDS = 300
+_MOST_IDLE = 100
+_TRUSTED_SECONDS = 0.5  # after longer, a connection is checked before it is used
+
+
+class _Held(Generic[C]):
+    """A task of its own holds it, since anyio's scopes must end in the task that began them."""
+
+    def __init__(self, opening: AbstractAsyncContextManager[C]) -> None:
+        self.users = 0
+        self.last_used = time.monotonic()
+        self.ready: asyncio.Future[C] = asyncio.get_running_loop().create_future()
+        self.closing = asyncio.Event()
+        self.task = asyncio.create_task(self._hold(opening))
+
+    def close(self) -> None:
+        self.closing.set()
+        if not self.ready.done():
+            self.task.cancel()
+
+    async def _hold(self, opening: AbstractAsyncContextManager[C]) -> None:
+        try:
+            async with opening as connection:
+                self.ready.set_result(connection)
+                await self.closing.wait()
+        except Exception as error:  # noqa: BLE001 - whoever waits for the connection gets it
+            if not self.ready.done():
+                self.ready.set_exception(error)
+        finally:
+            self.closing.set()
+
+
+class Pool(Generic[K, C]):
+    def __init__(
+        self, connect: Callable[[K], AbstractAsyncContextManager[C]], check: Callable[[C], Awaitable[object]]
+    ) -> None:
+        self._connect = connect
+        self._check = check
+        self._held: dict[K, _Held[C]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def connection(self, key: K) -> AsyncIterator[C]:
+        """A use that fails leaves the connection to be checked before the next."""
+        if (
+            (held := self._held.get(key))
+            and not held.users
+            and time.monotonic() - held.last_used > _TRUSTED_SECONDS
+        ):
+            await self._close_if_broken(held)
+        if not (held := self._held.get(key)) or held.closing.is_set():
+            held = self._held[key] = _Held(self._connect(key))
+            self._tasks.add(held.task)
+            held.task.add_done_callback(self._tasks.discard)
+        held.users += 1
+        held.last_used = 0
+        try:
+            yield await asyncio.shield(held.ready)
+            held.last_used = time.monotonic()
+        finally:
+            held.users -= 1
+
+    async def close_idle(self) -> None:
+        idle = sorted(
+            (key for key, held in self._held.items() if not held.users),
+            key=lambda key: -self._held[key].last_used,
+        )
+        for place, key in enumerate(idle):
+            if place >= _MOST_IDLE or time.monotonic() - self._held[key].last_used > _IDLE_SECONDS:
+                self._held.pop(key).close()
+
+    async def close(self) -> None:
+        for held in self._held.values():
+            held.close()
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=5)
+
+    async def _close_if_broken(self, held: _Held[C]) -> None:
+        with suppress(Exception):
+            await asyncio.wait_for(self._check(held.ready.result()), 5)
+            return
+        if not held.users:
+            held.close()

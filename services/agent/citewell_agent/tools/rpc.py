@@ -1,0 +1,93 @@
+import logging
+from dataclasses import dataclass
+
+from citewell.errors import CitewellError, FailedPrecondition, Unavailable
+from citewell.v1.tools_pb2 import (
+    AUTH_TYPE_OAUTH,
+    AuthorizeToolRequest,
+    AuthorizeToolResponse,
+    ListToolFunctionsRequest,
+    ListToolFunctionsResponse,
+)
+from citewell.values import unpacked
+from citewell_agent.models import open_model
+from citewell_agent.tools.builtin.catalogue import Builtins
+from citewell_agent.tools.builtin.definition import saying
+from citewell_agent.tools.offers import Offers
+from citewell_agent.tools.remote.access import NeedsAuthorization
+from citewell_agent.tools.remote.oauth import OAuth
+from citewell_agent.tools.remote.tools import RemoteTools
+from citewell_agent.tools.review import review
+from citewell_common.auth.caller import Caller
+from citewell_common.identity import Identity
+from citewell_common.internal.v1.calls_pb2 import (
+    Authorization,
+    FinishAuthorizationRequest,
+    MakeCallRequest,
+    MakeCallResponse,
+    ReviewCallRequest,
+    ReviewCallResponse,
+)
+from citewell_common.text import cut
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ToolService:
+    identity: Identity
+    builtins: Builtins
+    remote: RemoteTools
+    offers: Offers
+    oauth: OAuth
+
+    async def list_tool_functions(
+        self, caller: Caller, request: ListToolFunctionsRequest
+    ) -> ListToolFunctionsResponse:
+        return ListToolFunctionsResponse(functions=await self.offers.of_tool(caller, request.name))
+
+    async def authorize_tool(self, caller: Caller, request: AuthorizeToolRequest) -> AuthorizeToolResponse:
+        access = await self.remote.store.access(caller.id, await self.remote.find(caller, request.name))
+        if access.tool.auth.type != AUTH_TYPE_OAUTH:
+            raise FailedPrecondition(f"tool {request.name!r} doesn't use oauth")
+        return AuthorizeToolResponse(url=await self.oauth.link(access))
+
+    async def finish_authorization(self, _: None, request: FinishAuthorizationRequest) -> Authorization:
+        return await self.oauth.finish(request.callback, self.remote.access_by_id)
+
+    async def review_call(self, caller: Caller, request: ReviewCallRequest) -> ReviewCallResponse:
+        try:
+            model = await open_model(self.identity, caller, request.model, on_fallback=request.on_fallback)
+        except CitewellError as error:
+            return ReviewCallResponse(doubt=f"It could not be checked: {error}.")
+        if not model.provider:
+            return ReviewCallResponse(doubt="There is no model to check it.")
+        return await review(model, request)
+
+    async def make_call(self, caller: Caller, request: MakeCallRequest) -> MakeCallResponse:
+        try:
+            reply = await self._call(caller, request)
+        except Unavailable as error:
+            return MakeCallResponse(unavailable=str(error))
+        except NeedsAuthorization as need:
+            if not request.context.unattended:
+                return MakeCallResponse(approval=need.as_approval())
+            reply = saying(f"tool {need.tool!r} is not authorized", failed=True)
+        except CitewellError as error:
+            reply = saying(str(error), failed=True)
+        if reply.outcome.failed:
+            name, cause = request.function.offer.name, cut(reply.outcome.text, 80)
+            log.info("a call to %s in run %s failed: %s", name, request.context.run_id, cause)
+        return reply
+
+    async def _call(self, caller: Caller, request: MakeCallRequest) -> MakeCallResponse:
+        function, context, arguments = request.function, request.context, unpacked(request.arguments)
+        if not function.tool_id:
+            return await self.builtins.by_name[function.tool].call(caller, context, arguments)
+        row = await self.remote.find(caller, function.tool, context.lender_id)
+        if str(row.id) != function.tool_id:
+            raise FailedPrecondition(f"tool {function.tool!r} has been replaced since the run began")
+        result = await self.remote.call(
+            caller, row, function.operation, arguments, request.idempotency_key, context.run_id
+        )
+        return saying(result)

@@ -1,0 +1,124 @@
+"""What retrieval does for the agent service, with the caller's rights."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+import httpx2
+from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import func, select
+
+from citewell.errors import InvalidArgument, OutOfRange
+from citewell.v1.documents_pb2 import Document
+from citewell.v1.search_pb2 import SearchResponse
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database
+from citewell_common.database.tables import any_of, not_found, scoped
+from citewell_common.egress import parsed_url
+from citewell_common.internal.v1.retrieval_pb2 import (
+    CheckReadableRequest,
+    ExtractRequest,
+    ExtractResponse,
+    FilterDocumentsRequest,
+    FilterDocumentsResponse,
+    ListReadableRequest,
+    ListReadableResponse,
+    ReadPassagesRequest,
+    ReadPassagesResponse,
+    SearchReadableRequest,
+)
+from citewell_common.resources.table import resources, shared_with
+from citewell_retrieval.access import in_audience
+from citewell_retrieval.documents.fetching import download
+from citewell_retrieval.parsing.child import Limits, extract, in_child
+from citewell_retrieval.parsing.content import File, UnreadableFile
+from citewell_retrieval.parsing.formats import checked_ending
+from citewell_retrieval.search.hits import PASSAGES, as_hit
+from citewell_retrieval.search.rpc import SearchService
+from citewell_retrieval.search.scope import Scope, readable_collections
+from citewell_retrieval.tables import documents, passages
+
+_MAX_FETCHED_BYTES = 50 * 2**20
+_WHILE_SOMEONE_WAITS = Limits(seconds=100, memory_mb=2048)
+
+
+@dataclass(frozen=True)
+class RetrievalService:
+    database: Database
+    searches: SearchService
+    web: httpx2.AsyncClient
+
+    async def search_readable(self, caller: Caller, request: SearchReadableRequest) -> SearchResponse:
+        return await self.searches.search(caller, request.search, skip_unreadable=True)
+
+    async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
+        await readable_collections(self.database, caller, request.collections)
+        return Empty()
+
+    async def filter_documents(
+        self, caller: Caller, request: FilterDocumentsRequest
+    ) -> FilterDocumentsResponse:
+        query = scoped(documents, caller).join(resources).where(shared_with(caller), in_audience(caller))
+        rows = await self.database.all(query.where(documents.c.id == any_of(map(UUID, request.document_ids))))
+        return FilterDocumentsResponse(document_ids=[str(row.id) for row in rows])
+
+    async def list_readable(self, caller: Caller, request: ListReadableRequest) -> ListReadableResponse:
+        scope = await self._scope(caller, request.collections, request.paths)
+        query = select(documents, func.count().over().label("total")).where(scope.documents)
+        rows = await self.database.all(
+            query.order_by(documents.c.path, documents.c.id).offset(request.offset).limit(request.limit)
+        )
+        found = [
+            Document(
+                collection=scope.names[row.collection_id],
+                path=row.path,
+                title=row.title,
+                passage_count=row.passage_count,
+            )
+            for row in rows
+        ]
+        return ListReadableResponse(documents=found, total=rows[0].total if rows else 0)
+
+    async def read_passages(self, caller: Caller, request: ReadPassagesRequest) -> ReadPassagesResponse:
+        scope = await self._scope(caller, request.collections)
+        path = unicodedata.normalize("NFC", request.path).strip("/")
+        found = await self.database.all(select(documents).where(scope.documents, documents.c.path == path))
+        if not found:
+            raise not_found("document", request.path)
+        if len(found) > 1:
+            holders = ", ".join(sorted(scope.names[row.collection_id] for row in found))
+            raise InvalidArgument(f"several collections have that document; name one of {holders}")
+        wanted = passages.c.position.between(request.offset, request.offset + request.limit - 1)
+        rows = await self.database.all(
+            PASSAGES.where(scope.documents, documents.c.id == found[0].id, wanted).order_by(
+                passages.c.position
+            )
+        )
+        return ReadPassagesResponse(
+            passages=[as_hit(row, 0, scope.names) for row in rows], total=found[0].passage_count
+        )
+
+    async def extract(self, caller: Caller, request: ExtractRequest) -> ExtractResponse:
+        ending, data = (
+            await self._fetch(request.url) if request.url else (checked_ending(request.name), request.content)
+        )
+        try:
+            title, text, picture = await in_child(_WHILE_SOMEONE_WAITS, extract, ending, File(data))
+        except UnreadableFile as error:
+            raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
+        return ExtractResponse(title=title, text=text, picture=picture or b"")
+
+    async def _scope(self, caller: Caller, names: Sequence[str], paths: Sequence[str] = ()) -> Scope:
+        return Scope(
+            caller, await readable_collections(self.database, caller, names, skip_unreadable=True), paths
+        )
+
+    async def _fetch(self, url: str) -> tuple[str, bytes]:
+        data = bytearray()
+        async with download(self.web, parsed_url(url)) as (ending, pieces):
+            async for piece in pieces:
+                data += piece
+                if len(data) > _MAX_FETCHED_BYTES:
+                    raise OutOfRange(f"{url} is larger than the limit of {_MAX_FETCHED_BYTES // 2**20} MB")
+        return ending, bytes(data)

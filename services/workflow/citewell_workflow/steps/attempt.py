@@ -1,0 +1,54 @@
+"""One attempt at a step. Once a later one has begun, or the step has ended, it can't write."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from citewell.v1.runs_pb2 import RunEvent
+from citewell_common.auth.caller import Credentials
+from citewell_common.events import LiveEvents
+from citewell_common.internal.v1.events_pb2 import LoggedEvent
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.step import Step
+from citewell_workflow.journal.store import Journal
+from citewell_workflow.tables import RUNNING
+
+T = TypeVar("T")
+
+
+class Superseded(Exception):
+    pass
+
+
+@dataclass
+class Attempt:
+    journal: Journal
+    live: LiveEvents
+    seen: Change  # the run as the attempt last found it
+    step: Step
+    credentials: Callable[[], Awaitable[Credentials]]  # of the run's owner, with their present rights
+    readied: list[int] = field(default_factory=list)
+    pause_seconds: float | None = None  # before the step is attempted again
+
+    async def change(self, make: Callable[[Change, Step], Awaitable[T]]) -> T:
+        async def if_current(change: Change) -> tuple[Change, Step, T]:
+            step = await change.step(self.step.number)
+            if (step.status, step.attempt) != (RUNNING, self.step.attempt):
+                raise Superseded
+            return change, step, await make(change, step)
+
+        self.seen, self.step, result = await self.journal.change(
+            self.seen.run_id, if_current, step=self.step.number
+        )
+        self.readied += self.seen.readied
+        return result
+
+    async def record(self, event: RunEvent) -> None:
+        async def emit(change: Change, step: Step) -> None:
+            change.emit(step, event)
+
+        await self.change(emit)
+
+    async def publish(self, delta: RunEvent) -> None:
+        delta.step, delta.attempt = self.step.number, self.step.attempt
+        await self.live.publish(self.seen.run_id, self.seen.owner, LoggedEvent(event=delta))
