@@ -1,6 +1,8 @@
 """One real Citewell serves the whole run. Tests keep apart by giving their resources names of their own."""
 
+import json
 import secrets
+import sys
 from dataclasses import dataclass
 
 import httpx2
@@ -16,12 +18,16 @@ from citewell.v1.keys_pb2 import CreateKeyRequest
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, PURPOSE_EMBEDDING, Model
 from citewell.v1.roles_pb2 import Role
 from citewell.v1.service_accounts_pb2 import ServiceAccount
+from tests.support import mcp_server
 from tests.support.collector import Collector
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
+pytest_plugins = ["tests.support.agent_fixtures"]
+
 OTHER_WORKSPACE_KEY = secrets.token_hex(24)
+MCP_COMMANDS = {"office": {"command": [sys.executable, mcp_server.__file__], "secret_variable": "OFFICE_KEY"}}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -39,6 +45,7 @@ def stack(tmp_path_factory, collector):
         tmp_path_factory.mktemp("home"),
         CITEWELL_BOOTSTRAP_KEYS=f'{{"other": "{OTHER_WORKSPACE_KEY}"}}',
         CITEWELL_EGRESS_ALLOW="127.0.0.1",
+        CITEWELL_MCP_COMMANDS=json.dumps(MCP_COMMANDS),
         OTEL_EXPORTER_OTLP_ENDPOINT=collector.url,
         OTEL_BSP_SCHEDULE_DELAY="1000",
         OTEL_METRIC_EXPORT_INTERVAL="5000",

@@ -1,5 +1,7 @@
 """Reading runs' event streams."""
 
+from citewell.v1.runs_pb2 import ListStepsRequest
+
 QUESTION = "How many days of paid vacation do I get?"
 
 
@@ -23,3 +25,20 @@ def shown_text(events):
             assert event.answer_delta.offset == len(text)
             text += event.answer_delta.text
     return text
+
+
+def story_of(client, agent, question=QUESTION, **options):
+    """The events of a new run, until it ends or waits."""
+    return list(client.events_until_pause(client.ask(question, agent=agent, wait=False, **options).id))
+
+
+def payloads(events, event_type):
+    return [getattr(event, event_type) for event in events if event.type == event_type]
+
+
+def notices(events):
+    return [notice.code for notice in payloads(events, "notice")]
+
+
+def steps_of(client, run_id):
+    return list(client.pages(client.runs.ListSteps, ListStepsRequest(run_id=run_id)))

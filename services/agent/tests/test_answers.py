@@ -1,6 +1,5 @@
 import pytest
 
-from citewell.codec import enum_value
 from citewell.errors import InvalidArgument, NotFound
 from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
@@ -9,21 +8,14 @@ from citewell.v1.conversations_pb2 import (
     ListConversationsRequest,
     ListTurnsRequest,
 )
-from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model, Provider
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell.v1.runs_pb2 import RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED, GetRunRequest
 from tests.support.documents import pdf
-from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, Gate, Refuses, Says
+from tests.support.model_protocols import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.support.model_server import Gate, Refuses, Says
 from tests.support.runs import QUESTION, shown_text, until
 
 VACATION = "Full-time staff get 28 days of paid vacation each calendar year."
-
-
-@pytest.fixture(params=["openai", "anthropic", "google"])
-def any_provider(request, admin, agent, model):
-    """Points the agent at each provider in turn."""
-    base_url = f"{model.url}/v1" if request.param == "openai" else model.url
-    provider = enum_value(Provider, request.param)
-    admin.apply(Model(name=agent, provider=provider, model="m", base_url=base_url, api_key="the-right-key"))
 
 
 def test_with_no_model_the_answer_quotes_the_right_page(admin, name, folder):

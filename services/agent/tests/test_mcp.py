@@ -1,0 +1,156 @@
+import re
+
+import httpx2
+import pytest
+
+from citewell.v1.approvals_pb2 import APPROVAL_KIND_AUTHORIZATION, RejectRequest
+from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
+from citewell.v1.tools_pb2 import AuthorizeToolRequest
+from tests.support.mcp_server import Logins, office, serving
+from tests.support.model_protocols import ToolCall
+from tests.support.model_server import Says, uses
+from tests.support.runs import notices, story_of
+
+
+def streamable(label="remote", port=0):
+    return serving(lambda _: office(label).streamable_http_app(), port)
+
+
+def sse(label="remote", port=0):
+    return serving(lambda _: office(label).sse_app(sse_path="/mcp"), port)
+
+
+@pytest.fixture(params=[streamable, sse, None], ids=["streamable", "sse", "stdio"])
+def any_transport(request, tool):
+    if not request.param:
+        yield tool(mcp={"command": "office"})
+        return
+    with request.param() as server:
+        yield tool(mcp={"url": f"{server.url}/mcp"})
+
+
+@pytest.fixture
+def whoami(agentic, model):
+    def ask(client):
+        model.script(lambda call: Says(call.results) if call.results else uses("whoami"))
+        return client.ask("Who am I?", agent=agentic)
+
+    return ask
+
+
+@pytest.fixture
+def logins(tool):
+    logins = Logins()
+    with serving(logins.app_at) as server:
+        logins.tool = tool(mcp={"url": f"{server.url}/mcp"}, auth={"type": "oauth"})
+        yield logins
+
+
+def consent(logins, person, url):
+    logins.person = person
+    return httpx2.get(url, follow_redirects=True, trust_env=False)
+
+
+def authorized(client, logins, person):
+    consent(logins, person, client.tools.AuthorizeTool(AuthorizeToolRequest(name=logins.tool)).url)
+    return client
+
+
+@pytest.mark.usefixtures("any_transport")
+def test_a_tool_gets_an_object_and_an_integer(admin, agentic, model):
+    calls = [
+        ToolCall("ship", {"address": {"city": "Oslo"}, "count": 3}),
+        ToolCall("ship", {"address": '{"city": "Rome"}', "count": "4"}),
+        ToolCall("ship", {"address": {"city": "Bern"}, "count": None}),
+        ToolCall("jam"),
+    ]
+    model.script(Says(calls), Says(["Done."]))
+    assert admin.ask("Ship them.", agent=agentic).output == "Done."
+    *shipped, jammed = model.calls[-1].results
+    assert [result.split(" ships ")[1] for result in shipped] == ["3 to Oslo", "4 to Rome", "None to Bern"]
+    assert "the printer is jammed" in jammed
+    assert "$ref" not in model.calls[0].text
+
+
+def test_tools_of_the_same_name_each_reach_their_own_server(admin, agentic, model, tool):
+    with streamable("north") as north, sse("south") as south:
+        tool("north", mcp={"url": f"{north.url}/mcp", "operations": ["ship"]})
+        tool("s" * 50, mcp={"url": f"{south.url}/mcp", "operations": ["ship"]})
+
+        def ship_with_each(call):
+            names = [name for name, function in call.tools.items() if "parcels" in function["description"]]
+            return Says([ToolCall(name, {"address": {"city": "Oslo"}}) for name in names])
+
+        model.script(ship_with_each, Says(["Done."]))
+        admin.ask("Ship them.", agent=agentic)
+    assert [result.split()[0] for result in model.calls[-1].results] == ["north", "south"]
+    assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in model.calls[0].tools)
+
+
+def test_a_connection_is_reused_but_never_across_users(admin, account, tool, whoami):
+    tool(mcp={"command": "office"}, auth={"type": "api_key", "secret": "office-key"})
+    first, again, other = (whoami(client).output for client in (admin, admin, account().client))
+    assert first == again != other
+    assert first.endswith("of [secret]")
+
+
+@pytest.mark.parametrize("transport", [streamable, sse])
+@pytest.mark.parametrize(
+    ("auth", "header", "value"),
+    [
+        ({"type": "bearer"}, "authorization", "Bearer key"),
+        ({"type": "api_key"}, "x-api-key", "key"),
+        ({"type": "basic", "username": "desk"}, "authorization", "Basic ZGVzazprZXk="),
+    ],
+)
+def test_every_request_carries_the_credentials(admin, tool, whoami, transport, auth, header, value):
+    with transport() as server:
+        tool(mcp={"url": f"{server.url}/mcp"}, auth={**auth, "secret": "key"})
+        assert whoami(admin).output.startswith("process")
+    assert {headers[header] for headers in server.headers} == {value}
+
+
+@pytest.mark.parametrize("transport", [streamable, sse])
+def test_a_server_is_missed_while_it_is_away_and_used_when_it_is_back(
+    admin, agentic, model, tool, whoami, transport
+):
+    with transport() as server:
+        tool(mcp={"url": f"{server.url}/mcp"})
+        whoami(admin)
+    model.script(Says(["I can't tell."]))
+    assert notices(story_of(admin, agentic)) == ["tool_unavailable"]
+    with transport(port=httpx2.URL(server.url).port):
+        assert whoami(admin).output.startswith("process")
+
+
+def test_a_run_waits_for_its_link_to_be_followed(admin, logins, whoami):
+    run = whoami(admin)
+    [request] = run.approvals
+    assert (request.kind, request.tool) == (APPROVAL_KIND_AUTHORIZATION, logins.tool)
+    page = consent(logins, "buyer", request.url)
+    assert (page.status_code, logins.tool in page.text) == (200, True)
+    assert admin.wait(run.id).output == "buyer"
+    assert httpx2.get(page.url, trust_env=False).is_client_error
+
+
+def test_each_person_has_tokens_of_their_own(account, logins, whoami):
+    clients = [authorized(account().client, logins, person) for person in ("buyer", "seller")]
+    assert [whoami(client).output for client in clients] == ["buyer", "seller"]
+    assert whoami(account().client).approvals
+
+
+def test_a_token_is_refreshed_and_a_revoked_one_is_asked_for_again(admin, logins, whoami):
+    authorized(admin, logins, "buyer")
+    logins.access_tokens.clear()
+    assert (whoami(admin).output, logins.refreshes) == ("buyer", 1)
+    logins.access_tokens.clear()
+    logins.refresh_tokens.clear()
+    assert [request.kind for request in whoami(admin).approvals] == [APPROVAL_KIND_AUTHORIZATION]
+
+
+@pytest.mark.usefixtures("logins")
+def test_an_agent_goes_on_without_a_tool_that_is_not_authorized(admin, agentic):
+    run = admin.ask("Who am I?", agent=agentic)
+    admin.approvals.Reject(RejectRequest(run_id=run.id))
+    events = list(admin.events(run.id))
+    assert (events[-1].run_finished.status, notices(events)) == (RUN_STATUS_SUCCEEDED, ["tool_unavailable"])
