@@ -37,8 +37,6 @@ class SearchPipeline:
     count_tokens: Callable[[str], int]
 
     async def search(self, scope: Scope, request: SearchRequest) -> SearchResponse:
-        if not request.query.strip() and not request.image:
-            raise InvalidArgument("query is required, and is blank")
         reranker = scope.setting("reranker") if request.rerank or not request.HasField("rerank") else None
         if request.rerank and not reranker:
             raise InvalidArgument("rerank needs a collection that names a reranker")

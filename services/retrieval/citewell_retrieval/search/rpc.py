@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from citewell.errors import InvalidArgument
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -15,6 +16,8 @@ class SearchService:
     async def search(
         self, caller: Caller, request: SearchRequest, *, skip_unreadable: bool = False
     ) -> SearchResponse:
+        if not request.query.strip() and not request.image:
+            raise InvalidArgument("query is required, and is blank")
         collections = await readable_collections(
             self.database, caller, request.collections, skip_unreadable=skip_unreadable
         )

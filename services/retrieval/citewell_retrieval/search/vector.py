@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Float, bindparam, exists, func, literal_column, select, text
+from sqlalchemy import Float, bindparam, column, exists, func, literal_column, select, table, text
 
 from citewell_common.database.connection import Database, Row
 from citewell_retrieval.models.spaces import Space
@@ -10,7 +10,7 @@ from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.tables import documents
 
 SERVER_SETTINGS = {
-    "hnsw.ef_search": "200",
+    "hnsw.ef_search": "500",
     # A scan goes on until enough passages have passed the filter.
     "hnsw.iterative_scan": "relaxed_order",
     "hnsw.max_scan_tuples": "200000",
@@ -23,13 +23,21 @@ SERVER_SETTINGS = {
 _EXACT_NUMBERS = 2000 * 384
 # However long the vectors are, a filter this narrow would make the index pass over too many.
 _MIN_EXACT_PASSAGES = 500
+# The index misses more of the nearest when it must skip most of a space, so comparing all may take longer.
+_NARROW_SHARE = 0.25
+_EXACT_NUMBERS_IF_NARROW = 20_000 * 384
+
+_tables = table("pg_class", column("oid"), column("reltuples"))
 
 
 async def is_small(database: Database, scope: Scope, space: Space) -> bool:
-    limit = max(_EXACT_NUMBERS // space.dimensions, _MIN_EXACT_PASSAGES)
+    always = max(_EXACT_NUMBERS // space.dimensions, _MIN_EXACT_PASSAGES)
+    at_most = max(_EXACT_NUMBERS_IF_NARROW // space.dimensions, always)
     sizes = select(documents.c.passage_count).where(scope.documents, documents.c.space_id == space.id)
-    [(count,)] = await database.all(select(func.sum(sizes.limit(limit + 1).subquery().c.passage_count)))
-    return bool((count or 0) <= limit)
+    readable = func.coalesce(func.sum(sizes.limit(at_most + 1).subquery().c.passage_count), 0)
+    estimate = select(_tables.c.reltuples).where(_tables.c.oid == func.to_regclass(space.table.name))
+    [(count, whole)] = await database.all(select(readable, estimate.scalar_subquery()))
+    return bool(count <= max(always, min(at_most, _NARROW_SHARE * (whole or 0))))
 
 
 async def nearest(
