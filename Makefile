@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint format install lock first-token search-scale
+.PHONY: demo test test-live lint format install lock first-token search-scale
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -16,6 +16,9 @@ demo: install
 
 test: lint
 	$(BIN)/pytest
+
+test-live: install
+	$(BIN)/pytest tests/live -rP --show-capture=stdout
 
 lint: install
 	$(BIN)/ruff check

@@ -14,7 +14,8 @@ from citewell_common.resources.table import resources
 @pytest.mark.parametrize("service", ["identity", "retrieval", "agent", "workflow"])
 async def test_the_migrations_build_the_tables_that_the_code_describes(stack, service):
     described = [import_module(f"citewell_{service}.tables").metadata, resources.metadata, outbox.metadata]
-    options = {"include_name": lambda name, kind, parents: not str(name).startswith(("alembic_", "vectors_"))}
+    made_at_run_time = ("alembic_", "vectors_")
+    options = {"include_name": lambda name, kind, _: kind != "table" or not name.startswith(made_at_run_time)}
     database = Database(stack.setting(service, "database_url"), service)
     async with database.transaction() as connection:
         differences = await connection.run_sync(

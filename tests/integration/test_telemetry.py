@@ -12,8 +12,8 @@ def test_one_trace_spans_the_gateway_temporal_the_agent_and_retrieval(http, coll
     http.post("/api/v1/runs", json={"agent": agent, "question": QUESTION, "wait": True}, headers=headers)
     expected = {
         ("citewell-gateway", "POST /api/v1/runs"),
-        ("citewell-workflow", "RunWorkflow:DriveAgent"),
-        ("citewell-workflow", "RunActivity:take_step"),
+        ("citewell-workflow", "RunWorkflow:DriveRun"),
+        ("citewell-workflow", "RunActivity:attempt_step"),
         ("citewell-agent", "citewell_common.internal.v1.StepService/TakeStep"),
         ("citewell-retrieval", "citewell_common.internal.v1.RetrievalService/SearchReadable"),
     }

@@ -94,11 +94,17 @@ def test_document_tools_show_only_what_the_caller_may_read(admin, account, libra
     assert ("canteen.md" in listed, "pay.md" in listed) == (True, False)
 
 
-def test_the_second_empty_search_in_a_row_carries_a_hint(admin, library, model):
-    queries = ["zeppelin", "vans", "submarine", "hovercraft"]
+@pytest.mark.parametrize(
+    ("queries", "hints"),
+    [
+        (["vans", "zeppelin", "submarine"], [False, False, True]),
+        (["zeppelin", "vans", "submarine"], [False, False, False]),
+    ],
+)
+def test_the_second_empty_search_in_a_row_carries_a_hint(admin, library, model, queries, hints):
     model.script(*(uses("search", query=query) for query in queries), Says(["None."]))
     admin.ask("Any airships?", agent=library)
-    assert ["different words" in result for result in model.calls[-1].results] == [False, False, False, True]
+    assert ["different words" in result for result in model.calls[-1].results] == hints
 
 
 def test_a_remark_before_a_call_is_no_part_of_the_answer(admin, agentic, model):

@@ -42,7 +42,7 @@ def whoami(agentic, model):
 def logins(tool):
     logins = Logins()
     with serving(logins.app_at) as server:
-        logins.tool = tool(mcp={"url": f"{server.url}/mcp"}, auth={"type": "oauth"})
+        logins.tool = tool(mcp={"url": f"{server.url}/mcp"}, auth={"type": "oauth"}, readers=["everyone"])
         yield logins
 
 
@@ -130,7 +130,8 @@ def test_a_run_waits_for_its_link_to_be_followed(admin, logins, whoami):
     page = consent(logins, "buyer", request.url)
     assert (page.status_code, logins.tool in page.text) == (200, True)
     assert admin.wait(run.id).output == "buyer"
-    assert httpx2.get(page.url, trust_env=False).is_client_error
+    assert httpx2.get(page.url, trust_env=False).text == page.text  # as when the page is reloaded
+    assert httpx2.get(page.url.copy_set_param("state", "made-up"), trust_env=False).is_client_error
 
 
 def test_each_person_has_tokens_of_their_own(account, logins, whoami):

@@ -91,7 +91,7 @@ def test_an_answer_is_repaired_until_it_matches_the_schema(admin, agent, model):
         unpacked(run.structured_output) == json.loads(shown_text(events)) == {"days": 28, "why": "Policy [1]"}
     )
     assert [citation.document for citation in run.citations] == ["time-off.md"]
-    assert "is not of type 'integer'" in model.calls[-1].text
+    assert r"is not of type \"integer\"" in model.calls[-1].text
 
 
 def test_an_agent_uses_tools_before_its_structured_answer(admin, agentic, configure, model):

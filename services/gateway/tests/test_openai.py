@@ -1,9 +1,11 @@
 import openai
 import pytest
+from pydantic import BaseModel
 
 from citewell.v1.agents_pb2 import Agent
 from citewell_gateway.openai_api.transcript import RESTART_NOTICE
-from tests.support.model_server import Gate, Refuses, Says
+from tests.support.model_protocols import Thought
+from tests.support.model_server import Gate, Refuses, Says, uses
 from tests.support.runs import QUESTION
 
 ASKED = [{"role": "user", "content": QUESTION}]
@@ -95,3 +97,26 @@ def test_models_are_the_agents_that_the_caller_may_ask(admin, client, account, a
     theirs = client.with_options(api_key=account().key)
     assert [each.id for each in theirs.models.list() if each.id.startswith(agent)] == [agent]
     assert theirs.models.retrieve(agent).id == agent
+
+
+def test_reasoning_is_streamed_apart_from_the_answer(client, agent, model):
+    model.script(Says([Thought("Look it up."), "28 days."]))
+    chunks = list(client.chat.completions.create(model=agent, messages=ASKED, stream=True))
+    thoughts = [getattr(chunk.choices[0].delta, "reasoning_content", "") for chunk in chunks]
+    assert ("".join(thoughts), text_of(chunks)) == ("Look it up.", "28 days.")
+
+
+def test_a_run_that_waits_says_what_for(client, agentic, model, ticket, tool_server):
+    model.script(uses(name := ticket(approval="ask"), title="Printer"))
+    said = client.chat.completions.create(model=agentic, messages=ASKED).choices[0].message.content
+    assert all(part in said for part in (name, "Printer", "citewell runs approve"))
+    assert not tool_server.requests
+
+
+def test_the_official_client_parses_a_structured_answer(client, agent, model):
+    class Leave(BaseModel):
+        days: int
+
+    model.script(Says(['{"days": "many"}']), Says(['{"days": 28}']))
+    reply = client.chat.completions.parse(model=agent, messages=ASKED, response_format=Leave)
+    assert reply.choices[0].message.parsed == Leave(days=28)

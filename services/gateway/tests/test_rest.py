@@ -25,7 +25,7 @@ def test_search_and_runs_have_the_documented_json(http, agent, handbook):
 
     run = start()
     assert run.items() >= {"status": "succeeded", "output": "It is 28 days [1].", "error": None}.items()
-    assert run["usage"] == {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18}
+    assert run["usage"] == {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18, "cost": None}
     assert start() == http.get(f"/api/v1/runs/{run['id']}").json() == run
 
 
@@ -147,5 +147,5 @@ def test_the_description_is_valid_and_has_every_rpc_with_its_comment(http):
     assert set(re.findall(r'"operationId": "(\w+)"', json.dumps(document))) >= {
         route.method.name for route in routes().values()
     }
-    assert document["paths"]["/api/v1/runs"]["post"]["description"] == "Starts a run."
+    assert document["paths"]["/api/v1/runs"]["post"]["description"].startswith("Starts a run. In a")
     assert document["components"]["schemas"]["Model"]["properties"]["api_key"]["writeOnly"]

@@ -9,7 +9,8 @@ from citewell_gateway.openai_api.transcript import RESTART_NOTICE, Transcript
 from citewell_gateway.runs.story import Story
 from tests.support.runs import shown_text
 
-attempts = st.lists(st.lists(st.text("ab😀", min_size=1, max_size=3), max_size=4), min_size=1, max_size=3)
+pieces = st.text("ab😀", min_size=1, max_size=3)
+attempts = st.lists(st.lists(pieces, max_size=4), min_size=1, max_size=3)
 
 
 def happenings(attempts, failures_are_recorded):
@@ -47,6 +48,27 @@ def test_the_answer_is_whole_despite_losses_repeats_and_reconnections(
     kept = [event.type for event in received if not event.type.startswith("answer_")]
     assert kept == [each.event.WhichOneof("payload") for each in published if each.number]
     assert len({event.id for event in received}) == len(received)
+
+
+@given(st.lists(st.lists(pieces, max_size=3), min_size=1, max_size=20), st.randoms())
+def test_steps_side_by_side_each_get_their_reasoning_whole(thoughts, random):
+    def course(step, pieces):
+        yield RunEvent(step=step, attempt=1, step_started={})
+        for index, piece in enumerate(pieces):
+            delta = {"text": piece, "offset": len("".join(pieces[:index]))}
+            if random.random() < 0.8:
+                yield RunEvent(step=step, attempt=1, reasoning_delta=delta)
+        yield RunEvent(step=step, attempt=1, step_finished={"reasoning": "".join(pieces)})
+
+    courses = [list(course(step, pieces)) for step, pieces in enumerate(thoughts, 1)]
+    received, stored = [], 0
+    while any(courses):
+        event = random.choice([each for each in courses if each]).pop(0)
+        stored += (is_stored := not event.HasField("reasoning_delta"))
+        story = Story.after(received[-1].id if received else "")
+        received += story.tell(LoggedEvent(number=stored * is_stored, event=event))
+    for step, pieces in enumerate(thoughts, 1):
+        assert "".join(each.reasoning_delta.text for each in received if each.step == step) == "".join(pieces)
 
 
 @given(attempts)

@@ -52,7 +52,7 @@ def test_by_default_a_call_waits_and_shows_its_exact_arguments(asker, waiting, t
 
 
 def test_edited_arguments_are_checked_and_then_used(asker, waiting, model, tool_server):
-    with pytest.raises(InvalidArgument, match="'title' is a required property"):
+    with pytest.raises(InvalidArgument, match='"title" is a required property'):
         asker.approvals.Approve(ApproveRequest(run_id=waiting.id, arguments=packed({"name": "Smoke"})))
     asker.approvals.Approve(ApproveRequest(run_id=waiting.id, arguments=packed({"title": "Smoke"})))
     asker.wait(waiting.id)

@@ -14,7 +14,7 @@ from tests.support.runs import QUESTION
 RECORDED = Path(__file__).with_name("histories")
 
 
-@pytest.mark.parametrize("recording", ["answered", "retried", "cancelled"])
+@pytest.mark.parametrize("recording", sorted(path.stem for path in RECORDED.iterdir()))
 async def test_a_recorded_history_replays(recording):
     history = WorkflowHistory.from_json(recording, (RECORDED / f"{recording}.json").read_text())
     sandbox = SandboxedWorkflowRunner(

@@ -60,9 +60,8 @@ class Home:
         return _SECRETS.validate_json(file.read_bytes()) if file.exists() else {}
 
     def _change_secrets(self, changes: dict[str, str]) -> None:
-        write_privately(
-            self.path / "secrets.json", _SECRETS.dump_json(self._secrets() | changes, indent=2).decode()
-        )
+        kept = {name: value for name, value in (self._secrets() | changes).items() if value}
+        write_privately(self.path / "secrets.json", _SECRETS.dump_json(kept, indent=2).decode())
 
 
 def write_privately(path: Path, text: str) -> None:

@@ -17,13 +17,14 @@ _NO_KEY = "none"  # local servers want no key, but the SDKs insist on one
 
 def _openai(name: str, base_url: str, api_key: str) -> models.Model:
     from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    from citewell_common.models.openai_chat import CompatibleChatModel
+
     client = AsyncOpenAI(base_url=base_url, api_key=api_key, max_retries=0, http_client=shared_http())
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
+    return CompatibleChatModel(name, provider=OpenAIProvider(openai_client=client), profile=profile)
 
 
 def _anthropic(name: str, base_url: str, api_key: str) -> models.Model:

@@ -1,5 +1,6 @@
 """The five standard RPCs of a kind of resource. A kind subclasses this, and overrides the hooks it needs."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 from uuid import UUID, uuid4
@@ -11,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.codec import from_json, to_json
-from citewell.errors import AlreadyExists, PermissionDenied
+from citewell.errors import AlreadyExists, InvalidArgument, PermissionDenied
 from citewell.kinds import Kind
 from citewell.routes import reply_class
 from citewell_common.audit import audit
@@ -42,9 +43,8 @@ _ACCESS_FIELDS = ("readers", "editors", "role", "groups")  # the audit log gives
 
 class ResourceStore(Generic[M]):
     kind: ClassVar[Kind]
-    kept_apart: ClassVar[
-        tuple[str, ...]
-    ] = ()  # `saved` stores these, like secrets, and `complete` fills them in
+    # Fields that `saved` stores elsewhere, as it does secrets, and that `complete` fills in.
+    kept_apart: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, database: Database, directory: Directory) -> None:
         self._database = database
@@ -167,7 +167,9 @@ class ResourceStore(Generic[M]):
         statement = _replacement(old) if old else _insertion(self.kind, caller, resource.name)
         action = f"{self.kind.singular}.{'update' if old else 'create'}"
         async with self._database.transaction() as transaction:
-            row: Row | None = (await transaction.execute(statement.values(spec=spec, **grants))).first()
+            row: Row | None = (
+                await transaction.execute(statement.values(spec=_storable(spec), **grants))
+            ).first()
             if row:
                 await self.saved(transaction, caller, row, resource)
                 details = _audit_details(before or self.kind.message(), resource)
@@ -187,6 +189,13 @@ class ResourceStore(Generic[M]):
                 getattr(resource, grant).extend(names_of(getattr(row, grant), subjects))
         await self.complete(by_id)
         return list(by_id.values())
+
+
+def _storable(spec: dict[str, Any]) -> dict[str, Any]:
+    """Postgres takes a NUL in a JSON column, and then fails each query that looks into that row."""
+    if "\\u0000" in json.dumps(spec).replace("\\\\", ""):
+        raise InvalidArgument("text must not contain the NUL character")
+    return spec
 
 
 def _insertion(kind: Kind, caller: Caller, name: str) -> Any:
