@@ -5,7 +5,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-live lint format install lock first-token search-scale
+.PHONY: demo test test-live lint format install lock first-token search-scale workflow-scale
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -37,6 +37,9 @@ first-token: install
 
 search-scale: install
 	$(BIN)/python -m tests.load.search_scale
+
+workflow-scale: install
+	$(BIN)/python -m tests.load.workflow_scale
 
 install: $(INSTALLED)
 

@@ -21,10 +21,11 @@ from citewell.v1.service_accounts_pb2 import ServiceAccount
 from tests.support import mcp_server
 from tests.support.collector import Collector
 from tests.support.embedding_server import EmbeddingServer
+from tests.support.mailbox import Mailbox
 from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
-pytest_plugins = ["tests.support.agent_fixtures"]
+pytest_plugins = ["tests.support.agent_fixtures", "tests.support.workflow_fixtures"]
 
 OTHER_WORKSPACE_KEY = secrets.token_hex(24)
 MCP_COMMANDS = {"office": {"command": [sys.executable, mcp_server.__file__], "secret_variable": "OFFICE_KEY"}}
@@ -40,12 +41,19 @@ def collector():
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory, collector):
+def mailbox():
+    with Mailbox() as mailbox:
+        yield mailbox
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, collector, mailbox):
     with Stack(
         tmp_path_factory.mktemp("home"),
         CITEWELL_BOOTSTRAP_KEYS=f'{{"other": "{OTHER_WORKSPACE_KEY}"}}',
         CITEWELL_EGRESS_ALLOW="127.0.0.1",
         CITEWELL_MCP_COMMANDS=json.dumps(MCP_COMMANDS),
+        CITEWELL_SMTP_URL=mailbox.url,
         OTEL_EXPORTER_OTLP_ENDPOINT=collector.url,
         OTEL_BSP_SCHEDULE_DELAY="1000",
         OTEL_METRIC_EXPORT_INTERVAL="5000",

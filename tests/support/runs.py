@@ -17,14 +17,14 @@ def until(events, event_type):
 
 def shown_text(events):
     """What a client has on its screen after these events."""
-    text = ""
+    texts = {}
     for event in events:
         if event.type == "answer_reset":
-            text = ""
+            del texts[event.step]
         elif event.type == "answer_delta":
-            assert event.answer_delta.offset == len(text)
-            text += event.answer_delta.text
-    return text
+            assert event.answer_delta.offset == len(texts.setdefault(event.step, ""))
+            texts[event.step] += event.answer_delta.text
+    return "".join(texts.values())
 
 
 def story_of(client, agent, question=QUESTION, **options):

@@ -11,15 +11,36 @@ from citewell.errors import Cancelled, FailedPrecondition, InvalidArgument, erro
 from citewell.pauses import request_in, run_in, what_to_do
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_AUTHORIZATION,
+    APPROVAL_KIND_FORM,
     APPROVAL_KIND_QUESTION,
     AnswerRequest,
     Approval,
     ApproveRequest,
     RejectRequest,
 )
-from citewell.v1.runs_pb2 import RUN_STATUS_CANCELLED, RUN_STATUS_FAILED, Run, RunEvent, StepStatus
+from citewell.v1.fields_pb2 import Field
+from citewell.v1.runs_pb2 import (
+    RUN_STATUS_CANCELLED,
+    RUN_STATUS_FAILED,
+    CancelRunRequest,
+    Run,
+    RunEvent,
+    StepStatus,
+)
 from citewell.values import packed, parsed
 from citewell_cli.output import brief, place_of, show, show_json, tell
+
+
+def see_through(client: Client, run: Run, *, detach: bool, as_json: bool) -> None:
+    """For a run that the command has started, and that Ctrl-C therefore cancels."""
+    if detach and not as_json:
+        show(run.id)
+        return
+    try:
+        run = run if detach else follow(client, run.id, quietly=as_json)
+    except (KeyboardInterrupt, typer.Abort):
+        run = client.runs.CancelRun(CancelRunRequest(id=run.id))
+    report(run, as_json)
 
 
 def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
@@ -29,21 +50,25 @@ def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
         last = _show_events(client, run_id, last.id, quietly=quietly)
         if last.HasField("run_finished") or quietly or not (sys.stdin.isatty() and sys.stderr.isatty()):
             return run_in(last)
-        for approval in last.run_waiting.approvals:
-            _put_to_person(client, approval)
+        own = [approval for approval in last.run_waiting.approvals if not approval.approvers]
+        if not own:
+            return run_in(last)
+        _put_to_person(client, own[0])
 
 
 def report(run: Run, as_json: bool) -> None:
     if as_json:
         show_json(run)
     else:
+        if run.HasField("structured_output") and not run.output:
+            show(run.structured_output.text)
         show_citations(run)
     for approval in run.approvals:
         tell(what_to_do(approval))
     if run.status == RUN_STATUS_FAILED:
         raise error_for(run.error_status, run.error)
     if run.status == RUN_STATUS_CANCELLED:
-        raise Cancelled("the run was cancelled")
+        raise Cancelled(f"the run was cancelled: {run.error}".removesuffix(": "))
 
 
 def show_citations(run: Run) -> None:
@@ -103,10 +128,20 @@ def _put_to_person(client: Client, approval: Approval) -> None:
 
 def _decide(client: Client, approval: Approval) -> None:
     which: dict[str, Any] = {"run_id": approval.run_id, "approval_id": approval.id}
-    if approval.kind == APPROVAL_KIND_QUESTION:
+    if approval.fields:
+        typed = {field.name: _ask_for(field) for field in approval.fields}
+        client.approvals.Answer(
+            AnswerRequest(values=packed({name: text for name, text in typed.items() if text}), **which)
+        )
+        return
+    if approval.kind in (APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM):
         client.approvals.Answer(AnswerRequest(answer=typer.prompt("Your answer", err=True), **which))
         return
-    choice = typer.prompt("[a]pprove, [e]dit or [r]eject", err=True).strip().lower()
+    choice = (
+        typer.prompt(f"[a]pprove{', [e]dit' * approval.HasField('arguments')} or [r]eject", err=True)
+        .strip()
+        .lower()
+    )
     if choice in ("a", "approve"):
         client.approvals.Approve(ApproveRequest(**which))
     elif choice in ("e", "edit"):
@@ -117,3 +152,8 @@ def _decide(client: Client, approval: Approval) -> None:
         client.approvals.Reject(RejectRequest(comment=comment, **which))
     else:
         raise InvalidArgument("type a, e or r")
+
+
+def _ask_for(field: Field) -> str:
+    label = (field.title or field.name) + f" ({', '.join(field.choices)})" * bool(field.choices)
+    return str(typer.prompt(label, default="", show_default=False, err=True))

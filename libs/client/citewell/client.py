@@ -22,7 +22,8 @@ from citewell.errors import (
     NotFound,
 )
 from citewell.files import find_files
-from citewell.kinds import KINDS, Kind, kind_named, kind_of
+from citewell.kinds import Kind, kind_named, kind_of
+from citewell.ordering import in_order_of_applying
 from citewell.outages import Outage
 from citewell.pauses import run_in, still_waits
 from citewell.routes import request_class, rpc_path
@@ -32,6 +33,7 @@ from citewell.v1.approvals_pb2_grpc import ApprovalServiceStub
 from citewell.v1.attachments_pb2 import Attachment, UploadAttachmentRequest
 from citewell.v1.attachments_pb2_grpc import AttachmentServiceStub
 from citewell.v1.audit_pb2_grpc import AuditServiceStub
+from citewell.v1.channels_pb2_grpc import ChannelServiceStub
 from citewell.v1.collections_pb2 import Collection, CreateCollectionRequest, GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
 from citewell.v1.conversations_pb2_grpc import ConversationServiceStub
@@ -44,13 +46,24 @@ from citewell.v1.keys_pb2_grpc import KeyServiceStub
 from citewell.v1.memories_pb2_grpc import MemoryServiceStub
 from citewell.v1.models_pb2_grpc import ModelServiceStub
 from citewell.v1.passages_pb2_grpc import PassageServiceStub
-from citewell.v1.runs_pb2 import CreateRunRequest, GetRunRequest, Run, RunEvent, StreamRunEventsRequest
+from citewell.v1.reruns_pb2_grpc import RerunServiceStub
+from citewell.v1.runs_pb2 import (
+    RUN_STATUS_RUNNING,
+    CreateRunRequest,
+    GetRunRequest,
+    Run,
+    RunEvent,
+    StreamRunEventsRequest,
+)
 from citewell.v1.runs_pb2_grpc import RunServiceStub
+from citewell.v1.schedules_pb2_grpc import ScheduleServiceStub
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.v1.search_pb2_grpc import SearchServiceStub
 from citewell.v1.service_accounts_pb2_grpc import ServiceAccountServiceStub
 from citewell.v1.tools_pb2_grpc import ToolServiceStub
 from citewell.v1.users_pb2_grpc import UserServiceStub
+from citewell.v1.webhooks_pb2_grpc import WebhookServiceStub
+from citewell.v1.workflows_pb2_grpc import WorkflowServiceStub
 
 
 class Client:
@@ -67,6 +80,7 @@ class Client:
         self.approvals = ApprovalServiceStub(channel)
         self.attachments = AttachmentServiceStub(channel)
         self.audit = AuditServiceStub(channel)
+        self.channels = ChannelServiceStub(channel)
         self.collections = CollectionServiceStub(channel)
         self.conversations = ConversationServiceStub(channel)
         self.documents = DocumentServiceStub(channel)
@@ -75,11 +89,15 @@ class Client:
         self.memories = MemoryServiceStub(channel)
         self.models = ModelServiceStub(channel)
         self.passages = PassageServiceStub(channel)
+        self.reruns = RerunServiceStub(channel)
         self.runs = RunServiceStub(channel)
+        self.schedules = ScheduleServiceStub(channel)
         self.searches = SearchServiceStub(channel)
         self.service_accounts = ServiceAccountServiceStub(channel)
         self.tools = ToolServiceStub(channel)
         self.users = UserServiceStub(channel)
+        self.webhooks = WebhookServiceStub(channel)
+        self.workflows = WorkflowServiceStub(channel)
 
     def close(self) -> None:
         self._http.close()
@@ -93,7 +111,7 @@ class Client:
     def apply(self, *resources: Any, on_applied: Callable[[Any], object] = lambda _: None) -> list[Any]:
         """Creates or replaces each resource, after those that it may refer to."""
         applied = []
-        for resource in sorted(resources, key=_order_of_applying):
+        for resource in in_order_of_applying(resources):
             kind = kind_of(resource)
             fields = {kind.singular: resource, "update_mask": FieldMask(paths=["*"]), "allow_missing": True}
             try:
@@ -197,6 +215,14 @@ class Client:
         )
         return self.wait(run.id) if wait else run
 
+    def run(
+        self, workflow: str, inputs: Mapping[str, Any] | None = None, *, wait: bool = True, **options: Any
+    ) -> Run:
+        """Like `ask`, for a workflow. Takes the other fields of the route's JSON, as in `draft=True`."""
+        fields = {"workflow": workflow, "inputs": inputs, "idempotency_key": str(uuid4()), **options}
+        run = self.runs.CreateRun(from_json(CreateRunRequest, fields))
+        return self.wait(run.id) if wait and run.status == RUN_STATUS_RUNNING else run
+
     def wait(self, run_id: str) -> Run:
         """Until the run ends or waits for a person."""
         *_, last = self.events_until_pause(run_id)
@@ -222,10 +248,6 @@ class Client:
                     request.last_event_id = event.id
                     yield event
                 return
-
-
-def _order_of_applying(resource: Any) -> tuple[int, bool]:
-    return KINDS.index(kind_of(resource)), bool(getattr(resource, "fallback", ""))
 
 
 def _names(names: str | Iterable[str]) -> list[str]:

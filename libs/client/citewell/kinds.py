@@ -9,12 +9,16 @@ from google.protobuf.message import Message
 from citewell.errors import InvalidArgument
 from citewell.fields import snake_case
 from citewell.v1.agents_pb2 import Agent
+from citewell.v1.channels_pb2 import Channel
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.groups_pb2 import Group
 from citewell.v1.models_pb2 import Model
+from citewell.v1.schedules_pb2 import Schedule
 from citewell.v1.service_accounts_pb2 import ServiceAccount
 from citewell.v1.tools_pb2 import Tool
 from citewell.v1.users_pb2 import User
+from citewell.v1.webhooks_pb2 import Webhook
+from citewell.v1.workflows_pb2 import Workflow
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,23 @@ class Kind:
         return method
 
 
-# A kind refers only to those before it, so this is the order in which to apply them.
-KINDS = [Kind(message) for message in (Group, User, ServiceAccount, Model, Collection, Tool, Agent)]
+# Saving a resource checks its references to the kinds before it, so this is the order to apply them in.
+KINDS = [
+    Kind(message)
+    for message in (
+        Group,
+        User,
+        ServiceAccount,
+        Model,
+        Collection,
+        Tool,
+        Agent,
+        Channel,
+        Workflow,
+        Schedule,
+        Webhook,
+    )
+]
 
 
 def kind_of(resource: Message) -> Kind:

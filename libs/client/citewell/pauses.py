@@ -1,6 +1,11 @@
 """Runs that wait for a person."""
 
-from citewell.v1.approvals_pb2 import APPROVAL_KIND_AUTHORIZATION, APPROVAL_KIND_QUESTION, Approval
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_AUTHORIZATION,
+    APPROVAL_KIND_FORM,
+    APPROVAL_KIND_QUESTION,
+    Approval,
+)
 from citewell.v1.runs_pb2 import Run, RunEvent
 
 
@@ -15,14 +20,19 @@ def still_waits(event: RunEvent, now: Run) -> bool:
 
 
 def request_in(approval: Approval) -> str:
-    return "\n".join(filter(None, [approval.prompt, approval.arguments.text, approval.url]))
+    choices = f"One of: {', '.join(approval.choices)}" * bool(approval.choices)
+    fields = f"Fields: {', '.join(field.name for field in approval.fields)}" * bool(approval.fields)
+    return "\n".join(filter(None, [approval.prompt, approval.arguments.text, approval.url, choices, fields]))
 
 
 def what_to_do(approval: Approval) -> str:
+    which = f"{approval.run_id} --approval {approval.id}" if approval.node else approval.run_id
+    who = f", {' or '.join([*approval.approvers, *approval.escalated_to])} can run" * bool(approval.approvers)
     if approval.kind == APPROVAL_KIND_AUTHORIZATION:
         advice = f"Run {approval.run_id} goes on once you have."
-    elif approval.kind == APPROVAL_KIND_QUESTION:
-        advice = f"To answer: citewell runs answer {approval.run_id} TEXT"
+    elif approval.kind in (APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM):
+        what = "--values JSON" if approval.fields[1:] else "TEXT"
+        advice = f"To answer{who}: citewell runs answer {which} {what}"
     else:
-        advice = f"To decide: citewell runs approve {approval.run_id} (or reject)"
+        advice = f"To decide{who}: citewell runs approve {which} (or reject)"
     return f"{request_in(approval)}\n{advice}"

@@ -1,7 +1,10 @@
-"""JSON values inside messages."""
+"""JSON values and times inside messages."""
 
 import json
+from datetime import datetime
 from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from citewell.errors import InvalidArgument
 from citewell.v1.json_pb2 import Json
@@ -23,7 +26,7 @@ def unpacked(value: Json, name: str = "the value") -> Any:
     return parsed(value.text or "null", name)
 
 
-def parsed(text: str, name: str) -> Any:
+def parsed(text: str | bytes, name: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except (RecursionError, ValueError) as error:
@@ -38,3 +41,11 @@ def _check_depth(value: object) -> None:
         if not level:
             return
     raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
+
+
+def timestamp(time: datetime | None) -> Timestamp | None:
+    if time is None:
+        return None
+    message = Timestamp()
+    message.FromDatetime(time)
+    return message

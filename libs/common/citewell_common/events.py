@@ -19,6 +19,7 @@ from citewell_common.settings import NatsSettings
 _STREAM = StreamConfig(
     name="runs", subjects=["runs.>"], storage=StorageType.MEMORY, max_age=600, max_bytes=128 * 2**20
 )
+_MAX_MESSAGE_BYTES = 2**19  # by default NATS takes twice that
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ class LiveEvents:
 
     async def publish(self, run_id: UUID, reader: UUID, event: LoggedEvent) -> None:
         """The event may hold sources as `reader` may see them, so it goes to that reader alone."""
+        if event.ByteSize() > _MAX_MESSAGE_BYTES:
+            event = LoggedEvent(number=event.number)  # which sends its followers to the log
         try:
             await self._nats.publish(f"runs.{run_id}.{reader}", event.SerializeToString())
         except nats.errors.Error as error:

@@ -16,6 +16,7 @@ from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.internal.v1.identity_pb2 import (
     GetSubjectsRequest,
     GetTokenKeysRequest,
+    IssueTokenRequest,
     OpenModelRequest,
     RecordAuditRequest,
     ResolveSubjectsRequest,
@@ -63,6 +64,13 @@ class Identity:
         """With its key. With no name it is the default model, which has no provider if there is none."""
         request = OpenModelRequest(workspace_id=str(workspace), name=name)
         return (await self.stub.OpenModel(request, metadata=self.service_credentials)).model
+
+    async def caller_with_id(self, principal: UUID) -> Caller:
+        """With their present rights, and a token."""
+        request = IssueTokenRequest(principal_id=str(principal))
+        return await self.tokens.verify(
+            (await self.stub.IssueToken(request, metadata=self.service_credentials)).token
+        )
 
     async def subjects_of(self, principal: str) -> list[UUID]:
         request = GetSubjectsRequest(principal_id=principal)

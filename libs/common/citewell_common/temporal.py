@@ -21,6 +21,7 @@ from citewell_common.settings import TemporalSettings
 # How soon Temporal gives a dead worker's activity to another.
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 _HEARTBEAT_SECONDS = 2
+CALL_TIMEOUT = timedelta(seconds=10)
 
 
 async def connect_temporal(settings: TemporalSettings) -> Client:

@@ -2,17 +2,19 @@
 
 import grpc
 
+from citewell.errors import InvalidArgument
 from citewell.kinds import Kind
-from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, Agent
+from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT_MODE_WORKFLOW, Agent
 from citewell.v1.collections_pb2 import GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
 from citewell.v1.models_pb2 import PURPOSE_CHAT
 from citewell.values import unpacked
 from citewell_agent.tools.offers import Offers
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database
+from citewell_common.database.connection import Database, Row
 from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
+from citewell_common.resources.table import granted_to, named
 from citewell_common.schemas import validator_for
 
 
@@ -27,10 +29,21 @@ class Agents(ResourceStore[Agent]):
         self._offers = offers
         self._collections = CollectionServiceStub(retrieval)
 
+    async def find_lent(self, caller: Caller, name: str, lender_id: str) -> Row:
+        """Also one that is shared only with the owner of the workflow that the caller runs."""
+        if lender_id:
+            theirs = granted_to(await self._identity.subjects_of(lender_id))
+            if row := await self._database.first(named(self.kind, caller.workspace, [name]).where(theirs)):
+                return row
+        return await self.find(caller, name)
+
     async def prepare(self, caller: Caller, resource: Agent, before: Agent | None) -> None:
         """Checks only what is newly named, so an editor needn't have the owner's rights."""
         before = before or Agent()
-        resource.mode = resource.mode or (AGENT_MODE_AGENTIC if resource.tools else AGENT_MODE_CLASSIC)
+        usual = AGENT_MODE_AGENTIC if resource.tools else AGENT_MODE_CLASSIC
+        resource.mode = resource.mode or (AGENT_MODE_WORKFLOW if resource.workflow else usual)
+        if resource.mode == AGENT_MODE_WORKFLOW and not resource.workflow:
+            raise InvalidArgument("the mode workflow needs the name of a workflow")
         if resource.model not in ("", before.model):
             await self._identity.check_model(caller, resource.model, PURPOSE_CHAT)
         for name in resource.collections:

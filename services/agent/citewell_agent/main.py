@@ -19,7 +19,6 @@ from citewell_agent.tools.remote.http import HttpBackend
 from citewell_agent.tools.remote.mcp_servers import McpBackend
 from citewell_agent.tools.remote.oauth import OAuth
 from citewell_agent.tools.remote.tools import RemoteTools
-from citewell_agent.tools.remote.web import Web
 from citewell_agent.tools.rpc import ToolService
 from citewell_agent.tools.store import Tools
 from citewell_common.audit import relay_audit
@@ -33,6 +32,7 @@ from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import RetrievalStub
 from citewell_common.secrets import Secrets
 from citewell_common.service import Service, run_service
+from citewell_common.web import Web
 
 
 async def start(service: Service, settings: AgentSettings) -> None:
@@ -52,7 +52,7 @@ async def start(service: Service, settings: AgentSettings) -> None:
         AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
         AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
     }
-    tasks = Tasks(agents, conversations, attachments, retrieval)
+    tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
     tool_resources = tools.remote.store.handlers()
     await serve(
         service,

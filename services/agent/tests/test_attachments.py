@@ -6,6 +6,7 @@ from PIL import Image
 from citewell.errors import InvalidArgument, NotFound
 from citewell.v1.attachments_pb2 import DeleteAttachmentRequest
 from citewell.v1.models_pb2 import Model
+from tests.support.model_server import Says
 from tests.support.runs import notices, story_of
 
 JPEG_IN_BASE64 = ("/9j/", "_9j_")
@@ -45,3 +46,16 @@ def test_an_attachment_is_private_and_must_be_readable(admin, account, agent, fo
         account().client.ask("What is it?", agent=agent, attachments=[admin.attach(files / "note.txt").id])
     with pytest.raises(InvalidArgument, match=r"broken\.pdf can't be read"):
         admin.attach(files / "broken.pdf")
+
+
+@pytest.mark.parametrize("mode", ["classic", "agentic"])
+def test_a_file_outlasts_the_turn_that_it_came_with(admin, agent, model, folder, mode):
+    model.script(Says(["word " * 2000]))
+    file = admin.attach(folder({"a.txt": "The walrus sleeps."}) / "a.txt")
+    run = admin.ask("Read this.", agent=agent, attachments=[file.id])
+    for _ in range(3):
+        admin.ask("Go on.", agent=agent, conversation_id=run.conversation_id, mode=mode)
+    assert ("Read this." in model.calls[-1].text, "The walrus sleeps." in model.calls[-1].text) == (
+        False,
+        True,
+    )

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.extractive import quoted_answer
-from citewell_agent.citing.markers import find_markers, without_markers
 from citewell_agent.citing.quotes import citations_in, sentences
+from citewell_common.markers import find_markers, without_markers
 
 POLICY = "## Leave\n\nDr. No approves leave, e.g. for study. Vacation is 28 days. Sick leave needs a note."
 prose = st.lists(st.sampled_from(["word", "Word", ". ", "\n", "# ", "[1]", "`", "年假", "。", " "])).map(

@@ -2,8 +2,9 @@ import pytest
 import yaml
 
 from citewell.errors import FailedPrecondition
-from citewell.v1.tools_pb2 import ListToolFunctionsRequest
+from citewell.v1.tools_pb2 import ListToolFunctionsRequest, OpenApiTool
 from citewell.values import unpacked
+from citewell_agent.tools.remote.openapi import endpoints_in
 from tests.support.model_protocols import ToolCall
 from tests.support.model_server import Says
 from tests.support.tool_server import Reply
@@ -92,3 +93,28 @@ def test_a_page_that_is_no_document_is_named_as_the_cause(admin, tool, tool_serv
     tool_server.replies["/docs"] = Reply("<html>Swagger UI</html>")
     with pytest.raises(FailedPrecondition, match="not OpenAPI 3"):
         functions_of(admin, tool(openapi={"url": f"{tool_server.url}/docs"}))
+
+
+def test_a_yaml_document_means_what_it_says():
+    document = """
+openapi: 3.0.0
+servers: [{url: "https://example.com"}]
+paths:
+  /a:
+    get:
+      operationId: list
+      parameters:
+        - {name: no, in: query, required: true, schema: {enum: [SE, NO, 12:30]}}
+        - {name: most, in: query, schema: {type: integer, maximum: "1000"}}
+    post: {operationId: list, requestBody: {content: {"*/*": {schema: {type: string}}}}}
+"""
+    first, second = endpoints_in(document, OpenApiTool())
+    assert first.parameters["properties"] == {
+        "no": {"enum": ["SE", "NO", "12:30"]},
+        "most": {"type": "integer"},
+    }
+    assert (first.parameters["required"], second.name, second.body_type) == (
+        ["no"],
+        "list_2",
+        "application/json",
+    )

@@ -30,10 +30,10 @@ OWNERS = {
     "identity": ("audit", "groups", "keys", "models", "service_accounts", "users"),
     "retrieval": ("collections", "documents", "passages", "search"),
     "agent": ("agents", "attachments", "conversations", "memories", "tools"),
-    "workflow": ("approvals", "runs"),
+    "workflow": ("approvals", "channels", "reruns", "runs", "schedules", "webhooks", "workflows"),
 }
 _UPLOAD_SECONDS = 3600
-_REACH_OTHER_SERVERS = ("AuthorizeTool", "FetchDocument", "ListToolFunctions")  # and keep their own time
+_MAY_TAKE_LONG = ("AuthorizeTool", "FetchDocument", "ForkRun", "ListToolFunctions", "ReplayRun")
 _RUN_METHODS = runs_pb2.DESCRIPTOR.services_by_name["RunService"].methods_by_name
 
 
@@ -94,4 +94,4 @@ def _callable(channel: Any, method: MethodDescriptor) -> Any:
     if method.client_streaming:
         return partial(channel.stream_unary(rpc_path(method), *codec), timeout=_UPLOAD_SECONDS)
     call = channel.unary_unary(rpc_path(method), *codec)
-    return partial(call, timeout=_UPLOAD_SECONDS) if method.name in _REACH_OTHER_SERVERS else call
+    return partial(call, timeout=_UPLOAD_SECONDS) if method.name in _MAY_TAKE_LONG else call

@@ -1,7 +1,7 @@
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
 from citewell_common.rpc.client import connect
-from citewell_common.rpc.server import serve
+from citewell_common.rpc.server import ERROR_BYTES_FOR_OTHERS, serve
 from citewell_common.service import Service, run_service
 from citewell_gateway.api import Api
 from citewell_gateway.runs.follower import Follower
@@ -21,7 +21,7 @@ async def start(service: Service, settings: GatewaySettings) -> None:
     }
     live = await LiveEvents.connect(service, settings)
     api = Api(channels, Keys(identity), Follower(channels["workflow"], live))
-    await serve(service, settings, api.keys.admit, api.handlers)
+    await serve(service, settings, api.keys.admit, api.handlers, error_bytes=ERROR_BYTES_FOR_OTHERS)
     serve_http(service, settings, create_app(api))
 
 

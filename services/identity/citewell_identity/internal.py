@@ -19,6 +19,8 @@ from citewell_common.internal.v1 import identity_pb2
 from citewell_common.internal.v1.identity_pb2 import (
     AuthenticateRequest,
     DeleteSecretsRequest,
+    GetAddressesRequest,
+    GetAddressesResponse,
     GetSecretRequest,
     GetSubjectsRequest,
     GetSubjectsResponse,
@@ -97,6 +99,11 @@ class IdentityService:
     async def get_subjects(self, service: str, request: GetSubjectsRequest) -> GetSubjectsResponse:
         caller = await load_caller(self.database, UUID(request.principal_id))
         return GetSubjectsResponse(ids=map(str, caller.subjects if caller else ()))
+
+    async def get_addresses(self, service: str, request: GetAddressesRequest) -> GetAddressesResponse:
+        return GetAddressesResponse(
+            addresses=await self.subjects.addresses(UUID(request.workspace_id), request.subjects)
+        )
 
     async def get_secret(self, service: str, request: GetSecretRequest) -> Secret:
         return await self.secrets.get(service, request.key)

@@ -1,65 +1,102 @@
-from citewell.v1 import approvals_pb2, runs_pb2
+from citewell.v1 import approvals_pb2, reruns_pb2, runs_pb2, workflows_pb2
 from citewell_common.audit import relay_audit
 from citewell_common.database.connection import open_database
+from citewell_common.egress import EgressPolicy
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import events_pb2
+from citewell_common.internal.v1 import events_pb2, hooks_pb2
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
-from citewell_common.rpc.stubs import CallStub, StepStub
+from citewell_common.rpc.stubs import AttachmentStub, CallStub, StepStub
 from citewell_common.service import Service, run_service
 from citewell_common.temporal import connect_temporal, start_worker
+from citewell_common.web import Web
 from citewell_workflow.driving.activities import Activities
 from citewell_workflow.driving.launcher import Launcher
 from citewell_workflow.driving.loop import DriveRun
 from citewell_workflow.journal.store import Journal
+from citewell_workflow.nodes.visit import Peers
+from citewell_workflow.notifications.channels import Channels
+from citewell_workflow.notifications.mail import Mailer
+from citewell_workflow.notifications.sender import Sender
+from citewell_workflow.reruns.rpc import RerunService
 from citewell_workflow.runs.approvals import Approvals
 from citewell_workflow.runs.rpc import RunService
 from citewell_workflow.runs.starting import Starter
 from citewell_workflow.settings import WorkflowSettings
 from citewell_workflow.steps.agent import AgentKind
+from citewell_workflow.steps.graph import GraphKind
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.steps.model import ModelKind
+from citewell_workflow.steps.node import NodeKind
 from citewell_workflow.steps.tool import ToolKind
+from citewell_workflow.triggers.clock import Clock, FireSchedule
+from citewell_workflow.triggers.schedules import Schedules
+from citewell_workflow.triggers.self_scheduling import SelfScheduling
+from citewell_workflow.triggers.webhooks import Webhooks
+from citewell_workflow.workflows.planner import Planner
+from citewell_workflow.workflows.programs import Programs
+from citewell_workflow.workflows.references import References
+from citewell_workflow.workflows.rpc import WorkflowService
+from citewell_workflow.workflows.store import Workflows
 
 
 async def start(service: Service, settings: WorkflowSettings) -> None:
     identity = Identity(service, settings)
-    agent_channel = connect(service, "agent", settings.agent_address)
-    agent = StepStub(agent_channel)
+    agent = connect(service, "agent", settings.agent_address)
+    retrieval = connect(service, "retrieval", settings.retrieval_address)
     database = await open_database(service, settings)
     relay_audit(service, database, identity.record_audit)
     live = await LiveEvents.connect(service, settings)
     temporal = await connect_temporal(settings)
+    web, can_mail = Web(EgressPolicy(settings.egress_allow)), bool(settings.smtp_url)
+    service.on_stop(web.close)
 
-    journal, flow = Journal(database, live), Flow()
+    programs = Programs(database, identity)
+    planner = Planner(programs, StepStub(agent), AttachmentStub(agent))
+    peers = Peers(identity, StepStub(agent), CallStub(agent), web, programs, planner)
+    references = References(
+        database, identity, {"Agent": agent, "Tool": agent, "Collection": retrieval}, can_mail
+    )
+    journal, flow, launcher = Journal(database, live), Flow(), Launcher(database, temporal, service.name)
+    activities = Activities(database, journal, live, identity, flow, settings.concurrent_steps)
+    approvals = Approvals(database, journal, flow, launcher)
+    starter = Starter(database, journal, flow, activities, launcher, approvals, planner)
+    schedules = Schedules(database, identity, references, starter, Clock(temporal, service.name))
     flow.kinds = {
         "agent": AgentKind(flow),
-        "model": ModelKind(flow, agent),
-        "tool": ToolKind(flow, CallStub(agent_channel)),
+        "model": ModelKind(flow, peers.agent),
+        "tool": ToolKind(flow, peers.calls, references, {"schedule": SelfScheduling(schedules, can_mail)}),
+        "graph": GraphKind(flow, peers),
+        "node": NodeKind(flow, peers),
     }
-    activities = Activities(database, journal, live, identity, flow, settings.concurrent_steps)
+    work = activities.attempt_step, activities.give_up, schedules.fire_schedule
+    await start_worker(service, temporal, [DriveRun, FireSchedule], work, settings.concurrent_steps)
     service.every(0.5, activities.stop_cancelled)
-    await start_worker(
-        service,
-        temporal,
-        [DriveRun],
-        [activities.attempt_step, activities.give_up],
-        settings.concurrent_steps,
-    )
-    launcher = Launcher(database, temporal, service.name)
     service.every(10, launcher.launch_forgotten)
 
-    approvals = Approvals(database, journal, flow, launcher)
-    starter = Starter(database, journal, flow, activities, launcher, approvals, agent)
-    runs = RunService(database, journal, flow, starter, approvals, agent)
+    channels = Channels(database, identity, can_mail=can_mail)
+    mailer = Mailer(settings.smtp_url.get_secret_value(), settings.smtp_from) if can_mail else None
+    service.every(1, Sender(database, identity, channels, web, mailer).send_due)
+
+    runs = RunService(database, journal, flow, starter, approvals, peers.agent)
+    workflows = Workflows(database, identity, references)
+    webhooks = Webhooks(database, identity, references, starter, settings.public_url)
     await serve(
         service,
         settings,
         identity.admit,
+        *(store.handlers() for store in (workflows, channels, schedules, webhooks)),
+        handlers_of(
+            workflows_pb2,
+            WorkflowService(database, workflows, programs),
+            leave_out=[method.name for method in workflows.handlers()],
+        ),
         handlers_of(runs_pb2, runs, leave_out=["StreamRunEvents"]),  # the gateway builds it on ReadEvents
+        handlers_of(reruns_pb2, RerunService(database, programs, references, starter, runs)),
         handlers_of(approvals_pb2, approvals),
         handlers_of(events_pb2, runs),
+        handlers_of(hooks_pb2, webhooks),
     )
 
 

@@ -1,6 +1,22 @@
-from citewell_common.settings import DatabaseSettings, NatsSettings, TemporalSettings
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr, field_validator
+
+from citewell_common.settings import DatabaseSettings, EgressSettings, NatsSettings, TemporalSettings
 
 
-class WorkflowSettings(DatabaseSettings, NatsSettings, TemporalSettings):
+class WorkflowSettings(DatabaseSettings, EgressSettings, NatsSettings, TemporalSettings):
     agent_address: str
+    retrieval_address: str
+    public_url: str  # at which others reach the gateway
     concurrent_steps: int = 200  # each mostly waits for a model; further ones queue in Temporal
+    smtp_url: SecretStr = SecretStr("")
+    smtp_from: str = "citewell@localhost"
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _is_smtp(cls, url: SecretStr) -> SecretStr:
+        parts = urlsplit(url.get_secret_value())
+        if url and not (parts.scheme in ("smtp", "smtps") and parts.hostname and parts.port != 0):
+            raise ValueError("it must be like smtp://USER:PASSWORD@HOST:587, or smtps://…")
+        return url

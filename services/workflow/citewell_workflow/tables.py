@@ -1,14 +1,43 @@
-from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text, Uuid, text
+from sqlalchemy import (
+    Boolean,
+    Column,
+    DateTime,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    Uuid,
+    literal_column,
+    text,
+)
 
 from citewell.v1.runs_pb2 import RunEvent
 from citewell_common.database.tables import Proto, required, subjects, timestamp
-from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
+from citewell_common.internal.v1.journal_pb2 import Notification, Program, RunState, StepRecord
+from citewell_common.resources.table import resources
 
-# A step is queued until its parent starts it, and ready until an attempt at it begins.
-QUEUED, READY, RUNNING, WAITING = OPEN = "queued", "ready", "running", "waiting"
+# A step is queued until its parent starts it, and ready until an attempt at it begins. It is delegated while
+# it waits for its parts or its alarm, and waiting while it does so for a person.
+QUEUED, READY, RUNNING, DELEGATED, WAITING = OPEN = "queued", "ready", "running", "delegated", "waiting"
 SUCCEEDED, FAILED, CANCELLED = "succeeded", "failed", "cancelled"
+BUSY = READY, RUNNING
+
+_DUE = "(status IN ('ready', 'running') OR alarm_time IS NOT NULL)"
+IS_DUE = literal_column(_DUE, Boolean)  # in the words of its index
 
 metadata = MetaData()
+
+
+def _of_run() -> Column[object]:
+    return Column("run_id", Uuid, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True)
+
+
+def _of_resource(name: str) -> Column[object]:
+    return Column(name, Uuid, ForeignKey(resources.c.id, ondelete="CASCADE"), primary_key=True)
+
 
 runs = Table(
     "runs",
@@ -18,6 +47,7 @@ runs = Table(
     required("owner_id", Uuid),
     subjects("readers"),
     Column("conversation_id", Uuid),
+    Column("workflow_key", Text),
     required("request_sha256", LargeBinary),  # tells a repeated request from a reused idempotency key
     required("state", Proto(RunState)),
     required("status", Text),
@@ -25,32 +55,88 @@ runs = Table(
     timestamp("create_time"),
     Index("runs_by_owner", "owner_id", "create_time", "id"),
     Index("runs_by_conversation", "conversation_id", "create_time"),
-    Index("runs_running", "create_time", postgresql_where=text("status = 'running'")),
 )
 
 steps = Table(
     "steps",
     metadata,
-    Column("run_id", Uuid, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    _of_run(),
     Column("number", Integer, primary_key=True),
     required("workspace_id", Uuid),
     required("parent", Integer),
     required("status", Text),
     required("attempt", Integer),  # the only one that may write
     required("record", Proto(StepRecord)),
-    subjects("deciders"),  # while it waits
+    subjects("deciders"),  # of its latest request
+    Column("alarm_time", DateTime(timezone=True)),
     timestamp("update_time"),
     Index("steps_by_parent", "run_id", "parent", "number"),
+    Index("steps_due", "run_id", postgresql_where=text(_DUE)),
     Index(
         "steps_by_decider", "deciders", postgresql_using="gin", postgresql_where=text("status = 'waiting'")
     ),
 )
 
+entries = Table(
+    "entries",
+    metadata,
+    _of_run(),
+    Column("scope", Integer, primary_key=True),
+    Column("name", Text(collation="C"), primary_key=True),
+    Column("tick", Integer, primary_key=True),
+    required("workspace_id", Uuid),
+    required("step", Integer),  # that wrote it
+    required("value", LargeBinary),
+)
+
 events = Table(
     "events",
     metadata,
-    Column("run_id", Uuid, ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    _of_run(),
     Column("number", Integer, primary_key=True),
     required("workspace_id", Uuid),
     required("event", Proto(RunEvent)),
+)
+
+# They outlast their workflow, since runs and other workflows have pinned them.
+programs = Table(
+    "programs",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("program", Proto(Program)),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _of_resource("workflow_id"),
+    Column("number", Integer, primary_key=True),
+    required("workspace_id", Uuid),
+    required("program_id", Uuid, ForeignKey(programs.c.id)),
+    required("graph_hash", Text),
+    required("comment", Text),
+    required("publisher", Text),
+    timestamp("create_time"),
+)
+
+triggers = Table(
+    "triggers",
+    metadata,
+    _of_resource("id"),
+    required("workspace_id", Uuid),
+    required("principal_id", Uuid),  # whose runs it starts
+    Column("last_run_id", Uuid),
+    Column("last_error", Text),
+)
+
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("notification", Proto(Notification)),
+    required("tries", Integer),
+    timestamp("due_time"),
+    Index("notifications_due", "due_time"),
 )

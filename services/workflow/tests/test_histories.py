@@ -8,6 +8,7 @@ from temporalio.worker import Replayer
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from citewell_workflow.driving.loop import DriveRun
+from citewell_workflow.triggers.clock import FireSchedule
 from tests.support.model_server import Refuses, Says
 from tests.support.runs import QUESTION
 
@@ -18,9 +19,9 @@ RECORDED = Path(__file__).with_name("histories")
 async def test_a_recorded_history_replays(recording):
     history = WorkflowHistory.from_json(recording, (RECORDED / f"{recording}.json").read_text())
     sandbox = SandboxedWorkflowRunner(
-        restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell_common")
+        restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell", "citewell_common")
     )
-    replayer = Replayer(workflows=[DriveRun], workflow_runner=sandbox)
+    replayer = Replayer(workflows=[DriveRun, FireSchedule], workflow_runner=sandbox)
     assert (await replayer.replay_workflow(history)).replay_failure is None
 
 

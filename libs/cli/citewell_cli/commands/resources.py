@@ -6,8 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from citewell import Client, manifests
+from citewell.codec import enum_name
 from citewell.errors import InvalidArgument
 from citewell.kinds import KINDS, kind_named, kind_of
+from citewell.v1.webhooks_pb2 import Webhook
+from citewell.v1.workflows_pb2 import Severity
 from citewell_cli.output import AsJson, show, show_json, tell
 
 KindName = Annotated[str, typer.Argument(help=f"One of {', '.join(kind.name for kind in KINDS)}.")]
@@ -39,6 +42,11 @@ def apply(
 
     def report(resource: Any) -> None:
         (tell if as_json else show)(f"Applied {kind_of(resource).name} {resource.name}")
+        for finding in getattr(resource, "findings", ()):
+            where = f"node {finding.node!r}: " * bool(finding.node)
+            tell(f"  {enum_name(Severity, finding.severity)}: {where}{finding.message}")
+        if isinstance(resource, Webhook):
+            tell(f"  Post to {resource.url}")
 
     applied = Client().apply(*resources, on_applied=report)
     if as_json:

@@ -6,7 +6,6 @@ import typer
 from citewell import Client
 from citewell.codec import enum_name, from_json
 from citewell.pauses import what_to_do
-from citewell.v1.approvals_pb2 import AnswerRequest, Approval, ApproveRequest, RejectRequest
 from citewell.v1.runs_pb2 import (
     CancelRunRequest,
     GetRunRequest,
@@ -17,25 +16,33 @@ from citewell.v1.runs_pb2 import (
     RunStatus,
     StepStatus,
 )
-from citewell.values import packed, parsed
+from citewell_cli.commands import decisions, reruns
 from citewell_cli.following import follow, remark_on, report, show_citations
 from citewell_cli.output import AsJson, brief, show, show_json, show_table
 
 runs = typer.Typer(no_args_is_help=True)
 
-Comment = Annotated[str, typer.Option(help="The model gets it too.")]
-Which = Annotated[str, typer.Option(metavar="ID", help="Which request, if the run has several.")]
+for command in (
+    decisions.approve,
+    decisions.reject,
+    decisions.answer,
+    reruns.state,
+    reruns.replay,
+    reruns.fork,
+):
+    runs.command()(command)
 
 
 @runs.command("list")
 def list_runs(
     limit: Annotated[int, typer.Option(min=1)] = 20,
     status: Annotated[str | None, typer.Option(help="Only runs with this status, such as failed.")] = None,
+    workflow: Annotated[str | None, typer.Option(help="Only runs of this workflow.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List your runs, newest first."""
     client = Client()
-    request = from_json(ListRunsRequest, {"page_size": limit, "status": status})
+    request = from_json(ListRunsRequest, {"page_size": limit, "status": status, "workflow": workflow})
     found = list(islice(client.pages(client.runs.ListRuns, request), limit))
     if as_json:
         show_json({"runs": found})
@@ -45,11 +52,11 @@ def list_runs(
             run.id,
             enum_name(RunStatus, run.status),
             f"{run.create_time.ToDatetime():%F %T}",
-            brief(run.question, 60),
+            brief(run.question or run.workflow, 60),
         )
         for run in found
     )
-    show_table(("ID", "STATUS", "STARTED (UTC)", "QUESTION"), rows)
+    show_table(("ID", "STATUS", "STARTED (UTC)", "QUESTION OR WORKFLOW"), rows)
 
 
 @runs.command("show")
@@ -77,7 +84,7 @@ def show_events(run_id: str, as_json: AsJson = False) -> None:
                 or event.step_failed.error
                 or remark_on(event)
             )
-            show(f"{event.type} {detail!r}" if detail else event.type)
+            show(" ".join(filter(None, [event.type, event.node, detail and repr(detail)])))
 
 
 @runs.command("follow")
@@ -103,51 +110,16 @@ def list_steps(
         return
     rows = (
         (
-            *(step.number, step.kind, step.name, enum_name(StepStatus, step.status)),
-            *(step.usage.total_tokens or "", step.usage.cost or "", brief(step.error or step.output, 50)),
+            *(step.number, step.node_kind or step.kind, step.name, enum_name(StepStatus, step.status)),
+            *(
+                step.usage.total_tokens or "",
+                step.usage.cost or "",
+                brief(step.error or step.output or step.exit, 50),
+            ),
         )
         for step in steps
     )
     show_table(("STEP", "KIND", "NAME", "STATUS", "TOKENS", "COST", "RESULT"), rows)
-
-
-@runs.command("approve")
-def approve(
-    run_id: str,
-    arguments: Annotated[str | None, typer.Option(metavar="JSON", help="In place of the model's.")] = None,
-    comment: Comment = "",
-    approval: Which = "",
-    as_json: AsJson = False,
-) -> None:
-    """Let a waiting run go ahead."""
-    request = ApproveRequest(run_id=run_id, approval_id=approval, comment=comment)
-    if arguments is not None:
-        request.arguments.CopyFrom(packed(parsed(arguments, "--arguments")))
-    _show_decision(Client().approvals.Approve(request), as_json)
-
-
-@runs.command("reject")
-def reject(run_id: str, comment: Comment = "", approval: Which = "", as_json: AsJson = False) -> None:
-    """Refuse what a waiting run asks for."""
-    _show_decision(
-        Client().approvals.Reject(RejectRequest(run_id=run_id, approval_id=approval, comment=comment)),
-        as_json,
-    )
-
-
-@runs.command("answer")
-def answer(run_id: str, text: str, approval: Which = "", as_json: AsJson = False) -> None:
-    """Answer a waiting run's question."""
-    _show_decision(
-        Client().approvals.Answer(AnswerRequest(run_id=run_id, approval_id=approval, answer=text)), as_json
-    )
-
-
-def _show_decision(approval: Approval, as_json: bool) -> None:
-    if as_json:
-        show_json(approval)
-    else:
-        show(f"Done. To see the run go on: citewell runs follow {approval.run_id}")
 
 
 def _show_run(run: Run, as_json: bool) -> None:
@@ -159,6 +131,10 @@ def _show_run(run: Run, as_json: bool) -> None:
         "Status": enum_name(RunStatus, run.status),
         "Error": run.error,
         "Agent": run.agent,
+        "Workflow": run.workflow
+        and f"{run.workflow}, {f'version {run.workflow_version}' if run.workflow_version else 'draft'}",
+        "Started by": run.trigger,
+        "Forked from": run.forked_from,
         "Conversation": run.conversation_id,
         "Tokens": run.usage.total_tokens,
         "Cost": run.usage.cost,

@@ -61,6 +61,7 @@ def _server_settings(name: str, home: Home, ports: Ports) -> dict[str, str]:
 
 
 def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> dict[str, object]:
+    public_url = os.environ.get("CITEWELL_PUBLIC_URL") or f"http://{HOST}:{ports['http']}"
     match name:
         case "identity":
             other_workspaces = json.loads(os.environ.get("CITEWELL_BOOTSTRAP_KEYS") or "{}")
@@ -74,8 +75,9 @@ def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> di
             }
         case "retrieval":
             return {"blob_url": home.folder("blobs").as_uri(), "tesseract": programs.tesseract}
+        case "workflow":
+            return {"public_url": public_url}
         case "agent":
-            public_url = os.environ.get("CITEWELL_PUBLIC_URL") or f"http://{HOST}:{ports['http']}"
             return {"blob_url": home.folder("blobs").as_uri(), "public_url": public_url}
         case "gateway":
             return {"http_port": ports["http"]}

@@ -21,6 +21,7 @@ from citewell_common.models.providers import model_client
 
 _DEFAULT_TIMEOUT_SECONDS = 120
 _DEFAULT_CONTEXT_TOKENS = 32_000
+_CHARACTERS_A_TOKEN = 4
 
 Listener = Callable[[str], None]
 
@@ -77,6 +78,11 @@ async def chat(
     if not str(text).strip() and not (prompt.tools and response.tool_calls):
         cause = f"gave no answer (it ended with {response.finish_reason!r})"
         raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
+    if not response.usage.total_tokens:  # or no budget would ever run out
+        response.usage.input_tokens = (
+            _estimated_tokens(prompt.messages) + len(prompt.instructions) // _CHARACTERS_A_TOKEN
+        )
+        response.usage.output_tokens = _estimated_tokens([response])
     return Reply(str(text), str(reasoning), response, _usage(model, response))
 
 
@@ -137,6 +143,16 @@ async def _stream(model: Model, prompt: Prompt, text: _Pieces, reasoning: _Piece
                 ):
                     reasoning.add(thought)
     return stream.get()
+
+
+def _estimated_tokens(said: Sequence[messages.ModelMessage]) -> int:
+    contents = (
+        getattr(part, "content", None) or getattr(part, "args", "") for each in said for part in each.parts
+    )
+    pieces = (piece for each in contents for piece in (each if isinstance(each, list) else [each]))
+    return (
+        1 + sum(len(str(piece)) for piece in pieces if isinstance(piece, str | dict)) // _CHARACTERS_A_TOKEN
+    )
 
 
 def _usage(model: Model, response: messages.ModelResponse) -> Usage:

@@ -7,6 +7,7 @@ from contextlib import aclosing, contextmanager
 from functools import partial
 from types import ModuleType
 from typing import Any
+from urllib.parse import quote, unquote
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
@@ -27,7 +28,8 @@ from citewell_common.settings import Settings
 Handlers = Mapping[MethodDescriptor, Callable[[Any, Any], Any]]
 Admit = Callable[[MethodDescriptor, str], Awaitable[object]]
 
-_MAX_ERROR_CHARACTERS = 800  # a status travels percent-encoded in trailers, of which clients take 8 KB
+# An error's message travels percent-encoded in trailers. Services take 64 KB of those, and other clients 8.
+ERROR_BYTES_FOR_SERVICES, ERROR_BYTES_FOR_OTHERS = 48_000, 7000
 
 log = logging.getLogger(__name__)
 _tracer = trace.get_tracer(__name__)
@@ -45,13 +47,19 @@ def handlers_of(proto: ModuleType, implementation: object, *, leave_out: Sequenc
     return {method: getattr(implementation, snake_case(method.name)) for method in methods}
 
 
-async def serve(service: Service, settings: Settings, admit: Admit, *handlers: Handlers) -> None:
+async def serve(
+    service: Service,
+    settings: Settings,
+    admit: Admit,
+    *handlers: Handlers,
+    error_bytes: int = ERROR_BYTES_FOR_SERVICES,
+) -> None:
     # By default gRPC shares a taken port in silence.
     server = grpc.aio.server(options=[*CHANNEL_OPTIONS, ("grpc.so_reuseport", 0)])
     by_service: dict[str, dict[str, grpc.RpcMethodHandler[Any, Any]]] = {}
     for method, handler in (item for group in handlers for item in group.items()):
         methods = by_service.setdefault(method.containing_service.full_name, {})
-        methods[method.name] = _grpc_handler(method, partial(_handle, method, admit, handler))
+        methods[method.name] = _grpc_handler(method, partial(_handle, method, admit, handler, error_bytes))
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(*item) for item in by_service.items()]
     )
@@ -84,6 +92,7 @@ async def _handle(
     method: MethodDescriptor,
     admit: Admit,
     handler: Callable[[Any, Any], Any],
+    error_bytes: int,
     request: Any,
     context: "grpc.aio.ServicerContext[Any, Any]",
 ) -> Any:
@@ -100,7 +109,11 @@ async def _handle(
                 async for reply in replies:
                     await context.write(reply)
     except CitewellError as error:
-        await context.abort(error.status, str(error)[:_MAX_ERROR_CHARACTERS], ((OWN_ERROR, "1"),))
+        await context.abort(
+            error.status,
+            unquote(quote(str(error), safe=" ", errors="replace")[:error_bytes]),
+            ((OWN_ERROR, "1"),),
+        )
 
 
 async def _each_validated(requests: AsyncIterator[Any]) -> AsyncIterator[Any]:

@@ -11,8 +11,12 @@ _MAX_PROBLEMS = 5
 
 
 def validate(message: Message) -> None:
-    if violations := protovalidate.collect_violations(message):
-        raise InvalidArgument("; ".join(_describe(item.proto) for item in violations[:_MAX_PROBLEMS]))
+    if problems := problems_with(message):
+        raise InvalidArgument("; ".join(problems[:_MAX_PROBLEMS]))
+
+
+def problems_with(message: Message) -> list[str]:
+    return [_describe(violation.proto) for violation in protovalidate.collect_violations(message)]
 
 
 def _describe(violation: Any) -> str:

@@ -8,6 +8,7 @@ from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.extractive import quoted_answer
+from citewell_agent.answering.findings import sources_so_far
 from citewell_agent.answering.opening import opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions, joined, presented
 from citewell_agent.answering.queries import phrasings_for
@@ -16,7 +17,7 @@ from citewell_agent.attachments import Attachments
 from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
 from citewell_agent.citing.snapshots import Snapshots, as_source
 from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
-from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult
 from citewell_common.models.chat import Prompt
 from citewell_common.rpc.stubs import RetrievalStub
 
@@ -32,12 +33,14 @@ class ClassicMode:
     attachments: Attachments
 
     async def take(self, step: Step) -> StepResult:
-        task, found = step.task, await self._search(step)
-        sources = [as_source(hit, number) for number, hit in enumerate(found.hits, 1)]
-        step.outbox.hold_for(self.snapshots.keep(step.caller, found.hits))  # while the model thinks
-        if found.degraded:
-            step.outbox.add(RunEvent(notice=degraded(found)))
-        step.outbox.add(RunEvent(sources=Sources(sources=sources)))
+        task = step.task
+        if not task.in_workflow:
+            sources = await self._find(step, numbered=True)
+            step.outbox.add(RunEvent(sources=Sources(sources=sources)))
+        elif task.agent.collections and not step.rounds:  # the workflow service has to number them first
+            return StepResult(memo=Memo(sources=await self._find(step, numbered=False)), usage=step.usage)
+        else:
+            sources = list((await sources_so_far(step, self.snapshots)).values())
         if not (await step.model).provider:
             return _quoting(step, sources)
         opening = await opening_of(step, self.attachments, whole_history=True)
@@ -49,6 +52,13 @@ class ClassicMode:
         else:
             prompt = Prompt(instructions(task), opening.then(task.question))
         return as_answer(step, await ask_for_answer(step, prompt), sources)
+
+    async def _find(self, step: Step, *, numbered: bool) -> list[Source]:
+        found = await self._search(step)
+        step.outbox.hold_for(self.snapshots.keep(step.caller, found.hits))  # while the model thinks
+        if found.degraded:
+            step.outbox.add(RunEvent(notice=degraded(found)))
+        return [as_source(hit, number * numbered) for number, hit in enumerate(found.hits, 1)]
 
     async def _search(self, step: Step) -> SearchResponse:
         agent = step.task.agent
@@ -67,6 +77,8 @@ class ClassicMode:
 
 
 def _quoting(step: Step, sources: list[Source]) -> StepResult:
+    if step.task.in_workflow and not step.task.agent.collections:
+        raise FailedPrecondition("it needs a model; name one, or add one with `default: true`")
     if step.task.agent.HasField("output_schema") or step.task.attachments:
         raise FailedPrecondition("attachments and output_schema need a model; add one with `default: true`")
     text, citations = quoted_answer(step.task.question, sources)

@@ -12,8 +12,8 @@ from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, tokens_in
 from citewell_agent.answering.tokens import shares as shares_of
 from citewell_agent.attachments import Attachments
-from citewell_agent.citing.markers import without_markers
 from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
+from citewell_common.markers import without_markers
 from citewell_common.models.chat import from_user
 
 _ATTACHMENTS_SHARE = 0.35  # of the window
@@ -46,9 +46,9 @@ async def opening_of(step: Step, attachments: Attachments, *, whole_history: boo
         for said in task.history.messages
         if said.speaker != SPEAKER_SYSTEM and (said.text or said.attachments)
     ]
+    ids = [*(each for said in history for each in said.attachments), *task.attachments]
     if not whole_history:
         history = _latest(history, int(await step.window() * _HISTORY_SHARE))
-    ids = [*(each for said in history for each in said.attachments), *task.attachments]
     files = (
         await _files(step, attachments, list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]) if ids else {}
     )
@@ -66,7 +66,8 @@ async def opening_of(step: Step, attachments: Attachments, *, whole_history: boo
         else:
             its_files = [part for each in said.attachments for part in files.pop(each, ())]
             earlier.append(from_user([*its_files, *filter(None, [said.text])] or ["(a file)"]))
-    return Opening(earlier, attached, tokens)
+    of_turns_left_out = [part for parts in files.values() for part in parts]
+    return Opening(earlier, [*of_turns_left_out, *attached], tokens)
 
 
 def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:

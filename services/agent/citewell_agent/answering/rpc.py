@@ -6,25 +6,34 @@ from uuid import UUID
 from google.protobuf.empty_pb2 import Empty
 
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC
+from citewell.v1.search_pb2 import SearchRequest
 from citewell_agent.answering.step import Mode, Step
 from citewell_agent.answering.tasks import Tasks
-from citewell_agent.citing.snapshots import Snapshots
+from citewell_agent.citing.finding import DEFAULT_PASSAGES, degraded
+from citewell_agent.citing.quotes import citations_in
+from citewell_agent.citing.snapshots import Snapshots, as_source
 from citewell_agent.conversations.store import Conversations
 from citewell_agent.models import open_model
 from citewell_agent.tools.remote.access import NeedsAuthorization
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
+from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.steps_pb2 import (
     AbandonTaskRequest,
+    Answer,
+    ConcludeTaskRequest,
+    FindSourcesResponse,
     OpenSourcesRequest,
     OpenSourcesResponse,
     PlanTaskRequest,
     StepFailure,
+    StepResult,
     StepUpdate,
     TakeStepRequest,
     Task,
 )
 from citewell_common.models.failures import ModelFailure
+from citewell_common.sources import hashes_in, restore
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class StepService:
     modes: Mapping[int, Mode]
 
     async def plan_task(self, caller: Caller, request: PlanTaskRequest) -> Task:
-        return await self.tasks.plan(caller, request.run_id, request.request)
+        return await self.tasks.plan(caller, request.run_id, request.request, request.lender_id)
 
     async def take_step(self, caller: Caller, request: TakeStepRequest) -> AsyncIterator[StepUpdate]:
         task = request.task
@@ -55,6 +64,25 @@ class StepService:
             await self.conversations.record_answer(caller, task, request.attempt, ending.result)
         yield ending
 
+    async def find_sources(self, caller: Caller, request: SearchRequest) -> FindSourcesResponse:
+        request.limit, request.deduplicate = request.limit or DEFAULT_PASSAGES, True
+        found = await self.tasks.retrieval.SearchReadable(
+            SearchReadableRequest(search=request), metadata=caller.credentials
+        )
+        await self.snapshots.keep(caller, found.hits)
+        sources = [as_source(hit, number=0) for hit in found.hits]
+        return FindSourcesResponse(sources=sources, notice=degraded(found) if found.degraded else None)
+
+    async def conclude_task(self, caller: Caller, request: ConcludeTaskRequest) -> Answer:
+        task, sources = request.task, request.sources
+        restore(sources, await self.snapshots.open(caller, hashes_in([sources])))
+        answer = Answer(citations=citations_in(request.text, task.question, sources))
+        if task.conversation_id:
+            await self.conversations.record_answer(
+                caller, task, request.attempt, StepResult(text=request.text, answer=answer)
+            )
+        return answer
+
     async def abandon_task(self, caller: Caller, request: AbandonTaskRequest) -> Empty:
         await self.conversations.abandon(caller, UUID(request.run_id))
         return Empty()
@@ -64,7 +92,11 @@ class StepService:
 
     async def _take(self, step: Step) -> StepUpdate:
         mode = step.task.agent.mode
-        if mode != AGENT_MODE_CLASSIC and not step.rounds and not (await step.model).provider:
+        if (
+            mode != AGENT_MODE_CLASSIC
+            and not any(each.result.model for each in step.rounds)
+            and not (await step.model).provider
+        ):
             mode = AGENT_MODE_CLASSIC  # which quotes the sources, and says that there is no model
         try:
             return StepUpdate(result=await self.modes[mode].take(step))

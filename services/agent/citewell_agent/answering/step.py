@@ -22,7 +22,7 @@ class Step:
         self.rounds = list(request.rounds)
         self.outbox = Outbox()
         self.model = asyncio.create_task(opening)  # a search needn't wait for it
-        self._usage = Usage()
+        self.usage = Usage()
 
     async def window(self) -> int:
         return await context_tokens(await self.model)
@@ -39,11 +39,11 @@ class Step:
 
     def result(self, reply: Reply) -> StepResult:
         return StepResult(
-            text=reply.text, reasoning=reply.reasoning, usage=self._usage, model=self.model.result().name
+            text=reply.text, reasoning=reply.reasoning, usage=self.usage, model=self.model.result().name
         )
 
     def _counted(self, reply: Reply) -> Reply:
-        add_usage(self._usage, reply.usage)
+        add_usage(self.usage, reply.usage)
         return reply
 
 

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from citewell.errors import InvalidArgument
-from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, AGENT_MODE_WORKFLOW, Agent
 from citewell.v1.runs_pb2 import CreateRunRequest
 from citewell.values import unpacked
 from citewell_agent.agents import Agents
 from citewell_agent.attachments import Attachments
 from citewell_agent.conversations.store import Conversations
+from citewell_agent.tools.offers import Offers
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.retrieval_pb2 import CheckReadableRequest
 from citewell_common.internal.v1.steps_pb2 import Task
@@ -23,13 +24,15 @@ class Tasks:
     conversations: Conversations
     attachments: Attachments
     retrieval: RetrievalStub
+    offers: Offers
 
-    async def plan(self, caller: Caller, run_id: str, asked: CreateRunRequest) -> Task:
+    async def plan(self, caller: Caller, run_id: str, asked: CreateRunRequest, lender_id: str) -> Task:
         if not asked.question.strip():
             raise InvalidArgument("question is blank")
-        task = Task(run_id=run_id, question=asked.question)
-        await self._choose_agent(caller, asked, task)
+        task = Task(run_id=run_id, question=asked.question, in_workflow=bool(lender_id))
+        await self._choose_agent(caller, asked, task, lender_id)
         _override(asked, task)
+        task.workflows.extend(await self.offers.workflows_for(caller, task))
         for each in dict.fromkeys(asked.attachments):
             task.attachments.append((await self.attachments.find(caller, each)).id)
         if asked.HasField("history"):
@@ -41,9 +44,11 @@ class Tasks:
             task.conversation_id = str(await self.conversations.start(caller, task))
         return task
 
-    async def _choose_agent(self, caller: Caller, asked: CreateRunRequest, task: Task) -> None:
+    async def _choose_agent(
+        self, caller: Caller, asked: CreateRunRequest, task: Task, lender_id: str
+    ) -> None:
         if asked.agent:
-            row = await self.agents.find(caller, asked.agent)
+            row = await self.agents.find_lent(caller, asked.agent, lender_id)
             task.agent.CopyFrom(self.agents.spec_of(row))
             task.lender_id = str(row.owner_id)
         else:
@@ -55,12 +60,15 @@ class Tasks:
 
 def _override(asked: CreateRunRequest, task: Task) -> None:
     task.agent.mode = asked.mode or task.agent.mode
+    if task.agent.mode == AGENT_MODE_WORKFLOW and not task.agent.workflow:
+        raise InvalidArgument("the mode workflow is for an agent that has one")
     if asked.HasField("output_schema"):
         validator_for(unpacked(asked.output_schema, "output_schema"), "output_schema")
         task.agent.output_schema.CopyFrom(asked.output_schema)
     if asked.HasField("unattended"):
         its_tools = set(map(name_key, task.agent.tools))
-        if unknown := [name for name in asked.unattended.tools if name_key(name) not in its_tools]:
+        unknown = [name for name in asked.unattended.tools if name_key(name) not in its_tools]
+        if unknown and not (task.in_workflow or task.agent.workflow):  # there, other nodes may use them
             raise InvalidArgument(
                 f"unattended.tools has {unknown[0][:100]!r}, which is not one of the agent's tools"
             )

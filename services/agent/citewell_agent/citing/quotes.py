@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import Stemmer
 
 from citewell.v1.sources_pb2 import Citation, Source
-from citewell_agent.citing.markers import find_markers, without_markers
+from citewell_common.markers import find_markers, without_markers
 from citewell_common.sources import cite
 
 _QUOTE_CHARACTERS = 300  # a longer sentence is still quoted whole

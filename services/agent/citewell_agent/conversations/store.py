@@ -20,6 +20,7 @@ _TITLE_CHARACTERS = 100
 # With the sources, this leaves room for an answer in a window of 8,000 tokens.
 _HISTORY_CHARACTERS = 16_000
 _HISTORY_TURNS = 50
+_MAX_ATTACHMENTS = 20  # of one message
 
 
 def turns_of(caller: Caller, conversation: UUID) -> Select[*tuple[Any, ...]]:
@@ -90,4 +91,8 @@ def _history(newest_first: list[Turn]) -> History:
             ChatMessage(speaker=SPEAKER_USER, text=turn.question, attachments=turn.attachments),
             ChatMessage(speaker=SPEAKER_ASSISTANT, text=turn.answer),
         ]
+    in_view = {each for message in messages for each in message.attachments}
+    older = (each for turn in newest_first for each in turn.attachments if each not in in_view)
+    for first in messages[:1]:  # files outlast the turns that they came with
+        first.attachments.extend(list(dict.fromkeys(older))[: _MAX_ATTACHMENTS - len(first.attachments)])
     return History(messages=messages)

@@ -7,14 +7,12 @@ from collections.abc import Collection
 from citewell.errors import InvalidArgument
 from citewell.v1.tools_pb2 import AUTH_TYPE_API_KEY, AUTH_TYPE_BASIC, AUTH_TYPE_OAUTH, Tool
 from citewell.values import unpacked
-from citewell_agent.tools.remote.access import ToolFailure
 from citewell_agent.tools.remote.endpoints import PLACEHOLDER
 from citewell_agent.tools.remote.http import endpoint_of
 from citewell_agent.tools.remote.openapi import endpoints_in
 from citewell_common.egress import parsed_url
 from citewell_common.schemas import validator_for
-
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+from citewell_common.web import CallFailure, fits_a_header, is_header_name
 
 
 async def check_tool(tool: Tool, commands: Collection[str]) -> None:
@@ -32,13 +30,15 @@ async def check_tool(tool: Tool, commands: Collection[str]) -> None:
     if tool.openapi.HasField("document"):
         try:
             await asyncio.to_thread(endpoints_in, tool.openapi.document.text, tool.openapi)
-        except ToolFailure as error:
+        except CallFailure as error:
             raise InvalidArgument(f"tool {tool.name!r} can't be used: {error}") from None
     if tool.HasField("mcp") and not tool.mcp.url and tool.mcp.command not in commands:
         listed = ", ".join(commands) or "none"
         raise InvalidArgument(
             f"mcp.command must be one that CITEWELL_MCP_COMMANDS lists, and it lists {listed}"
         )
+    if tool.HasField("auth") and tool.HasField("workflow"):
+        raise InvalidArgument("auth is not for a workflow")
     if tool.HasField("auth"):
         _check_auth(tool)
 
@@ -57,7 +57,7 @@ def _check_http(tool: Tool) -> None:
     if unknown := [name for name in PLACEHOLDER.findall(http.url) if name not in known]:
         raise InvalidArgument(f"http.url has {{{unknown[0]}}}, which is not among http.parameters")
     for name, value in http.headers.items():
-        if not (_HEADER_NAME.fullmatch(name) and _fits_a_header(value)):
+        if not (is_header_name(name) and fits_a_header(value)):
             raise InvalidArgument(f"http.headers has {name[:100]!r}, whose name or value can't be sent")
 
 
@@ -79,11 +79,7 @@ def _check_auth(tool: Tool) -> None:
             raise InvalidArgument("auth.client_id and auth.issuer go together")
     elif not tool.has_secret and auth.type != AUTH_TYPE_BASIC:
         raise InvalidArgument("auth.secret is required")
-    if auth.type != AUTH_TYPE_BASIC and not _fits_a_header(auth.secret):
+    if auth.type != AUTH_TYPE_BASIC and not fits_a_header(auth.secret):
         raise InvalidArgument("auth.secret has characters that can't be sent in a header; copy it again")
-    if auth.HasField("header") and not _HEADER_NAME.fullmatch(auth.header):
+    if auth.HasField("header") and not is_header_name(auth.header):
         raise InvalidArgument("auth.header is not the name of a header")
-
-
-def _fits_a_header(value: str) -> bool:
-    return value.isascii() and value.isprintable() and value == value.strip()

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 
 from citewell.errors import FailedPrecondition, NotFound
 from citewell.v1.tools_pb2 import APPROVAL_POLICY_NONE, ToolFunction
-from citewell.values import packed
+from citewell.values import packed, unpacked
 from citewell_agent.tools.builtin.catalogue import Builtins
 from citewell_agent.tools.names import function_names
-from citewell_agent.tools.remote.access import NeedsAuthorization, ToolFailure
+from citewell_agent.tools.parameters import parameters_from
+from citewell_agent.tools.remote.access import NeedsAuthorization, Operation
 from citewell_agent.tools.remote.openapi import MAX_OPERATIONS
 from citewell_agent.tools.remote.tools import RemoteTools
+from citewell_agent.tools.store import Tools, hash_of
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
 from citewell_common.internal.v1.calls_pb2 import Function
-from citewell_common.internal.v1.steps_pb2 import Task
-from citewell_common.resources.table import name_key
+from citewell_common.internal.v1.steps_pb2 import Task, WorkflowOffer
+from citewell_common.resources.table import name_key, named
 from citewell_common.text import EVENT_CHARACTERS, cut, printable
+from citewell_common.web import CallFailure
 
 _MAX_DESCRIPTION_CHARACTERS = 4000
 
@@ -37,28 +40,30 @@ class Offers:
         """Raises `NeedsAuthorization` if there is someone to ask."""
         unattended = task.HasField("unattended")
         allowed = set(map(name_key, task.unattended.tools if unattended else task.agent.tools))
-        named = [name for name in dict.fromkeys(map(name_key, task.agent.tools)) if name in allowed]
+        usable = [name for name in dict.fromkeys(map(name_key, task.agent.tools)) if name in allowed]
         left_out: list[str] = []
 
         async def functions_of(name: str) -> list[Function]:
             try:
-                return await self._functions(caller, await self.remote.find(caller, name, task.lender_id))
+                return await self._functions(
+                    caller, await self.remote.find(caller, name, task.lender_id), task.workflows
+                )
             except NeedsAuthorization as need:
                 if not unattended and need.tool not in declined:
                     raise
                 left_out.append(f"tool {need.tool!r} is not authorized")
-            except (NotFound, ToolFailure) as error:
+            except (NotFound, CallFailure) as error:
                 left_out.append(cut(str(error), EVENT_CHARACTERS))
             return []
 
         listed = await asyncio.gather(
-            *(functions_of(name) for name in named if name not in self.builtins.by_name)
+            *(functions_of(name) for name in usable if name not in self.builtins.by_name)
         )
         functions = self._named([function for some in listed for function in some])
+        functions[:0] = [each.function for each in self.builtins.for_task(task, usable)]
         if unattended:
             for function in functions:
                 function.approval = APPROVAL_POLICY_NONE
-        functions[:0] = [each.function for each in self.builtins.for_task(task, named)]
         if len(functions) > MAX_OPERATIONS:
             raise FailedPrecondition(
                 f"the agent's tools have {len(functions)} functions, and a model takes {MAX_OPERATIONS}; "
@@ -66,12 +71,35 @@ class Offers:
             )
         return Offer(functions, left_out)
 
-    async def of_tool(self, caller: Caller, name: str) -> list[ToolFunction]:
-        functions = await self._functions(caller, await self.remote.find(caller, name))
-        return [function.offer for function in self._named(functions)]
+    async def of_tool(self, caller: Caller, name: str, lender_id: str = "") -> list[Function]:
+        return self._named(await self._functions(caller, await self.remote.find(caller, name, lender_id), ()))
 
-    async def _functions(self, caller: Caller, row: Row) -> list[Function]:
+    async def workflows_for(self, caller: Caller, task: Task) -> list[WorkflowOffer]:
+        """Only the workflow service can say what they take."""
+        names = [name for name in task.agent.tools if name_key(name) not in self.builtins.by_name]
+        rows = await self.remote.database.all(named(Tools.kind, caller.workspace, names)) if names else []
+        return [
+            WorkflowOffer(
+                tool_id=str(row.id), workflow=row.spec["workflow"]["name"], lender_id=str(row.owner_id)
+            )
+            for row in rows
+            if "workflow" in row.spec
+        ]
+
+    async def _functions(
+        self, caller: Caller, row: Row, workflows: Sequence[WorkflowOffer]
+    ) -> list[Function]:
         tool = self.remote.store.spec_of(row)
+        pinned = next((each for each in workflows if each.tool_id == str(row.id)), WorkflowOffer())
+        if pinned.problem:
+            raise CallFailure(f"tool {row.name!r} can't be used: {pinned.problem}")
+        if tool.HasField("workflow"):
+            parameters = parameters_from(unpacked(pinned.parameters))
+            operations: Sequence[Operation] = [
+                Operation(row.name, tool.description or pinned.description, parameters, False)
+            ]
+        else:
+            operations = await self.remote.operations(caller, row)
         return [
             Function(
                 offer=ToolFunction(
@@ -80,12 +108,14 @@ class Offers:
                 ),
                 tool=row.name,
                 tool_id=str(row.id),
+                tool_hash=hash_of(row),
                 operation=operation.name,
+                program_id=pinned.program_id,
                 approval=tool.approval,
                 read_only=tool.read_only or operation.read_only,
                 repeatable=tool.read_only or operation.read_only or tool.idempotent,
             )
-            for operation in await self.remote.operations(caller, row)
+            for operation in operations
         ]
 
     def _named(self, functions: Sequence[Function]) -> list[Function]:

@@ -24,14 +24,28 @@ def parameters_from(schema: object) -> Schema:
 
 
 def checked(schema: Schema) -> Schema:
-    """Of a schema that isn't valid, only the names are kept, and the tool's server does the checking."""
-    schema = {**schema, "type": "object", "properties": schema.get("properties") or {}}
+    """What isn't valid in a schema is left out, and the tool's server does that checking."""
+    given = schema.get("properties")
+    properties = {name: _valid_part(each) for name, each in given.items()} if isinstance(given, dict) else {}
+    return _valid_part({**schema, "type": "object", "properties": properties})
+
+
+def _valid_part(schema: Any) -> Schema:
+    if not isinstance(schema, dict):
+        return {}
+    return (
+        schema
+        if _is_valid(schema)
+        else {key: value for key, value in schema.items() if _is_valid({key: value})}
+    )
+
+
+def _is_valid(schema: Schema) -> bool:
     try:
         validator_for(schema)
     except InvalidArgument:
-        names = schema["properties"] if isinstance(schema["properties"], dict) else ()
-        return {"type": "object", "properties": {name: {} for name in names}}
-    return schema
+        return False
+    return True
 
 
 def pointed_at(document: object, reference: str) -> Any:
@@ -65,6 +79,12 @@ def inlined(schema: object, document: object) -> Schema:
                 own[key] = {str(name): expand(item, (*within, key)) for name, item in value.items()}
             elif key not in _LEFT_OUT and not str(key).startswith("x-"):
                 own[key] = value
+        if (
+            isinstance(fields := own.get("properties"), dict) and "required" in own
+        ):  # only the server sets some
+            own["required"] = [
+                name for name in own["required"] if not _as_object(fields.get(str(name))).get("readOnly")
+            ]
         reference = node.get("$ref")
         if isinstance(reference, str) and reference not in within:
             return _as_object(expand(pointed_at(document, reference), (*within, reference))) | own

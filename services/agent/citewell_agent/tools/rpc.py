@@ -1,7 +1,9 @@
 import logging
 from dataclasses import dataclass
 
-from citewell.errors import CitewellError, FailedPrecondition, Unavailable
+from pydantic_ai.messages import ToolCallPart
+
+from citewell.errors import CitewellError, FailedPrecondition, InvalidArgument, Unavailable
 from citewell.v1.tools_pb2 import (
     AUTH_TYPE_OAUTH,
     AuthorizeToolRequest,
@@ -13,11 +15,13 @@ from citewell.values import unpacked
 from citewell_agent.models import open_model
 from citewell_agent.tools.builtin.catalogue import Builtins
 from citewell_agent.tools.builtin.definition import saying
+from citewell_agent.tools.calls import calls_from
 from citewell_agent.tools.offers import Offers
-from citewell_agent.tools.remote.access import NeedsAuthorization
+from citewell_agent.tools.remote.access import NeedsAuthorization, chosen
 from citewell_agent.tools.remote.oauth import OAuth
 from citewell_agent.tools.remote.tools import RemoteTools
 from citewell_agent.tools.review import review
+from citewell_agent.tools.store import hash_of
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.calls_pb2 import (
@@ -25,10 +29,12 @@ from citewell_common.internal.v1.calls_pb2 import (
     FinishAuthorizationRequest,
     MakeCallRequest,
     MakeCallResponse,
+    PrepareCallRequest,
+    PrepareCallResponse,
     ReviewCallRequest,
     ReviewCallResponse,
 )
-from citewell_common.text import cut
+from citewell_common.web import Unanswered
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +50,9 @@ class ToolService:
     async def list_tool_functions(
         self, caller: Caller, request: ListToolFunctionsRequest
     ) -> ListToolFunctionsResponse:
-        return ListToolFunctionsResponse(functions=await self.offers.of_tool(caller, request.name))
+        return ListToolFunctionsResponse(
+            functions=[each.offer for each in await self.offers.of_tool(caller, request.name)]
+        )
 
     async def authorize_tool(self, caller: Caller, request: AuthorizeToolRequest) -> AuthorizeToolResponse:
         access = await self.remote.store.access(caller.id, await self.remote.find(caller, request.name))
@@ -54,6 +62,22 @@ class ToolService:
 
     async def finish_authorization(self, _: None, request: FinishAuthorizationRequest) -> Authorization:
         return await self.oauth.finish(request.callback, self.remote.access_by_id)
+
+    async def prepare_call(self, caller: Caller, request: PrepareCallRequest) -> PrepareCallResponse:
+        try:
+            functions = await self.offers.of_tool(caller, request.tool, request.lender_id)
+        except NeedsAuthorization as need:
+            return PrepareCallResponse(approval=need.as_approval())
+        if (await self.remote.find(caller, request.tool, request.lender_id)).spec.get("workflow"):
+            raise InvalidArgument(f"tool {request.tool!r} is a workflow; run that with a workflow node")
+        wanted = chosen([request.operation] * bool(request.operation), [each.operation for each in functions])
+        if len(wanted) != 1:
+            raise InvalidArgument(
+                f"tool {request.tool!r} needs an operation, one of: {', '.join(wanted[:50])}"
+            )
+        name = next(each.offer.name for each in functions if each.operation == wanted[0])
+        [call] = calls_from([ToolCallPart(name, request.arguments.text)], functions, unattended=False)
+        return PrepareCallResponse(call=call)
 
     async def review_call(self, caller: Caller, request: ReviewCallRequest) -> ReviewCallResponse:
         try:
@@ -74,10 +98,9 @@ class ToolService:
                 return MakeCallResponse(approval=need.as_approval())
             reply = saying(f"tool {need.tool!r} is not authorized", failed=True)
         except CitewellError as error:
-            reply = saying(str(error), failed=True)
+            reply = saying(str(error), failed=True, in_doubt=isinstance(error, Unanswered))
         if reply.outcome.failed:
-            name, cause = request.function.offer.name, cut(reply.outcome.text, 80)
-            log.info("a call to %s in run %s failed: %s", name, request.context.run_id, cause)
+            log.info("a call to %s in run %s failed", request.function.offer.name, request.context.run_id)
         return reply
 
     async def _call(self, caller: Caller, request: MakeCallRequest) -> MakeCallResponse:
@@ -85,8 +108,8 @@ class ToolService:
         if not function.tool_id:
             return await self.builtins.by_name[function.tool].call(caller, context, arguments)
         row = await self.remote.find(caller, function.tool, context.lender_id)
-        if str(row.id) != function.tool_id:
-            raise FailedPrecondition(f"tool {function.tool!r} has been replaced since the run began")
+        if hash_of(row) != function.tool_hash or "workflow" in row.spec:
+            raise FailedPrecondition(f"tool {function.tool!r} has been changed since the run began")
         result = await self.remote.call(
             caller, row, function.operation, arguments, request.idempotency_key, context.run_id
         )

@@ -1,5 +1,7 @@
 """Tools as resources. A tool's secret is kept by identity, under the tool and its owner."""
 
+import hashlib
+import json
 from collections.abc import Collection
 from uuid import UUID
 
@@ -72,3 +74,11 @@ class Tools(ResourceStore[Tool]):
 
 def _key_of_secret(row: Row) -> str:
     return f"tools/{row.id}/{row.owner_id}"
+
+
+def hash_of(row: Row) -> str:
+    """Of what a call does, so that an approval holds only for that."""
+    essence = [
+        row.spec.get(name) for name in ("http", "openapi", "mcp", "workflow", "read_only", "idempotent")
+    ]
+    return hashlib.sha256(json.dumps([str(row.id), essence], sort_keys=True).encode()).hexdigest()

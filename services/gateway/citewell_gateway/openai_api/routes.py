@@ -94,8 +94,10 @@ async def _answer(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[_Par
     transcript, finish_reason = Transcript(), "stop"
     async with aclosing(events):
         async for event in events:
-            if event.answer_reset.was_remark:
-                yield {"content": transcript.end_remark()}
+            if event.node and event.HasField("answer_delta"):  # a workflow's own text is never taken back
+                yield {"content": transcript.settle(event.answer_delta.text)}
+            elif event.answer_reset.was_remark:
+                yield {"content": transcript.settle("\n\n")}
             elif event.HasField("reasoning_delta"):
                 yield {"reasoning_content": event.reasoning_delta.text}
             elif event.HasField("answer_reset"):

@@ -13,11 +13,11 @@ class Transcript:
     def reset(self) -> None:
         self._answer = ""
 
-    def end_remark(self) -> str:
-        """What to send so that the answer starts apart from what the model said on the way."""
+    def settle(self, closing: str) -> str:
+        """What to send so that the text so far ends with `closing`, and a later retry leaves it alone."""
         unsent = self.flush()
         self._sent = self._answer = ""
-        return f"{unsent}\n\n"
+        return unsent + closing
 
     def add(self, text: str) -> str:
         """What to send."""

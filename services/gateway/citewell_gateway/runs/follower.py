@@ -67,6 +67,8 @@ class Follower:
             early = []
             reread_at = time.monotonic() + _REREAD_SECONDS
             while story.number >= page.last_number and (arrival := await _next(queue, reread_at)):
+                if arrival.number > story.number and not arrival.HasField("event"):
+                    break
                 if story.misses_events_before(arrival):
                     early.append(arrival)
                     break

@@ -62,7 +62,7 @@ class Story:
         self.number += 1
         if kind in ("step_started", "step_finished", "step_failed", "tool_finished"):
             self.steps.pop(event.step, None)
-        if kind == "step_started" and len(self.steps) < _MOST_FOLLOWED:
+        if kind == "step_started" and not event.node and len(self.steps) < _MOST_FOLLOWED:
             self.steps[event.step] = _Told(event.attempt)
         yield self._stamped(event)
 

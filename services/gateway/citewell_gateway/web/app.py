@@ -12,6 +12,7 @@ from citewell.errors import Cancelled, CitewellError, Internal, NotFound, Unauth
 from citewell_gateway.api import Api
 from citewell_gateway.openai_api.protocol import error_response
 from citewell_gateway.openai_api.routes import openai_routes
+from citewell_gateway.web.hooks import hook_routes
 from citewell_gateway.web.oauth import oauth_routes
 from citewell_gateway.web.openapi import describe_rest_routes
 from citewell_gateway.web.probes import PROBES, open_routes
@@ -36,6 +37,7 @@ def create_app(api: Api) -> FastAPI:
     )
     app.include_router(openai_routes(api))
     app.include_router(oauth_routes(api))
+    app.include_router(hook_routes(api))
     add_rest_routes(app, api)
     app.include_router(open_routes(api.channels))
     hand_written = app.openapi

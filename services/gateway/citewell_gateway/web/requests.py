@@ -25,14 +25,18 @@ async def session_of(request: Request, keys: Keys) -> Session:
     return await keys.open_session(bearer_secret(request.headers.get("authorization", "")))
 
 
-async def json_body(request: Request) -> Any:
+async def raw_body(request: Request) -> bytes:
     body = bytearray()
     async for piece in request.stream():
         body += piece
         if len(body) > MAX_REQUEST_BYTES:
             raise OutOfRange(f"the body is larger than the limit of {MAX_REQUEST_BYTES // 2**20} MB")
+    return bytes(body)
+
+
+async def json_body(request: Request) -> Any:
     try:
-        return json.loads(body or b"{}")
+        return json.loads(await raw_body(request) or b"{}")
     except RecursionError:
         raise InvalidArgument("the body is nested too deeply") from None
     except ValueError as error:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from uuid import UUID
 
-from sqlalchemy import and_, or_
+from sqlalchemy import and_, or_, select, tuple_
 
 from citewell.errors import InvalidArgument
 from citewell.kinds import Kind
@@ -15,7 +15,8 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of, not_found, scoped
 from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
-from citewell_common.resources.table import name_key, resources
+from citewell_common.resources.table import name_key, of_kind, resources
+from citewell_identity.tables import memberships
 
 GROUP, USER, SERVICE_ACCOUNT = Kind(Group), Kind(User), Kind(ServiceAccount)
 
@@ -54,6 +55,20 @@ class Subjects:
                 raise not_found(subject[0].label, subject[1])
             result.ids_by_name[given] = str(subject_id)
         return result
+
+    async def addresses(self, workspace: UUID, names: Iterable[str]) -> list[str]:
+        """Of the users among them, and in their groups."""
+        wanted = [(kind.name, name_key(name)) for kind, name in filter(None, map(_parse, names))]
+        is_named = (
+            resources.c.workspace_id == workspace,
+            tuple_(resources.c.kind, resources.c.name_key).in_(wanted),
+        )
+        ids = [row.id for row in await self._database.all(select(resources.c.id).where(*is_named))]
+        members = select(memberships.c.principal_id).where(memberships.c.group_id == any_of(ids))
+        users = of_kind(USER, workspace).where(
+            or_(resources.c.id == any_of(ids), resources.c.id.in_(members))
+        )
+        return sorted(row.name for row in await self._database.all(users))
 
 
 def _parse(subject: str) -> tuple[Kind, str] | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from uuid import UUID
 
@@ -11,11 +12,10 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from citewell.errors import CitewellError, NotFound, Unavailable
 from citewell.v1.runs_pb2 import RunEvent, StepFailed
-from citewell_common.auth.caller import Caller, Credentials, bearer
+from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.identity_pb2 import IssueTokenRequest
 from citewell_common.temporal import heartbeating
 from citewell_workflow.driving.loop import Due, Order, Report
 from citewell_workflow.journal.change import Change
@@ -23,8 +23,9 @@ from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal
 from citewell_workflow.steps.attempt import Attempt, Superseded
 from citewell_workflow.steps.kinds import Flow
-from citewell_workflow.tables import CANCELLED, READY, RUNNING, steps
+from citewell_workflow.tables import BUSY, CANCELLED, RUNNING, steps
 
+EARLY_STEP = 2  # an agent's first call to its model, which doesn't wait for Temporal
 _CLAIM_SECONDS = 60  # how long an early attempt's report waits for its activity
 
 
@@ -44,7 +45,7 @@ class Activities:
         self._identity = identity
         self._flow = flow
         self._at_once = at_once
-        self._in_hand: dict[asyncio.Timeout, tuple[UUID, int]] = {}  # each attempt's off switch, and its step
+        self._in_hand: dict[asyncio.Timeout, tuple[UUID, int, int]] = {}  # each attempt, by its off switch
         self._unclaimed: dict[Order, asyncio.Task[Report]] = {}
 
     @property
@@ -55,17 +56,17 @@ class Activities:
         change.begin_attempt(step)
         self._flow.kind_of(step).attempt_began(change, step)
 
-    def perform_early(self, change: Change, step: Step, owner: Caller) -> None:
+    def perform_early(self, change: Change, step: Step, caller: Caller) -> None:
         """Goes on with an attempt before Temporal asks for it, for the activity to take over.
 
         Eager start brings the activity to this process. If it goes elsewhere, its attempt replaces this one.
         """
 
-        async def credentials() -> Credentials:
-            return owner.credentials
+        async def owner() -> Caller:
+            return caller
 
         order = Order(change.run.id, step.number)
-        attempt = Attempt(self._journal, self._live, change, step, credentials)
+        attempt = Attempt(self._journal, self._live, change, step, owner)
         work = self._unclaimed[order] = asyncio.create_task(self._perform(attempt))
         later = asyncio.get_running_loop().call_later
         work.add_done_callback(lambda _: later(_CLAIM_SECONDS, self._unclaimed.pop, order, None))
@@ -83,49 +84,58 @@ class Activities:
 
     @activity.defn
     async def give_up(self, order: Order, cause: str) -> Report:
-        async def fail(change: Change) -> Report:
-            step = await change.step(order.step)
-            if step.status in (READY, RUNNING):
+        async def fail(change: Change) -> None:
+            if (step := change.steps[order.step]).status in BUSY or _is_ringing(step):
                 await self._flow.kind_of(step).went_wrong(
                     change, step, Unavailable(f"the step gave up: {cause}")
                 )
-            return await _all_that_is_ready(change)
 
-        return await self._journal.change(UUID(order.run_id), fail, step=order.step)
+        change, _ = await self._journal.change(UUID(order.run_id), fail, step=order.step)
+        return await _all_that_is_due(change)
 
     async def stop_cancelled(self) -> None:
-        """Goes by Postgres, so it works whichever replica took the cancellation, and with Temporal down."""
+        """Goes by Postgres, so it works whichever replica stopped the step, and with Temporal down."""
         if self._in_hand:
-            in_hand = tuple_(steps.c.run_id, steps.c.number).in_(self._in_hand.values())
-            query = select(steps.c.run_id, steps.c.number).where(in_hand, steps.c.status == CANCELLED)
+            attempt = steps.c.run_id, steps.c.number, steps.c.attempt
+            query = select(*attempt).where(
+                tuple_(*attempt).in_(self._in_hand.values()), steps.c.status == CANCELLED
+            )
             cancelled = set(map(tuple, await self._database.all(query)))
-            for switch, step in self._in_hand.items():
-                if step in cancelled and not switch.expired():
+            for switch, each in self._in_hand.items():
+                if each in cancelled and not switch.expired():
                     switch.reschedule(0)
 
     async def _attempt(self, order: Order) -> Report:
-        async def begin(change: Change) -> Attempt | Report:
-            step = await change.step(order.step)
-            if step.status not in (READY, RUNNING):  # the report of an earlier attempt was lost
-                return await _all_that_is_ready(change)
-            self.begin(change, step)
-            return Attempt(self._journal, self._live, change, step, partial(self._credentials, change.owner))
+        async def begin(change: Change) -> bool:
+            step = change.steps[order.step]
+            if step.status in BUSY:
+                self.begin(change, step)
+            elif _is_ringing(step):
+                await self._flow.kind_of(step).alarm(change, step)
+            return step.status == RUNNING
 
-        begun = await self._journal.change(UUID(order.run_id), begin, step=order.step)
-        return begun if isinstance(begun, Report) else await self._perform(begun)
+        change, begun = await self._journal.change(UUID(order.run_id), begin, step=order.step)
+        step = change.steps[order.step]
+        if begun:
+            owner = partial(self._identity.caller_with_id, change.owner)
+            return await self._perform(Attempt(self._journal, self._live, change, step, owner))
+        if activity.info().attempt > 1 or order.step == EARLY_STEP:  # an earlier attempt's report may be lost
+            return await _all_that_is_due(change)
+        return Report([*change.due, step.due], change.has_ended)
 
     async def _perform(self, attempt: Attempt) -> Report:
-        switch, number = asyncio.timeout(None), attempt.step.number
-        self._in_hand[switch] = attempt.seen.run_id, number
+        switch = asyncio.timeout(None)
+        self._in_hand[switch] = attempt.seen.run_id, attempt.step.number, attempt.step.attempt
         try:
             with suppress(Superseded, TimeoutError):
                 async with switch:
                     await self._to_an_end(attempt)
-                again = [] if attempt.pause_seconds is None else [Due(number, attempt.pause_seconds)]
-                return Report([*map(Due, attempt.readied), *again], attempt.seen.has_ended)
+                return Report(attempt.due, attempt.seen.has_ended)
         finally:
             del self._in_hand[switch]
-        raise Unavailable("the attempt was replaced, or its step cancelled")  # the next one finds out which
+        return Report(
+            [Due(attempt.step.number)]
+        )  # it was replaced or cancelled; the next look finds out which
 
     async def _to_an_end(self, attempt: Attempt) -> None:
         kind = self._flow.kind_of(attempt.step)
@@ -137,11 +147,10 @@ class Activities:
         except CitewellError as error:
             await attempt.change(partial(kind.went_wrong, error=error))
 
-    async def _credentials(self, owner: UUID) -> Credentials:
-        request = IssueTokenRequest(principal_id=str(owner))
-        reply = await self._identity.stub.IssueToken(request, metadata=self._identity.service_credentials)
-        return bearer(reply.token)
+
+def _is_ringing(step: Step) -> bool:
+    return bool(step.alarm and step.alarm <= datetime.now(UTC))
 
 
-async def _all_that_is_ready(change: Change) -> Report:
-    return Report([Due(step.number) for step in await change.with_status(READY)], change.has_ended)
+async def _all_that_is_due(change: Change) -> Report:
+    return Report([step.due for step in await change.steps.with_work_due()], change.has_ended)

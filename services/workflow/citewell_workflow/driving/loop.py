@@ -1,7 +1,7 @@
 """The durable loop that drives every run: it has each step attempted when it is due.
 
 Its history holds numbers, and nothing that anyone said. It ends when nothing is due, so a run that waits for
-a person has no workflow until the decision starts one.
+a person with no timeout has no workflow until the decision starts one.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ class Order:
 @dataclass(frozen=True)
 class Due:
     step: int
-    in_seconds: float = 0
+    in_seconds: float | None = 0  # none calls it off
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,10 @@ class DriveRun:
     @workflow.signal
     def wake(self, due: list[Due]) -> None:
         for each in due:
-            self._due[each.step] = workflow.time() + each.in_seconds
+            if each.in_seconds is None:
+                self._due.pop(each.step, None)
+            else:
+                self._due[each.step] = workflow.time() + each.in_seconds
         self._has_news = True
 
     @workflow.run

@@ -1,34 +1,51 @@
 """A change to a run, built up in memory. The journal stores all of it or none."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, select
-
-from citewell.v1.approvals_pb2 import APPROVAL_STATUS_PENDING, Approval
 from citewell.v1.audit_pb2 import AuditEntry
-from citewell.v1.runs_pb2 import RUN_STATUS_RUNNING, RUN_STATUS_WAITING, Run, RunEvent, RunStatus
-from citewell.v1.sources_pb2 import Source
-from citewell_common.database.connection import Database, Row
-from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
+from citewell.v1.runs_pb2 import (
+    RUN_STATUS_RUNNING,
+    RUN_STATUS_WAITING,
+    Run,
+    RunEvent,
+    RunStatus,
+    StepCancelled,
+    Usage,
+)
+from citewell_common.database.connection import Database
+from citewell_common.internal.v1.journal_pb2 import Notification, RunState, StepRecord
+from citewell_common.usage import add_usage
+from citewell_workflow.driving.loop import Due
+from citewell_workflow.journal.entries import Entries
 from citewell_workflow.journal.step import Step
-from citewell_workflow.tables import CANCELLED, OPEN, READY, RUNNING, WAITING, steps
+from citewell_workflow.journal.tree import StepTree
+from citewell_workflow.notifications.addressing import addressed
+from citewell_workflow.tables import BUSY, CANCELLED, OPEN, QUEUED, READY, RUNNING, WAITING
+
+_STRETCH_SECONDS = 0.05  # of nodes in one change, after which the next waits for a turn of its own
+_TURNS_BETWEEN_BREATHS = 50
 
 
-@dataclass
 class Change:
-    database: Database
-    run_id: UUID
-    workspace: UUID
-    owner: UUID
-    state: RunState
-    events: list[RunEvent] = field(default_factory=list)
-    audit: list[AuditEntry] = field(default_factory=list)
-    _steps: dict[int, Step] = field(default_factory=dict)
-    _as_stored: dict[int, tuple[object, ...]] = field(default_factory=dict)
-    _readied: set[int] = field(default_factory=set)
+    def __init__(self, database: Database, workspace: UUID, owner: UUID, state: RunState) -> None:
+        self.run_id = UUID(state.run.id)
+        self.workspace = workspace
+        self.owner = owner
+        self.state = state
+        self.steps = StepTree(database, self.run_id, state.last_step)
+        self.entries = Entries(database, self.run_id, state.last_step)
+        self.events: list[RunEvent] = []
+        self.audit: list[AuditEntry] = []
+        self.notifications: list[Notification] = []
+        self.is_replay = False
+        self._agenda: deque[Callable[[], Awaitable[None]]] = deque()
+        self._rescheduled: set[int] = set()
+        self._stretch_began = 0.0
 
     @property
     def run(self) -> Run:
@@ -39,61 +56,55 @@ class Change:
         return self.run.status not in (RUN_STATUS_RUNNING, RUN_STATUS_WAITING)
 
     @property
-    def readied(self) -> list[int]:
-        """The steps that this change has made ready."""
-        return sorted(number for number in self._readied if self._steps[number].status == READY)
+    def due(self) -> list[Due]:
+        """What this change means for the durable loop."""
+        return [self.steps[number].due for number in sorted(self._rescheduled)]
 
     @property
     def seconds_spent(self) -> float:
         age = datetime.now(UTC) - self.run.create_time.ToDatetime(UTC)
         return age.total_seconds() - self.state.seconds_waited
 
-    def take_in(self, rows: Iterable[Row]) -> None:
-        for row in (row for row in rows if row.number not in self._steps):
-            self._steps[row.number] = step = Step.of(row)
-            self._as_stored[row.number] = step.columns()
+    def has_time(self) -> bool:
+        self._stretch_began = self._stretch_began or time.monotonic()
+        return not self.is_replay and time.monotonic() < self._stretch_began + _STRETCH_SECONDS
 
-    def changed_steps(self) -> list[tuple[object, ...]]:
-        now = ((number, step.columns()) for number, step in self._steps.items())
-        return [columns for number, columns in now if columns != self._as_stored.get(number)]
+    def tick(self) -> int:
+        self.state.last_tick += 1
+        return self.state.last_tick
 
-    async def step(self, number: int) -> Step:
-        if number not in self._steps:
-            await self._load(steps.c.number == number)
-        return self._steps[number]
+    def later(self, consequence: Callable[[], Awaitable[None]]) -> None:
+        """Within this change. A long chain of steps would overflow the stack if each called the next."""
+        self._agenda.append(consequence)
 
-    async def parts(self, parent: Step, since: int = 0) -> list[Step]:
-        await self._load(steps.c.parent == parent.number, steps.c.number >= since)
-        return [
-            step
-            for number, step in sorted(self._steps.items())
-            if step.parent == parent.number and number >= since
-        ]
-
-    async def with_status(self, *statuses: str) -> list[Step]:
-        await self._load(steps.c.status.in_(statuses))
-        return [step for step in self._steps.values() if step.status in statuses]
+    async def catch_up(self) -> None:
+        turns = 0
+        while self._agenda:
+            await self._agenda.popleft()()
+            if not (turns := turns + 1) % _TURNS_BETWEEN_BREATHS:
+                await asyncio.sleep(0)
 
     def add(self, parent: Step | None, record: StepRecord) -> Step:
         self.state.last_step += 1
-        step = Step(self.state.last_step, parent.number if parent else 0, record)
-        self._steps[step.number] = step
+        self.steps.insert(step := Step(self.state.last_step, parent.number if parent else 0, record))
         return step
 
-    def move(self, step: Step, status: str) -> None:
-        self.state.busy_steps += _is_busy(step, status) - _is_busy(step, step.status)
+    def move(self, step: Step, status: str, alarm: datetime | None = None) -> None:
+        self.state.busy_steps += (status in BUSY) - (step.status in BUSY)
         if step.status == WAITING:
-            step.deciders = []
             others = [approval for approval in self.run.approvals if approval.step != step.number]
             del self.run.approvals[:]
             self.run.approvals.extend(others)
-        step.status = status
-        if status == READY:
-            self._readied.add(step.number)
-        if status in (READY, RUNNING, WAITING) and not step.record.HasField("start_time"):
+        if status == READY or alarm or step.alarm:
+            self._rescheduled.add(step.number)
+        elif status == RUNNING:
+            self._rescheduled.discard(step.number)
+        if step.status == QUEUED and status != CANCELLED:
             step.record.start_time.GetCurrentTime()
+        step.status, step.alarm = status, alarm
         if status not in OPEN:
             step.record.end_time.GetCurrentTime()
+            step.record.end_tick = self.tick()
 
     def begin_attempt(self, step: Step) -> None:
         """From now on, earlier attempts at the step can't write."""
@@ -103,55 +114,42 @@ class Change:
     def emit(self, step: Step | None, event: RunEvent) -> None:
         if step:
             event.step, event.attempt = step.number, step.attempt
+            if step.record.HasField("node"):
+                event.node = step.record.node.id
         event.create_time.GetCurrentTime()
         self.events.append(event)
 
-    def ask(self, step: Step, approval: Approval) -> None:
-        """The step waits until a person decides."""
-        approval.id = f"{step.number}.{len(step.record.approvals) + 1}"
-        approval.run_id, approval.step, approval.status = self.run.id, step.number, APPROVAL_STATUS_PENDING
-        approval.create_time.GetCurrentTime()
-        self.move(step, WAITING)
-        step.deciders = [self.owner]
-        step.record.approvals.append(approval)
-        self.run.approvals.append(approval)
-        self.emit(step, RunEvent(approval_requested=approval))
+    def spend(self, step: Step, usage: Usage) -> None:
+        agents = [each.record.agent.spent for each in self.steps.ancestors(step) if each.kind == "agent"]
+        for total in (step.record.usage, *agents, self.run.usage):
+            add_usage(total, usage)
 
-    def number_sources(self, sources: Iterable[Source]) -> bool:
-        """Gives each the number that it has throughout the run, and says whether any is new."""
-        known = self.state.source_hashes
-        numbers, before = {each: number for number, each in enumerate(known, 1)}, len(known)
-        for source in sources:
-            if source.source_hash not in numbers:
-                known.append(source.source_hash)
-                numbers[source.source_hash] = len(known)
-            source.number = numbers[source.source_hash]
-        return len(known) > before
+    def notify(self, recipients: Iterable[str], notification: Notification) -> None:
+        self.notifications += addressed(notification, recipients)
 
-    async def end(self, status: RunStatus.ValueType, *, all_steps_ended: bool = False) -> None:
-        for step in [] if all_steps_ended else await self.with_status(*OPEN):
+    def cancel(self, steps: Sequence[Step]) -> None:
+        for step in steps:
             self.move(step, CANCELLED)
+            if step.kind == "node":
+                self.emit(step, RunEvent(step_cancelled=StepCancelled()))
+
+    def end(self, status: RunStatus.ValueType) -> None:
         self.run.status = status
         self.run.end_time.GetCurrentTime()
         self.emit(None, RunEvent(run_finished=self.run))
+        if self.state.notify:
+            finished = Notification(type="run.finished", run=self.run)
+            finished.run.ClearField("citations")  # those who are told may have no right to the sources
+            self.notify(self.state.notify, finished)
 
     def settle(self) -> None:
-        """A run waits when none of its steps can get on without a person."""
+        """A run waits when it has asked a person, and no step is at work."""
         is_stuck = bool(self.run.approvals) and not self.state.busy_steps
+        if self.run.status == RUN_STATUS_WAITING:
+            waited = datetime.now(UTC) - self.state.waiting_since.ToDatetime(UTC)
+            self.state.seconds_waited += waited.total_seconds()
+            self.run.status = RUN_STATUS_RUNNING
         if self.run.status == RUN_STATUS_RUNNING and is_stuck:
             self.run.status = RUN_STATUS_WAITING
             self.state.waiting_since.GetCurrentTime()
             self.emit(None, RunEvent(run_waiting=self.run))
-        elif self.run.status == RUN_STATUS_WAITING and not is_stuck:
-            self.run.status = RUN_STATUS_RUNNING
-            self.state.seconds_waited += (
-                datetime.now(UTC) - self.state.waiting_since.ToDatetime(UTC)
-            ).total_seconds()
-
-    async def _load(self, *conditions: ColumnElement[bool]) -> None:
-        self.take_in(await self.database.all(select(steps).where(steps.c.run_id == self.run_id, *conditions)))
-
-
-def _is_busy(step: Step, status: str) -> bool:
-    """A step that is made of others runs with no attempt of its own."""
-    return status == READY or (status == RUNNING and step.attempt > 0)

@@ -1,15 +1,17 @@
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Self
 from uuid import UUID
 
 from citewell_common.database.connection import Row
 from citewell_common.internal.v1.journal_pb2 import StepRecord
-from citewell_workflow.tables import OPEN, QUEUED
+from citewell_workflow.driving.loop import Due
+from citewell_workflow.tables import OPEN, QUEUED, READY
 
 
 @dataclass
 class Step:
-    """An entry in a run's journal. It either does one piece of work, or is made of other steps."""
+    """An entry in a run's journal. It does a piece of work, or is made of other steps."""
 
     number: int
     parent: int
@@ -17,10 +19,11 @@ class Step:
     status: str = QUEUED
     attempt: int = 0
     deciders: list[UUID] = field(default_factory=list)
+    alarm: datetime | None = None
 
     @classmethod
     def of(cls, row: Row) -> Self:
-        return cls(row.number, row.parent, row.record, row.status, row.attempt, row.deciders)
+        return cls(row.number, row.parent, row.record, row.status, row.attempt, row.deciders, row.alarm_time)
 
     @property
     def kind(self) -> str:
@@ -30,6 +33,21 @@ class Step:
     def is_open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def due(self) -> Due:
+        if self.status == READY:
+            return Due(self.number)
+        return Due(self.number, seconds_until(self.alarm))
+
     def columns(self) -> tuple[object, ...]:
         record = self.record.SerializeToString(deterministic=True)
-        return self.number, self.parent, self.status, self.attempt, record, ",".join(map(str, self.deciders))
+        deciders = ",".join(map(str, self.deciders))
+        return self.number, self.parent, self.status, self.attempt, record, deciders, self.alarm
+
+
+def from_now(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)
+
+
+def seconds_until(time: datetime | None) -> float | None:
+    return max((time - datetime.now(UTC)).total_seconds(), 0) if time else None

@@ -1,44 +1,57 @@
 """Stores a change to a run in one statement, so that the run, its steps and its events always agree."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from typing import TypeVar
 from uuid import UUID
 from weakref import WeakValueDictionary
 
-from sqlalchemy import Executable, and_, bindparam, or_, select, text
+from sqlalchemy import Executable, and_, bindparam, func, select, text
 
 from citewell.codec import enum_name
-from citewell.v1.runs_pb2 import Run, RunEvent, RunStatus
+from citewell.v1.runs_pb2 import RunEvent, RunStatus
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import not_found
 from citewell_common.events import LiveEvents
 from citewell_common.internal.v1.events_pb2 import LoggedEvent
 from citewell_common.internal.v1.journal_pb2 import RunState
+from citewell_common.resources.table import name_key
 from citewell_common.sources import References, withhold
 from citewell_workflow.journal.change import Change
 from citewell_workflow.tables import runs, steps
 
 T = TypeVar("T")
 
-_STEP_COLUMNS = ("numbers", "parents", "statuses", "attempts", "records", "deciders")
+_STEP_COLUMNS = ("numbers", "parents", "statuses", "attempts", "records", "deciders", "alarms")
+_ENTRY_COLUMNS = ("scopes", "names", "ticks", "writers", "contents")
 
 
 def _with_the_rest(change_to_run: str) -> Executable:
     return text(f"""
         WITH run AS ({change_to_run} RETURNING id, workspace_id),
         its_steps AS (
-            INSERT INTO steps (run_id, workspace_id, number, parent, status, attempt, record, deciders)
+            INSERT INTO steps (
+                run_id, workspace_id, number, parent, status, attempt, record, deciders, alarm_time
+            )
             SELECT id, workspace_id, number, parent, status, attempt, record,
-                CAST(string_to_array(deciders, ',') AS uuid[])
+                CAST(string_to_array(deciders, ',') AS uuid[]), alarm
             FROM run, unnest(
                 CAST(:numbers AS int[]), CAST(:parents AS int[]), CAST(:statuses AS text[]),
-                CAST(:attempts AS int[]), CAST(:records AS bytea[]), CAST(:deciders AS text[])
-            ) AS step (number, parent, status, attempt, record, deciders)
+                CAST(:attempts AS int[]), CAST(:records AS bytea[]), CAST(:deciders AS text[]),
+                CAST(:alarms AS timestamptz[])
+            ) AS step (number, parent, status, attempt, record, deciders, alarm)
             ON CONFLICT (run_id, number) DO UPDATE SET status = excluded.status, attempt = excluded.attempt,
-                record = excluded.record, deciders = excluded.deciders, update_time = now()
+                record = excluded.record, deciders = excluded.deciders, alarm_time = excluded.alarm_time,
+                update_time = now()
+        ),
+        its_entries AS (
+            INSERT INTO entries (run_id, workspace_id, scope, name, tick, step, value)
+            SELECT * FROM run, unnest(
+                CAST(:scopes AS int[]), CAST(:names AS text[]), CAST(:ticks AS int[]),
+                CAST(:writers AS int[]), CAST(:contents AS bytea[])
+            )
         ),
         its_events AS (
             INSERT INTO events (run_id, workspace_id, number, event)
@@ -48,6 +61,11 @@ def _with_the_rest(change_to_run: str) -> Executable:
         its_audit AS (
             INSERT INTO audit_outbox (id, workspace_id, entry)
             SELECT gen_random_uuid(), workspace_id, entry FROM run, unnest(CAST(:audit AS bytea[])) AS entry
+        ),
+        its_notifications AS (
+            INSERT INTO notifications (id, workspace_id, notification, tries)
+            SELECT gen_random_uuid(), workspace_id, notification, 0
+            FROM run, unnest(CAST(:notifications AS bytea[])) AS notification
         )
         SELECT id FROM run
     """)
@@ -55,9 +73,10 @@ def _with_the_rest(change_to_run: str) -> Executable:
 
 _CREATE = _with_the_rest("""
     INSERT INTO runs (
-        id, workspace_id, owner_id, readers, conversation_id, request_sha256, state, status, version
+        id, workspace_id, owner_id, readers, conversation_id, workflow_key, request_sha256,
+        state, status, version
     )
-    VALUES (:id, :workspace, :owner, '{}', :conversation, :request_sha256, :state, :status, 1)
+    VALUES (:id, :workspace, :owner, '{}', :conversation, :workflow, :request_sha256, :state, :status, 1)
     ON CONFLICT DO NOTHING
 """)
 _UPDATE = _with_the_rest("""
@@ -65,14 +84,19 @@ _UPDATE = _with_the_rest("""
     WHERE id = :id AND version = :version
 """)
 
-_named = steps.alias()
-_PARENT = select(_named.c.parent).where(
-    _named.c.run_id == bindparam("id"), _named.c.number == bindparam("step")
+_OF_THE_RUN = steps.c.run_id == bindparam("id")
+_line = (
+    select(steps.c.number, steps.c.parent)
+    .where(_OF_THE_RUN, steps.c.number == bindparam("step"))
+    .cte(recursive=True)
 )
-_STEP_AND_PARENT = or_(steps.c.number == bindparam("step"), steps.c.number == _PARENT.scalar_subquery())
+_line = _line.union_all(
+    select(steps.c.number, steps.c.parent).where(_OF_THE_RUN, steps.c.number == _line.c.parent)
+)
+_IN_LINE = steps.c.number == func.any(func.array(select(_line.c.number).scalar_subquery()))
 _LOAD = (
     select(runs.c.owner_id, runs.c.state, runs.c.version, steps)
-    .join_from(runs, steps, and_(steps.c.run_id == runs.c.id, _STEP_AND_PARENT))
+    .join_from(runs, steps, and_(steps.c.run_id == runs.c.id, _IN_LINE))
     .where(runs.c.id == bindparam("id"))
 )
 
@@ -88,44 +112,51 @@ class Journal:
         self._live = live
         self._locks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
-    def new(self, owner: Caller, run: Run) -> Change:
-        change = Change(self._database, UUID(run.id), owner.workspace, owner.id, RunState(run=run))
-        change.run.create_time.GetCurrentTime()
+    def new(self, owner: Caller, state: RunState) -> Change:
+        change = Change(self._database, owner.workspace, owner.id, state)
         change.emit(None, RunEvent(run_started=change.run))
         return change
 
     async def create(self, change: Change, request_sha256: bytes) -> bool:
-        """False if the run's id is taken."""
+        """False if the run's id is taken. No one can be following it yet, so nothing is published."""
         return await self._store(
             _CREATE,
             change,
             workspace=change.workspace,
             owner=change.owner,
             conversation=change.run.conversation_id or None,
+            workflow=name_key(change.run.workflow) or None,
             request_sha256=request_sha256,
         )
 
-    async def change(self, run_id: UUID, make: Callable[[Change], Awaitable[T]], *, step: int = 1) -> T:
+    async def change(
+        self, run_id: UUID, make: Callable[[Change], Awaitable[T]], *, step: int = 1
+    ) -> tuple[Change, T]:
         """`make` is called again if another process changed the run meanwhile, so it must only describe.
 
-        `step` and its parent are loaded along with the run.
+        `step` and its ancestors are loaded along with the run.
         """
         async with self._locks.setdefault(run_id, asyncio.Lock()):
             while rows := await self._database.all(_LOAD, {"id": run_id, "step": step}):
-                change = Change(self._database, run_id, rows[0].workspace_id, rows[0].owner_id, rows[0].state)
-                change.take_in(rows)
-                result = await make(change)
+                change = Change(self._database, rows[0].workspace_id, rows[0].owner_id, rows[0].state)
+                change.steps.take_in(rows)
+                result, before = await make(change), change.state.last_event
                 if await self._store(_UPDATE, change, version=rows[0].version):
-                    return result
+                    for number, event in enumerate(change.events, before + 1):
+                        await self._live.publish(
+                            run_id, change.owner, LoggedEvent(number=number, event=event)
+                        )
+                    return change, result
         raise not_found("run", run_id)
 
     async def _store(self, statement: Executable, change: Change, **values: object) -> bool:
-        change.settle()
-        changed, before = change.changed_steps(), change.state.last_event
+        await change.catch_up()
+        changed, before = change.steps.changed(), change.state.last_event
         if not changed and not change.events:
             return True
+        change.settle()
         change.state.last_event += len(change.events)
-        values |= {name: [row[index] for row in changed] for index, name in enumerate(_STEP_COLUMNS)}
+        values |= _by_column(_STEP_COLUMNS, changed) | _by_column(_ENTRY_COLUMNS, change.entries.added)
         values |= {
             "id": change.run_id,
             "state": _without_sources(change.state).SerializeToString(),
@@ -133,12 +164,13 @@ class Journal:
             "events": [_stored(event).SerializeToString() for event in change.events],
             "events_before": before,
             "audit": [entry.SerializeToString() for entry in change.audit],
+            "notifications": [notification.SerializeToString() for notification in change.notifications],
         }
-        if not await self._database.first(statement, values):
-            return False
-        for number, event in enumerate(change.events, before + 1):
-            await self._live.publish(change.run_id, change.owner, LoggedEvent(number=number, event=event))
-        return True
+        return bool(await self._database.first(statement, values))
+
+
+def _by_column(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, object]:
+    return {name: [row[index] for row in rows] for index, name in enumerate(names)}
 
 
 def _without_sources(state: RunState) -> RunState:
@@ -148,7 +180,7 @@ def _without_sources(state: RunState) -> RunState:
 
 
 def _stored(event: RunEvent) -> RunEvent:
-    copy = deepcopy(event)
+    copy = deepcopy(event) if references_in(event) else event
     for references in references_in(copy):
         withhold(references)
     return copy

@@ -1,6 +1,5 @@
 """People's decisions about what runs ask of them."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -8,16 +7,20 @@ from uuid import UUID
 from sqlalchemy import Select, select
 
 from citewell.codec import enum_name
-from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.errors import CitewellError, FailedPrecondition, InvalidArgument, PermissionDenied
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_AUTHORIZATION,
+    APPROVAL_KIND_FORM,
     APPROVAL_KIND_QUESTION,
+    APPROVAL_KIND_UNKNOWN_OUTCOME,
+    APPROVAL_STATUS_ANSWERED,
     APPROVAL_STATUS_APPROVED,
     APPROVAL_STATUS_REJECTED,
     AnswerRequest,
     Approval,
     ApprovalStatus,
     ApproveRequest,
+    Decision,
     ListApprovalsRequest,
     ListApprovalsResponse,
     RejectRequest,
@@ -28,14 +31,19 @@ from citewell_common.audit import audit_entry
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.paging import fetch_page
-from citewell_common.database.tables import not_found, parse_id
+from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.internal.v1.calls_pb2 import Authorization
+from citewell_common.resources.changes import only
 from citewell_workflow.driving.launcher import Launcher
+from citewell_workflow.journal.asking import close, keep_waiting
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal
+from citewell_workflow.runs import quorum
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import WAITING, steps
+
+_NEED_AN_ANSWER = APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM
 
 
 @dataclass(frozen=True)
@@ -49,104 +57,107 @@ class Approvals:
         query = _waiting_for(caller.subjects).where(steps.c.workspace_id == caller.workspace)
         order = [steps.c.update_time, steps.c.run_id, steps.c.number]
         rows, token = await fetch_page(self.database, query, request, order)
-        return ListApprovalsResponse(
-            approvals=[row.record.approvals[-1] for row in rows], next_page_token=token
-        )
+        theirs = [row.record.approvals[-1] for row in rows if quorum.may_decide(caller, Step.of(row))]
+        return ListApprovalsResponse(approvals=theirs, next_page_token=token)
 
     async def approve(self, caller: Caller, request: ApproveRequest) -> Approval:
-        decision = Approval(id=request.approval_id, status=APPROVAL_STATUS_APPROVED, comment=request.comment)
+        said = Approval(id=request.approval_id, status=APPROVAL_STATUS_APPROVED, comment=request.comment)
         if request.HasField("arguments"):
-            decision.arguments.CopyFrom(packed(unpacked(request.arguments, "arguments"), "arguments"))
-        return await self.decide(caller, request.run_id, decision)
+            said.arguments.CopyFrom(packed(unpacked(request.arguments, "arguments"), "arguments"))
+        return await self.decide(caller, request.run_id, said)
 
     async def reject(self, caller: Caller, request: RejectRequest) -> Approval:
-        decision = Approval(id=request.approval_id, status=APPROVAL_STATUS_REJECTED, comment=request.comment)
-        return await self.decide(caller, request.run_id, decision)
+        said = Approval(id=request.approval_id, status=APPROVAL_STATUS_REJECTED, comment=request.comment)
+        return await self.decide(caller, request.run_id, said)
 
     async def answer(self, caller: Caller, request: AnswerRequest) -> Approval:
-        decision = Approval(
-            id=request.approval_id,
-            kind=APPROVAL_KIND_QUESTION,
-            status=APPROVAL_STATUS_APPROVED,
-            comment=request.answer,
-        )
-        return await self.decide(caller, request.run_id, decision)
+        said = Approval(id=request.approval_id, status=APPROVAL_STATUS_ANSWERED, comment=request.answer)
+        if request.HasField("values"):
+            said.values.CopyFrom(packed(unpacked(request.values, "values"), "values"))
+        return await self.decide(caller, request.run_id, said)
 
-    async def decide(
-        self, caller: Caller, run_id: str, decision: Approval, *, answer_id: str = ""
-    ) -> Approval:
-        async def make(change: Change) -> tuple[Approval, Change]:
-            step = await _chosen(change, caller, decision.id)
+    async def decide(self, caller: Caller, run_id: str, said: Approval, *, answer_id: str = "") -> Approval:
+        """`said` has the fields that the decision sets."""
+
+        async def make(change: Change) -> Approval:
+            step = await self._chosen(change, caller, said.id)
             approval = step.record.approvals[-1]
-            _check(decision, approval)
-            if decision.HasField("arguments"):
-                approval.arguments.CopyFrom(decision.arguments)
-            approval.status, approval.comment, approval.decider = (
-                decision.status,
-                decision.comment,
-                caller.name,
-            )
+            decision = Decision(decider=caller.name, status=_status(said, approval), comment=said.comment)
+            decision.create_time.GetCurrentTime()
             change.state.answer_ids.extend(filter(None, [answer_id]))
-            details = {
-                "approval": approval.id,
-                "tool": approval.tool,
-                "status": enum_name(ApprovalStatus, approval.status),
-            }
-            change.audit.append(audit_entry(caller, "approval.decide", change.run.id, **details))
-            await self._carry_out(change, step)
-            return approval, change
+            details = {"approval": approval.id, "tool": approval.tool, "node": approval.node}
+            status = enum_name(ApprovalStatus, decision.status)
+            change.audit.append(
+                audit_entry(caller, "approval.decide", change.run.id, status=status, **details)
+            )
+            if quorum.count(caller, step, decision):
+                approval.MergeFrom(only(said, ["comment", "arguments", "values"]))
+                approval.status, approval.decider = decision.status, caller.name
+                await self.flow.kind_of(step).decided(change, step, close(change, step))
+            else:
+                keep_waiting(change, step, step.alarm)
+                change.emit(step, RunEvent(approval_updated=approval))
+            return approval
 
-        approval, change = await self.journal.change(parse_id(run_id, "run"), make)
-        self.launcher.wake(change.run_id, change.readied)
+        change, approval = await self.journal.change(parse_id(run_id, "run"), make)
+        self.launcher.wake(change)
         return approval
 
     async def note_authorization(self, authorization: Authorization) -> None:
-        async def try_again(change: Change) -> Change:
-            for step in await change.with_status(WAITING):
+        async def try_again(change: Change) -> None:
+            for step in await change.steps.with_status(WAITING):
                 approval = step.record.approvals[-1]
                 if (approval.kind, approval.tool) == (APPROVAL_KIND_AUTHORIZATION, authorization.tool):
                     approval.status = APPROVAL_STATUS_APPROVED
-                    await self._carry_out(change, step)
-            return change
+                    await change.steps.with_ancestors(step.number)
+                    await self.flow.kind_of(step).decided(change, step, close(change, step))
 
         waiting = (
             _waiting_for([UUID(authorization.principal_id)]).with_only_columns(steps.c.run_id).distinct()
         )
         for row in await self.database.all(waiting):
-            self.launcher.wake(row.run_id, (await self.journal.change(row.run_id, try_again)).readied)
+            change, _ = await self.journal.change(row.run_id, try_again)
+            self.launcher.wake(change)
 
-    async def _carry_out(self, change: Change, step: Step) -> None:
-        approval = step.record.approvals[-1]
-        approval.decide_time.GetCurrentTime()
-        change.emit(step, RunEvent(approval_decided=approval))
-        await self.flow.kind_of(step).decided(change, step, approval)
+    async def _chosen(self, change: Change, caller: Caller, approval_id: str) -> Step:
+        if change.workspace != caller.workspace:
+            raise not_found("run", change.run_id)
+        pending = [each.step for each in change.run.approvals if approval_id in ("", each.id)]
+        theirs = [step for step in await change.steps.get(*pending) if quorum.may_decide(caller, step)]
+        if len(theirs) > 1:
+            ids = ", ".join(step.record.approvals[-1].id for step in theirs)
+            raise InvalidArgument(f"the run has several requests; name one of {ids}")
+        if not theirs:
+            raise await self._refusal(change, caller, pending)
+        return await change.steps.with_ancestors(theirs[0].number)
+
+    async def _refusal(self, change: Change, caller: Caller, pending: list[int]) -> CitewellError:
+        asked = scoped(steps, caller).where(
+            steps.c.run_id == change.run_id, steps.c.deciders.overlap(caller.subjects)
+        )
+        if change.owner != caller.id:
+            if not await self.database.first(asked):
+                return not_found("run", change.run_id)
+            return FailedPrecondition("the run is not waiting for a decision of yours; it may have been made")
+        if not pending:
+            status = enum_name(RunStatus, change.run.status)
+            return FailedPrecondition(f"the run is not waiting for that decision; its status is {status}")
+        approvers = ", ".join(change.steps[pending[0]].record.approvals[-1].approvers)
+        return PermissionDenied(f"the run is waiting for someone else, among {approvers}")
 
 
 def _waiting_for(subjects: list[UUID]) -> Select[*tuple[Any, ...]]:
     return select(steps).where(steps.c.status == WAITING, steps.c.deciders.overlap(subjects))
 
 
-async def _chosen(change: Change, caller: Caller, approval_id: str) -> Step:
-    theirs = {
-        step.record.approvals[-1].id: step
-        for step in await change.with_status(WAITING)
-        if not set(step.deciders).isdisjoint(caller.subjects)
-    }
-    if change.workspace != caller.workspace or not (theirs or change.owner == caller.id):
-        raise not_found("run", change.run_id)
-    if not approval_id and len(theirs) > 1:
-        raise InvalidArgument(f"the run has several requests; name one of {', '.join(theirs)}")
-    with suppress(KeyError, StopIteration):
-        return theirs[approval_id or next(iter(theirs))]
-    status = enum_name(RunStatus, change.run.status)
-    raise FailedPrecondition(f"the run is not waiting for that decision; its status is {status}")
-
-
-def _check(decision: Approval, approval: Approval) -> None:
-    is_question = approval.kind == APPROVAL_KIND_QUESTION
-    if decision.kind == APPROVAL_KIND_QUESTION and not is_question:
-        raise InvalidArgument("the run has asked no question; approve or reject its request")
-    if is_question and decision.status == APPROVAL_STATUS_APPROVED and not decision.comment.strip():
-        raise InvalidArgument(f"the run needs an answer to its question: {approval.prompt}")
-    if decision.HasField("arguments") and not approval.HasField("arguments"):
+def _status(said: Approval, approval: Approval) -> ApprovalStatus.ValueType:
+    """Approving a question with a comment answers it."""
+    if said.HasField("arguments") and not approval.HasField("arguments"):
         raise InvalidArgument("the run's request has no arguments to change")
+    if approval.kind in _NEED_AN_ANSWER and said.status != APPROVAL_STATUS_REJECTED:
+        if not (said.comment.strip() or said.HasField("values")):
+            raise InvalidArgument(f"the run needs an answer to its question: {approval.prompt}")
+        return APPROVAL_STATUS_ANSWERED
+    if said.status == APPROVAL_STATUS_ANSWERED and approval.kind != APPROVAL_KIND_UNKNOWN_OUTCOME:
+        raise InvalidArgument("the run has asked no question; approve or reject its request")
+    return said.status

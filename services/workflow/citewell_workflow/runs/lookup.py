@@ -1,8 +1,19 @@
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned_row
-from citewell_workflow.tables import runs
+from citewell_common.database.tables import not_found, scoped
+from citewell_workflow.journal.step import Step
+from citewell_workflow.tables import runs, steps
 
 
 async def find_run(database: Database, caller: Caller, run_id: str) -> Row:
     return await owned_row(database, runs, caller, "run", run_id)
+
+
+async def find_step(database: Database, caller: Caller, run: Row, number: int) -> Step:
+    row = await database.first(
+        scoped(steps, caller).where(steps.c.run_id == run.id, steps.c.number == number)
+    )
+    if row is None:
+        raise not_found("step", number)
+    return Step.of(row)

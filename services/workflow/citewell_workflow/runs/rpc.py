@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 
 from google.protobuf.empty_pb2 import Empty
 
@@ -25,24 +26,39 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.owned import owned
 from citewell_common.database.paging import fetch_page
-from citewell_common.database.tables import not_found, scoped
+from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.calls_pb2 import Authorization
 from citewell_common.internal.v1.events_pb2 import LoggedEvent, ReadEventsRequest, ReadEventsResponse
 from citewell_common.internal.v1.steps_pb2 import AbandonTaskRequest, OpenSourcesRequest
 from citewell_common.resources.changes import only
+from citewell_common.resources.table import name_key
 from citewell_common.rpc.stubs import StepStub
 from citewell_common.sources import References, hashes_in, restore
 from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.entries import UNSAVED
+from citewell_workflow.journal.state import as_object
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal, references_in
 from citewell_workflow.runs.approvals import Approvals
-from citewell_workflow.runs.lookup import find_run
+from citewell_workflow.runs.lookup import find_run, find_step
 from citewell_workflow.runs.starting import Starter
 from citewell_workflow.steps.kinds import Flow
-from citewell_workflow.tables import FAILED, OPEN, QUEUED, READY, events, runs, steps
+from citewell_workflow.tables import (
+    DELEGATED,
+    FAILED,
+    OPEN,
+    QUEUED,
+    READY,
+    RUNNING,
+    entries,
+    events,
+    runs,
+    steps,
+)
 
-_EVENTS_PER_PAGE = 200
+_EVENTS_PER_PAGE, _BYTES_PER_PAGE = 200, 8 * 2**20
+_SHOWN_AS = {READY: QUEUED, DELEGATED: RUNNING}
 
 
 @dataclass(frozen=True)
@@ -55,32 +71,43 @@ class RunService:
     agent: StepStub
 
     async def create_run(self, caller: Caller, request: CreateRunRequest) -> Run:
-        return await self._present(caller, await self.starter.run_for(caller, request))
+        return await self.present(caller, await self.starter.run_for(caller, request))
 
     async def get_run(self, caller: Caller, request: GetRunRequest) -> Run:
-        return await self._present(caller, (await find_run(self.database, caller, request.id)).state.run)
+        return await self.present(caller, (await find_run(self.database, caller, request.id)).state.run)
 
     async def list_runs(self, caller: Caller, request: ListRunsRequest) -> ListRunsResponse:
         query = owned(runs, caller)
         if request.status:
             query = query.where(runs.c.status == enum_name(RunStatus, request.status))
+        if request.workflow:
+            query = query.where(runs.c.workflow_key == name_key(request.workflow))
         rows, token = await fetch_page(
             self.database, query, request, [runs.c.create_time, runs.c.id], descending=True
         )
         await self._restore(caller, [row.state.run.citations for row in rows])
+        for run in (row.state.run for row in rows):
+            run.output = cut(run.output, EVENT_CHARACTERS)
+            if len(run.structured_output.text) > EVENT_CHARACTERS:
+                run.ClearField("structured_output")
         return ListRunsResponse(runs=[row.state.run for row in rows], next_page_token=token)
 
     async def cancel_run(self, caller: Caller, request: CancelRunRequest) -> Run:
         async def cancel(change: Change) -> Run:
             if not change.has_ended:
-                await change.end(RUN_STATUS_CANCELLED)
+                await self.flow.stop_parts(change, change.steps[1])
+                change.cancel([change.steps[1]])
+                change.end(RUN_STATUS_CANCELLED)
             return change.run
 
-        run = await self.journal.change((await find_run(self.database, caller, request.id)).id, cancel)
-        if run.status == RUN_STATUS_CANCELLED:
+        change, run = await self.journal.change(
+            (await find_run(self.database, caller, request.id)).id, cancel
+        )
+        self.starter.launcher.wake(change)
+        if run.status == RUN_STATUS_CANCELLED and run.conversation_id:
             with suppress(Unavailable):  # an agent that is down is writing no answer
                 await self.agent.AbandonTask(AbandonTaskRequest(run_id=run.id), metadata=caller.credentials)
-        return await self._present(caller, run)
+        return await self.present(caller, run)
 
     async def list_steps(self, caller: Caller, request: ListStepsRequest) -> ListStepsResponse:
         run = await find_run(self.database, caller, request.run_id)
@@ -95,12 +122,13 @@ class RunService:
 
     async def get_step(self, caller: Caller, request: GetStepRequest) -> ShownStep:
         run = await find_run(self.database, caller, request.run_id)
-        row = await self.database.first(
-            scoped(steps, caller).where(steps.c.run_id == run.id, steps.c.number == request.number)
-        )
-        if row is None:
-            raise not_found("step", request.number)
-        return self._shown(Step.of(row))
+        shown = self._shown(await find_step(self.database, caller, run, request.number))
+        its_own = entries.c.run_id == run.id, entries.c.step == request.number, entries.c.name != UNSAVED
+        if written := await self.database.all(
+            scoped(entries, caller).where(*its_own).order_by(entries.c.tick)
+        ):
+            shown.state_delta.text = as_object({row.name: row.value for row in written})
+        return shown
 
     async def read_events(self, caller: Caller, request: ReadEventsRequest) -> ReadEventsResponse:
         run = await find_run(self.database, caller, request.run_id)
@@ -108,6 +136,8 @@ class RunService:
         wanted = events.c.number.between(request.after + 1, min(last, request.after + _EVENTS_PER_PAGE))
         query = scoped(events, caller).where(events.c.run_id == run.id, wanted).order_by(events.c.number)
         rows = await self.database.all(query) if request.after < last else []
+        sizes = accumulate((row.event.ByteSize() for row in rows), initial=0)
+        rows = [row for row, before in zip(rows, sizes, strict=False) if before < _BYTES_PER_PAGE]
         await self._restore(caller, [references for row in rows for references in references_in(row.event)])
         page = [LoggedEvent(number=row.number, event=row.event) for row in rows]
         return ReadEventsResponse(events=page, last_number=last, finished=run.status not in OPEN)
@@ -122,8 +152,9 @@ class RunService:
             number=step.number,
             parent=step.parent,
             kind=step.kind,
-            status=enum_value(StepStatus, QUEUED if step.status == READY else step.status),
+            status=enum_value(StepStatus, _SHOWN_AS.get(step.status, step.status)),
             attempts=step.attempt,
+            reused=step.record.lineage.reused,
             output="" if step.status == FAILED else outcome.text,
             error=outcome.text if step.status == FAILED else None,
             **{
@@ -134,7 +165,7 @@ class RunService:
         self.flow.kind_of(step).describe(step, shown)
         return shown
 
-    async def _present(self, caller: Caller, run: Run) -> Run:
+    async def present(self, caller: Caller, run: Run) -> Run:
         await self._restore(caller, [run.citations])
         return run
 

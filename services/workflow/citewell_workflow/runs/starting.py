@@ -1,27 +1,38 @@
 """Turns a request into a run: a new one, the one that it repeats, or the one whose question it answers."""
 
 import hashlib
+from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID, uuid4, uuid5
 
 from citewell.errors import InvalidArgument
-from citewell.v1.approvals_pb2 import APPROVAL_KIND_QUESTION, APPROVAL_STATUS_APPROVED, Approval
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_FORM,
+    APPROVAL_KIND_QUESTION,
+    APPROVAL_STATUS_ANSWERED,
+    Approval,
+)
 from citewell.v1.runs_pb2 import RUN_STATUS_RUNNING, CreateRunRequest, Run, Usage
+from citewell.values import packed
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.owned import owned
 from citewell_common.database.tables import parse_id
-from citewell_common.internal.v1.journal_pb2 import AgentRecord, StepRecord
-from citewell_common.internal.v1.steps_pb2 import PlanTaskRequest
-from citewell_common.rpc.stubs import StepStub
-from citewell_workflow.driving.activities import Activities
+from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
+from citewell_workflow.driving.activities import EARLY_STEP, Activities
 from citewell_workflow.driving.launcher import Launcher
+from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.store import Journal
 from citewell_workflow.runs.approvals import Approvals
 from citewell_workflow.runs.lookup import find_run
 from citewell_workflow.steps.kinds import Flow
-from citewell_workflow.tables import runs
+from citewell_workflow.tables import READY, runs
+from citewell_workflow.workflows.planner import Planner
+
+_FOR_WORKFLOWS = {"workflow", "inputs", "version", "draft"}
+_FOR_ANY = {"wait", "idempotency_key", "unattended"}
 
 
 @dataclass(frozen=True)
@@ -32,50 +43,100 @@ class Starter:
     activities: Activities
     launcher: Launcher
     approvals: Approvals
-    agent: StepStub
+    planner: Planner
 
-    async def run_for(self, caller: Caller, request: CreateRunRequest) -> Run:
-        run_id = uuid5(caller.id, request.idempotency_key) if request.idempotency_key else uuid4()
-        fingerprint = _fingerprint(request)
-        if not (
-            request.idempotency_key
-            and await self.database.first(owned(runs, caller).where(runs.c.id == run_id))
-        ):
+    async def run_for(
+        self, caller: Caller, request: CreateRunRequest, trigger: str = "", notify: Sequence[str] = ()
+    ) -> Run:
+        _check_fields(request)
+
+        async def create(run_id: UUID, fingerprint: bytes) -> Run | None:
             if request.conversation_id and (answered := await self._as_answer(caller, request, run_id)):
                 return answered
-            if created := await self._create(caller, request, run_id, fingerprint):
-                return created
+            if request.workflow:
+                first = await self.planner.for_workflow(caller, request)
+            else:
+                first = await self.planner.for_agent(caller, str(run_id), request)
+            unattended = request.unattended if request.HasField("unattended") else None
+            state = RunState(run=Run(trigger=trigger or None), notify=notify, unattended=unattended)
+            return await self.store(await self.open(caller, run_id, first, state), first, caller, fingerprint)
+
+        essence = deepcopy(request)
+        essence.ClearField("wait")
+        return await self.once(caller, essence, create)
+
+    async def once(
+        self, caller: Caller, request: Any, create: Callable[[UUID, bytes], Awaitable[Run | None]]
+    ) -> Run:
+        """For each idempotency key. `create` gives nothing if the id was taken meanwhile."""
+        run_id = uuid5(caller.id, request.idempotency_key) if request.idempotency_key else uuid4()
+        fingerprint = hashlib.sha256(request.SerializeToString(deterministic=True)).digest()
+        is_repeat = request.idempotency_key and await self.database.first(
+            owned(runs, caller).where(runs.c.id == run_id)
+        )
+        if not is_repeat and (created := await create(run_id, fingerprint)):
+            return created
         earlier = await find_run(self.database, caller, str(run_id))
         if earlier.request_sha256 != fingerprint:
             raise InvalidArgument("the idempotency key was already used for a different request")
         run: Run = earlier.state.run
         return run
 
-    async def _create(
-        self, caller: Caller, request: CreateRunRequest, run_id: UUID, fingerprint: bytes
+    async def open(self, caller: Caller, run_id: UUID, first: StepRecord, state: RunState) -> Change:
+        """A run that has no step yet, and is not stored."""
+        task = first.agent.task if first.HasField("agent") else first.graph.chat
+        run = state.run
+        run.MergeFrom(
+            Run(
+                id=str(run_id),
+                status=RUN_STATUS_RUNNING,
+                owner=caller.name,
+                usage=Usage(),
+                agent=task.agent.name or None,
+                question=task.question,
+                conversation_id=task.conversation_id or None,
+            )
+        )
+        run.create_time.GetCurrentTime()
+        if first.HasField("agent"):
+            first.agent.speaks = True
+        else:
+            program = (await self.planner.programs.plan(first.graph.program_id)).program
+            version = first.graph.version or None
+            run.MergeFrom(
+                Run(
+                    workflow=program.workflow.name,
+                    workflow_version=version,
+                    graph_hash=program.graph_hash,
+                    exploratory=not version,
+                )
+            )
+        if not state.HasField("facts"):
+            state.facts.CopyFrom(
+                packed({"id": run.id, "owner": run.owner, "time": run.create_time.ToJsonString()})
+            )
+        return self.journal.new(caller, state)
+
+    async def store(
+        self, change: Change, first: StepRecord, caller: Caller, fingerprint: bytes
     ) -> Run | None:
-        task = await self.agent.PlanTask(
-            PlanTaskRequest(run_id=str(run_id), request=request), metadata=caller.credentials
-        )
-        run = Run(
-            id=task.run_id,
-            status=RUN_STATUS_RUNNING,
-            usage=Usage(),
-            agent=task.agent.name or None,
-            question=task.question,
-            conversation_id=task.conversation_id or None,
-        )
-        change = self.journal.new(caller, run)
-        await self.flow.start(change, change.add(None, StepRecord(agent=AgentRecord(task=task))))
-        first_steps = change.readied
-        early = [await change.step(number) for number in first_steps if self.activities.has_room]
+        """Goes as far as it can without reaching outside, so a pure graph may end before it is stored."""
+        await self.flow.start(change, change.add(None, first))
+        await change.catch_up()
+        due = change.due
+        early = [
+            step
+            for step in change.steps.at_hand()[:EARLY_STEP]
+            if step.kind == "model" and step.status == READY and self.activities.has_room
+        ]
         for step in early:
             self.activities.begin(change, step)
         if not await self.journal.create(change, fingerprint):
             return None
         for step in early:
             self.activities.perform_early(change, step, caller)
-        self.launcher.launch(run_id, first_steps)
+        if due and not change.has_ended:
+            self.launcher.launch(change.run_id, due, has_begun=bool(early))
         return change.run
 
     async def _as_answer(self, caller: Caller, request: CreateRunRequest, message_id: UUID) -> Run | None:
@@ -86,20 +147,27 @@ class Starter:
         if latest is None:
             return None
         if str(message_id) not in latest.state.answer_ids:
-            asked = [each.id for each in latest.state.run.approvals if each.kind == APPROVAL_KIND_QUESTION]
+            asked = [each.id for each in latest.state.run.approvals if _takes_a_message(each)]
             if not asked:
                 return None
             if request.attachments:
                 raise InvalidArgument(
                     "this message answers the run's question, and an answer takes no attachments"
                 )
-            answer = Approval(id=asked[0], status=APPROVAL_STATUS_APPROVED, comment=request.question)
+            answer = Approval(id=asked[0], status=APPROVAL_STATUS_ANSWERED, comment=request.question)
             await self.approvals.decide(caller, str(latest.id), answer, answer_id=str(message_id))
         run: Run = (await find_run(self.database, caller, str(latest.id))).state.run
         return run
 
 
-def _fingerprint(request: CreateRunRequest) -> bytes:
-    essence = deepcopy(request)
-    essence.ClearField("wait")
-    return hashlib.sha256(essence.SerializeToString(deterministic=True)).digest()
+def _check_fields(request: CreateRunRequest) -> None:
+    for name in (field.name for field, _ in request.ListFields() if field.name not in _FOR_ANY):
+        if (name in _FOR_WORKFLOWS) != bool(request.workflow):
+            raise InvalidArgument(f"{name} is {'not' if request.workflow else 'only'} for running a workflow")
+    if not (request.workflow or request.question):
+        raise InvalidArgument("question is required")
+
+
+def _takes_a_message(request: Approval) -> bool:
+    is_small_form = request.kind == APPROVAL_KIND_FORM and len(request.fields) <= 1 and not request.approvers
+    return is_small_form or request.kind == APPROVAL_KIND_QUESTION

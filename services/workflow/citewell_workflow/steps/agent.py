@@ -1,6 +1,7 @@
 """An agent at work: a model step, then the jobs that it asks for, and so on until it answers."""
 
 from citewell.v1.runs_pb2 import (
+    SPEAKER_USER,
     STEP_STATUS_FAILED,
     STEP_STATUS_RUNNING,
     STEP_STATUS_SUCCEEDED,
@@ -8,25 +9,33 @@ from citewell.v1.runs_pb2 import (
     StepStatus,
 )
 from citewell.v1.runs_pb2 import Step as ShownStep
-from citewell_common.internal.v1.calls_pb2 import Outcome
+from citewell.v1.tools_pb2 import APPROVAL_POLICY_ASK, APPROVAL_POLICY_REVIEW
+from citewell_common.internal.v1.calls_pb2 import Call, CallContext, Outcome, ReviewCallRequest
 from citewell_common.internal.v1.journal_pb2 import AgentRecord, ModelRecord, StepRecord, ToolRecord
-from citewell_common.internal.v1.steps_pb2 import Job, StepResult
+from citewell_common.internal.v1.steps_pb2 import Job, StepResult, Task
 from citewell_common.sources import withhold
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
 from citewell_workflow.steps.kinds import StepKind
-from citewell_workflow.tables import FAILED, QUEUED, RUNNING
+from citewell_workflow.tables import DELEGATED, FAILED, QUEUED
+
+_IN_DOUBT = "An earlier call to it got no answer, and may have taken effect."
 
 
 class AgentKind(StepKind):
     async def start(self, change: Change, step: Step) -> None:
-        change.move(step, RUNNING)
+        change.move(step, DELEGATED)
+        step.record.agent.seconds_before = change.seconds_spent
         _report(change, step, STEP_STATUS_RUNNING)
         await self._next_round(change, step)
 
     async def part_ended(self, change: Change, step: Step, part: Step) -> None:
         agent, result = step.record.agent, part.record.model.result
-        if part.number != agent.last_round:
+        if part.record.outcome.failed and part.record.effect.began:
+            lead_of(change, step).in_doubt.append(part.record.tool.call.function.offer.name)
+        if part.number < agent.last_round:
+            return
+        if part.number > agent.last_round:
             await self._go_on(change, step)
         elif part.status == FAILED:
             _report(change, step, STEP_STATUS_FAILED)
@@ -51,10 +60,8 @@ class AgentKind(StepKind):
         await self.flow.start(change, model_step)
 
     async def _go_on(self, change: Change, step: Step) -> None:
-        """A job may end as it starts and so come back here, which is why each turn looks afresh."""
         agent = step.record.agent
-        this_round = agent.last_round
-        jobs = {job.number: job for job in await change.parts(step, since=this_round + 1)}
+        jobs = {job.number: job for job in await change.steps.parts(step, since=agent.last_round + 1)}
         for job in jobs.values():
             under_way = sum(each.is_open and each.status != QUEUED for each in jobs.values())
             original = jobs.get(job.record.tool.repeats)
@@ -64,19 +71,18 @@ class AgentKind(StepKind):
                 and not (original and original.is_open)
             ):
                 await self.flow.start(change, job)
-        if agent.last_round == this_round and not any(job.is_open for job in jobs.values()):
+        if not any(job.is_open for job in jobs.values()):
             await self._next_round(change, step)
 
     async def _answer(self, change: Change, step: Step, result: StepResult) -> None:
         answer = result.answer
         if not step.parent:
             change.run.citations.extend(answer.citations)
-            if answer.HasField("value"):
-                change.run.structured_output.CopyFrom(answer.value)
         withhold(answer.citations)
         _report(change, step, STEP_STATUS_SUCCEEDED)
+        value = answer.value if answer.HasField("value") else None
         await self.flow.finish(
-            change, step, Outcome(text=result.text, sources=answer.sources, limit=answer.limit)
+            change, step, Outcome(text=result.text, value=value, sources=answer.sources, limit=answer.limit)
         )
 
 
@@ -84,10 +90,46 @@ def _add(change: Change, step: Step, job: Job) -> None:
     if job.HasField("subtask"):
         change.add(step, StepRecord(agent=AgentRecord(task=job.subtask)))
         return
-    added = change.add(step, StepRecord(tool=ToolRecord(call=job.call)))
-    first = step.record.agent.calls.setdefault(job.call.fingerprint, added.number)
+    added = change.add(step, StepRecord(tool=_tool_record(job.call, step.record.agent.task)))
+    agent, lead, tool = step.record.agent, lead_of(change, step), added.record.tool
+    function = tool.call.function
+    first = (agent.reads if function.read_only else lead.writes).setdefault(
+        tool.call.fingerprint, added.number
+    )
     if first != added.number:
-        added.record.tool.repeats = first
+        tool.repeats = first
+    elif not (function.read_only or tool.call.problem):
+        agent.reads.clear()  # their results may be out of date
+    if function.offer.name in lead.in_doubt:
+        function.approval, tool.doubt = APPROVAL_POLICY_ASK, _IN_DOUBT
+
+
+def lead_of(change: Change, step: Step) -> AgentRecord:
+    """The agent itself, or for a sub-task the one that set it."""
+    is_subtask = step.record.agent.task.HasField("investigation")
+    return (change.steps[step.parent] if is_subtask else step).record.agent
+
+
+def _tool_record(call: Call, task: Task) -> ToolRecord:
+    agent = task.agent
+    context = CallContext(
+        run_id=task.run_id,
+        agent=agent.name,
+        collections=agent.collections,
+        passages=agent.passages,
+        lender_id=task.lender_id,
+        unattended=task.HasField("unattended"),
+    )
+    if call.function.approval != APPROVAL_POLICY_REVIEW:
+        return ToolRecord(call=call, context=context)
+    earlier = [said.text for said in task.history.messages if said.speaker == SPEAKER_USER]
+    review = ReviewCallRequest(
+        model=agent.model,
+        on_fallback=task.on_fallback,
+        instructions=agent.instructions,
+        requests=[*earlier[-3:], task.question],
+    )
+    return ToolRecord(call=call, context=context, review=review)
 
 
 def _report(change: Change, step: Step, status: StepStatus.ValueType) -> None:

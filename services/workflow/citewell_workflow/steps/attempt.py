@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from citewell.v1.runs_pb2 import RunEvent
-from citewell_common.auth.caller import Credentials
+from citewell_common.auth.caller import Caller
 from citewell_common.events import LiveEvents
 from citewell_common.internal.v1.events_pb2 import LoggedEvent
+from citewell_workflow.driving.loop import Due
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal
@@ -26,21 +27,19 @@ class Attempt:
     live: LiveEvents
     seen: Change  # the run as the attempt last found it
     step: Step
-    credentials: Callable[[], Awaitable[Credentials]]  # of the run's owner, with their present rights
-    readied: list[int] = field(default_factory=list)
-    pause_seconds: float | None = None  # before the step is attempted again
+    owner: Callable[[], Awaitable[Caller]]  # of the run, with their present rights
+    due: list[Due] = field(default_factory=list)  # because of it
 
     async def change(self, make: Callable[[Change, Step], Awaitable[T]]) -> T:
-        async def if_current(change: Change) -> tuple[Change, Step, T]:
-            step = await change.step(self.step.number)
+        async def if_current(change: Change) -> T:
+            step = change.steps[self.step.number]
             if (step.status, step.attempt) != (RUNNING, self.step.attempt):
                 raise Superseded
-            return change, step, await make(change, step)
+            return await make(change, step)
 
-        self.seen, self.step, result = await self.journal.change(
-            self.seen.run_id, if_current, step=self.step.number
-        )
-        self.readied += self.seen.readied
+        self.seen, result = await self.journal.change(self.seen.run_id, if_current, step=self.step.number)
+        self.step = self.seen.steps[self.step.number]
+        self.due += self.seen.due
         return result
 
     async def record(self, event: RunEvent) -> None:

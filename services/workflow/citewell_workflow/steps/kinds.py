@@ -1,17 +1,20 @@
 """What the kinds of step have in common, and how a run moves from one step to the next."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
-from citewell.errors import CitewellError
+from citewell.errors import Cancelled, CitewellError
 from citewell.v1.approvals_pb2 import Approval
-from citewell.v1.runs_pb2 import RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED
+from citewell.v1.runs_pb2 import RUN_STATUS_CANCELLED, RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell_common.internal.v1.calls_pb2 import Outcome
+from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_common.sources import withhold
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.recordings import give_recording, recording_of
 from citewell_workflow.journal.step import Step
-from citewell_workflow.tables import FAILED, READY, SUCCEEDED
+from citewell_workflow.tables import DELEGATED, FAILED, READY, SUCCEEDED
 
 if TYPE_CHECKING:
     from citewell_workflow.steps.attempt import Attempt
@@ -37,6 +40,14 @@ class StepKind:
         """For a kind whose steps are made of others."""
         raise NotImplementedError
 
+    async def alarm(self, change: Change, step: Step) -> None:
+        """For a kind whose steps set one."""
+        raise NotImplementedError
+
+    async def repeat(self, change: Change, step: Step, recording: Recording) -> None:
+        """For a kind whose steps call `Flow.recall`: ends the step as the recorded one ended."""
+        raise NotImplementedError
+
     async def decided(self, change: Change, step: Step, approval: Approval) -> None:
         change.move(step, READY)
 
@@ -55,23 +66,56 @@ class Flow:
         return self.kinds[step.kind]
 
     async def start(self, change: Change, step: Step) -> None:
+        await give_recording(change, step)
         await self.kind_of(step).start(change, step)
+
+    async def recall(self, change: Change, step: Step) -> bool:
+        """Whether an earlier run's result stands in for the work. A replay hands those out in order."""
+        recording = await recording_of(change, step)
+        if change.is_replay:
+            change.move(step, DELEGATED)
+            return True
+        if recording.is_result:
+            step.record.lineage.reused = True
+            await self.kind_of(step).repeat(change, step, recording)
+        elif recording.number:
+            step.record.effect.began |= recording.record.effect.began
+            if recording.record.node.input == step.record.node.input:
+                step.record.effect.idempotency_key = recording.idempotency_key
+        return recording.is_result
 
     async def finish(self, change: Change, step: Step, outcome: Outcome) -> None:
         """Ends a step, and lets its parent say what follows."""
         step.record.outcome.CopyFrom(outcome)
         withhold(step.record.outcome.sources)
+        if outcome.failed:
+            await self.stop_parts(change, step)
         change.move(step, FAILED if outcome.failed else SUCCEEDED)
         if step.parent:
-            parent = await change.step(step.parent)
-            await self.kind_of(parent).part_ended(change, parent, step)
+            change.later(partial(self._tell_parent, change, step))
         elif outcome.failed:
             change.run.error, change.run.error_status = outcome.text, step.record.error_status
-            await change.end(RUN_STATUS_FAILED)
+            change.end(
+                RUN_STATUS_CANCELLED
+                if step.record.error_status == Cancelled.status_name()
+                else RUN_STATUS_FAILED
+            )
         else:
             change.run.output = outcome.text
-            await change.end(RUN_STATUS_SUCCEEDED, all_steps_ended=True)
+            if outcome.HasField("value"):
+                change.run.structured_output.CopyFrom(outcome.value)
+            change.end(RUN_STATUS_SUCCEEDED)
 
     async def fail(self, change: Change, step: Step, error: CitewellError) -> None:
         step.record.error_status = error.status_name()
         await self.finish(change, step, Outcome(text=str(error), failed=True))
+
+    async def stop_parts(self, change: Change, step: Step) -> None:
+        for part in await change.steps.parts(step, only_open=True):
+            if part.status == DELEGATED:
+                await self.stop_parts(change, part)
+            change.cancel([part])
+
+    async def _tell_parent(self, change: Change, part: Step) -> None:
+        if (parent := change.steps[part.parent]).is_open:
+            await self.kind_of(parent).part_ended(change, parent, part)

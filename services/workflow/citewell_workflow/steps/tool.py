@@ -1,5 +1,6 @@
 """A call to a tool: cleared, journaled before and after, and never repeated unless that is harmless."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
 from functools import partial
 
@@ -8,95 +9,100 @@ from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_QUESTION,
     APPROVAL_KIND_TOOL_CALL,
     APPROVAL_KIND_UNKNOWN_OUTCOME,
+    APPROVAL_STATUS_ANSWERED,
     APPROVAL_STATUS_REJECTED,
     Approval,
-    ApprovalKind,
 )
 from citewell.v1.json_pb2 import Json
-from citewell.v1.runs_pb2 import SPEAKER_USER, RunEvent, Sources, ToolCalled, ToolFinished
+from citewell.v1.runs_pb2 import RunEvent, Sources, ToolCalled, ToolFinished
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell.v1.tools_pb2 import APPROVAL_POLICY_ASK, APPROVAL_POLICY_NONE
 from citewell.values import unpacked
+from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.calls_pb2 import (
-    CallContext,
     MakeCallRequest,
     MakeCallResponse,
     Outcome,
-    ReviewCallRequest,
     ReviewCallResponse,
 )
-from citewell_common.internal.v1.steps_pb2 import Task
+from citewell_common.internal.v1.journal_pb2 import GraphRecord, Recording, StepRecord
 from citewell_common.rpc.client import NotSent
 from citewell_common.rpc.stubs import CallStub
 from citewell_common.schemas import mismatch
-from citewell_common.text import EVENT_CHARACTERS, cut
-from citewell_common.usage import add_usage
+from citewell_common.text import EVENT_CHARACTERS, STORED_CHARACTERS, cut, printable
 from citewell_workflow.driving.loop import WORK_SECONDS
+from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.sources import number_sources, sources_cited_in
 from citewell_workflow.journal.step import Step
 from citewell_workflow.steps.attempt import Attempt
+from citewell_workflow.steps.effects import begin_write, idempotency_key
 from citewell_workflow.steps.kinds import Flow, StepKind
-from citewell_workflow.tables import READY
+from citewell_workflow.tables import DELEGATED, READY
+from citewell_workflow.workflows.references import References
 
-_CUT_OFF = (
-    "The call to {name} was cut off, and may or may not have taken effect. Please check. "
-    "Approve to make it again, or reject and say what happened."
-)
 _REFUSALS = {
     APPROVAL_KIND_QUESTION: "The person chose not to answer.",
     APPROVAL_KIND_UNKNOWN_OUTCOME: "The call was cut off, and may have taken effect. It was not repeated.",
 }
 
+OwnTool = Callable[[Caller, MakeCallRequest], Awaitable[str]]
+
 
 class ToolKind(StepKind):
-    def __init__(self, flow: Flow, agent: CallStub) -> None:
+    def __init__(
+        self, flow: Flow, agent: CallStub, references: References, own_tools: Mapping[str, OwnTool]
+    ) -> None:
+        """`own_tools` are the built-in ones that this service carries out."""
         super().__init__(flow)
         self._agent = agent
+        self._references = references
+        self._own_tools = own_tools
 
     async def start(self, change: Change, step: Step) -> None:
         tool = step.record.tool
         function = tool.call.function
         arguments = cut(tool.call.arguments, EVENT_CHARACTERS)
-        change.emit(
-            step,
-            RunEvent(
-                tool_called=ToolCalled(name=function.offer.name, arguments=arguments, parent=step.parent)
-            ),
-        )
-        if tool.repeats:
-            outcome = deepcopy((await change.step(tool.repeats)).record.outcome)
-            outcome.repeated = outcome.nothing_new = True
+        called = ToolCalled(name=function.offer.name, arguments=arguments, parent=step.parent)
+        change.emit(step, RunEvent(tool_called=called))
+        if await self.flow.recall(change, step):
+            return
+        if outcome := await _earlier_outcome(change, step):
             await self._finish(change, step, outcome)
         elif tool.call.problem:
             await self._finish(change, step, Outcome(text=tool.call.problem, failed=True))
         elif function.approval == APPROVAL_POLICY_ASK:
-            change.ask(step, _request(step, APPROVAL_KIND_TOOL_CALL, f"Call {function.offer.name}?"))
+            _ask_leave(change, step, tool.doubt)
         else:
             tool.cleared = function.approval == APPROVAL_POLICY_NONE
             change.move(step, READY)
 
     async def perform(self, attempt: Attempt) -> None:
-        task = (await attempt.seen.step(attempt.step.parent)).record.agent.task
-        if not attempt.step.record.tool.cleared:
-            request = _review_of(attempt.step, task)
-            review = await self._agent.ReviewCall(
-                request, metadata=await attempt.credentials(), timeout=WORK_SECONDS
-            )
-            await attempt.change(partial(_reviewed, review))
-            if review.doubt:
-                return
-        credentials = await attempt.credentials()
-        if not attempt.step.record.tool.call.function.repeatable and not await attempt.change(_begin):
-            return
-        try:
-            reply = await self._agent.MakeCall(
-                _call_of(attempt.step, task), metadata=credentials, timeout=WORK_SECONDS
-            )
-        except NotSent as error:
-            reply = MakeCallResponse(unavailable=str(error))
+        tool = attempt.step.record.tool
+        if not tool.cleared and not await self._passes_review(attempt):
+            return None
+        owner, request = await attempt.owner(), _call_of(attempt.step)
+        if request.function.tool_id and request.context.lender_id != str(owner.id):
+            await self._references.check_run(owner, attempt.seen.run)  # a loan ends with the sharing
+        if tool.call.function.program_id:
+            return await attempt.change(self._run_workflow)
+        if not tool.call.function.repeatable and not await attempt.change(
+            partial(begin_write, _about(attempt.step))
+        ):
+            return None
+        reply = await self._call(owner, request)
         await attempt.change(partial(self._replied, reply))
         if reply.unavailable:
             raise Unavailable(reply.unavailable)
+
+    async def part_ended(self, change: Change, step: Step, part: Step) -> None:
+        result = part.record.outcome
+        text = cut(printable("\n\n".join(filter(None, [result.text, result.value.text]))), STORED_CHARACTERS)
+        sources = await sources_cited_in(change, text)
+        outcome = Outcome(
+            text=text or "Done.", failed=result.failed, sources=sources, remark=step.record.tool.remark
+        )
+        await self._finish(change, step, outcome)
 
     async def decided(self, change: Change, step: Step, approval: Approval) -> None:
         tool = step.record.tool
@@ -104,8 +110,8 @@ class ToolKind(StepKind):
         if approval.status == APPROVAL_STATUS_REJECTED:
             refusal = _REFUSALS.get(approval.kind, "The person refused this call, so it was not made.")
             await self._finish(change, step, Outcome(text=refusal + comment, failed=True))
-        elif approval.kind == APPROVAL_KIND_QUESTION:
-            await self._finish(change, step, Outcome(text=approval.comment))
+        elif approval.status == APPROVAL_STATUS_ANSWERED:
+            await self._finish(change, step, Outcome(text=approval.values.text or approval.comment))
         else:
             if approval.HasField("arguments") and approval.arguments.text != tool.call.arguments:
                 schema = unpacked(tool.call.function.offer.parameters)
@@ -114,35 +120,67 @@ class ToolKind(StepKind):
                 tool.call.arguments = approval.arguments.text
                 comment = f" They changed its arguments to {tool.call.arguments}.{comment}"
             tool.remark = f"The person approved the call.{comment}" if comment else tool.remark
-            tool.cleared, tool.began = True, False
+            tool.cleared = True
+            step.record.effect.began &= approval.kind != APPROVAL_KIND_UNKNOWN_OUTCOME
             change.move(step, READY)
 
+    async def repeat(self, change: Change, step: Step, recording: Recording) -> None:
+        await self._finish(change, step, recording.record.outcome)
+
     async def went_wrong(self, change: Change, step: Step, error: CitewellError) -> None:
-        doubt = " It may have taken effect." if step.record.tool.began else ""
+        doubt = " It may have taken effect." if step.record.effect.began else ""
         await self._finish(change, step, Outcome(text=f"{error}.{doubt}", failed=True))
 
     def describe(self, step: Step, shown: ShownStep) -> None:
         call = step.record.tool.call
-        shown.name, shown.input, shown.reasoning = (
-            call.function.offer.name,
-            call.arguments,
-            step.record.outcome.reasoning,
+        shown.name, shown.input = call.function.offer.name, call.arguments
+        shown.reasoning = step.record.outcome.reasoning
+
+    async def _passes_review(self, attempt: Attempt) -> bool:
+        async def note(change: Change, step: Step) -> None:
+            change.spend(step, review.usage)
+            step.record.tool.cleared = not review.doubt
+            if review.doubt:
+                _ask_leave(change, step, review.doubt)
+
+        request = deepcopy(attempt.step.record.tool.review)
+        request.call.CopyFrom(attempt.step.record.tool.call)
+        review: ReviewCallResponse = await self._agent.ReviewCall(
+            request, metadata=(await attempt.owner()).credentials, timeout=WORK_SECONDS
         )
+        await attempt.change(note)
+        return not review.doubt
+
+    async def _call(self, owner: Caller, request: MakeCallRequest) -> MakeCallResponse:
+        if not request.function.tool_id and request.function.tool in self._own_tools:
+            return MakeCallResponse(
+                outcome=Outcome(text=await self._own_tools[request.function.tool](owner, request))
+            )
+        try:
+            return await self._agent.MakeCall(request, metadata=owner.credentials, timeout=WORK_SECONDS)
+        except NotSent as error:
+            return MakeCallResponse(unavailable=str(error))
+
+    async def _run_workflow(self, change: Change, step: Step) -> None:
+        call = step.record.tool.call
+        graph = GraphRecord(program_id=call.function.program_id, inputs=Json(text=call.arguments))
+        change.move(step, DELEGATED)
+        await self.flow.start(change, change.add(step, StepRecord(graph=graph)))
 
     async def _replied(self, reply: MakeCallResponse, change: Change, step: Step) -> None:
-        if reply.HasField("outcome"):
+        step.record.effect.began &= reply.outcome.in_doubt
+        if reply.HasField("approval"):
+            ask(change, step, reply.approval)
+        elif reply.HasField("outcome"):
             outcome = deepcopy(reply.outcome)
             outcome.remark = step.record.tool.remark
+            outcome.nothing_new |= outcome.failed and bool(step.record.tool.repeats)
             if outcome.sources:
-                outcome.nothing_new = not change.number_sources(outcome.sources)
+                outcome.nothing_new = not await number_sources(change, outcome.sources)
                 change.emit(step, RunEvent(sources=Sources(sources=outcome.sources)))
             for event in reply.events:
                 change.emit(step, deepcopy(event))
             await self._finish(change, step, outcome)
-            return
-        step.record.tool.began = False
-        if reply.HasField("approval"):
-            change.ask(step, reply.approval)
 
     async def _finish(self, change: Change, step: Step, outcome: Outcome) -> None:
         finished = ToolFinished(
@@ -150,61 +188,43 @@ class ToolKind(StepKind):
             result=cut(outcome.text, EVENT_CHARACTERS),
             failed=outcome.failed,
             repeated=outcome.repeated,
-            reasoning=outcome.reasoning,
+            reasoning=cut(outcome.reasoning, EVENT_CHARACTERS),
         )
         change.emit(step, RunEvent(tool_finished=finished))
         await self.flow.finish(change, step, outcome)
 
 
-async def _begin(change: Change, step: Step) -> bool:
-    """Whether the call may be made, which it may not if an earlier attempt got this far."""
-    tool = step.record.tool
-    if tool.began:
-        prompt = _CUT_OFF.format(name=tool.call.function.offer.name)
-        change.ask(step, _request(step, APPROVAL_KIND_UNKNOWN_OUTCOME, prompt))
-        return False
-    tool.began = True
-    return True
+async def _earlier_outcome(change: Change, step: Step) -> Outcome | None:
+    """Of the same call, unless that one failed and trying again does no harm."""
+    if not step.record.tool.repeats:
+        return None
+    [earlier] = await change.steps.get(step.record.tool.repeats)
+    was, call = earlier.record, step.record.tool.call
+    if was.outcome.failed and call.function.repeatable and not (call.problem or was.approvals):
+        return None
+    outcome = (
+        Outcome(text="Another step is making this same call.") if earlier.is_open else deepcopy(was.outcome)
+    )
+    outcome.repeated = outcome.nothing_new = True
+    return outcome
 
 
-async def _reviewed(review: ReviewCallResponse, change: Change, step: Step) -> None:
-    add_usage(step.record.usage, review.usage)
-    add_usage(change.run.usage, review.usage)
-    step.record.tool.cleared = not review.doubt
-    if review.doubt:
-        prompt = f"Call {step.record.tool.call.function.offer.name}? {review.doubt}"
-        change.ask(step, _request(step, APPROVAL_KIND_TOOL_CALL, prompt))
+def _ask_leave(change: Change, step: Step, doubt: str = "") -> None:
+    request = _about(step)
+    request.kind, request.prompt = APPROVAL_KIND_TOOL_CALL, f"Call {request.tool}? {doubt}".strip()
+    ask(change, step, request)
 
 
-def _request(step: Step, kind: ApprovalKind.ValueType, prompt: str) -> Approval:
+def _about(step: Step) -> Approval:
     call = step.record.tool.call
-    return Approval(
-        kind=kind, prompt=prompt, tool=call.function.offer.name, arguments=Json(text=call.arguments)
-    )
+    return Approval(tool=call.function.offer.name, arguments=Json(text=call.arguments))
 
 
-def _review_of(step: Step, task: Task) -> ReviewCallRequest:
-    earlier = [said.text for said in task.history.messages if said.speaker == SPEAKER_USER]
-    return ReviewCallRequest(
-        call=step.record.tool.call,
-        model=task.agent.model,
-        on_fallback=task.on_fallback,
-        instructions=task.agent.instructions,
-        requests=[*earlier[-3:], task.question],
-    )
-
-
-def _call_of(step: Step, task: Task) -> MakeCallRequest:
-    call, agent = step.record.tool.call, task.agent
+def _call_of(step: Step) -> MakeCallRequest:
+    tool = step.record.tool
     return MakeCallRequest(
-        context=CallContext(
-            run_id=task.run_id,
-            collections=agent.collections,
-            passages=agent.passages,
-            lender_id=task.lender_id,
-            unattended=task.HasField("unattended"),
-        ),
-        function=call.function,
-        arguments=Json(text=call.arguments),
-        idempotency_key=f"{task.run_id}-{step.number}",
+        context=tool.context,
+        function=tool.call.function,
+        arguments=Json(text=tool.call.arguments),
+        idempotency_key=idempotency_key(tool.context.run_id, step),
     )

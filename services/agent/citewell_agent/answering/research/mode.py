@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass
 
+from citewell.errors import FailedPrecondition
 from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC
 from citewell.v1.runs_pb2 import SPEAKER_SYSTEM, History, PlanItem, RunEvent
 from citewell.values import packed, parsed
@@ -43,6 +44,8 @@ class ResearchMode:
 
     async def _report(self, step: Step, opening: Opening, question: str, investigated: Round) -> StepResult:
         sources = await sources_so_far(step, self.snapshots)
+        if all(outcome.failed for outcome in investigated.outcomes):
+            raise FailedPrecondition(f"every research step failed: {investigated.outcomes[0].text}")
         caveats = _caveats(investigated)
         for code, message in caveats if investigated is step.rounds[-1] else ():
             step.outbox.notify(code, message)
@@ -96,6 +99,7 @@ def _investigation(task: Task, question: str, item: PlanItem) -> Task:
     part = deepcopy(task)
     part.ClearField("conversation_id")
     part.ClearField("attachments")
+    part.in_workflow = False
     part.agent.ClearField("output_schema")
     part.agent.mode, part.question = AGENT_MODE_AGENTIC, question
     part.history.CopyFrom(

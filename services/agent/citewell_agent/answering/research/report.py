@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell_agent.answering.prompt import HOW_TO_CITE, joined, presented, quoted
 from citewell_agent.answering.tokens import fitted, tokens_in
-from citewell_agent.citing.markers import find_markers
 from citewell_common.internal.v1.steps_pb2 import Round
+from citewell_common.markers import find_markers
 
 HOW_TO_REPORT = f"""\
 Write a report that answers the question from the findings and numbered sources that come with it, \

@@ -6,19 +6,20 @@ from citewell_agent.tools.builtin.definition import Builtin
 from citewell_agent.tools.builtin.deliberation import ASK_USER, PLAN, THINK
 from citewell_agent.tools.builtin.documents import DocumentTools
 from citewell_agent.tools.builtin.optional import OptionalTools
+from citewell_agent.tools.builtin.scheduling import SCHEDULE
 from citewell_common.internal.v1.steps_pb2 import Task
 from citewell_common.rpc.stubs import RetrievalStub
 
 
 def can_ask(task: Task) -> bool:
-    """An answer comes as the next message of a stored conversation."""
-    return bool(task.conversation_id) and not task.HasField("unattended")
+    """An answer comes as the next message of a stored conversation, or as a workflow's other answers do."""
+    return bool(task.conversation_id or task.in_workflow) and not task.HasField("unattended")
 
 
 class Builtins:
     def __init__(self, retrieval: RetrievalStub, snapshots: Snapshots, memories: Memories) -> None:
         self._documents = DocumentTools(retrieval, snapshots).builtins()
-        self._optional = OptionalTools(retrieval, memories).builtins()
+        self._optional = [*OptionalTools(retrieval, memories).builtins(), SCHEDULE]
         self.by_name = {
             each.name: each for each in (*self._documents, THINK, PLAN, ASK_USER, *self._optional)
         }

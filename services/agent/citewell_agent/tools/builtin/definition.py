@@ -2,7 +2,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from citewell.v1.tools_pb2 import APPROVAL_POLICY_NONE, ToolFunction
+from citewell.v1.tools_pb2 import APPROVAL_POLICY_NONE, ApprovalPolicy, ToolFunction
 from citewell.values import packed
 from citewell_agent.tools.parameters import Schema
 from citewell_common.auth.caller import Caller
@@ -12,7 +12,7 @@ from citewell_common.text import STORED_CHARACTERS, cut, printable
 
 @dataclass(frozen=True)
 class Builtin:
-    """A tool that is part of Citewell. It needs no approval, and calling it twice does no harm."""
+    """A tool that is part of Citewell. Calling it twice does no harm."""
 
     name: str
     description: str
@@ -20,6 +20,7 @@ class Builtin:
     optional: dict[str, Schema]
     call: Callable[[Caller, CallContext, dict[str, Any]], Awaitable[MakeCallResponse]]
     read_only: bool = True
+    approval: ApprovalPolicy.ValueType = APPROVAL_POLICY_NONE
 
     @property
     def function(self) -> Function:
@@ -28,7 +29,7 @@ class Builtin:
         return Function(
             offer=ToolFunction(name=self.name, description=self.description, parameters=parameters),
             tool=self.name,
-            approval=APPROVAL_POLICY_NONE,
+            approval=self.approval,
             repeatable=True,
             read_only=self.read_only,
         )

@@ -1,6 +1,8 @@
 """What the kinds of remote tool have in common."""
 
+import html
 import json
+import re
 from base64 import b64encode
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,13 +16,11 @@ from citewell.errors import FailedPrecondition
 from citewell.v1.approvals_pb2 import APPROVAL_KIND_AUTHORIZATION, Approval
 from citewell.v1.tools_pb2 import AUTH_TYPE_API_KEY, AUTH_TYPE_BASIC, AUTH_TYPE_BEARER, Tool
 from citewell_agent.tools.parameters import Schema
+from citewell_common.web import CallFailure
 
 _DEFAULT_TIMEOUT_SECONDS = 60
 _SHORTEST_SECRET_TO_HIDE = 4
-
-
-class ToolFailure(FailedPrecondition):
-    """The tool's server failed or refused, as opposed to a part of Citewell."""
+_HIDDEN = "[secret]"
 
 
 class NeedsAuthorization(FailedPrecondition):
@@ -71,28 +71,47 @@ class Access(httpx2.Auth):
 
     def without_secret(self, text: str) -> str:
         """Servers repeat credentials, in errors above all."""
-        if len(self.secret) >= _SHORTEST_SECRET_TO_HIDE:
-            in_json = json.dumps(self.secret)[1:-1]
-            spellings = in_json, in_json.replace("/", "\\/"), quote(self.secret, ""), quote_plus(self.secret)
-            for spelling in (self._basic(), *spellings, self.secret):
-                text = text.replace(spelling, "[secret]")
-        return text
+        return hidden(self.secret, text.replace(self._basic(), _HIDDEN) if self.secret else text)
 
     def _basic(self) -> str:
         return b64encode(f"{self.tool.auth.username}:{self.secret}".encode()).decode()
 
 
 class Backend(Protocol):
-    """Each method may raise `ToolFailure` or `NeedsAuthorization`."""
+    """Each method may raise `CallFailure` or `NeedsAuthorization`."""
 
     async def operations(self, access: Access) -> Sequence[Operation]: ...
 
     async def call(self, access: Access, operation: str, arguments: Mapping[str, Any], key: str) -> str: ...
 
 
+def hidden(secret: str, text: str) -> str:
+    """However it is escaped there: for JSON, HTML or a URL."""
+    if len(secret) < _SHORTEST_SECRET_TO_HIDE:
+        return text
+
+    def spellings(character: str) -> str:
+        code = ord(character)
+        plain = {
+            character,
+            html.escape(character),
+            json.dumps(character)[1:-1],
+            f"\\{character}",
+            quote_plus(character),
+        }
+        coded = rf"(?i:{re.escape(quote(character, ''))}|\\u{code:04x}|&#x0*{code:x};|&#0*{code};)"
+        return (
+            character
+            if character.isascii() and character.isalnum()
+            else f"(?:{'|'.join(map(re.escape, sorted(plain, reverse=True)))}|{coded})"
+        )
+
+    return re.sub("".join(map(spellings, secret)), _HIDDEN, text)
+
+
 def chosen(names: Sequence[str], offered: Sequence[str]) -> Sequence[str]:
     if unknown := [name for name in names if name not in offered]:
-        raise ToolFailure(
+        raise CallFailure(
             f"it has no operation {unknown[0]!r}, but {', '.join(offered[:50]) or 'none at all'}"
         )
     return names or offered

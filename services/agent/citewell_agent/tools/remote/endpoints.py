@@ -9,11 +9,11 @@ from urllib.parse import quote, urlencode
 
 import httpx2
 
-from citewell_agent.tools.remote.access import Operation, ToolFailure
+from citewell_agent.tools.remote.access import Operation
 from citewell_common.egress import parsed_url
+from citewell_common.web import SAFE_METHODS, CallFailure
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-SAFE_METHODS = ("GET", "HEAD")
 WHOLE_BODY = "body"
 
 # How a list or object goes into a query: `a=1&a=2`, `a=1,2`, or `a[key]=1`.
@@ -67,14 +67,14 @@ def _text(value: object) -> str:
 def _segment(name: str, arguments: Mapping[str, Any]) -> str:
     text = "" if arguments.get(name) is None else _text(arguments[name])
     if not text.strip("."):  # the URL would name another resource
-        raise ToolFailure(f"the argument {name} is part of the URL, and can't be empty or only dots")
+        raise CallFailure(f"the argument {name} is part of the URL, and can't be empty or only dots")
     return quote(text, safe="")
 
 
 def _header_value(name: str, value: object) -> str:
     text = _text(value).strip()
     if not (text.isascii() and text.isprintable()):
-        raise ToolFailure(f"the argument {name} is a header, and must be one line of ASCII")
+        raise CallFailure(f"the argument {name} is a header, and must be one line of ASCII")
     return text
 
 

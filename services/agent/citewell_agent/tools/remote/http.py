@@ -12,11 +12,11 @@ from async_lru import alru_cache
 from citewell.v1.tools_pb2 import Tool
 from citewell.values import unpacked
 from citewell_agent.tools.parameters import parameters_from
-from citewell_agent.tools.remote.access import Access, ToolFailure
-from citewell_agent.tools.remote.endpoints import SAFE_METHODS, Endpoint
+from citewell_agent.tools.remote.access import Access
+from citewell_agent.tools.remote.endpoints import Endpoint
 from citewell_agent.tools.remote.openapi import endpoints_in
-from citewell_agent.tools.remote.web import Web, same_origin
 from citewell_common.text import STORED_CHARACTERS
+from citewell_common.web import SAFE_METHODS, CallFailure, Web, same_origin
 
 _MAX_DOCUMENT_CHARACTERS = 20_000_000
 _DOCUMENT_SECONDS = 60  # for which a fetched one is reused
@@ -49,8 +49,9 @@ class HttpBackend:
     async def call(self, access: Access, operation: str, arguments: Mapping[str, Any], key: str) -> str:
         for endpoint in await self.operations(access):
             if endpoint.name == operation:
-                return await self._web.send(endpoint.request(arguments, key), access, STORED_CHARACTERS)
-        raise ToolFailure(f"it no longer has the operation {operation!r}")
+                reply = await self._web.send(endpoint.request(arguments, key), access, STORED_CHARACTERS)
+                return reply.text or reply.status
+        raise CallFailure(f"it no longer has the operation {operation!r}")
 
     async def _read_document(self, access: Access) -> list[Endpoint]:
         openapi = access.tool.openapi
@@ -58,8 +59,14 @@ class HttpBackend:
         if openapi.url:
             request = httpx2.Request("GET", openapi.url, headers={"User-Agent": "Citewell"})
             auth = access if same_origin(request.url, httpx2.URL(openapi.base_url)) else None
-            async with asyncio.timeout(access.seconds):
-                text = await self._web.send(request, auth, _MAX_DOCUMENT_CHARACTERS)
+            try:
+                async with asyncio.timeout(access.seconds):
+                    text = (await self._web.send(request, auth, _MAX_DOCUMENT_CHARACTERS)).text
+            except CallFailure as error:
+                hint = " (its credentials go only to the origin of `base_url`)" * bool(
+                    access.secret and not auth
+                )
+                raise CallFailure(f"its document can't be fetched{hint}: {error}") from None
             if len(text) > _MAX_DOCUMENT_CHARACTERS:
-                raise ToolFailure(f"its document is longer than {_MAX_DOCUMENT_CHARACTERS:,} characters")
+                raise CallFailure(f"its document is longer than {_MAX_DOCUMENT_CHARACTERS:,} characters")
         return await asyncio.to_thread(endpoints_in, text, openapi)

@@ -4,14 +4,14 @@ import asyncio
 import json
 import subprocess
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any, TextIO, cast
 
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client import Transport
-from mcp.client.oauth import AuthorizationRequiredError
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
@@ -19,10 +19,11 @@ from mcp.shared.exceptions import ConnectionClosedError
 from citewell.v1.tools_pb2 import AUTH_TYPE_OAUTH
 from citewell_agent.settings import McpCommand
 from citewell_agent.tools.parameters import parameters_from
-from citewell_agent.tools.remote.access import Access, NeedsAuthorization, Operation, ToolFailure, chosen
+from citewell_agent.tools.remote.access import Access, NeedsAuthorization, Operation, chosen, hidden
 from citewell_agent.tools.remote.oauth import OAuth
 from citewell_agent.tools.remote.pool import Pool
 from citewell_common.egress import EgressPolicy, egress_client
+from citewell_common.web import CallFailure, Unanswered
 
 _MAX_PAGES = 50
 _SPEAKS_ONLY_SSE = (400, 404, 405)  # as the specification has clients tell
@@ -59,19 +60,22 @@ class McpBackend:
 
     async def call(self, access: Access, operation: str, arguments: Mapping[str, Any], key: str) -> str:
         if operation not in (access.tool.mcp.operations or [operation]):
-            raise ToolFailure(f"it no longer has the operation {operation!r}")
+            raise CallFailure(f"it no longer has the operation {operation!r}")
         async with self._client(access) as client:
             try:
                 result = await client.call_tool(
                     operation, dict(arguments), meta=cast(Any, {"citewell/idempotency-key": key})
                 )
             except ConnectionClosedError:
-                raise ToolFailure("the connection closed; the call may have taken effect") from None
+                raise Unanswered("the connection closed; the call may have taken effect") from None
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
+        if access.tool.auth.type == AUTH_TYPE_OAUTH:
+            with suppress(OAuthError):
+                text = hidden(await self._oauth.auth(access).get_access_token(), text)
         if result.is_error:
-            raise ToolFailure(text or "it gave no reason")
+            raise CallFailure(text or "it gave no reason")
         return text or "Done."
 
     @asynccontextmanager
@@ -83,7 +87,7 @@ class McpBackend:
             cause = _first_of(error)
             if isinstance(cause, AuthorizationRequiredError):
                 raise NeedsAuthorization(access.tool.name, await self._oauth.link(access, cause)) from None
-            raise ToolFailure(
+            raise (type(cause) if isinstance(cause, CallFailure) else CallFailure)(
                 str(cause) or f"its server could not be reached ({type(cause).__name__})"
             ) from None
 
@@ -123,12 +127,12 @@ class McpBackend:
                 if statuses[0] not in _SPEAKS_ONLY_SSE:
                     break
         advice = "check its `auth`" if statuses[0] in (401, 403) else "check its `url`"
-        raise ToolFailure(f"its server answered HTTP {statuses[0]}; {advice}")
+        raise CallFailure(f"its server answered HTTP {statuses[0]}; {advice}")
 
     def _process(self, access: Access) -> Transport:
         listed = self._commands.get(access.tool.mcp.command)
         if listed is None:
-            raise ToolFailure(f"its command {access.tool.mcp.command!r} is not in CITEWELL_MCP_COMMANDS")
+            raise CallFailure(f"its command {access.tool.mcp.command!r} is not in CITEWELL_MCP_COMMANDS")
         program, *arguments = listed.command
         secret = {listed.secret_variable: access.secret} if listed.secret_variable and access.secret else {}
         process = StdioServerParameters(command=program, args=arguments, env=listed.env | secret)

@@ -19,10 +19,11 @@ from mcp.client.oauth import (
 )
 
 from citewell.errors import InvalidArgument
-from citewell_agent.tools.remote.access import Access, ToolFailure
+from citewell_agent.tools.remote.access import Access
 from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.internal.v1.calls_pb2 import Authorization
 from citewell_common.secrets import Secrets
+from citewell_common.web import CallFailure
 
 _LINK_SECONDS = 1800  # as long as the SDK accepts its callback
 _ANY_BROWSER = "link"  # the link is the proof; whoever follows it need not be signed in to Citewell
@@ -57,7 +58,7 @@ class OAuth:
                 cause.challenge if cause else None, session_id=_ANY_BROWSER
             )
         except OAuthError as error:
-            raise ToolFailure(f"its authorization can't begin: {error}") from None
+            raise CallFailure(f"its authorization can't begin: {error}") from None
         whose = [str(access.caller_id), str(access.workspace), str(access.tool_id)]
         await self.secrets.swap(_key_of(begun.state), None, json.dumps(whose), _LINK_SECONDS)
         return begun.url
@@ -75,7 +76,7 @@ class OAuth:
                 url, user_id=str(access.caller_id), session_id=_ANY_BROWSER
             )
         except OAuthError as error:
-            raise ToolFailure(f"tool {access.tool.name!r} was not authorized: {error}") from None
+            raise CallFailure(f"tool {access.tool.name!r} was not authorized: {error}") from None
         return Authorization(principal_id=str(access.caller_id), tool=access.tool.name)
 
     def _app(self, access: Access) -> OAuthApp:

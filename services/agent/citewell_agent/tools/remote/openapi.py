@@ -2,45 +2,56 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import Any
 from urllib.parse import urljoin
 
-import yaml
-
+from citewell.errors import InvalidArgument
+from citewell.schema_files import json_or_yaml
 from citewell.v1.tools_pb2 import OpenApiTool
 from citewell_agent.tools.parameters import Schema, checked, inlined, pointed_at
-from citewell_agent.tools.remote.access import ToolFailure, chosen
-from citewell_agent.tools.remote.endpoints import PLACEHOLDER, SAFE_METHODS, WHOLE_BODY, Endpoint, QueryStyle
+from citewell_agent.tools.remote.access import chosen
+from citewell_agent.tools.remote.endpoints import PLACEHOLDER, WHOLE_BODY, Endpoint, QueryStyle
+from citewell_common.web import SAFE_METHODS, CallFailure
 
 MAX_OPERATIONS = 128  # the most that OpenAI takes in a request
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete")
-_BODY_TYPES = re.compile(r"application/([\w.-]+\+)?json\b.*|application/x-www-form-urlencoded\b.*")
+_BODY_TYPES = re.compile(r"application/([\w.-]+\+)?json\b.*|application/x-www-form-urlencoded\b.*|\*/\*")
 _NOT_THE_MODELS_TO_SET = ("accept", "authorization", "content-length", "content-type", "cookie", "host")
 
 
 def endpoints_in(text: str, tool: OpenApiTool) -> list[Endpoint]:
     try:
         document = _parsed(text)
-        found = {operation.name: operation for operation in _operations(document) if operation.can_be_called}
+        found = _by_name(operation for operation in _operations(document) if operation.can_be_called)
         names = chosen(tool.operations, list(found))
         if not 0 < len(names) <= MAX_OPERATIONS:
-            raise ToolFailure(f"it has {len(names)} operations; name 1 to {MAX_OPERATIONS} in `operations`")
-        return [found[name].endpoint(tool) for name in names]
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise ToolFailure(f"its document is not valid JSON or YAML: {error}") from None
-    except (AttributeError, LookupError, TypeError) as error:
-        raise ToolFailure(f"its document is not valid OpenAPI ({error!r})") from None
+            raise CallFailure(f"it has {len(names)} operations; name 1 to {MAX_OPERATIONS} in `operations`")
+        return [replace(found[name].endpoint(tool), name=name) for name in names]
+    except InvalidArgument as error:
+        raise CallFailure(str(error)) from None
+    except KeyError as error:
+        raise CallFailure(f"its document is not valid OpenAPI: a parameter or server lacks {error}") from None
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise CallFailure(f"its document is not valid OpenAPI ({error!r})") from None
 
 
 def _parsed(text: str) -> Schema:
-    text = text.lstrip("\ufeff \r\n\t")
-    document = json.loads(text) if text.startswith("{") else yaml.safe_load(text)
+    document = json_or_yaml(text.removeprefix("\ufeff"), "its document")
     if not isinstance(document, dict) or not str(document.get("openapi")).startswith("3"):
-        raise ToolFailure("its document is not OpenAPI 3; a Swagger 2 one must be converted first")
+        raise CallFailure("its document is not OpenAPI 3; a Swagger 2 one must be converted first")
     return document
+
+
+def _by_name(operations: Iterable["_Operation"]) -> dict[str, "_Operation"]:
+    found: dict[str, _Operation] = {}
+    for operation in operations:
+        names = chain([operation.name], (f"{operation.name}_{number}" for number in count(2)))
+        found[next(name for name in names if name not in found)] = operation
+    return found
 
 
 def _operations(document: Schema) -> Iterator["_Operation"]:
@@ -55,8 +66,8 @@ def _followed(document: Schema, node: Any) -> Schema:
             return node or {}
         reference, node = node["$ref"], pointed_at(document, node["$ref"])
         if node is None:
-            raise ToolFailure(f"its document refers to {reference}, which is not in it")
-    raise ToolFailure("its document's references go round in a circle")
+            raise CallFailure(f"its document refers to {reference}, which is not in it")
+    raise CallFailure("its document's references go round in a circle")
 
 
 @dataclass(frozen=True)
@@ -121,7 +132,7 @@ class _Operation:
             url=(tool.base_url or self._server(tool.url)).rstrip("/") + self.path,
             in_query={name: _style(each) for name, each in parameters.items() if each["in"] == "query"},
             in_headers=tuple(name for name, each in parameters.items() if each["in"] == "header"),
-            body_type=self.body_type,
+            body_type=self.body_type.replace("*/*", "application/json"),
             body_is_argument=not is_plain,
         )
 
@@ -146,7 +157,7 @@ class _Operation:
             PLACEHOLDER.sub(lambda match: str(server["variables"][match[1]]["default"]), server["url"]),
         )
         if not url.startswith(("http://", "https://")):
-            raise ToolFailure("its document names no server; set `base_url`")
+            raise CallFailure("its document names no server; set `base_url`")
         return url
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from citewell.v1.tools_pb2 import AUTH_TYPE_OAUTH
-from citewell_agent.tools.remote.access import Access, Backend, Operation, ToolFailure
+from citewell_agent.tools.remote.access import Access, Backend, Operation
 from citewell_agent.tools.store import Tools
 from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
@@ -17,6 +17,7 @@ from citewell_common.database.tables import not_found
 from citewell_common.identity import Identity
 from citewell_common.resources.table import granted_to, named, of_kind, resources
 from citewell_common.text import printable
+from citewell_common.web import CallFailure, Unanswered
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ async def _guarded(access: Access, doubt: str) -> AsyncIterator[None]:
         async with asyncio.timeout(access.seconds):
             yield
     except TimeoutError:
-        raise ToolFailure(f"tool {access.tool.name!r} gave no answer in {access.seconds} s{doubt}") from None
-    except ToolFailure as error:
-        raise ToolFailure(
+        raise Unanswered(f"tool {access.tool.name!r} gave no answer in {access.seconds} s{doubt}") from None
+    except CallFailure as error:
+        raise type(error)(
             printable(access.without_secret(f"tool {access.tool.name!r} failed: {error}"))
         ) from None

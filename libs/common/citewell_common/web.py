@@ -1,0 +1,122 @@
+"""Sends the requests of tools, nodes and channels through the egress guard, with no cookies."""
+
+import re
+from contextlib import aclosing
+from dataclasses import dataclass
+from http.cookiejar import DefaultCookiePolicy
+
+import httpx2
+
+from citewell.errors import FailedPrecondition, PermissionDenied
+from citewell_common.egress import EgressPolicy, egress_client
+
+_MAX_REDIRECTS = 5
+_BYTES_A_CHARACTER = 4  # at most
+_BINARY_TYPES = (
+    "image/",
+    "audio/",
+    "video/",
+    "font/",
+    "application/pdf",
+    "application/zip",
+    "application/gzip",
+)
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.LocalProtocolError)
+
+
+SAFE_METHODS = ("GET", "HEAD")
+
+
+class CallFailure(FailedPrecondition):
+    """Another system failed or refused, as opposed to a part of Citewell."""
+
+
+class Unanswered(CallFailure):
+    """The call may have taken effect."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: str
+    text: str
+
+
+def is_header_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII))
+
+
+def fits_a_header(value: str) -> bool:
+    return value.isascii() and value.isprintable() and value == value.strip()
+
+
+def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
+    return (one.scheme, one.netloc) == (other.scheme, other.netloc)
+
+
+class Web:
+    def __init__(self, policy: EgressPolicy) -> None:
+        self._client = egress_client(policy)
+        self._client.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+        self._client.timeout = httpx2.Timeout(None, connect=15)  # callers limit the whole exchange
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def send(
+        self,
+        request: httpx2.Request,
+        auth: httpx2.Auth | None,
+        characters: int,
+        redirects: int = _MAX_REDIRECTS,
+    ) -> Reply:
+        """The reply is cut somewhere past `characters`. `auth` is never redirected away."""
+        try:
+            for _ in range(redirects + 1):
+                sending = self._client.send(request, auth=auth, stream=True, follow_redirects=False)
+                async with aclosing(await sending) as response:
+                    onward = response.next_request
+                    if not onward or not _may_follow(request, response, onward, has_auth=bool(auth)):
+                        return await _result(response, characters)
+                    request = onward
+        except (PermissionDenied, *_NEVER_SENT) as error:
+            raise CallFailure(
+                f"{request.url.host} could not be reached: {str(error) or 'no answer'}"
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Unanswered(f"the reply broke off ({error!r}); the call may have taken effect") from None
+        raise CallFailure(f"it was redirected more than {redirects} times")
+
+
+def _may_follow(
+    request: httpx2.Request, response: httpx2.Response, onward: httpx2.Request, *, has_auth: bool
+) -> bool:
+    """After 301 or 302 a write would go on as a GET, whose success says nothing about the write."""
+    keeps_meaning = onward.method == request.method or response.status_code == httpx2.codes.SEE_OTHER
+    return keeps_meaning and (not has_auth or same_origin(onward.url, request.url))
+
+
+async def _result(response: httpx2.Response, characters: int) -> Reply:
+    status = f"HTTP {response.status_code} {response.reason_phrase}".strip()
+    if response.status_code == httpx2.codes.SEE_OTHER and response.request.method not in SAFE_METHODS:
+        return Reply(status, "")
+    if response.next_request:
+        elsewhere = response.next_request.url.copy_with(query=None)
+        raise CallFailure(f"{status}: redirects to {elsewhere} are not followed")
+    media_type = response.headers.get("Content-Type", "").lower()
+    text = (
+        f"(a file of the type {media_type})"
+        if media_type.startswith(_BINARY_TYPES)
+        else await _text(response, characters)
+    )
+    if not response.is_success:
+        raise CallFailure(f"{status}: {text}".removesuffix(": "))
+    return Reply(status, text)
+
+
+async def _text(response: httpx2.Response, characters: int) -> str:
+    content = bytearray()
+    async for piece in response.aiter_bytes():
+        content += piece
+        if len(content) > _BYTES_A_CHARACTER * characters:
+            break
+    return content.decode(response.encoding or "utf-8", errors="replace")

@@ -1,0 +1,94 @@
+"""Liquid over the state. A name that isn't there is an error, and values in a URL are encoded."""
+
+import json
+import re
+from functools import lru_cache, partial
+from typing import Any, TextIO
+from urllib.parse import quote
+
+from liquid import Environment, RenderContext, StrictDefaultUndefined
+from liquid.builtin.output import Output, OutputNode
+from liquid.exceptions import LiquidError
+from liquid.stringify import to_liquid_string
+from liquid.template import BoundTemplate
+
+from citewell_workflow.formulas.formula import Formula, FormulaError
+
+_REPEATS_OR_GROWS = re.compile(
+    r"\b(assign|capture|for|tablerow)\s|\|\s*(join|replace|uniq)\b|\d\s*\.\.|\.\.\s*\d"
+)
+_TAGS_THAT_BYPASS_OUTPUT = ("cycle", "echo", "include", "render")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _text(value: object) -> str:
+    return _json(value) if isinstance(value, dict | list) else to_liquid_string(value, autoescape=False)
+
+
+class _TextOutput(OutputNode):
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        return buffer.write(_text(self.expression.evaluate(context)))
+
+
+class _UrlOutput(OutputNode):
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        text = _text(self.expression.evaluate(context))
+        return buffer.write(quote(text, safe="") if buffer.tell() else text)
+
+
+class _Limited(Environment):
+    loop_iteration_limit = 1_000_000
+    output_stream_limit = local_namespace_limit = 16 * 2**20
+
+
+def _environment(output: type[OutputNode]) -> Environment:
+    environment = _Limited(undefined=StrictDefaultUndefined)
+    environment.add_tag(type("Output", (Output,), {"node_class": output}))
+    environment.add_filter("json", _json)
+    for name in _TAGS_THAT_BYPASS_OUTPUT:
+        del environment.tags[name]
+    return environment
+
+
+_TEXT, _URL = _environment(_TextOutput), _environment(_UrlOutput)
+_URL.add_filter("url_encode", _text)  # it would be encoded twice
+
+
+@lru_cache(maxsize=20_000)
+def template(source: str, *, is_url: bool = False) -> Formula:
+    """Raises `FormulaError`."""
+    parsed = _parsed(source, is_url)
+    if unknown := [name for name in parsed.filter_names() if name not in _TEXT.filters]:
+        raise FormulaError(f"there is no filter {unknown[0]!r}")
+    paths = parsed.global_variable_segments()
+    if strangers := [path[0] for path in paths if path[0] not in ("state", "run")]:
+        raise FormulaError(f"there is no {strangers[0]!r}; did you mean state.{strangers[0]}?")
+    keys = [path[1] if len(path) > 1 else None for path in paths if path[0] == "state"]
+    named = frozenset(key for key in keys if isinstance(key, str))
+    return Formula(
+        source,
+        partial(_compute, is_url=is_url),
+        reads=named if all(isinstance(key, str) for key in keys) else None,
+        needs=frozenset() if "default" in parsed.filter_names() else named,
+        may_be_slow=bool(_REPEATS_OR_GROWS.search("".join(re.findall(r"(?s)\{[{%].*?[%}]\}", source)))),
+    )
+
+
+@lru_cache(maxsize=20_000)
+def _parsed(source: str, is_url: bool) -> BoundTemplate:
+    try:
+        return (_URL if is_url else _TEXT).from_string(source)
+    except LiquidError as error:
+        raise FormulaError(str(error.message)) from None
+
+
+def _compute(source: str, variables: dict[str, Any], *, is_url: bool) -> str:
+    try:
+        return _parsed(source, is_url).render(variables)
+    except LiquidError as error:
+        raise FormulaError(str(error.message)) from None
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # filters trust their input
+        raise FormulaError(f"a filter failed: {error!r}") from None

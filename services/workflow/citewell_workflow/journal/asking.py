@@ -1,0 +1,58 @@
+"""A step's requests to people."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from uuid import UUID
+
+from citewell.v1.approvals_pb2 import APPROVAL_STATUS_PENDING, Approval
+from citewell.v1.runs_pb2 import RunEvent
+from citewell_common.internal.v1.journal_pb2 import Notification
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.step import Step
+from citewell_workflow.tables import WAITING
+
+
+def ask(
+    change: Change,
+    step: Step,
+    request: Approval,
+    deciders: Sequence[UUID] = (),
+    due: datetime | None = None,
+    notify: Iterable[str] = (),
+) -> None:
+    """The step waits until someone decides: by default, the run's owner."""
+    approval = step.record.approvals.add()
+    approval.CopyFrom(request)
+    approval.id = f"{step.number}.{len(step.record.approvals)}"
+    approval.run_id, approval.step, approval.requester = change.run.id, step.number, change.run.owner
+    approval.status = APPROVAL_STATUS_PENDING
+    approval.create_time.GetCurrentTime()
+    step.deciders = list(deciders) or [change.owner]
+    keep_waiting(change, step, due)
+    change.emit(step, RunEvent(approval_requested=approval))
+    tell(change, step, "approval.requested", notify)
+
+
+def keep_waiting(change: Change, step: Step, due: datetime | None) -> None:
+    """With the step's request as it now stands."""
+    approval = step.record.approvals[-1]
+    approval.ClearField("due_time")
+    if due:
+        approval.due_time.FromDatetime(due)
+    change.move(step, WAITING, due)
+    change.run.approvals.append(approval)
+
+
+def tell(change: Change, step: Step, what: str, others: Iterable[str]) -> None:
+    approval = step.record.approvals[-1]
+    recipients = [*approval.approvers, *approval.escalated_to, *others, *change.state.notify]
+    change.notify(
+        (each for each in recipients if each != "everyone"), Notification(type=what, approval=approval)
+    )
+
+
+def close(change: Change, step: Step) -> Approval:
+    approval = step.record.approvals[-1]
+    approval.decide_time.GetCurrentTime()
+    change.emit(step, RunEvent(approval_decided=approval))
+    return approval

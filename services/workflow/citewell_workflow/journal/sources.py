@@ -1,0 +1,32 @@
+"""Each source has one number throughout a run. The run's entries map it to its hash, and back."""
+
+from collections.abc import Sequence
+
+from citewell.v1.sources_pb2 import Source
+from citewell_common.markers import find_markers
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.entries import SOURCES, Entry
+
+
+async def number_sources(change: Change, sources: Sequence[Source]) -> bool:
+    """Whether any is new."""
+    numbers = await change.entries.get([SOURCES], {source.source_hash for source in sources})
+    before = change.state.last_source
+    for source in sources:
+        if source.source_hash not in numbers:
+            change.state.last_source += 1
+            number = numbers[source.source_hash] = b"%d" % change.state.last_source
+            change.entries.put(Entry(SOURCES, source.source_hash, 0, 0, number))
+            change.entries.put(Entry(SOURCES, number.decode(), 0, 0, source.source_hash.encode()))
+        source.number = int(numbers[source.source_hash])
+    return change.state.last_source > before
+
+
+async def sources_cited_in(change: Change, text: str) -> list[Source]:
+    """By number and hash."""
+    if not change.state.last_source:
+        return []
+    hashes = await change.entries.get([SOURCES], {str(number) for number, _ in find_markers(text)})
+    return [
+        Source(number=int(number), source_hash=hashes[number].decode()) for number in sorted(hashes, key=int)
+    ]

@@ -1,0 +1,38 @@
+from collections.abc import Iterator, Sequence
+
+from citewell.codec import enum_name
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_SIGN_OFF,
+    APPROVAL_STATUS_APPROVED,
+    Approval,
+    ApprovalStatus,
+)
+from citewell.v1.nodes_pb2 import ApprovalNode
+from citewell_workflow.graphs.plan import Body
+from citewell_workflow.nodes.people import Asking
+from citewell_workflow.nodes.visit import Visit
+
+
+class SignOff(Asking[ApprovalNode]):
+    def exits(self, spec: ApprovalNode) -> Sequence[str]:
+        return ["approved"]
+
+    def asked(self, spec: ApprovalNode) -> Sequence[str]:
+        return spec.approvers
+
+    def problems(self, spec: ApprovalNode, body: Body) -> Iterator[str]:
+        yield from super().problems(spec, body)
+        each_is_one = all(name.lower().startswith(("user:", "service")) for name in spec.approvers)
+        if each_is_one and spec.required > (people := len(set(spec.approvers)) or 1):
+            yield f"{spec.required} people are required, but only {people} may approve"
+        if spec.exclude_requester and not spec.approvers:
+            yield "exclude_requester needs approvers"
+
+    def draft(self, visit: Visit, spec: ApprovalNode) -> Approval:
+        visit.record.barred[:] = [str(visit.change.owner)] * spec.exclude_requester
+        return Approval(kind=APPROVAL_KIND_SIGN_OFF, required=spec.required or None, all=spec.all)
+
+    async def decided(self, visit: Visit, spec: ApprovalNode, approval: Approval) -> None:
+        status = enum_name(ApprovalStatus, approval.status)
+        result = {"status": status, "decider": approval.decider or None, "comment": approval.comment}
+        await visit.finish(result, "approved" if approval.status == APPROVAL_STATUS_APPROVED else "rejected")

@@ -1,0 +1,71 @@
+"""What the nodes that consult an agent or a model have in common."""
+
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+from citewell.codec import from_json
+from citewell.errors import InvalidArgument
+from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.nodes_pb2 import AgentNode, ModelNode
+from citewell.v1.runs_pb2 import CreateRunRequest
+from citewell.values import unpacked
+from citewell_common.internal.v1.journal_pb2 import AgentRecord, StepRecord
+from citewell_common.internal.v1.steps_pb2 import Task
+from citewell_common.schemas import validator_for
+from citewell_workflow.graphs.plan import Body
+from citewell_workflow.journal.step import Step
+from citewell_workflow.nodes.types import Effect
+from citewell_workflow.nodes.visit import Visit, result_of
+
+S = TypeVar("S", AgentNode, ModelNode)
+
+
+class Consulting(Effect[S], Generic[S]):
+    def problems(self, spec: S, body: Body) -> Iterator[str]:
+        if spec.stream and any(node.HasField("map") for node in body.within):
+            yield "stream can't be used in a map, whose items would be mixed up"
+        if spec.HasField("output_schema"):
+            try:
+                validator_for(unpacked(spec.output_schema), "output_schema")
+            except InvalidArgument as error:
+                yield str(error)
+
+    async def message(self, visit: Visit, spec: S, question: str) -> dict[str, Any]:
+        """In the fields of a request for a run."""
+        files = await visit.value(spec.files) if spec.files else None
+        history = await visit.value(spec.history) if spec.history else None
+        message = {
+            "question": await visit.text(question),
+            "attachments": [files] if isinstance(files, str) else files,
+            "history": {"messages": history},
+        }
+        if not from_json(CreateRunRequest, message).question.strip():
+            raise InvalidArgument("it has nothing to ask: the text is blank")
+        return message
+
+    async def consult(self, visit: Visit, spec: S, record: StepRecord) -> None:
+        if spec.stream and record.HasField("agent"):
+            record.agent.speaks = visit.speaks
+            visit.announce("")
+        await visit.start_part(record)
+
+    async def part_ended(self, visit: Visit, spec: S, part: Step) -> None:
+        if part.record.outcome.failed:
+            return await visit.fail_like(part)
+        if spec.stream:
+            visit.say(part.record.outcome.text, was_streamed=part.kind == "agent")
+        await visit.finish(result_of(part))
+
+
+def one_prompt(visit: Visit, agent: Agent, message: CreateRunRequest) -> StepRecord:
+    """An agent with nothing to search takes one call to its model."""
+    agent.mode = AGENT_MODE_CLASSIC
+    task = Task(
+        run_id=visit.change.run.id,
+        agent=agent,
+        question=message.question,
+        history=message.history,
+        attachments=message.attachments,
+        in_workflow=True,
+    )
+    return StepRecord(agent=AgentRecord(task=task))

@@ -1,0 +1,83 @@
+"""What the nodes that ask people have in common: whom they ask, and what happens when no one answers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from citewell.v1.approvals_pb2 import APPROVAL_STATUS_EXPIRED, Approval
+from citewell.v1.nodes_pb2 import ON_TIMEOUT_ESCALATE, ON_TIMEOUT_REMIND, ApprovalNode, FormNode
+from citewell.v1.runs_pb2 import RunEvent
+from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
+from citewell_common.resources.grants import ids_of, names_of
+from citewell_common.text import STORED_CHARACTERS, cut
+from citewell_workflow.graphs.plan import Body
+from citewell_workflow.journal.asking import ask, close, keep_waiting, tell
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.step import Step, from_now
+from citewell_workflow.nodes.types import Effect, Then, Work
+from citewell_workflow.nodes.visit import Visit
+from citewell_workflow.tables import READY
+
+S = TypeVar("S", ApprovalNode, FormNode)
+
+
+class Asking(Effect[S], Generic[S]):
+    works = is_timed = False
+    optional_exits = ("rejected", "error")
+
+    def asked(self, spec: S) -> Sequence[str]:
+        raise NotImplementedError
+
+    def draft(self, visit: Visit, spec: S) -> Approval:
+        """What is particular to the type's requests."""
+        raise NotImplementedError
+
+    def problems(self, spec: S, body: Body) -> Iterator[str]:
+        if bool(spec.escalate_to) != (spec.on_timeout == ON_TIMEOUT_ESCALATE):
+            yield "escalate_to and `on_timeout: escalate` go together"
+
+    async def request(self, visit: Visit, spec: S) -> dict[str, Any]:
+        return {
+            "prompt": cut(await visit.text(spec.prompt), STORED_CHARACTERS),
+            "ask": [await visit.text(each) for each in self.asked(spec)],
+            "escalate_to": [await visit.text(each) for each in spec.escalate_to],
+        }
+
+    async def begin(self, visit: Visit, spec: S) -> None:
+        if self.asked(spec) or spec.escalate_to:
+            visit.change.move(visit.step, READY)
+        else:
+            await self._ask(visit, spec, ResolveSubjectsResponse())
+
+    async def perform(self, work: Work, spec: S) -> Then:
+        request: dict[str, list[str]] = work.visit.request
+        owner = await work.attempt.owner()
+        subjects = await work.visit.peers.identity.resolve(owner, [*request["ask"], *request["escalate_to"]])
+        return lambda visit: self._ask(visit, spec, subjects)
+
+    async def alarm(self, visit: Visit, spec: S) -> None:
+        change: Change = visit.change
+        step: Step = visit.step
+        approval = step.record.approvals[-1]
+        if spec.on_timeout not in (ON_TIMEOUT_REMIND, ON_TIMEOUT_ESCALATE):
+            approval.status = APPROVAL_STATUS_EXPIRED
+            return await self.decided(visit, spec, close(change, step))
+        is_reminder = spec.on_timeout == ON_TIMEOUT_REMIND
+        approval.escalated_to[:] = visit.request["escalate_to"]
+        step.deciders = [*step.deciders, *map(UUID, visit.record.escalation)]
+        keep_waiting(change, step, from_now(visit.node.timeout_seconds) if is_reminder else None)
+        change.emit(step, RunEvent(approval_updated=approval))
+        tell(change, step, "approval.reminder" if is_reminder else "approval.escalated", spec.notify)
+
+    async def _ask(self, visit: Visit, spec: S, subjects: ResolveSubjectsResponse) -> None:
+        request, approval, seconds = visit.request, self.draft(visit, spec), visit.node.timeout_seconds
+        deciders = ids_of(request["ask"], subjects)
+        visit.record.awaited[:] = map(str, deciders)
+        visit.record.escalation[:] = map(str, ids_of(request["escalate_to"], subjects))
+        approval.prompt, approval.workflow, approval.node = (
+            request["prompt"],
+            visit.plan.workflow.name,
+            visit.node.id,
+        )
+        approval.approvers.extend(names_of(deciders, subjects))
+        ask(visit.change, visit.step, approval, deciders, from_now(seconds) if seconds else None, spec.notify)

@@ -1,0 +1,39 @@
+from copy import deepcopy
+from typing import Any
+
+from citewell.codec import from_json, to_json
+from citewell.v1.nodes_pb2 import SearchNode
+from citewell.v1.runs_pb2 import RunEvent, Sources
+from citewell.v1.search_pb2 import SearchRequest
+from citewell_workflow.journal.sources import number_sources
+from citewell_workflow.nodes.types import Effect, Then, Work
+from citewell_workflow.nodes.visit import Visit
+
+_QUERY_CHARACTERS = 4000
+
+
+class Search(Effect[SearchNode]):
+    async def request(self, visit: Visit, spec: SearchNode) -> dict[str, Any]:
+        return {
+            "collections": list(spec.collections),
+            "query": (await visit.text(spec.query))[:_QUERY_CHARACTERS],
+            "paths": [await visit.text(path) for path in spec.paths],
+            "limit": spec.limit or None,
+        }
+
+    async def perform(self, work: Work, spec: SearchNode) -> Then:
+        request = from_json(SearchRequest, work.visit.request)
+        request.mode = spec.mode
+        found = await work.visit.peers.agent.FindSources(
+            request, metadata=(await work.attempt.owner()).credentials
+        )
+
+        async def finish(visit: Visit) -> None:
+            sources = deepcopy(list(found.sources))
+            await number_sources(visit.change, sources)
+            if found.HasField("notice"):
+                visit.change.emit(visit.step, RunEvent(notice=found.notice))
+            visit.change.emit(visit.step, RunEvent(sources=Sources(sources=sources)))
+            await visit.finish(list(map(to_json, sources)), shown=f"Passages found: {len(sources)}.")
+
+        return finish

@@ -1,0 +1,133 @@
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from citewell.errors import FailedPrecondition, InvalidArgument, OutOfRange, PermissionDenied
+from citewell.v1.json_pb2 import Json
+from citewell.v1.reruns_pb2 import (
+    ForkRunRequest,
+    GetRunGraphRequest,
+    GetRunStateRequest,
+    GetRunStateResponse,
+    ReplayRunRequest,
+    ReplayRunResponse,
+)
+from citewell.v1.runs_pb2 import Run
+from citewell.v1.workflows_pb2 import Workflow
+from citewell.values import unpacked
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database, Row
+from citewell_common.internal.v1.journal_pb2 import StepRecord
+from citewell_common.resources.table import may_edit
+from citewell_workflow.graphs.fields import filled_in
+from citewell_workflow.journal.entries import NOW, Entries
+from citewell_workflow.journal.state import all_encoded, as_object
+from citewell_workflow.reruns.fork import fork_point, recordings_for, reuses_consent
+from citewell_workflow.reruns.past import Past
+from citewell_workflow.reruns.replay import Replay
+from citewell_workflow.runs.lookup import find_run, find_step
+from citewell_workflow.runs.rpc import RunService
+from citewell_workflow.runs.starting import Starter
+from citewell_workflow.workflows.programs import Programs
+from citewell_workflow.workflows.references import References
+
+_MAX_SHOWN_BYTES = 60 * 2**20  # below what gRPC takes
+
+
+@dataclass(frozen=True)
+class RerunService:
+    database: Database
+    programs: Programs
+    references: References
+    starter: Starter
+    runs: RunService
+
+    async def get_run_state(self, caller: Caller, request: GetRunStateRequest) -> GetRunStateResponse:
+        run = await find_run(self.database, caller, request.id)
+        step = await find_step(self.database, caller, run, request.step or 1)
+        if step.kind not in ("graph", "node"):
+            raise InvalidArgument(f"step {step.number} is no node of a workflow, so it has no state")
+        graph = await find_step(self.database, caller, run, step.parent) if step.kind == "node" else step
+        tick = (request.before and step.record.node.begin_tick) or step.record.end_tick or NOW
+        state = await Entries(self.database, run.id, run.state.last_step, tick).get(
+            graph.record.graph.scopes, None
+        )
+        if sum(map(len, state.values())) > _MAX_SHOWN_BYTES:
+            raise OutOfRange(
+                f"the state is larger than {_MAX_SHOWN_BYTES // 2**20} MB; get single steps' deltas"
+            )
+        return GetRunStateResponse(state=Json(text=as_object(state)))
+
+    async def get_run_graph(self, caller: Caller, request: GetRunGraphRequest) -> Workflow:
+        first = await find_step(self.database, caller, await find_run(self.database, caller, request.id), 1)
+        if first.kind != "graph":
+            raise FailedPrecondition("it is not the run of a workflow")
+        workflow: Workflow = (await self.programs.plan(first.record.graph.program_id)).workflow
+        return workflow
+
+    async def replay_run(self, caller: Caller, request: ReplayRunRequest) -> ReplayRunResponse:
+        past, run_id = (
+            await Past.of(self.database, await find_run(self.database, caller, request.id)),
+            uuid4(),
+        )
+        first = await self._first_step(caller, past, run_id, request)
+        change = await self.starter.open(caller, run_id, first, past.inherited())
+        return await Replay(self.starter.flow, past, change).compared(first)
+
+    async def fork_run(self, caller: Caller, request: ForkRunRequest) -> Run:
+        origin = await find_run(self.database, caller, request.id)
+        if not (request.WhichOneof("place") or request.WhichOneof("graph") or request.HasField("state")):
+            # There is one resumption, or what was approved once could be carried out again and again.
+            request = ForkRunRequest(id=str(origin.id), idempotency_key=f"resume {origin.id}")
+
+        async def create(run_id: UUID, fingerprint: bytes) -> Run | None:
+            past, edits = (
+                await Past.of(self.database, origin),
+                filled_in([], unpacked(request.state, "state"), "edit"),
+            )
+            all_encoded(edits)
+            point = fork_point(past, request)
+            recordings = await recordings_for(past, self.programs, point, edits)
+            first = await self._first_step(caller, past, run_id, request)
+            is_resumption = request.idempotency_key == f"resume {origin.id}" and not point
+            await self._check_rights(
+                caller,
+                past.state.run,
+                needs_editor=bool(edits) or (reuses_consent(recordings) and not is_resumption),
+            )
+            if edits and point and past.steps[point.parent].record.graph.home == 1:
+                await self._check_has_node(first, point.record.node.id)
+            state = past.inherited()
+            state.run.forked_from = past.state.run.id
+            state.run.exploratory = any(each.record.node.HasField("edits") for each in recordings.values())
+            state.notify.extend(past.state.notify if is_resumption else ())
+            change = await self.starter.open(caller, run_id, first, state)
+            past.hand_to(change, recordings)
+            return await self.starter.store(change, first, caller, fingerprint)
+
+        return await self.runs.present(caller, await self.starter.once(caller, request, create))
+
+    async def _first_step(
+        self, caller: Caller, past: Past, run_id: UUID, request: ReplayRunRequest | ForkRunRequest
+    ) -> StepRecord:
+        first = past.first_step(str(run_id))
+        if request.WhichOneof("graph"):
+            row = await self._workflow_of(caller, past.state.run)
+            chosen = await self.starter.planner.chosen_by(caller, row, request.version, draft=request.draft)
+            first.graph.program_id, first.graph.version = chosen.plan.id, chosen.version
+        return first
+
+    async def _check_has_node(self, first: StepRecord, node: str) -> None:
+        if node not in (await self.programs.plan(first.graph.program_id)).nodes:
+            raise FailedPrecondition(f"that graph has no node {node!r}, before which to edit the state")
+
+    async def _check_rights(self, caller: Caller, run: Run, *, needs_editor: bool) -> None:
+        await self.references.check_run(caller, run)
+        if needs_editor and not (run.workflow and may_edit(caller, await self._workflow_of(caller, run))):
+            raise PermissionDenied(
+                "only the workflow's editors may edit the state, or use others' approvals again"
+            )
+
+    async def _workflow_of(self, caller: Caller, run: Run) -> Row:
+        if not run.workflow:
+            raise FailedPrecondition("it is not the run of a workflow")
+        return await self.programs.find(caller, run.workflow)

@@ -1,0 +1,63 @@
+"""Workflows as resources. What is stored is the draft."""
+
+import asyncio
+from uuid import UUID
+
+from sqlalchemy import func, select
+
+from citewell.errors import InvalidArgument, NotFound
+from citewell.kinds import Kind
+from citewell.v1.workflows_pb2 import SEVERITY_ERROR, Finding, Workflow
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database
+from citewell_common.database.tables import any_of
+from citewell_common.identity import Identity
+from citewell_common.resources.store import ResourceStore
+from citewell_workflow.graphs.checks import error, findings_in
+from citewell_workflow.graphs.plan import nodes_of
+from citewell_workflow.graphs.texts import texts_in
+from citewell_workflow.tables import versions
+from citewell_workflow.workflows.programs import errors_in
+from citewell_workflow.workflows.references import References
+
+
+class Workflows(ResourceStore[Workflow]):
+    kind = Kind(Workflow)
+
+    def __init__(self, database: Database, identity: Identity, references: References) -> None:
+        super().__init__(database, identity)
+        self._references = references
+
+    async def prepare(self, caller: Caller, resource: Workflow, before: Workflow | None) -> None:
+        resource.findings.extend(await self.findings(caller, resource, before))
+        if (errors := errors_in(resource)) and not resource.incomplete:
+            raise InvalidArgument(errors)
+
+    async def findings(self, caller: Caller, workflow: Workflow, before: Workflow | None) -> list[Finding]:
+        """Only what is newly named is looked up, so an editor needn't have the owner's rights."""
+        findings = await asyncio.to_thread(findings_in, workflow)
+        was_sound = before and not any(each.code == "unknown_reference" for each in before.findings)
+        checked = _references(before) if before and was_sound else {}
+        for (kind, name), nodes in _references(workflow).items():
+            try:
+                if (kind, name) not in checked:
+                    await self._references.check(caller, kind, name)
+            except (InvalidArgument, NotFound) as cause:
+                findings += [error("unknown_reference", node, str(cause)) for node in nodes]
+        return sorted(findings, key=lambda finding: finding.severity != SEVERITY_ERROR)
+
+    async def complete(self, by_id: dict[UUID, Workflow]) -> None:
+        latest = select(versions.c.workflow_id, func.max(versions.c.number)).group_by(versions.c.workflow_id)
+        for workflow, number in await self._database.all(
+            latest.where(versions.c.workflow_id == any_of(by_id))
+        ):
+            by_id[workflow].published_version = number
+
+
+def _references(workflow: Workflow) -> dict[tuple[str, str], list[str]]:
+    """The nodes that name each."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for node in nodes_of(workflow):
+        for text in (text for text in texts_in(node) if text.is_fixed_reference):
+            found.setdefault((text.refers_to, text.value), []).append(node.id)
+    return found
