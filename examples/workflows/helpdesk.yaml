@@ -28,7 +28,7 @@ nodes:
         Question: {{ state.question }}
       stream: true
   - id: urgency
-    form: {prompt: Can you go on working?, fields: [{name: can_work, choices: ["yes", "no"]}], save_as: reply}
+    form: {prompt: "Can you go on working?", fields: [{name: can_work, choices: ["yes", "no"]}], save_as: reply}
   - id: file
     http:
       url: https://tickets.example.com/tickets
