@@ -42,6 +42,7 @@ class EmbeddingServer(LoopbackServer):
         super().__init__()
         self.requests = []
         self.refusal = None  # a status to answer with
+        self.refused_word = None
         self._open = threading.Event()
         self._open.set()
         self._holding = False
@@ -59,8 +60,8 @@ class EmbeddingServer(LoopbackServer):
     def respond(self, request, body):
         asked = json.loads(body)
         self.remember(asked | {"authorization": request.headers["Authorization"]})
-        if self.refusal:
-            request.start(self.refusal, {"Retry-After": "0"})
+        if self.refusal or (self.refused_word and self.refused_word.encode() in body):
+            request.start(self.refusal or 400, {"Retry-After": "0"})
             return
         if request.path == "/v1/rerank":
             results = [

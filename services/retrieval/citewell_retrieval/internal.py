@@ -29,7 +29,7 @@ from citewell_common.internal.v1.retrieval_pb2 import (
     SearchReadableRequest,
 )
 from citewell_common.resources.table import resources, shared_with
-from citewell_retrieval.access import in_audience
+from citewell_retrieval.access import may_read_passages
 from citewell_retrieval.documents.fetching import download
 from citewell_retrieval.parsing.child import Limits, extract, in_child
 from citewell_retrieval.parsing.content import File, UnreadableFile
@@ -59,7 +59,9 @@ class RetrievalService:
     async def filter_documents(
         self, caller: Caller, request: FilterDocumentsRequest
     ) -> FilterDocumentsResponse:
-        query = scoped(documents, caller).join(resources).where(shared_with(caller), in_audience(caller))
+        query = (
+            scoped(documents, caller).join(resources).where(shared_with(caller), may_read_passages(caller))
+        )
         rows = await self.database.all(query.where(documents.c.id == any_of(map(UUID, request.document_ids))))
         return FilterDocumentsResponse(document_ids=[str(row.id) for row in rows])
 

@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from uuid import UUID
 
 import httpx2
@@ -78,7 +79,7 @@ class DocumentService:
 
         row = await self.uploads.receive(destination, checked_ending(first.path), pieces())
         self.on_queued()
-        return _document(destination.collection, row, subjects)
+        return _document(caller, destination.collection, row, subjects)
 
     async def fetch_document(self, caller: Caller, request: FetchDocumentRequest) -> Document:
         url = parsed_url(request.url)
@@ -88,7 +89,7 @@ class DocumentService:
         async with download(self.web, url) as (ending, pieces):
             row = await self.uploads.receive(replace(destination, metadata=metadata), ending, pieces)
         self.on_queued()
-        return _document(destination.collection, row, subjects)
+        return _document(caller, destination.collection, row, subjects)
 
     async def retry_document(self, caller: Caller, request: RetryDocumentRequest) -> Document:
         collection = await self.collections.editable(caller, request.collection)
@@ -167,19 +168,22 @@ class DocumentService:
 
     async def _present(self, caller: Caller, collection: Row, rows: Sequence[Row]) -> list[Document]:
         subjects = await self.directory.resolve(caller, ids=_mentioned(rows))
-        return [_document(collection, row, subjects) for row in rows]
+        return [_document(caller, collection, row, subjects) for row in rows]
 
 
 def _mentioned(rows: Sequence[Row]) -> set[UUID]:
     return {subject for row in rows for subject in (row.owner_id, *row.readers)}
 
 
-def _document(collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
+def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
     catching_up = row.status == READY and (row.vectors_stale or row.keywords_stale)
+    shown = {name: getattr(row, name) for name in _SHOWN_COLUMNS}
+    if row.live_revision and set(row.audience).isdisjoint(caller.subjects):  # it is that of an older version
+        shown["title"] = PurePosixPath(row.path).stem
     return Document(
         collection=collection.name,
         status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),
         owner=subjects.names_by_id.get(str(row.owner_id), ""),
-        **{name: getattr(row, name) for name in _SHOWN_COLUMNS},
+        **shown,
     )

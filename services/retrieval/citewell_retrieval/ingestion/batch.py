@@ -9,7 +9,7 @@ from uuid import UUID
 from sqlalchemy import func, insert, select, tuple_, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from citewell.errors import NotFound
+from citewell.errors import InvalidArgument, NotFound
 from citewell.v1.models_pb2 import Model
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
@@ -41,11 +41,25 @@ class Ingestion:
         """How many documents it dealt with."""
         batch = await self._next_batch(collection)
         if batch:
-            try:
-                await self._ingest(collection, batch)
-            except (ModelFailure, NotFound) as error:
-                await self._note(batch, status=FAILED, error=_reason(f"it could not be embedded: {error}"))
+            await self._ingest_or_fail(collection, batch)
         return len(batch)
+
+    async def _ingest_or_fail(self, collection: Row, batch: list[Row]) -> None:
+        try:
+            await self._ingest(collection, batch)
+        except (InvalidArgument, ModelFailure, NotFound) as error:
+            may_be_about_one = not (isinstance(error, NotFound) or getattr(error, "retryable", False))
+            if may_be_about_one and len(batch) > 1:
+                for document in batch:
+                    await self._ingest_or_fail(collection, [document])
+            else:
+                what = "indexed" if isinstance(error, InvalidArgument) else "embedded"
+                await self._fail(batch, f"it could not be {what}: {error}")
+
+    async def _fail(self, batch: list[Row], reason: str) -> None:
+        """An older version stays, and is found by the metadata that came with this one."""
+        has_older = documents.c.live_revision.is_not(None)
+        await self._note(batch, status=FAILED, error=_reason(reason), keywords_stale=has_older)
 
     async def _next_batch(self, collection: Row) -> list[Row]:
         pending = select(documents).where(documents.c.collection_id == collection.id, IS_QUEUED)
@@ -62,7 +76,7 @@ class Ingestion:
             try:
                 drafts.append(await self.drafter.draft(collection, document, space, embedder))
             except UnreadableFile as error:
-                await self._note([document], status=FAILED, error=_reason(str(error)))
+                await self._fail([document], str(error))
         await self._embed(drafts, space, embedder)
         # Entries in the keyword index are found only once Postgres has their passages.
         await self.keywords.add(

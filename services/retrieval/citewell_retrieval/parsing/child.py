@@ -21,7 +21,7 @@ T = TypeVar("T")
 _MAX_PASSAGES = 100_000
 _MAX_TITLE_CHARACTERS = 200
 _MAX_EXTRACTED_CHARACTERS = 2_000_000
-_MAX_PASSAGE_CHARACTERS = 8000  # only a run of characters with no break in it gets so long
+_MAX_QUESTION_CHARACTERS = 2000  # all of it is in the passage's text
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
 
 
@@ -98,8 +98,10 @@ def _passages(content: Content, texts: list[str], splitter: Splitter) -> Iterato
         for start, end, piece in splitter.split(text):
             stands_alone = len(piece) > _ENOUGH_TO_TELL_A_LANGUAGE
             yield Passage(
-                text=piece[:_MAX_PASSAGE_CHARACTERS],
-                questions=[clean(question) for question in section.questions if question],
+                text=piece,
+                questions=[
+                    clean(question)[:_MAX_QUESTION_CHARACTERS] for question in section.questions if question
+                ],
                 headings=map(clean, section.headings),
                 page=section.page,
                 start=offset + start,

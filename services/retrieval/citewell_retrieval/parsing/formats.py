@@ -62,6 +62,6 @@ def read(ending: str, file: File) -> Content:
 def read_attachment(name: str, file: File) -> list[Section]:
     """One that can't be read doesn't cost the message."""
     try:
-        return read(ending_of(name), file).sections if can_read(ending_of(name)) else []
-    except UnreadableFile as error:
-        return [Section(f"The attachment {name} was not read: {error}")]
+        return read(checked_ending(name), file).sections
+    except (InvalidArgument, UnreadableFile) as error:
+        return [Section(f"The attachment {name} was not read: {str(error).partition(';')[0]}")]

@@ -27,13 +27,13 @@ def read_mail(file: File) -> Content:
     return Content(sections, str(message["Subject"] or ""))
 
 
-def _attachments(container: MIMEPart) -> Iterator[MIMEPart]:
-    for part in container.iter_parts():
-        is_decoration = part.get_content_maintype() == "image" and not part.is_attachment()
-        if part.get_content_maintype() == "multipart":
-            yield from _attachments(part)
-        elif _name(part) and not is_decoration:
-            yield part
+def _attachments(part: MIMEPart) -> Iterator[MIMEPart]:
+    is_decoration = part.get_content_maintype() == "image" and not part.is_attachment()
+    if part.get_content_maintype() == "multipart":
+        for each in part.iter_parts():
+            yield from _attachments(each)
+    elif _name(part) and not is_decoration:
+        yield part
 
 
 def _name(part: MIMEPart) -> str:
@@ -45,9 +45,12 @@ def _bytes(part: MIMEPart) -> bytes:
     return payload if isinstance(payload, bytes) else b""
 
 
-def _body(message: EmailMessage) -> str:
-    part = message.get_body(("plain", "html"))
-    if part is None:
+def _body(part: MIMEPart) -> str:
+    """Of alternatives, the first that has text. Other parts follow one another, as around a picture."""
+    if part.get_content_maintype() == "multipart":
+        texts = [text for text in map(_body, part.iter_parts()) if text.strip()]
+        return "\n\n".join(texts[:1] if part.get_content_subtype() == "alternative" else texts)
+    if _name(part) or part.get_content_type() not in ("text/plain", "text/html"):
         return ""
     text = decode(_bytes(part), declared=part.get_content_charset())
     return as_markdown(text)[0] if part.get_content_subtype() == "html" else text

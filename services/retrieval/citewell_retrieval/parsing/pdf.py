@@ -12,7 +12,7 @@ from citewell_retrieval.parsing.ocr import recognize
 from citewell_retrieval.parsing.text import join_wrapped
 
 _FULL_LINE = 0.75  # of the longest line's length
-_STAMP_CHARACTERS = 200  # a scan may carry a header or a page number as real text
+_STAMP_CHARACTERS = 500  # a scan may carry a header, a page number or a disclaimer as real text
 _OCR_PIXELS = 3300  # on the longer side: 300 dpi for a letter
 
 
@@ -25,6 +25,9 @@ def read_pdf(file: File) -> Content:
         raise
     with document:
         check_page_count(len(document))
+        for page in document if document.get_formtype() else ():
+            pypdfium2.raw.FPDFPage_Flatten(page, pypdfium2.raw.FLAT_NORMALDISPLAY)  # its fields become text
+            page.close()
         return Content([Section(_text(page, file), page=number) for number, page in enumerate(document, 1)])
 
 

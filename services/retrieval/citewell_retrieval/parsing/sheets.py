@@ -7,7 +7,7 @@ from collections import Counter
 from io import BytesIO, StringIO
 from itertools import islice
 
-from python_calamine import CalamineWorkbook, PasswordError
+from python_calamine import CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from citewell_retrieval.parsing.archives import NEEDS_PASSWORD, check_expansion
 from citewell_retrieval.parsing.content import Content, File, UnreadableFile
@@ -25,7 +25,10 @@ def read_csv(file: File) -> Content:
     hint = _EXCEL_HINT.match(text)
     text = text[hint.end() :] if hint else text
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda each: _regularity(text, each))
-    return Content(sheet_sections(csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)))
+    *rows, last = csv.reader(StringIO(f"{text}\nend"), delimiter=separator, skipinitialspace=True)
+    if last != ["end"]:
+        raise UnreadableFile(f"a quotation mark in row {len(rows) + 1} is never closed")
+    return Content(sheet_sections(rows))
 
 
 def _regularity(text: str, separator: str) -> int:
@@ -41,7 +44,10 @@ def read_workbook(file: File) -> Content:
     except PasswordError:
         raise UnreadableFile(NEEDS_PASSWORD) from None
     sections = []
-    for name in workbook.sheet_names:
+    # Not even Excel's menus show a sheet that is very hidden.
+    for name in (
+        each.name for each in workbook.sheets_metadata if each.visible != SheetVisibleEnum.VeryHidden
+    ):
         rows = workbook.get_sheet_by_name(name).to_python()
         sections += sheet_sections(([_shown(value) for value in row] for row in rows), (name,))
     return Content(sections)

@@ -1,6 +1,7 @@
 """PowerPoint files. Each slide is a page."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from io import BytesIO
 from typing import Any
 
@@ -38,3 +39,14 @@ def _texts(shapes: Iterable[Any]) -> Iterator[str]:
                 [("" if cell.is_spanned else cell.text) for cell in row.cells] for row in shape.table.rows
             )
             yield markdown_table(rows)
+        elif getattr(shape, "has_chart", False):
+            with suppress(ValueError):  # python-pptx doesn't know every kind of chart
+                yield from map(_data_of, shape.chart.plots)
+
+
+def _data_of(plot: Any) -> str:
+    rows = (
+        [series.name, *("" if each is None else f"{each:.15g}" for each in series.values)]
+        for series in plot.series
+    )
+    return markdown_table([["", *plot.categories], *rows])

@@ -9,6 +9,8 @@ from pathlib import Path
 from semantic_text_splitter import TextSplitter
 
 _TABLE = re.compile(r"^(?P<header>\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*(?:\n|\Z))*+", re.MULTILINE)
+# Spaces, and words in a script that the tokenizer doesn't know, take up next to no tokens.
+_BY_CHARACTERS = TextSplitter(4000)
 
 
 class Splitter:
@@ -39,7 +41,8 @@ class Splitter:
 
     def _pieces(self, text: str, start: int, end: int, tokens: int) -> Iterator[tuple[int, int, str]]:
         for offset, piece in _splitter(self._tokenizer, tokens).chunk_indices(text[start:end]):
-            yield start + offset, start + offset + len(piece), piece
+            for inner, part in _BY_CHARACTERS.chunk_indices(piece):
+                yield start + offset + inner, start + offset + inner + len(part), part
 
     def _is_longer(self, text: str, tokens: int) -> bool:
         return len(text) > 50 * tokens or len(_splitter(self._tokenizer, tokens).chunks(text)) > 1

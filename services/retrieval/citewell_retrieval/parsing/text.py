@@ -1,6 +1,7 @@
 """Plain text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import chardetng_py
@@ -8,7 +9,7 @@ from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
 
-_COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|\xad")  # colour codes and soft hyphens
 # Postgres rejects NUL, and Markdown doesn't take a no-break space for a space.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\xa0\ufeff\ud800-\udfff]")
 _BREAK_IN_UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
@@ -27,7 +28,8 @@ def decode(data: bytes, *, is_html: bool = False, declared: str | None = None) -
 
 
 def clean(text: str) -> str:
-    return _CONTROL_CHARACTERS.sub(" ", _COLOUR_CODES.sub("", text))
+    """So that a word that looks the same is the same."""
+    return unicodedata.normalize("NFC", _CONTROL_CHARACTERS.sub(" ", _UNSEEN.sub("", text)))
 
 
 def join_wrapped(pieces: Iterable[str]) -> str:

@@ -1,17 +1,20 @@
 """Word files."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 from zipfile import ZipFile
 
 import mammoth
+from bs4 import BeautifulSoup
 
 from citewell_retrieval.parsing.archives import check_expansion
-from citewell_retrieval.parsing.content import Content, File
+from citewell_retrieval.parsing.content import Content, File, Section
 from citewell_retrieval.parsing.html import as_markdown
 from citewell_retrieval.parsing.markdown import outline
 
 _STYLES = "p[style-name='Title'] => h1:fresh"
+_MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 _LATE_ROW = re.compile(rb'<w:gridBefore w:val="(\d{1,2})" ?/>.*?</w:trPr>', re.DOTALL)
 
 
@@ -20,7 +23,19 @@ def read_docx(file: File) -> Content:
     html = mammoth.convert_to_html(
         _with_full_rows(file.data), style_map=_STYLES, convert_image=lambda _: []
     ).value
-    return outline(*as_markdown(html))
+    content = outline(*as_markdown(html))
+    return replace(content, sections=[*content.sections, *map(Section, filter(None, [_margins(file.data)]))])
+
+
+def _margins(data: bytes) -> str:
+    """Its headers and footers, which mammoth leaves out, but for lines that are only a page number."""
+    with ZipFile(BytesIO(data)) as archive:
+        parts = [archive.read(name) for name in sorted(archive.namelist()) if _MARGIN.fullmatch(name)]
+    paragraphs = (each for part in parts for each in BeautifulSoup(part, "lxml-xml").find_all("w:p"))
+    lines = (
+        "".join(run.text or " " for run in each.find_all(["w:t", "w:tab"])).strip() for each in paragraphs
+    )
+    return "\n".join(dict.fromkeys(line for line in lines if any(map(str.isalpha, line))))
 
 
 def _with_full_rows(data: bytes) -> BytesIO:

@@ -19,7 +19,7 @@ _ANALYSIS = {
     "tokenizer": {
         "compounds": {
             "type": "pattern",
-            "pattern": r"(?U)(?<![^\W\p{IsHan}])[^\W\p{IsHan}]++(?:[-./:@][^\W\p{IsHan}]++)++",
+            "pattern": r"(?U)(?<![^\W\p{IsHan}])[^\W\p{IsHan}]++(?:[-./:@][^\W\p{IsHan}]++)++|\b\w(?:\+\+|#)",
             "group": 0,
         },
     },
@@ -27,12 +27,13 @@ _ANALYSIS = {
         "parts": {"type": "word_delimiter_graph", "preserve_original": True, "adjust_offsets": False},
         "common": {"type": "stop", "stopwords": [f"_{name}_" for name in _WIDESPREAD.split()]},
         "start": {"type": "truncate", "length": 5},
+        "not_immense": {"type": "length", "max": 1000},  # Lucene refuses a document with a term over 32 kB
     },
     "analyzer": {
         "words_and_parts": {"tokenizer": "standard", "filter": ["parts", "flatten_graph", *_FOLDED]},
         "words": {"tokenizer": "standard", "filter": _FOLDED},
         "telling_words": {"tokenizer": "standard", "filter": ["lowercase", "common", *_FOLDED]},
-        "identifiers": {"tokenizer": "compounds", "filter": ["lowercase"]},
+        "identifiers": {"tokenizer": "compounds", "filter": ["not_immense", "lowercase"]},
         "word_starts": {"tokenizer": "standard", "filter": ["lowercase", "start"]},
     },
 }
@@ -56,7 +57,7 @@ DEFINITION = {
             },
             # As written, in any language. `getUserName` and `KLM4137` are also found by their parts.
             "words": _text("words_and_parts", search_analyzer="words"),
-            "identifiers": _text("identifiers", norms=False),  # such as KLM-4137, whole
+            "identifiers": _text("identifiers", norms=False),  # such as KLM-4137 and C++, whole
             "stems": _BY_ANALYZER,
             "around": _BY_ANALYZER,  # with the neighbouring passages, which often hold the rest of a question
         },

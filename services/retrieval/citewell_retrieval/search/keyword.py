@@ -8,10 +8,11 @@ from itertools import chain, islice
 from typing import Any
 from uuid import UUID
 
-from opensearchpy import AsyncOpenSearch, OpenSearchException
-from opensearchpy.helpers import async_bulk
+from opensearchpy import AsyncOpenSearch, OpenSearchException, RequestError
+from opensearchpy.helpers import BulkIndexError, async_bulk
 
-from citewell.errors import Unavailable
+from citewell.errors import InvalidArgument, Unavailable
+from citewell_retrieval.parsing.text import clean
 from citewell_retrieval.search.index_definition import ANALYZERS, DEFINITION
 from citewell_retrieval.search.scope import Scope
 
@@ -76,7 +77,7 @@ class KeywordIndex:
         await self.create_if_missing()
         additions = ({"_id": entry.id, "_source": entry.fields()} for entry in entries)
         removals = ({"_id": str(passage), "_op_type": "delete"} for passage in without)
-        with _reaching_opensearch():
+        with _reaching_opensearch(), _naming_refusals():
             await async_bulk(
                 self._client,
                 chain(additions, removals),
@@ -117,7 +118,7 @@ class KeywordIndex:
             "stored_fields": "_none_",  # reading the id from its column saves unpacking each hit
             "docvalue_fields": ["id", "language"],
         }
-        with _reaching_opensearch():
+        with _reaching_opensearch(), _naming_refusals():
             reply = await self._client.search(
                 index=self._name,
                 body=body,
@@ -132,7 +133,7 @@ class KeywordIndex:
 
 
 def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
-    analyzers = sorted({ANALYZERS[language] for language in languages})
+    words, analyzers = clean(words), sorted({ANALYZERS[language] for language in languages})
     most_terms = _MAX_CLAUSES // (3 + 2 * len(analyzers))
     if first_too_many := next(islice(_TERM.finditer(words), most_terms, None), None):
         words = words[: first_too_many.start()]
@@ -176,3 +177,17 @@ def _reaching_opensearch() -> Iterator[None]:
         yield
     except OpenSearchException as error:
         raise Unavailable("the keyword index is unavailable") from error
+
+
+@contextmanager
+def _naming_refusals() -> Iterator[None]:
+    """Of a passage or query, which no retry would mend."""
+    try:
+        yield
+    except RequestError as error:
+        raise InvalidArgument(f"the keyword index refused it: {error}") from None
+    except BulkIndexError as error:
+        [item] = error.errors[0].values()
+        if item["status"] != 400:
+            raise
+        raise InvalidArgument(f"the keyword index refused it: {item['error']['reason']}") from None
