@@ -2,9 +2,11 @@
 
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from zipfile import BadZipFile
 
 from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
@@ -13,15 +15,16 @@ from citewell.outages import Outage
 from citewell.v1.documents_pb2 import (
     DOCUMENT_STATUS_FAILED,
     DOCUMENT_STATUS_PENDING,
+    BatchGetDocumentsRequest,
     Document,
     FetchDocumentRequest,
-    GetDocumentRequest,
     UploadDocumentRequest,
 )
 from citewell.v1.documents_pb2_grpc import DocumentServiceStub
 
 _PARALLEL_UPLOADS = 4
-_POLL_SECONDS = 0.1
+_WATCHED_AT_ONCE = 50
+_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,9 @@ class Adding:
     ) -> Generator[Document, None, None]:
         uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
         try:
-            for document in uploads.map(self._sent, sources):
-                yield ingested(self.documents, document, on_progress)
+            sent = uploads.map(self._sent, sources)
+            while some := list(islice(sent, _WATCHED_AT_ONCE)):
+                yield from ingested(self.documents, some, on_progress)
         finally:
             uploads.shutdown(cancel_futures=True)
 
@@ -77,15 +81,21 @@ class Adding:
 
 
 def ingested(
-    documents: DocumentServiceStub, document: Document, on_progress: Callable[[Document], object]
-) -> Document:
-    """Waits until it is ready or has failed."""
-    request = GetDocumentRequest(collection=document.collection, path=document.path)
-    outage = Outage()
-    while document.status == DOCUMENT_STATUS_PENDING:
+    documents: DocumentServiceStub, queued: Sequence[Document], on_progress: Callable[[Document], object]
+) -> Iterator[Document]:
+    """Gives each of a collection's documents in turn, once it is ready or has failed."""
+    left, outage, pause = deque(queued), Outage(), 0.0
+    while left:
+        if left[0].status != DOCUMENT_STATUS_PENDING:
+            yield left.popleft()
+            continue
+        on_progress(left[0])
+        time.sleep(pause)
+        pause = min(pause + _POLL_SECONDS, _LONGEST_POLL_SECONDS)
+        pending = [each for each in left if each.status == DOCUMENT_STATUS_PENDING]
+        request = BatchGetDocumentsRequest(
+            collection=left[0].collection, paths=[each.path for each in pending]
+        )
         with outage:
-            document = documents.GetDocument(request)
-        if document.status == DOCUMENT_STATUS_PENDING:
-            on_progress(document)
-            time.sleep(_POLL_SECONDS)
-    return document
+            for document, now in zip(pending, documents.BatchGetDocuments(request).documents, strict=True):
+                document.CopyFrom(now)

@@ -47,8 +47,8 @@ class Identity:
         self, caller: Caller, names: Iterable[str] = (), ids: Iterable[UUID] = ()
     ) -> ResolveSubjectsResponse:
         request = ResolveSubjectsRequest(names=names, ids=map(str, ids))
-        if not request.names and not request.ids:
-            return ResolveSubjectsResponse()
+        if not request.names and set(request.ids) <= {str(caller.id)}:
+            return ResolveSubjectsResponse(names_by_id={str(caller.id): caller.name})
         return await self.stub.ResolveSubjects(request, metadata=caller.credentials)
 
     async def check_model(self, caller: Caller, name: str, purpose: Purpose.ValueType) -> None:

@@ -121,7 +121,7 @@ def retry_documents(
         tell("No document has failed.")
     retried = []
     for done, document in enumerate(queued, 1):
-        retried.append(ingested(client.documents, document, report.waiting))
+        retried.extend(ingested(client.documents, [document], report.waiting))
         report.finished(retried[-1], done, len(queued))
     _conclude(collection, retried, as_json)
 

@@ -10,6 +10,8 @@ from sqlalchemy import case
 from citewell.codec import enum_name, enum_value
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.documents_pb2 import (
+    BatchGetDocumentsRequest,
+    BatchGetDocumentsResponse,
     DeleteDocumentRequest,
     Document,
     DocumentStatus,
@@ -37,7 +39,7 @@ from citewell_retrieval.access import in_audience
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
 from citewell_retrieval.documents.fetching import download, path_for
-from citewell_retrieval.documents.lookup import find_document, readable_document
+from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
 from citewell_retrieval.documents.upload import Destination, Uploads, checked_path
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
@@ -121,6 +123,13 @@ class DocumentService:
         collection = await self.collections.find(caller, request.collection)
         row = await find_document(self.database, caller, collection, request.path)
         return (await self._present(caller, collection, [row]))[0]
+
+    async def batch_get_documents(
+        self, caller: Caller, request: BatchGetDocumentsRequest
+    ) -> BatchGetDocumentsResponse:
+        collection = await self.collections.find(caller, request.collection)
+        rows = await find_documents(self.database, caller, collection, request.paths)
+        return BatchGetDocumentsResponse(documents=await self._present(caller, collection, rows))
 
     async def get_document_text(self, caller: Caller, request: GetDocumentTextRequest) -> DocumentText:
         row = await readable_document(self.database, caller, request.collection, request.path)

@@ -17,7 +17,7 @@ from citewell_retrieval.ingestion.workflow import IngestCollection
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.tables import IS_QUEUED, contents, documents, setbacks
 
-_BUSY_SECONDS = 0.5  # a workflow may end just as a document arrives
+_BUSY_SECONDS = 0.25  # a workflow may end just as a document arrives
 _IDLE_SECONDS = 2  # another replica may die just after it took an upload
 
 _SET_BACK = select(setbacks.c.collection_id).where(IS_SET_BACK)
@@ -56,8 +56,11 @@ class Dispatcher:
         waiting = {row.collection_id for row in await self._database.all(_WITH_WORK)}
         for collection_id in waiting:
             await self._start(collection_id)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._woken.wait(), _BUSY_SECONDS if waiting else _IDLE_SECONDS)
+        if waiting:  # however many uploads come meanwhile
+            await asyncio.sleep(_BUSY_SECONDS)
+        else:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _IDLE_SECONDS)
 
     async def follow_embedders(self) -> None:
         """Starts re-embedding where a collection names another embedder, or its embedder was edited."""
