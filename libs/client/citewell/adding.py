@@ -5,24 +5,29 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, groupby, islice
 from zipfile import BadZipFile
 
-from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
+from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied, Unavailable
 from citewell.files import LocalFile
 from citewell.outages import Outage
 from citewell.v1.documents_pb2 import (
     DOCUMENT_STATUS_FAILED,
     DOCUMENT_STATUS_PENDING,
     BatchGetDocumentsRequest,
+    BatchUploadDocumentsRequest,
     Document,
     FetchDocumentRequest,
+    SmallFile,
     UploadDocumentRequest,
 )
 from citewell.v1.documents_pb2_grpc import DocumentServiceStub
 
 _PARALLEL_UPLOADS = 4
+_SMALL_BYTES, _SMALL_FILES_A_BATCH = 2**17, 50
+_UNREADABLE = BadZipFile, EOFError, NotImplementedError, zlib.error
 _WATCHED_AT_ONCE = 50
 _POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.05, 0.5
 
@@ -39,11 +44,26 @@ class Adding:
     ) -> Generator[Document, None, None]:
         uploads = ThreadPoolExecutor(_PARALLEL_UPLOADS)
         try:
-            sent = uploads.map(self._sent, sources)
+            sent = chain.from_iterable(uploads.map(self._sent_together, _in_batches(sources)))
             while some := list(islice(sent, _WATCHED_AT_ONCE)):
                 yield from ingested(self.documents, some, on_progress)
         finally:
             uploads.shutdown(cancel_futures=True)
+
+    def _sent_together(self, sources: Sequence[LocalFile | str]) -> list[Document]:
+        """A batch that fails is halved, until the file at fault is alone and can be told why."""
+        files = [source for source in sources if isinstance(source, LocalFile)]
+        if len(files) < 2:
+            return list(map(self._sent, sources))
+        with suppress(*_UNREADABLE, InvalidArgument, OSError, OutOfRange, PermissionDenied, Unavailable):
+            request = BatchUploadDocumentsRequest(
+                collection=self.collection,
+                files=[SmallFile(path=file.path, content=b"".join(file.pieces())) for file in files],
+                readers=self.readers,
+                metadata=self.metadata,
+            )
+            return list(self.documents.BatchUploadDocuments(request).documents)
+        return self._sent_together(files[: len(files) // 2]) + self._sent_together(files[len(files) // 2 :])
 
     def _sent(self, source: LocalFile | str) -> Document:
         path, problem = (source, None) if isinstance(source, str) else (source.path, source.problem)
@@ -54,7 +74,7 @@ class Adding:
                     return self._send(source)
         except OSError as error:
             problem = error.strerror
-        except (BadZipFile, EOFError, NotImplementedError, zlib.error) as error:
+        except _UNREADABLE as error:
             problem = f"it can't be unpacked: {error}"
         except (InvalidArgument, OutOfRange, PermissionDenied) as error:
             problem = str(error)
@@ -78,6 +98,18 @@ class Adding:
             content=next(pieces, b""),
         )
         yield from (UploadDocumentRequest(content=piece) for piece in pieces)
+
+
+def _in_batches(sources: Sequence[LocalFile | str]) -> Iterator[list[LocalFile | str]]:
+    """Small files that follow one another share a request."""
+
+    def is_small(source: LocalFile | str) -> bool:
+        return isinstance(source, LocalFile) and not source.problem and source.size <= _SMALL_BYTES
+
+    for small, alike in groupby(sources, is_small):
+        remaining = iter(list(alike))
+        while batch := list(islice(remaining, _SMALL_FILES_A_BATCH if small else 1)):
+            yield batch
 
 
 def ingested(

@@ -27,6 +27,7 @@ class LocalFile:
     path: str  # below what was added
     problem: str | None = None
     open: Callable[[], IO[bytes]] = BytesIO
+    size: int = 0
 
     def pieces(self) -> Iterator[bytes]:
         with self.open() as file:
@@ -74,8 +75,9 @@ def _files(location: Path, path: str, *, inside: str) -> list[LocalFile]:
         return [_refused(location, "not a regular file" if location.exists() else "no such file or folder")]
     if location.suffix.lower() == ".zip":
         return _unzipped(location, inside)
-    problem = TOO_LARGE if location.stat().st_size > MAX_FILE_BYTES else None
-    return [LocalFile(location, _printable(path), problem, lambda: location.open("rb"))]
+    size = location.stat().st_size
+    problem = TOO_LARGE if size > MAX_FILE_BYTES else None
+    return [LocalFile(location, _printable(path), problem, lambda: location.open("rb"), size)]
 
 
 def _unzipped(location: Path, inside: str) -> list[LocalFile]:
@@ -94,7 +96,11 @@ def _unzipped(location: Path, inside: str) -> list[LocalFile]:
             path = "/".join(parts)
             files.append(
                 LocalFile(
-                    location / path, _printable(inside + path), _problem(entry), partial(archive.open, entry)
+                    location / path,
+                    _printable(inside + path),
+                    _problem(entry),
+                    partial(archive.open, entry),
+                    entry.file_size,
                 )
             )
     return files or [_refused(location, "the archive has no files")]

@@ -1,6 +1,6 @@
 """The audit outbox. An entry commits with the change that it records, and is then relayed to identity."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
@@ -28,10 +28,12 @@ outbox = Table(
 async def audit(
     transaction: AsyncConnection, caller: Caller, action: str, target: str, **details: str
 ) -> None:
-    entry = audit_entry(caller, action, target, **details)
-    await transaction.execute(
-        insert(outbox).values(id=UUID(entry.id), workspace_id=caller.workspace, entry=entry)
-    )
+    await audit_all(transaction, caller, [audit_entry(caller, action, target, **details)])
+
+
+async def audit_all(transaction: AsyncConnection, caller: Caller, entries: Sequence[AuditEntry]) -> None:
+    rows = [{"id": UUID(entry.id), "workspace_id": caller.workspace, "entry": entry} for entry in entries]
+    await transaction.execute(insert(outbox), rows)
 
 
 def audit_entry(caller: Caller, action: str, target: str, **details: str) -> AuditEntry:

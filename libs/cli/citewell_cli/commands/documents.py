@@ -119,7 +119,7 @@ def retry_documents(
     ]
     if not queued:
         tell("No document has failed.")
-    retried = []
+    retried: list[Document] = []
     for done, document in enumerate(queued, 1):
         retried.extend(ingested(client.documents, [document], report.waiting))
         report.finished(retried[-1], done, len(queued))

@@ -20,11 +20,11 @@ _BATCH = 500
 _REVISIONS = ("revision", "live_revision")
 
 
-def discard(workspace: UUID, revision: UUID, *, after: timedelta = timedelta()) -> Executable:
-    statement = insert(discarded).values(
-        revision=revision, workspace_id=workspace, due_time=func.now() + after
-    )
-    return statement.on_conflict_do_nothing()
+def discard(workspace: UUID, *revisions: UUID, after: timedelta = timedelta()) -> Executable:
+    rows = [
+        {"revision": each, "workspace_id": workspace, "due_time": func.now() + after} for each in revisions
+    ]
+    return insert(discarded).values(rows).on_conflict_do_nothing()
 
 
 async def remove_documents(transaction: AsyncConnection, which: ColumnElement[bool]) -> None:

@@ -12,6 +12,8 @@ from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.documents_pb2 import (
     BatchGetDocumentsRequest,
     BatchGetDocumentsResponse,
+    BatchUploadDocumentsRequest,
+    BatchUploadDocumentsResponse,
     DeleteDocumentRequest,
     Document,
     DocumentStatus,
@@ -41,7 +43,7 @@ from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
 from citewell_retrieval.documents.fetching import download, path_for
 from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
-from citewell_retrieval.documents.upload import Destination, Uploads, checked_path
+from citewell_retrieval.documents.upload import Destination, Uploads, checked_path, whole_file
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
 from citewell_retrieval.parsing.formats import checked_ending
 from citewell_retrieval.search.keyword import KeywordIndex
@@ -82,6 +84,20 @@ class DocumentService:
         row = await self.uploads.receive(destination, checked_ending(first.path), pieces())
         self.on_queued()
         return _document(caller, destination.collection, row, subjects)
+
+    async def batch_upload_documents(
+        self, caller: Caller, request: BatchUploadDocumentsRequest
+    ) -> BatchUploadDocumentsResponse:
+        first, _ = await self._destination(caller, request, request.files[0].path)
+        arrivals = [
+            whole_file(replace(first, path=checked_path(file.path)), checked_ending(file.path), file.content)
+            for file in request.files
+        ]
+        if len({arrival.destination.path for arrival in arrivals}) < len(arrivals):
+            raise InvalidArgument("two of the files have the same path")
+        rows = await self.uploads.take(arrivals)
+        self.on_queued()
+        return BatchUploadDocumentsResponse(documents=await self._present(caller, first.collection, rows))
 
     async def fetch_document(self, caller: Caller, request: FetchDocumentRequest) -> Document:
         url = parsed_url(request.url)
@@ -160,7 +176,10 @@ class DocumentService:
         return Empty()
 
     async def _destination(
-        self, caller: Caller, request: UploadDocumentRequest | FetchDocumentRequest, path: str
+        self,
+        caller: Caller,
+        request: UploadDocumentRequest | BatchUploadDocumentsRequest | FetchDocumentRequest,
+        path: str,
     ) -> tuple[Destination, ResolveSubjectsResponse]:
         """Names are looked up now, since a slow upload outlasts the caller's token."""
         destination = Destination(

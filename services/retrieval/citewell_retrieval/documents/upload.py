@@ -1,10 +1,12 @@
 """Takes in a file, and queues it as its document's next revision."""
 
+import asyncio
 import hashlib
 import unicodedata
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
+from io import BytesIO
 from pathlib import PurePosixPath
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -16,7 +18,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
-from citewell_common.audit import audit
+from citewell_common.audit import audit, audit_all, audit_entry
 from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
@@ -38,12 +40,6 @@ class Destination:
     readers: list[UUID] | None = None  # nothing keeps what the document has
     metadata: dict[str, str] | None = None  # likewise
 
-    @property
-    def document(self) -> Select[*tuple[Any, ...]]:
-        rights = in_audience(self.caller).label("visible"), may_read_passages(self.caller).label("readable")
-        query = scoped(documents, self.caller).add_columns(*rights)
-        return query.where(documents.c.collection_id == self.collection.id, documents.c.path == self.path)
-
     def changes_to(self, stored: Row | None) -> dict[str, Any]:
         changes: dict[str, Any] = {} if stored else {"owner_id": self.caller.id}
         if self.metadata is not None and (not stored or self.metadata != stored.metadata):
@@ -53,6 +49,28 @@ class Destination:
             if set(self.readers).isdisjoint(self.caller.subjects):
                 changes["owner_id"] = self.caller.id  # or they couldn't see what became of their upload
         return changes
+
+
+@dataclass(frozen=True)
+class Arrival:
+    destination: Destination
+    ending: str
+    file: IO[bytes]
+    sha256: str
+    size: int
+    revision: UUID = field(default_factory=uuid4)
+
+
+def whole_file(destination: Destination, ending: str, content: bytes) -> Arrival:
+    if not content:
+        raise InvalidArgument(f"{destination.path!r} is empty")
+    return Arrival(destination, ending, BytesIO(content), hashlib.sha256(content).hexdigest(), len(content))
+
+
+def documents_at(caller: Caller, collection: Row, paths: Sequence[str]) -> Select[*tuple[Any, ...]]:
+    rights = in_audience(caller).label("visible"), may_read_passages(caller).label("readable")
+    query = scoped(documents, caller).add_columns(*rights)
+    return query.where(documents.c.collection_id == collection.id, documents.c.path.in_(paths))
 
 
 def checked_path(path: str) -> str:
@@ -69,7 +87,7 @@ class Uploads:
         self._blobs = blobs
 
     async def stored(self, destination: Destination) -> Row | None:
-        return _replaceable(destination, await self._database.first(destination.document))
+        return _replaceable(await self._database.all(_at([destination]))).get(destination.path)
 
     async def receive(
         self,
@@ -81,20 +99,35 @@ class Uploads:
     ) -> Row:
         with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
             sha256, size = await _spool(pieces, file)
-            stored = await self.stored(destination)
-            if stored and stored.sha256 == sha256 and stored.status != FAILED and not even_unchanged:
-                if not destination.changes_to(stored):
-                    return stored
-                if relabelled := await self._relabel(destination, stored):
-                    return relabelled
-            workspace, revision = destination.caller.workspace, uuid4()
-            # If this process dies before the commit below, the blob is still cleared away.
-            await self._database.execute(discard(workspace, revision, after=timedelta(days=1)))
-            await self._blobs.put(blob_key(workspace, revision, FILE), file)
-        async with self._database.transaction() as transaction:
-            await transaction.execute(delete(discarded).where(discarded.c.revision == revision))
-            upload = {"revision": revision, "ending": ending, "sha256": sha256, "size_bytes": size}
-            return await _queue(transaction, destination, upload)
+            [row] = await self.take(
+                [Arrival(destination, ending, file, sha256, size)], even_unchanged=even_unchanged
+            )
+            return row
+
+    async def take(self, arrivals: Sequence[Arrival], *, even_unchanged: bool = False) -> list[Row]:
+        """Files with different paths, from one caller to one collection."""
+        stored = _replaceable(await self._database.all(_at([each.destination for each in arrivals])))
+        rows: dict[str, Row] = {}
+        for arrival in () if even_unchanged else arrivals:
+            same = stored.get(arrival.destination.path)
+            if same and same.sha256 == arrival.sha256 and same.status != FAILED:
+                kept = (
+                    await self._relabel(arrival.destination, same)
+                    if arrival.destination.changes_to(same)
+                    else same
+                )
+                rows |= {kept.path: kept} if kept else {}
+        if new := [each for each in arrivals if each.destination.path not in rows]:
+            workspace, revisions = new[0].destination.caller.workspace, [each.revision for each in new]
+            # If this process dies before the commit below, the blobs are still cleared away.
+            await self._database.execute(discard(workspace, *revisions, after=timedelta(days=1)))
+            await asyncio.gather(
+                *(self._blobs.put(blob_key(workspace, each.revision, FILE), each.file) for each in new)
+            )
+            async with self._database.transaction() as transaction:
+                await transaction.execute(delete(discarded).where(discarded.c.revision.in_(revisions)))
+                rows |= {row.path: row for row in await _queue(transaction, new)}
+        return [rows[each.destination.path] for each in arrivals]
 
     async def _relabel(self, destination: Destination, stored: Row) -> Row | None:
         """Changes the readers and metadata of a ready document, whose passages and edits stay."""
@@ -136,31 +169,55 @@ async def _spool(pieces: AsyncIterator[bytes], file: IO[bytes]) -> tuple[str, in
     return digest.hexdigest(), size
 
 
-def _replaceable(destination: Destination, stored: Row | None) -> Row | None:
-    if stored and not stored.visible:
-        raise PermissionDenied(f"{destination.path!r} is taken by a document that you may not read")
-    return stored
+def _at(destinations: Sequence[Destination]) -> Select[*tuple[Any, ...]]:
+    return documents_at(
+        destinations[0].caller, destinations[0].collection, [each.path for each in destinations]
+    )
 
 
-async def _queue(transaction: AsyncConnection, destination: Destination, upload: dict[str, object]) -> Row:
-    caller, collection = destination.caller, destination.collection
+def _replaceable(stored: Sequence[Row]) -> dict[str, Row]:
+    if hidden := [row.path for row in stored if not row.visible]:
+        raise PermissionDenied(f"{hidden[0]!r} is taken by a document that you may not read")
+    return {row.path: row for row in stored}
+
+
+async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> list[Row]:
+    caller, collection = arrivals[0].destination.caller, arrivals[0].destination.collection
     # Uploads to one collection take turns here, and none slips past its deletion.
     lock = resources.select().where(resources.c.id == collection.id).with_for_update(key_share=True)
     if not (await transaction.execute(lock)).first():
         raise not_found("collection", collection.name)
-    stored = _replaceable(
-        destination, (await transaction.execute(destination.document.with_for_update())).first()
-    )
-    statement: Any
-    if stored:
-        statement = update(documents).where(documents.c.id == stored.id)
-        if stored.revision != stored.live_revision:
-            await transaction.execute(discard(caller.workspace, stored.revision))
-    else:
-        place = {"workspace_id": caller.workspace, "collection_id": collection.id, "path": destination.path}
-        statement = insert(documents).values(id=uuid4(), title=PurePosixPath(destination.path).stem, **place)
-    statement = statement.values(**upload, **destination.changes_to(stored))
-    statement = statement.values(status=PENDING, progress=0, error=None, update_time=func.now())
-    row: Row = (await transaction.execute(statement.returning(documents))).one()
-    await audit(transaction, caller, "document.upload", f"{collection.name}/{row.path}", sha256=row.sha256)
-    return row
+    present = _at([each.destination for each in arrivals]).order_by(documents.c.id).with_for_update()
+    stored = _replaceable((await transaction.execute(present)).all())
+    rows: list[Row] = []
+    new = []
+    for arrival in arrivals:
+        path, old = arrival.destination.path, stored.get(arrival.destination.path)
+        values = {
+            "revision": arrival.revision,
+            "ending": arrival.ending,
+            "sha256": arrival.sha256,
+            "size_bytes": arrival.size,
+            "status": PENDING,
+            "progress": 0,
+            "error": None,
+            **arrival.destination.changes_to(old),
+        }
+        if not old:
+            place = {"workspace_id": caller.workspace, "collection_id": collection.id, "path": path}
+            new.append({"id": uuid4(), "title": PurePosixPath(path).stem, **place, **values})
+            continue
+        if old.revision != old.live_revision:
+            await transaction.execute(discard(caller.workspace, old.revision))
+        replacement = (
+            update(documents).where(documents.c.id == old.id).values(**values, update_time=func.now())
+        )
+        rows += await transaction.execute(replacement.returning(documents))
+    if new:
+        rows += await transaction.execute(insert(documents).returning(documents), new)
+    entries = [
+        audit_entry(caller, "document.upload", f"{collection.name}/{row.path}", sha256=row.sha256)
+        for row in rows
+    ]
+    await audit_all(transaction, caller, entries)
+    return rows
