@@ -6,6 +6,7 @@ whole numbers are numbers, and a field that has no value is null.
 
 import base64
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from citewell.errors import InvalidArgument
-from citewell.fields import fields_of, is_choice, is_map, is_secret, snake_case
+from citewell.fields import fields_of, is_choice, is_expression, is_map, is_secret, snake_case
 from citewell.v1.json_pb2 import Json
 from citewell.values import packed, unpacked
 
@@ -106,7 +107,9 @@ class _Decoder:
 
     def fill(self, message: Message, data: object, path: str) -> None:
         message.SetInParent()
-        if isinstance(message, Timestamp):
+        if isinstance(message, Timestamp) and isinstance(data, datetime):  # from YAML
+            message.FromDatetime(data)
+        elif isinstance(message, Timestamp):
             _parse(message.FromJsonString, data, path, "a time such as 2030-01-31T09:00:00Z")
         elif isinstance(message, FieldMask):
             message.paths.extend(filter(None, map(str.strip, _text(data, path).split(","))))
@@ -156,6 +159,8 @@ class _Decoder:
             return self._enum(field.enum_type, value, path)
         if field.type == FieldDescriptor.TYPE_BYTES:
             return _parse(lambda text: base64.b64decode(text, validate=True), value, path, "base64")
+        if isinstance(value, int | float) and is_expression(field):
+            return packed(value, path).text
         if field.type == FieldDescriptor.TYPE_STRING:
             return _text(value, path)
         if field.type == FieldDescriptor.TYPE_BOOL:

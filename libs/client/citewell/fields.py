@@ -19,6 +19,10 @@ def is_secret(field: FieldDescriptor) -> bool:
     return bool(option(field, options_pb2.secret))
 
 
+def is_expression(field: FieldDescriptor) -> bool:
+    return bool(option(field, options_pb2.holds) == options_pb2.HOLDS_EXPRESSION)
+
+
 def is_output_only(field: FieldDescriptor) -> bool:
     return field_behavior_pb2.OUTPUT_ONLY in option(field, field_behavior_pb2.field_behavior)
 

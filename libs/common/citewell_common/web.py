@@ -12,6 +12,7 @@ from citewell_common.egress import EgressPolicy, egress_client
 
 _MAX_REDIRECTS = 5
 _BYTES_A_CHARACTER = 4  # at most
+_FROM_A_PROXY = httpx2.codes.BAD_GATEWAY, httpx2.codes.GATEWAY_TIMEOUT
 _BINARY_TYPES = (
     "image/",
     "audio/",
@@ -108,6 +109,8 @@ async def _result(response: httpx2.Response, characters: int) -> Reply:
         if media_type.startswith(_BINARY_TYPES)
         else await _text(response, characters)
     )
+    if response.status_code in _FROM_A_PROXY and response.request.method not in SAFE_METHODS:
+        raise Unanswered(f"{status}; the call may have taken effect")
     if not response.is_success:
         raise CallFailure(f"{status}: {text}".removesuffix(": "))
     return Reply(status, text)

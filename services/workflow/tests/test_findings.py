@@ -53,6 +53,11 @@ def findings(client, written):
             ),
             ["parallel_write b"],
         ),
+        (
+            graph("start a", "start end", a={"end": {"value": "1"}}, end={"end": {"value": "2"}}),
+            ["parallel_write end"],
+        ),
+        (graph(start=TYPED, a=sets(x="state.amount.state.name")), []),
         # One after the other, or one instead of the other, is no race.
         (graph("start a b end", "start b", a=X, b=X), []),
         (

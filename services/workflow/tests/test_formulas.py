@@ -42,6 +42,7 @@ async def value_of(formula, state=STATE):
         ("state.text", "a b\\u0000"),
         ("timestamp('2030-01-31T09:00:00Z') + duration('24h')", "2030-02-01T09:00:00Z"),
         ("run.owner", "me"),
+        ("[math.round(state.count * 100), math.ceil(7 / 2), math.round(state.price)]", [300, 4, 10]),
     ],
 )
 async def test_an_expression(source, expected):
@@ -61,6 +62,7 @@ async def test_arithmetic_is_the_ordinary_one(a, sign, b):
         (expression, "'a' + state.count", "the types don't fit"),
         (expression, "1 +", "at line 1, column 4"),
         (expression, "price", "undeclared reference to 'price'"),
+        (template, "{{ state.size }}", r"state\.size is undefined"),
         (template, "{{ price }}", r"did you mean state\.price"),
         (template, "{{ state.price | money }}", "no filter 'money'"),
         (template, "{{ state.price", "expected '}}'"),

@@ -283,3 +283,36 @@ def test_a_chain_of_1000_nodes_and_a_map_over_1000_items_run(admin, workflow):
     }
     run = admin.run(workflow(graph(each={"map": each}), max_steps=1001), {"items": list(range(1000))})
     assert state_of(admin, run)["all"] == [item * item for item in range(1000)]
+
+
+def test_a_branch_that_leaves_a_cycle_sees_its_own_round(admin, workflow, calls, called):
+    written = graph(
+        "start add check:more add one two end",
+        "check:else end",
+        add=sets(n="state.n + 1"),
+        check=when(more="state.n < 3"),
+        one=calls("/a{{ state.n }}"),
+        two=calls("/b{{ state.n }}"),
+    )
+    admin.run(workflow(written), {"n": 0})
+    assert called() == ["/a1", "/b1", "/a2", "/b2", "/a3", "/b3"]
+
+
+def test_a_body_with_a_write_in_doubt_is_not_retried(admin, workflow, calls, called, tool_server):
+    tool_server.replies["/"] = Reply(status=504)
+    run = admin.run(
+        workflow(graph(once={"loop": body(pay=calls("/")) | {"times": 1}, "retry": {"attempts": 2}}))
+    )
+    assert ("a write may have arrived" in run.error, called()) == (True, ["/"])
+
+
+def test_an_odd_reply_is_still_of_use(admin, workflow, calls, tool_server):
+    tool_server.replies["/"] = Reply(r'{"id": 123456789012345678901234, "note": "a\ud83d", "ok": true}')
+    written = graph(
+        call=calls("/", save_as="got"),
+        copy={"state": {"set": [{"name": "id", "value": "state.got.id"}, {"name": "n", "value": 0}]}},
+    )
+    assert (
+        state_of(admin, admin.run(workflow(written))).items()
+        >= {"id": "123456789012345678901234", "n": 0}.items()
+    )

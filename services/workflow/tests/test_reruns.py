@@ -2,8 +2,10 @@
 
 import pytest
 
+from citewell.codec import from_json
 from citewell.errors import FailedPrecondition, PermissionDenied
 from citewell.v1.approvals_pb2 import ApproveRequest
+from citewell.v1.workflows_pb2 import Workflow
 from tests.support.graphs import body, ends, fork, graph, replay, sets, state_of, status_of, visits
 from tests.support.model_server import Refuses, Says, uses
 from tests.support.tool_server import Reply
@@ -121,3 +123,55 @@ def test_an_agents_run_is_replayed_and_resumed_without_repeating_a_call(
         ["/tickets"],
         4,
     )
+
+
+@pytest.fixture
+def guarded(workflow, calls, account):
+    """Another's workflow, which pays once a boss agrees."""
+    boss = account()
+    sign = {"approval": {"prompt": "Pay {{ state.sum }}?", "approvers": [boss.subject]}}
+    written = graph("start sign:approved pay end", sign=sign, pay=calls("/pay"))
+    return workflow(written, "-guarded", readers=["everyone"]), boss
+
+
+def test_calling_anothers_workflow_gives_no_rights_inside_it(account, name, guarded, called):
+    (child, boss), builder = guarded, account("builder").client
+    builder.apply(
+        from_json(Workflow, {"name": name, **graph(call={"workflow": {"name": child, "inputs": "state"}})})
+    )
+    run = builder.run(name, {"sum": 5})
+    boss.client.approvals.Approve(ApproveRequest(run_id=run.id))
+    builder.wait(run.id)
+    for trick in ({"node": "pay"}, {"node": "sign", "state": {"sum": 9}}):
+        with pytest.raises(PermissionDenied, match=child):
+            fork(builder, run, **trick)
+    assert called() == ["/pay"]
+
+
+def test_an_approval_is_not_carried_into_another_workflow(admin, workflow, guarded, called):
+    def calling(child):
+        return workflow(
+            graph(call={"workflow": {"name": child, "inputs": "{'sum': 5}"}}, last=sets(x="1 / 0"))
+        )
+
+    run = admin.run(
+        calling(workflow(graph("start sign:approved end", sign={"approval": {"prompt": "Pay 5?"}}), "-own"))
+    )
+    admin.approvals.Approve(ApproveRequest(run_id=run.id))
+    admin.wait(run.id)
+    calling(guarded[0])
+    assert (status_of(fork(admin, run, draft=True)), called()) == ("waiting", [])
+
+
+def test_an_approval_is_asked_again_if_its_request_has_changed(admin, workflow):
+    def asking(total):
+        sign = {"approval": {"prompt": "Pay {{ state.sum }}?"}}
+        return workflow(
+            graph("start add sign:approved last end", add=sets(sum=total), sign=sign, last=sets(x="1 / 0"))
+        )
+
+    run = admin.run(asking(10))
+    admin.approvals.Approve(ApproveRequest(run_id=run.id))
+    admin.wait(run.id)
+    asking(9000)
+    assert fork(admin, run, draft=True).approvals[0].prompt == "Pay 9000?"

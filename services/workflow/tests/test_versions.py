@@ -2,9 +2,10 @@
 
 import pytest
 
+from citewell.codec import from_json
 from citewell.errors import FailedPrecondition, NotFound, PermissionDenied
 from citewell.v1.approvals_pb2 import ApproveRequest
-from citewell.v1.workflows_pb2 import GetWorkflowVersionRequest, PublishWorkflowRequest
+from citewell.v1.workflows_pb2 import GetWorkflowVersionRequest, PublishWorkflowRequest, Workflow
 from tests.support.graphs import ends, graph
 
 
@@ -70,7 +71,11 @@ def test_a_reader_runs_only_the_latest_version(admin, account, outsider, workflo
     name = workflow(graph(end=ends("one")), readers=[reader.subject])
     publish(admin, name), publish(admin, workflow(graph(end=ends("two")), readers=[reader.subject]))
     assert reader.client.run(name).output == "two"
+    reader.client.apply(
+        from_json(Workflow, {"name": f"{name}-own", **graph(call={"workflow": {"name": name, "version": 1}})})
+    )
     for refused in (
+        lambda: reader.client.run(f"{name}-own"),
         lambda: reader.client.run(name, version=1),
         lambda: reader.client.run(name, draft=True),
         lambda: publish(reader.client, name),

@@ -21,7 +21,7 @@ _STRING = (
 _NOT_CODE = rf"{_STRING}|//[^\n]*"
 _DIVISION = re.compile(rf"{_NOT_CODE}|(?P<slash>/)", re.DOTALL)
 _USE_OF_STATE = re.compile(
-    rf"""{_NOT_CODE}|(?P<test>\bhas\(\s*)?\b(?P<state>state)\b
+    rf"""{_NOT_CODE}|(?P<test>\bhas\(\s*)?(?<!\.)(?<!\.\?)\b(?P<state>state)\b
          (?: \s*\.(?P<maybe>\?)?\s*(?P<key>\w++)(?!\s*\()
            | \[(?P<quote>['"])(?P<quoted>[^'"\\]*)(?P=quote)\] )?""",
     re.DOTALL | re.VERBOSE,
@@ -65,6 +65,7 @@ _NUMBERS = [
     _function("_%_", _DOUBLE, math.fmod, *_MIXED, (_DOUBLE, _DOUBLE)),
     _function("_*_", cel.Type.DYN, _multiplied, *_MIXED, (_INT, _LIST), (_DOUBLE, _LIST)),
     _function("_/_", cel.Type.DYN, _divided, *_MIXED, *product([_LIST], [_INT, _DOUBLE])),
+    *(_function(f"math.{name}", _DOUBLE, float, (_INT,)) for name in ("ceil", "floor", "round", "trunc")),
     _function("sum", cel.Type.DYN, sum, (_LIST,)),
 ]
 # The runtime has these already, but the type checker doesn't know.
@@ -132,6 +133,8 @@ def _plainly(message: str) -> str:
         (r"Key not found in map : (.*)", r"there is no \1"),
         (r"No matching overloads found : _\*_\((\w+), list.*", r"a \1 can't be divided"),
         (r"No matching overloads found(?: :)? (.*)", r"the types don't fit in \1"),
+        (r"_(\W+)_\((\w+), (\w+)\)", r"\2 \1 \3"),
+        (r"Applying SELECT to non-message type", "a field is read from something that is no object"),
         (r"Iteration budget exceeded", "it goes through more than 10,000 items"),
     ):
         line = re.sub(theirs, ours, line)

@@ -39,6 +39,12 @@ class _UrlOutput(OutputNode):
         return buffer.write(quote(text, safe="") if buffer.tell() else text)
 
 
+class _State(dict[str, Any]):
+    def __missing__(self, key: str) -> object:
+        """Or Liquid would take `state.size`, `first` and `last` for its own."""
+        return StrictDefaultUndefined(f"state.{key}", token=None, hint=f"state.{key} is undefined")
+
+
 class _Limited(Environment):
     loop_iteration_limit = 1_000_000
     output_stream_limit = local_namespace_limit = 16 * 2**20
@@ -87,7 +93,7 @@ def _parsed(source: str, is_url: bool) -> BoundTemplate:
 
 def _compute(source: str, variables: dict[str, Any], *, is_url: bool) -> str:
     try:
-        return _parsed(source, is_url).render(variables)
+        return _parsed(source, is_url).render(variables, state=_State(variables["state"]))
     except LiquidError as error:
         raise FormulaError(str(error.message)) from None
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:  # filters trust their input

@@ -19,7 +19,8 @@ from citewell_workflow.nodes.map import item_names
 from citewell_workflow.nodes.table import NODE_TYPES
 
 MAX_NODES, _MAX_EDGES, _MAX_DEPTH = 5000, 20_000, 10
-_THE_ANSWER = ""  # stands among the keys for what is streamed
+# These stand among the keys, which can't have a tab.
+_THE_ANSWER, _THE_VALUE = "\tadd to an answer that is streamed", "\tgive the value"
 
 
 def error(code: str, node: str | None, message: str) -> Finding:
@@ -145,10 +146,10 @@ def _races(body: Body) -> Iterator[Finding]:
     any_streams = any(map(_streams, body.nodes))
     for place, node in enumerate(body.nodes):
         speaks = any_streams and (_streams(node) or node.answer.text or node.end.output)
-        for key in [*_written(node), *([_THE_ANSWER] if speaks else [])]:
+        for key in [*_written(node), *[_THE_ANSWER] * bool(speaks), *[_THE_VALUE] * bool(node.end.value)]:
             writers[key].append(place)
     for key, one, other in races(body.layout, writers):
-        what = f"write state.{key}" if key else "add to an answer that is streamed"
+        what = key.lstrip() if key in (_THE_ANSWER, _THE_VALUE) else f"write state.{key}"
         message = f"it and {body.nodes[one].id!r} can run side by side, and both {what}"
         yield error("parallel_write", body.nodes[other].id, message)
 

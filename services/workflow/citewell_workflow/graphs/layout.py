@@ -37,12 +37,14 @@ class Door:
     feeders: dict[int, int] = field(default_factory=dict)  # by link: the doors whose work may yet take it
     behind: int = 0  # the doors whose work must be over
     begins_round: bool = False
+    offshoots: int = 0  # for a round: the nodes outside that the last may have set going, and that must rest
 
 
 @dataclass(frozen=True)
 class Cycle:
     members: frozenset[int]
     back_links: frozenset[int]
+    again: Door
 
 
 class Layout:
@@ -59,6 +61,12 @@ class Layout:
         self._doors = 0
         first = self.leaving[BEGIN, ""]
         self._lay_out(range(node_count), [each for each in range(len(links)) if each not in first], first, 0)
+        for cycle in self.cycles:
+            around = (each for each in self.cycles if each.members >= cycle.members)
+            back = [(links[link].source, links[link].target) for each in around for link in each.back_links]
+            onward = networkx.restricted_view(self.graph, [], back)
+            after = {node for layer in networkx.bfs_layers(onward, list(cycle.members)) for node in layer}
+            cycle.again.offshoots = sum(self.door_of[node].bit for node in after - cycle.members)
 
     def _graph(self, nodes: Sequence[int], links: Sequence[int]) -> "networkx.DiGraph[int]":
         graph: networkx.DiGraph[int] = networkx.DiGraph()
@@ -99,9 +107,9 @@ class Layout:
     def _lay_out_cycle(self, members: list[int], links: list[int], entering: list[int], depth: int) -> int:
         head = min(members, key=lambda node: self.distance.get(node, len(self.links)))
         back = [link for link in links if self.links[link].target == head]
-        self.cycles.append(Cycle(frozenset(members), frozenset(back)))
         again = self._door(dict.fromkeys(back, 0))
         again.begins_round = True
+        self.cycles.append(Cycle(frozenset(members), frozenset(back), again))
         forward = [link for link in links if self.links[link].target != head]
         again.behind = self._lay_out(members, forward, [*entering, *back], depth + 1)
         return again.behind | again.bit

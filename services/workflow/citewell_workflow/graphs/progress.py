@@ -30,25 +30,25 @@ class Progress:
 
     def next_nodes(self, has_room_for: Callable[[int], bool]) -> Iterator[int]:
         """Each is running from when it is given."""
-        look_again = True
-        while look_again:
-            look_again = False
+        while True:
             waiting: dict[Door, list[Place]] = defaultdict(list)
             for link, depth in sorted(self.marks):
                 waiting[self.layout.ways[link][depth]].append((link, depth))
-            at_work = [*waiting, *(self.layout.door_of[node] for node in self.running)]
-            busy = reduce(or_, (door.bit for door in at_work), 0)
-            for door, places in waiting.items():
-                if not _may_open(door, places, busy):
-                    continue
-                if door.node is None:
-                    self._pass(door, places)
-                    look_again = True
-                    break
-                if door.node not in self.running and has_room_for(door.node):
-                    self._take(places)
-                    self.running.add(door.node)
-                    yield door.node
+            astir = reduce(or_, (self.layout.door_of[node].bit for node in self.running), 0)
+            busy = reduce(or_, (door.bit for door in waiting), astir)
+            due = [door for door, places in waiting.items() if _may_open(door, places, busy)]
+            for door in due:
+                if door.node is not None:
+                    astir |= door.bit
+                    if door.node not in self.running and has_room_for(door.node):
+                        self._take(waiting[door])
+                        self.running.add(door.node)
+                        yield door.node
+            # The last first, since it may be an offshoot of an earlier cycle.
+            if not (of_cycles := [door for door in due if door.node is None and not astir & door.offshoots]):
+                return
+            last = max(of_cycles, key=lambda door: door.bit)
+            self._pass(last, waiting[last])
 
     def _pass(self, door: Door, places: list[Place]) -> None:
         if door.begins_round:  # however many branches came back, there is one more round

@@ -40,8 +40,14 @@ def as_object(values: Mapping[str, bytes]) -> str:
 
 def json_or_text(text: str) -> Any:
     with suppress(RecursionError, ValueError):
-        return json.loads(text, parse_constant=str)
+        value = json.loads(text, parse_constant=str, parse_int=_whole_number)
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))  # half characters
     return text or None
+
+
+def _whole_number(digits: str) -> int | str:
+    """One that CEL can't hold stays text, with all its digits."""
+    return number if len(digits) <= 20 and abs(number := int(digits)) < 2**63 else digits
 
 
 def write(change: Change, scope: int, step: Step, values: Mapping[str, bytes]) -> None:

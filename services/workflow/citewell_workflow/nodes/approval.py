@@ -28,8 +28,7 @@ class SignOff(Asking[ApprovalNode]):
         if spec.exclude_requester and not spec.approvers:
             yield "exclude_requester needs approvers"
 
-    def draft(self, visit: Visit, spec: ApprovalNode) -> Approval:
-        visit.record.barred[:] = [str(visit.change.owner)] * spec.exclude_requester
+    def terms(self, spec: ApprovalNode) -> Approval:
         return Approval(kind=APPROVAL_KIND_SIGN_OFF, required=spec.required or None, all=spec.all)
 
     async def decided(self, visit: Visit, spec: ApprovalNode, approval: Approval) -> None:

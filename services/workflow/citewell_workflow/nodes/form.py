@@ -26,7 +26,7 @@ class Form(Asking[FormNode]):
         if spec.ask and any(field.type == FIELD_TYPE_FILE for field in spec.fields):
             yield "only the run's owner can give it a file"
 
-    def draft(self, visit: Visit, spec: FormNode) -> Approval:
+    def terms(self, spec: FormNode) -> Approval:
         return Approval(kind=APPROVAL_KIND_FORM, fields=spec.fields, choices=spec.choices)
 
     async def decided(self, visit: Visit, spec: FormNode, approval: Approval) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from citewell.codec import to_json
+from citewell.errors import FailedPrecondition
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_EXPIRED, Approval
 from citewell.v1.nodes_pb2 import ON_TIMEOUT_ESCALATE, ON_TIMEOUT_REMIND, ApprovalNode, FormNode
 from citewell.v1.runs_pb2 import RunEvent
@@ -28,7 +30,7 @@ class Asking(Effect[S], Generic[S]):
     def asked(self, spec: S) -> Sequence[str]:
         raise NotImplementedError
 
-    def draft(self, visit: Visit, spec: S) -> Approval:
+    def terms(self, spec: S) -> Approval:
         """What is particular to the type's requests."""
         raise NotImplementedError
 
@@ -39,6 +41,7 @@ class Asking(Effect[S], Generic[S]):
     async def request(self, visit: Visit, spec: S) -> dict[str, Any]:
         return {
             "prompt": cut(await visit.text(spec.prompt), STORED_CHARACTERS),
+            "terms": to_json(self.terms(spec), sparse=True),
             "ask": [await visit.text(each) for each in self.asked(spec)],
             "escalate_to": [await visit.text(each) for each in spec.escalate_to],
         }
@@ -70,8 +73,12 @@ class Asking(Effect[S], Generic[S]):
         tell(change, step, "approval.reminder" if is_reminder else "approval.escalated", spec.notify)
 
     async def _ask(self, visit: Visit, spec: S, subjects: ResolveSubjectsResponse) -> None:
-        request, approval, seconds = visit.request, self.draft(visit, spec), visit.node.timeout_seconds
+        request, approval, seconds = visit.request, self.terms(spec), visit.node.timeout_seconds
         deciders = ids_of(request["ask"], subjects)
+        if getattr(spec, "exclude_requester", False):
+            visit.record.barred[:] = [str(visit.change.owner)]
+            if deciders == [visit.change.owner] and not request["escalate_to"]:
+                raise FailedPrecondition("its only approver is the requester, who is excluded")
         visit.record.awaited[:] = map(str, deciders)
         visit.record.escalation[:] = map(str, ids_of(request["escalate_to"], subjects))
         approval.prompt, approval.workflow, approval.node = (

@@ -23,6 +23,7 @@ from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import UNSAVED
 from citewell_workflow.journal.state import MAX_VALUE_BYTES, all_encoded, encoded, write
 from citewell_workflow.journal.step import Step, from_now
+from citewell_workflow.steps.effects import has_write_in_doubt
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import DELEGATED
 from citewell_workflow.workflows.planner import Planner
@@ -157,6 +158,12 @@ class Visit:
         retry, record = self.node.retry, self.record
         if record.failures + 1 >= retry.attempts or isinstance(error, FormulaError) or _is_final(error):
             return await self.give_up(error)
+        if record.kind != "tool" and await has_write_in_doubt(
+            self.change, self.step
+        ):  # a tool's next call asks
+            return await self.give_up(
+                type(error)(f"{error}; it is not retried, since a write may have arrived")
+            )
         pause = (retry.pause_seconds if retry.HasField("pause_seconds") else 1) * 2**record.failures
         record.failures, record.pausing = record.failures + 1, True
         await self.flow.stop_parts(self.change, self.step)

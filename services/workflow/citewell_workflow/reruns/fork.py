@@ -55,14 +55,10 @@ async def recordings_for(
     return recordings
 
 
-def reuses_consent(recordings: Mapping[int, Recording]) -> bool:
-    """Of people other than the run's owner."""
-    return any(
-        request.approvers
-        for each in recordings.values()
-        if each.is_result
-        for request in each.record.approvals
-    )
+def consents_in(recordings: Mapping[int, Recording]) -> list[int]:
+    """The steps whose result is the decision of people other than the run's owner."""
+    reused = (each for each in recordings.values() if each.is_result)
+    return [each.number for each in reused if any(request.approvers for request in each.record.approvals)]
 
 
 def _stands(past: Past, step: Step) -> bool:

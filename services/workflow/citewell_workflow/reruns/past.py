@@ -73,7 +73,8 @@ class Past:
     def recording(self, step: Step) -> Recording:
         recording = Recording(number=step.number, record=step.record)
         recording.record.ClearField("agent")
-        recording.record.ClearField("graph")
+        if step.kind == "graph":
+            recording.record.graph.CopyFrom(only(step.record.graph, ["job"]))
         if step.status != SUCCEEDED:
             recording.idempotency_key = idempotency_key(self.state.run.id, step)
         elif comes_from_outside(step):

@@ -16,12 +16,13 @@ from citewell.v1.workflows_pb2 import Workflow
 from citewell.values import unpacked
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.journal_pb2 import StepRecord
-from citewell_common.resources.table import may_edit
+from citewell_common.resources.table import may_edit, resources
 from citewell_workflow.graphs.fields import filled_in
 from citewell_workflow.journal.entries import NOW, Entries
 from citewell_workflow.journal.state import all_encoded, as_object
-from citewell_workflow.reruns.fork import fork_point, recordings_for, reuses_consent
+from citewell_workflow.reruns.fork import consents_in, fork_point, recordings_for
 from citewell_workflow.reruns.past import Past
 from citewell_workflow.reruns.replay import Replay
 from citewell_workflow.runs.lookup import find_run, find_step
@@ -89,10 +90,10 @@ class RerunService:
             recordings = await recordings_for(past, self.programs, point, edits)
             first = await self._first_step(caller, past, run_id, request)
             is_resumption = request.idempotency_key == f"resume {origin.id}" and not point
-            await self._check_rights(
-                caller,
-                past.state.run,
-                needs_editor=bool(edits) or (reuses_consent(recordings) and not is_resumption),
+            await self.references.check_run(caller, past.state.run)
+            edited = [point.number] if point and edits else []
+            await self._check_editor(
+                caller, past, edited + ([] if is_resumption else consents_in(recordings))
             )
             if edits and point and past.steps[point.parent].record.graph.home == 1:
                 await self._check_has_node(first, point.record.node.id)
@@ -120,12 +121,18 @@ class RerunService:
         if node not in (await self.programs.plan(first.graph.program_id)).nodes:
             raise FailedPrecondition(f"that graph has no node {node!r}, before which to edit the state")
 
-    async def _check_rights(self, caller: Caller, run: Run, *, needs_editor: bool) -> None:
-        await self.references.check_run(caller, run)
-        if needs_editor and not (run.workflow and may_edit(caller, await self._workflow_of(caller, run))):
-            raise PermissionDenied(
-                "only the workflow's editors may edit the state, or use others' approvals again"
+    async def _check_editor(self, caller: Caller, past: Past, nodes: list[int]) -> None:
+        """Of each workflow that these steps are nodes of, which may be another's that the run only called."""
+        graphs = (past.steps[past.steps[number].parent].record.graph for number in nodes)
+        for program_id in set() if caller.is_admin else {graph.program_id for graph in graphs}:
+            plan = await self.programs.plan(program_id)
+            row = await self.database.first(
+                scoped(resources, caller).where(resources.c.id == UUID(plan.program.workflow_id))
             )
+            if not (row and may_edit(caller, row)):
+                raise PermissionDenied(
+                    f"only editors of {plan.workflow.name!r} may edit its state, or reuse its approvals"
+                )
 
     async def _workflow_of(self, caller: Caller, run: Run) -> Row:
         if not run.workflow:

@@ -4,6 +4,7 @@ from citewell.v1.approvals_pb2 import APPROVAL_KIND_UNKNOWN_OUTCOME, Approval
 from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
+from citewell_workflow.tables import QUEUED, SUCCEEDED
 
 _CUT_OFF = (
     "The call to {} was cut off, and may or may not have taken effect. Please check. "
@@ -24,3 +25,13 @@ async def begin_write(about: Approval, change: Change, step: Step) -> bool:
         return False
     step.record.effect.began = True
     return True
+
+
+async def has_write_in_doubt(change: Change, step: Step) -> bool:
+    """Among its parts, and theirs."""
+    for part in await change.steps.parts(step):
+        if part.status not in (QUEUED, SUCCEEDED) and (
+            part.record.effect.began or await has_write_in_doubt(change, part)
+        ):
+            return True
+    return False

@@ -1,5 +1,6 @@
 """One pass through a workflow's graph, or through a body in it. Its parts are its visits to nodes."""
 
+import hashlib
 from collections import Counter
 from functools import partial
 
@@ -21,6 +22,7 @@ from citewell_workflow.graphs.layout import BEGIN
 from citewell_workflow.graphs.plan import Body, Plan, kind_of
 from citewell_workflow.graphs.progress import Progress
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.recordings import recording_of
 from citewell_workflow.journal.sources import sources_cited_in
 from citewell_workflow.journal.state import all_encoded, write
 from citewell_workflow.journal.step import Step
@@ -47,6 +49,7 @@ class GraphKind(StepKind):
         change.move(step, DELEGATED)
         if not graph.body:
             graph.home, graph.scopes[:], graph.workflow = step.number, [step.number], plan.workflow.name
+            await _note_job(change, step, plan)
         try:
             if len(change.steps.ancestors(step)) > _MAX_DEPTH:
                 raise ResourceExhausted("workflows and agents have called each other too deeply")
@@ -66,7 +69,8 @@ class GraphKind(StepKind):
             cause = f"node {node.id!r}: {part.record.outcome.text}"
             return await self.flow.fail(change, step, error_for(part.record.error_status, cause))
         progress = _restored(body, step.record.graph)
-        if not progress.leave(body.place_of[node.id], node.exit) and node.exit == "rejected":
+        is_rejection = node.exit == "rejected" and node.exit in NODE_TYPES[node.kind].optional_exits
+        if not progress.leave(body.place_of[node.id], node.exit) and is_rejection:
             return await self.flow.fail(change, step, Cancelled(f"node {node.id!r} was rejected"))
         await self._advance(change, step, plan, progress)
 
@@ -117,6 +121,18 @@ class GraphKind(StepKind):
     async def _concluded(self, outcome: Outcome, answer: Answer, change: Change, step: Step) -> None:
         change.run.citations.extend(answer.citations)
         await self.flow.finish(change, step, outcome)
+
+
+async def _note_job(change: Change, step: Step, plan: Plan) -> None:
+    """A fork reuses nothing inside a child that is another workflow than before, or has other inputs."""
+    graph = step.record.graph
+    graph.job = hashlib.sha256(f"{plan.program.workflow_id} {graph.inputs.text}".encode()).digest()
+    if (
+        step.parent
+        and not change.is_replay
+        and (await recording_of(change, step)).record.graph.job != graph.job
+    ):
+        step.record.ClearField("lineage")
 
 
 def _count(change: Change, home: GraphRecord, plan: Plan, node: NodeRecord) -> CitewellError | None:

@@ -75,12 +75,15 @@ class Flow:
         if change.is_replay:
             change.move(step, DELEGATED)
             return True
+        is_same_request = recording.record.node.input == step.record.node.input
+        if recording.is_result and step.record.node.kind in ("approval", "form") and not is_same_request:
+            return False  # people agreed to something else
         if recording.is_result:
             step.record.lineage.reused = True
             await self.kind_of(step).repeat(change, step, recording)
         elif recording.number:
             step.record.effect.began |= recording.record.effect.began
-            if recording.record.node.input == step.record.node.input:
+            if is_same_request:
                 step.record.effect.idempotency_key = recording.idempotency_key
         return recording.is_result
 

@@ -79,7 +79,7 @@ class Planner:
         try:
             row = await self.programs.find(caller, offer.workflow, offer.lender_id)
             plan: Plan = (await self.programs.choose(caller, row)).plan
-        except (FailedPrecondition, NotFound) as error:
+        except (FailedPrecondition, NotFound, PermissionDenied) as error:
             offer.problem = str(error)
             return
         offer.program_id, offer.description = plan.id, plan.workflow.description

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 
 from citewell.codec import from_json, to_json
-from citewell.errors import FailedPrecondition, NotFound
+from citewell.errors import FailedPrecondition, NotFound, PermissionDenied
 from citewell.kinds import Kind
 from citewell.v1.workflows_pb2 import SEVERITY_ERROR, Workflow
 from citewell_common.auth.caller import Caller
@@ -19,7 +19,7 @@ from citewell_common.database.tables import not_found
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.journal_pb2 import Program
 from citewell_common.resources.changes import only
-from citewell_common.resources.table import name_key, resources
+from citewell_common.resources.table import may_edit, name_key, resources
 from citewell_workflow.graphs.plan import Plan, nodes_of
 from citewell_workflow.tables import programs, versions
 
@@ -110,6 +110,11 @@ class Programs:
                 child = await self.choose(caller, named, node.workflow.version, above=(*above, row.name))
             except NotFound as error:
                 raise FailedPrecondition(f"node {node.id!r} of workflow {row.name!r}: {error}") from None
+            is_older = child.version != (named.number or 0)
+            if is_older and named.owner_id != row.owner_id and not may_edit(caller, named):
+                raise PermissionDenied(
+                    f"node {node.id!r}: only editors of {named.name!r} may name an older version"
+                )
             if to_publish and not child.version:
                 raise FailedPrecondition(f"node {node.id!r}: publish workflow {named.name!r} first")
             children.append((node.id, child.plan))
