@@ -6,7 +6,6 @@ from uuid import UUID
 from google.protobuf.empty_pb2 import Empty
 
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC
-from citewell.v1.search_pb2 import SearchRequest
 from citewell_agent.answering.step import Mode, Step
 from citewell_agent.answering.tasks import Tasks
 from citewell_agent.citing.finding import DEFAULT_PASSAGES, degraded
@@ -22,6 +21,7 @@ from citewell_common.internal.v1.steps_pb2 import (
     AbandonTaskRequest,
     Answer,
     ConcludeTaskRequest,
+    FindSourcesRequest,
     FindSourcesResponse,
     OpenSourcesRequest,
     OpenSourcesResponse,
@@ -64,10 +64,11 @@ class StepService:
             await self.conversations.record_answer(caller, task, request.attempt, ending.result)
         yield ending
 
-    async def find_sources(self, caller: Caller, request: SearchRequest) -> FindSourcesResponse:
-        request.limit, request.deduplicate = request.limit or DEFAULT_PASSAGES, True
+    async def find_sources(self, caller: Caller, request: FindSourcesRequest) -> FindSourcesResponse:
+        search = request.search
+        search.limit, search.deduplicate = search.limit or DEFAULT_PASSAGES, True
         found = await self.tasks.retrieval.SearchReadable(
-            SearchReadableRequest(search=request), metadata=caller.credentials
+            SearchReadableRequest(search=search), metadata=caller.credentials
         )
         await self.snapshots.keep(caller, found.hits)
         sources = [as_source(hit, number=0) for hit in found.hits]

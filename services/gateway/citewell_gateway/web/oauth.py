@@ -7,6 +7,7 @@ from citewell.errors import CitewellError
 from citewell_common.auth.caller import NO_CALLER
 from citewell_common.internal.v1.calls_pb2 import FinishAuthorizationRequest
 from citewell_common.internal.v1.calls_pb2_grpc import CallServiceStub
+from citewell_common.internal.v1.events_pb2 import NoteAuthorizationRequest
 from citewell_common.internal.v1.events_pb2_grpc import EventLogServiceStub
 from citewell_gateway.api import Api
 
@@ -22,7 +23,9 @@ def oauth_routes(api: Api) -> APIRouter:
         callback = FinishAuthorizationRequest(callback=f"{request.url.path}?{request.url.query}")
         try:
             authorization = await agent.FinishAuthorization(callback, metadata=NO_CALLER, timeout=90)
-            await workflow.NoteAuthorization(authorization, metadata=NO_CALLER)
+            await workflow.NoteAuthorization(
+                NoteAuthorizationRequest(authorization=authorization), metadata=NO_CALLER
+            )
         except CitewellError as error:
             return PlainTextResponse(f"That didn't work: {error}.", error.http_code, _HEADERS)
         return PlainTextResponse(

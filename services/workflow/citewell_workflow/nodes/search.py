@@ -5,6 +5,7 @@ from citewell.codec import from_json, to_json
 from citewell.v1.nodes_pb2 import SearchNode
 from citewell.v1.runs_pb2 import RunEvent, Sources
 from citewell.v1.search_pb2 import SearchRequest
+from citewell_common.internal.v1.steps_pb2 import FindSourcesRequest
 from citewell_workflow.journal.sources import number_sources
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
@@ -25,7 +26,7 @@ class Search(Effect[SearchNode]):
         request = from_json(SearchRequest, work.visit.request)
         request.mode = spec.mode
         found = await work.visit.peers.agent.FindSources(
-            request, metadata=(await work.attempt.owner()).credentials
+            FindSourcesRequest(search=request), metadata=(await work.attempt.owner()).credentials
         )
 
         async def finish(visit: Visit) -> None:

@@ -27,8 +27,12 @@ from citewell_common.database.connection import Database
 from citewell_common.database.owned import owned
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import scoped
-from citewell_common.internal.v1.calls_pb2 import Authorization
-from citewell_common.internal.v1.events_pb2 import LoggedEvent, ReadEventsRequest, ReadEventsResponse
+from citewell_common.internal.v1.events_pb2 import (
+    LoggedEvent,
+    NoteAuthorizationRequest,
+    ReadEventsRequest,
+    ReadEventsResponse,
+)
 from citewell_common.internal.v1.steps_pb2 import AbandonTaskRequest, OpenSourcesRequest
 from citewell_common.resources.changes import only
 from citewell_common.resources.table import name_key
@@ -142,8 +146,8 @@ class RunService:
         page = [LoggedEvent(number=row.number, event=row.event) for row in rows]
         return ReadEventsResponse(events=page, last_number=last, finished=run.status not in OPEN)
 
-    async def note_authorization(self, _: None, request: Authorization) -> Empty:
-        await self.approvals.note_authorization(request)
+    async def note_authorization(self, _: None, request: NoteAuthorizationRequest) -> Empty:
+        await self.approvals.note_authorization(request.authorization)
         return Empty()
 
     def _shown(self, step: Step) -> ShownStep:
