@@ -20,7 +20,7 @@ _WEIGHTS = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 @contextmanager
 def local_ollama():
     """Gives the base URL."""
-    program = conda_prefix(["ollama=0.24.0=cpu*"]) / "bin/ollama"
+    program = conda_prefix(["ollama ==0.24.0 cpu*"]) / "bin/ollama"
     address = f"127.0.0.1:{Ports()['http']}"
     home = cache_folder() / "ollama"
     environment = {**os.environ, "OLLAMA_HOST": address, "HOME": str(home), "OLLAMA_NO_CLOUD": "1"}
