@@ -35,7 +35,7 @@ def local_ollama():
             if not succeeds("show", MODEL):
                 with TemporaryDirectory() as folder:
                     snapshot_download(_WEIGHTS, local_dir=folder, allow_patterns=["*.safetensors", "*.json"])
-                    (recipe := Path(folder, "Modelfile")).write_text("FROM .\nPARAMETER temperature 0\n")
+                    (recipe := Path(folder, "Modelfile")).write_text("FROM .\n")
                     create = [program, "create", MODEL, "--file", recipe, "--quantize", "q4_K_M"]
                     subprocess.run(create, env=environment, check=True)
             yield f"http://{address}/v1"

@@ -10,15 +10,6 @@ from citewell.v1.models_pb2 import Model
 from tests.live import ollama
 from tests.support.runs import QUESTION
 
-# A model as small as the default one cites only once it has seen that done.
-EXAMPLE = [
-    {
-        "speaker": "user",
-        "text": "<source>\n[1] Office\nThe office opens at nine.\n</source>\n\nQuestion: When does it open?",
-    },
-    {"speaker": "assistant", "text": "The office opens at nine [1]."},
-]
-
 
 @pytest.fixture
 def connection():
@@ -27,7 +18,7 @@ def connection():
         yield {field: os.environ[key] for field in fields if (key := f"LIVE_{field.upper()}") in os.environ}
     else:
         with ollama.local_ollama() as url:
-            yield {"model": ollama.MODEL, "base_url": url, "max_output_tokens": 100}
+            yield {"model": ollama.MODEL, "base_url": url, "max_output_tokens": 100, "temperature": 0}
 
 
 @pytest.mark.timeout(3600)
@@ -36,7 +27,7 @@ def test_a_real_model_gives_a_cited_answer(connection, admin, handbook):
         from_json(Model, {"name": "live", "provider": "openai", "timeout_seconds": 600, **connection}),
         Agent(name="live", model="live", collections=[handbook], passages=2),
     )
-    run = admin.ask(QUESTION, agent="live", history={"messages": EXAMPLE})
+    run = admin.ask(QUESTION, agent="live")
     print(run.output or run.error)
     assert "28" in run.output
     assert [citation.document for citation in run.citations if "28" in citation.quote] == ["time-off.md"]

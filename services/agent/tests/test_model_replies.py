@@ -131,3 +131,10 @@ def test_each_step_and_the_run_have_a_cost(admin, agentic, configure, model):
     costs = [step.usage.cost for step in steps_of(admin, run.id) if step.kind == "model"]
     assert costs == pytest.approx([(11 * 2 + 7 * 10) / 1e6] * 2)
     assert run.usage.cost == pytest.approx(sum(costs))
+
+
+def test_a_temperature_is_sent_only_if_it_is_set(admin, agent, configure, model):
+    admin.ask("Hello", agent=agent)
+    configure(Model, temperature=0)
+    admin.ask("Hello", agent=agent)
+    assert [call.body.get("temperature") for call in model.calls] == [None, 0]

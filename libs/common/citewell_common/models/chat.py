@@ -119,6 +119,8 @@ async def _stream(model: Model, prompt: Prompt, text: _Pieces, reasoning: _Piece
     settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens
+    if model.HasField("temperature"):
+        settings["temperature"] = model.temperature
     parameters = ModelRequestParameters(
         function_tools=list(prompt.tools),
         instruction_parts=[messages.InstructionPart(prompt.instructions)] if prompt.instructions else None,

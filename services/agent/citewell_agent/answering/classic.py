@@ -24,6 +24,8 @@ from citewell_common.rpc.stubs import RetrievalStub
 _FROM_SOURCES = f"""\
 Answer from the numbered sources that come with the question, in the language of the question. \
 {HOW_TO_CITE}"""
+# A small model heeds only what it has read last.
+_REMINDER = "End each statement with its source's number in square brackets, as in [1]."
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class ClassicMode:
         if task.agent.collections:
             shown = joined(map(presented, sources)) or "The search found no sources."
             prompt = Prompt(
-                instructions(task, _FROM_SOURCES), opening.then(shown, f"Question: {task.question}")
+                instructions(task, _FROM_SOURCES),
+                opening.then(shown, f"Question: {task.question}", _REMINDER * bool(sources)),
             )
         else:
             prompt = Prompt(instructions(task), opening.then(task.question))
