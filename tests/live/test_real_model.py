@@ -27,7 +27,8 @@ def test_a_real_model_gives_a_cited_answer(connection, admin, handbook):
         from_json(Model, {"name": "live", "provider": "openai", "timeout_seconds": 600, **connection}),
         Agent(name="live", model="live", collections=[handbook], passages=2),
     )
-    run = admin.ask(QUESTION, agent="live")
+    run = admin.ask(f"{QUESTION} Answer in one sentence.", agent="live")
     print(run.output or run.error)
     assert "28" in run.output
+    assert "<source" not in run.output  # which a small model may only copy
     assert [citation.document for citation in run.citations if "28" in citation.quote] == ["time-off.md"]
