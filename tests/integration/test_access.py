@@ -25,7 +25,7 @@ from citewell.v1.memories_pb2 import ListMemoriesRequest
 from citewell.v1.passages_pb2 import ListPassagesRequest
 from citewell.v1.roles_pb2 import PERMISSION_SIGNED_IN, ROLE_ADMIN
 from citewell.v1.versions_pb2 import PublishVersionRequest
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from citewell_common.auth.caller import Caller, bearer
 from citewell_common.auth.tokens import sign
 from citewell_common.internal import v1 as internal

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from citewell_cli.local.conda import conda_prefix
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from citewell_common.settings import Settings
 from tests.support.control_plane import CHART, PACKAGES, ControlPlane, helm
 from tests.support.waiting import eventually

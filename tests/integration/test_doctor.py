@@ -3,7 +3,7 @@ import json
 import pytest
 
 from citewell_cli.local.ports import Ports
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.support.broker import Broker
 from tests.support.stack import Stack
 from tests.support.waiting import eventually

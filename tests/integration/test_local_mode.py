@@ -10,7 +10,7 @@ import httpx2
 import psutil
 import pytest
 
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.support.processes import alive, of_each
 from tests.support.stack import COMMAND
 
@@ -76,9 +76,9 @@ def test_a_stale_pid_is_never_signalled(second):
 
 
 def test_a_service_that_cannot_start_is_named_with_its_cause(second):
-    message = second.refusal("up", "--port", second.port, CITEWELL_CONCURRENT_STEPS="many")
-    assert "workflow won't start" in message
-    assert "CITEWELL_CONCURRENT_STEPS: Input should be a valid integer" in message
+    message = second.refusal("up", "--port", second.port, CITEWELL_SANDBOX_SESSIONS="many")
+    assert "sandbox-broker won't start" in message
+    assert "CITEWELL_SANDBOX_SESSIONS: Input should be a valid integer" in message
 
 
 def test_data_survives_a_killed_supervisor_and_stopping_leaves_no_process(stack, second, folder):

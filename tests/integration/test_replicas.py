@@ -16,7 +16,7 @@ from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell_cli.local.conda import conda_prefix
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.load.traffic import Traffic
 from tests.support.control_plane import CHART
 from tests.support.graphs import graph, status_of

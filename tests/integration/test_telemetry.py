@@ -1,7 +1,7 @@
 import json
 import secrets
 
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.support.model_server import Refuses, Says
 from tests.support.runs import QUESTION
 from tests.support.waiting import eventually

@@ -5,7 +5,7 @@ from collections import Counter
 
 from citewell.v1.approvals_pb2 import ApproveRequest
 from citewell.v1.runs_pb2 import GetRunRequest
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.support.graphs import ends, graph, replay, sets, status_of, visits
 from tests.support.tool_server import Reply
 from tests.support.waiting import eventually

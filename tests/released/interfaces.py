@@ -10,8 +10,8 @@ import typer
 
 import citewell
 from citewell import errors
-from citewell_cli.local.services import SERVICES
 from citewell_cli.main import COMMANDS, application
+from citewell_cli.topology import SERVICES
 from citewell_common.settings import Settings
 from citewell_gateway.web.app import hand_written_routes
 

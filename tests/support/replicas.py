@@ -10,7 +10,7 @@ import trustme
 
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.programs import Programs
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from tests.support.daemons import Daemons
 from tests.support.relay import Relay
 from tests.support.stack import COMMAND

@@ -1,11 +1,12 @@
 """The `citewell` command. It imports only the command that is asked for, so that `--help` is quick."""
 
 import sys
-from importlib import import_module
 from inspect import getdoc
 from typing import Annotated
 
 import typer
+
+from citewell_cli.loading import load
 
 # Where each command is in `commands`, and its summary.
 COMMANDS = {
@@ -79,7 +80,7 @@ def application(chosen: str) -> typer.Typer:
     app.callback()(_citewell)
     for name, (place, summary) in COMMANDS.items():
         module, _, attribute = f"citewell_cli.commands.{place}".rpartition(".")
-        command = getattr(import_module(module), attribute) if name == chosen else lambda: None
+        command = getattr(load(module), attribute) if name == chosen else lambda: None
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary)
         else:

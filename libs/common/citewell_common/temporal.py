@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from importlib.metadata import version
 from typing import Any
 
 from temporalio import activity
@@ -65,6 +66,7 @@ async def start_worker(
     worker = Worker(
         client,
         task_queue=task_queue or service.name,
+        build_id=version("citewell"),  # by default it reads and hashes every imported module
         workflows=workflows,
         activities=activities,
         max_concurrent_activities=at_once,

@@ -11,7 +11,7 @@ from citewell.routes import routes
 from citewell.v1 import options_pb2
 from citewell.v1.agents_pb2 import ListAgentsRequest
 from citewell.v1.agents_pb2_grpc import AgentServiceStub
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from citewell_common.auth.caller import bearer
 from citewell_common.auth.tokens import TokenVerifier, sign
 from citewell_common.internal.v1.identity_pb2 import (

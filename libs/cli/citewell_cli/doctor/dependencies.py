@@ -10,7 +10,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 
 from citewell_cli.doctor import servers
 from citewell_cli.doctor.findings import Check, Trouble
-from citewell_cli.local.services import SERVICES
+from citewell_cli.topology import SERVICES
 from citewell_common.auth.caller import NO_CALLER
 from citewell_common.internal.v1.sandbox_pb2 import CheckBackendRequest
 from citewell_common.internal.v1.sandbox_pb2_grpc import SandboxServiceStub

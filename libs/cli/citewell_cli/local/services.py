@@ -8,16 +8,7 @@ from citewell_cli.local.home import Home
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on
 from citewell_cli.local.programs import Programs
-
-# Each service, and the servers that it uses.
-SERVICES = {
-    "identity": ("postgres",),
-    "retrieval": ("postgres", "temporal", "opensearch"),
-    "sandbox-broker": (),
-    "agent": ("postgres",),
-    "workflow": ("postgres", "temporal", "nats"),
-    "gateway": ("nats",),
-}
+from citewell_cli.topology import SERVICES
 
 
 def admin_key(home: Home) -> str:

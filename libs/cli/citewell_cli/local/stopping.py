@@ -7,8 +7,8 @@ from contextlib import suppress
 import psutil
 
 from citewell_cli.local.process import stop_signal
-from citewell_cli.local.services import SERVICES
 from citewell_cli.local.state import ProcessState
+from citewell_cli.topology import SERVICES
 
 _GRACE_SECONDS = 20
 # Callers before those they call, so that work in hand can end.

@@ -16,8 +16,9 @@ from pydantic_ai.tools import ToolDefinition
 
 from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
 from citewell.v1.runs_pb2 import Usage
-from citewell_common.models.failures import ModelFailure, failure_for
+from citewell_common.models.failures import ModelFailure
 from citewell_common.models.pace import PACE
+from citewell_common.models.provider_errors import failure_for
 from citewell_common.models.providers import model_client
 
 _DEFAULT_TIMEOUT_SECONDS = 120

@@ -8,11 +8,11 @@ from citewell.v1.model_checks_pb2 import CheckModelRequest, CheckModelResponse
 from citewell.v1.models_pb2 import PURPOSE_EMBEDDING, PURPOSE_RERANKING, Model
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
-from citewell_common.models.chat import reply_to
 from citewell_common.models.failures import ModelFailure
 from citewell_common.text import cut, printable
 from citewell_retrieval.models.embedding import embed_queries
 from citewell_retrieval.models.reranking import relevance
+from citewell_retrieval.models.writing import written_by
 
 _SECONDS = 90  # a local server may first have to load the model
 _PROMPT = "Say hello in one short sentence."
@@ -44,4 +44,4 @@ async def _tried(model: Model) -> CheckModelResponse:
     if model.purpose == PURPOSE_RERANKING:
         await relevance(model, _PROMPT, ["Hello."])
         return CheckModelResponse()
-    return CheckModelResponse(reply=cut(printable((await reply_to(model, "", [_PROMPT])).text), 500))
+    return CheckModelResponse(reply=cut(printable(await written_by(model, "", _PROMPT)), 500))

@@ -1,7 +1,6 @@
 """What a chat model writes so that a passage or a picture is easier to find."""
 
 from citewell.v1.models_pb2 import Model
-from citewell_common.models.chat import reply_to
 from citewell_common.models.lists import items_in
 
 _QUESTIONS = 3
@@ -16,8 +15,14 @@ _DESCRIBE = "Describe the picture in two or three sentences, naming what someone
 
 
 async def questions_for(model: Model, passage: str) -> list[str]:
-    return items_in((await reply_to(model, _ASK, [passage])).text, _QUESTIONS)
+    return items_in(await written_by(model, _ASK, passage), _QUESTIONS)
 
 
 async def caption_for(model: Model, jpeg: bytes) -> str:
-    return (await reply_to(model, "", [_DESCRIBE, jpeg])).text.strip()[:_MAX_CAPTION_CHARACTERS]
+    return (await written_by(model, "", _DESCRIBE, jpeg)).strip()[:_MAX_CAPTION_CHARACTERS]
+
+
+async def written_by(model: Model, instructions: str, *content: str | bytes) -> str:
+    from citewell_common.models.chat import reply_to  # slow to import, and most collections never need it
+
+    return (await reply_to(model, instructions, content)).text
