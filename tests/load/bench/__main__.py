@@ -31,9 +31,9 @@ def main():
         with TemporaryDirectory() as scratch, running_docsgpt(Path(scratch), model_url) as docsgpt:
             theirs = uvloop.run(measure(docsgpt, Path(scratch)))
         with TemporaryDirectory() as scratch, Stack(Path(scratch, "home")) as stack:
-            ours = uvloop.run(measure(Citewell(stack, model_url), Path(scratch))) | idle_figures(stack)
-        with TemporaryDirectory() as scratch:
-            uvloop.run(report_floors(Path(scratch)))
+            citewell = Citewell(stack, model_url)
+            ours = uvloop.run(measure(citewell, Path(scratch))) | idle_figures(stack)
+            uvloop.run(report_floors(citewell, Path(scratch)))
     targets = Targets()
     for name, (label, least) in _RATIOS.items():
         ratio = ours[name] / theirs[name] if name in _MORE_IS_BETTER else theirs[name] / ours[name]

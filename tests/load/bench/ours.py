@@ -41,8 +41,8 @@ class Citewell(Product):
             from_json(Workflow, {"name": self.agent, **graph(*paths, **nodes, end=ends("x={{ state.x }}"))}),
         )
 
-    async def search(self, query, limit):
-        body = {"collections": [self.agent], "query": query, "limit": limit}
+    async def search(self, query, limit, **options):
+        body = {"collections": [self.agent], "query": query, "limit": limit, **options}
         return (await self.call("/api/v1/search", json=body, headers=self.authorization))["hits"]
 
     async def run_graph(self):
