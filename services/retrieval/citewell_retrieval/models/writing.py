@@ -1,5 +1,8 @@
 """What a chat model writes so that a passage or a picture is easier to find."""
 
+import asyncio
+from importlib import import_module
+
 from citewell.v1.models_pb2 import Model
 from citewell_common.models.lists import items_in
 
@@ -23,6 +26,6 @@ async def caption_for(model: Model, jpeg: bytes) -> str:
 
 
 async def written_by(model: Model, instructions: str, *content: str | bytes) -> str:
-    from citewell_common.models.chat import reply_to  # slow to import, and most collections never need it
-
-    return (await reply_to(model, instructions, content)).text
+    # It is slow to import, and most collections never need it.
+    chat = await asyncio.to_thread(import_module, "citewell_common.models.chat")
+    return str((await chat.reply_to(model, instructions, content)).text)
