@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import uvloop
 
 from tests.load.bench.docsgpt import VERSION, running_docsgpt
-from tests.load.bench.floors import report_floors
+from tests.load.bench.floors import report_floors, report_parts_of_search
 from tests.load.bench.ours import Citewell, idle_figures
 from tests.load.bench.work import measure
 from tests.load.paced_model import paced_model
@@ -33,7 +33,9 @@ def main():
         with TemporaryDirectory() as scratch, Stack(Path(scratch, "home")) as stack:
             citewell = Citewell(stack, model_url)
             ours = uvloop.run(measure(citewell, Path(scratch))) | idle_figures(stack)
-            uvloop.run(report_floors(citewell, Path(scratch)))
+            uvloop.run(report_parts_of_search(citewell))
+        with TemporaryDirectory() as scratch:
+            uvloop.run(report_floors(Path(scratch)))
     targets = Targets()
     for name, (label, least) in _RATIOS.items():
         ratio = ours[name] / theirs[name] if name in _MORE_IS_BETTER else theirs[name] / ours[name]
