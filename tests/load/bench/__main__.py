@@ -1,5 +1,6 @@
 """Gives DocsGPT and Citewell the same work, each while the other is stopped: `make bench`."""
 
+import asyncio
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,15 +28,15 @@ _MORE_IS_BETTER = ("ingestion", "answers")
 
 
 def main():
-    with paced_model() as model_url:
+    with paced_model() as model_url, asyncio.Runner(loop_factory=uvloop.new_event_loop) as loop:
         with TemporaryDirectory() as scratch, running_docsgpt(Path(scratch), model_url) as docsgpt:
-            theirs = uvloop.run(measure(docsgpt, Path(scratch)))
+            theirs = loop.run(measure(docsgpt, Path(scratch)))
         with TemporaryDirectory() as scratch, Stack(Path(scratch, "home")) as stack:
             citewell = Citewell(stack, model_url)
-            ours = uvloop.run(measure(citewell, Path(scratch))) | idle_figures(stack)
-            uvloop.run(report_parts_of_search(citewell))
+            ours = loop.run(measure(citewell, Path(scratch))) | idle_figures(stack)
+            loop.run(report_parts_of_search(citewell))
         with TemporaryDirectory() as scratch:
-            uvloop.run(report_floors(Path(scratch)))
+            loop.run(report_floors(Path(scratch)))
     targets = Targets()
     for name, (label, least) in _RATIOS.items():
         ratio = ours[name] / theirs[name] if name in _MORE_IS_BETTER else theirs[name] / ours[name]
