@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import aclosing
 from importlib import import_module
 
@@ -36,6 +37,22 @@ async def test_the_database_holds_no_key_in_the_clear(stack, admin, account, nam
     await database.aclose()
     assert name in everything
     assert not any(key in everything for key in keys)
+
+
+async def test_a_connection_that_postgres_closed_while_it_was_idle_is_replaced(stack):
+    url, own_process = stack.setting("agent", "database_url"), text("SELECT pg_backend_pid()")
+    async with aclosing(Database(url, "agent")) as database, aclosing(Database(url, "agent")) as other:
+        (process,) = await database.first(own_process)
+        assert await other.first(text(f"SELECT pg_terminate_backend({process}, 30000)")) == (True,)
+        assert await database.first(own_process) != (process,)
+
+
+async def test_a_cancelled_statement_gives_its_connection_back(stack):
+    async with aclosing(Database(stack.setting("agent", "database_url"), "agent", connections=1)) as database:
+        for seconds in (0, 0.001, 0.01, 0.2):
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(database.all(text("SELECT pg_sleep(60)")), seconds)
+            assert await database.first(text("SELECT 7")) == (7,)
 
 
 async def test_a_schema_from_a_later_release_is_refused(stack):
