@@ -51,6 +51,7 @@ from citewell_retrieval.models.tokens import token_counter
 from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.search import vector
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.lookups import open_lookups
 from citewell_retrieval.search.pipeline import SearchPipeline
 from citewell_retrieval.search.rpc import SearchService
 from citewell_retrieval.settings import RetrievalSettings
@@ -90,7 +91,9 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     documents = DocumentService(
         database, identity, blobs, keywords, collections, uploads, web, dispatcher.wake
     )
-    search = SearchService(database, SearchPipeline(database, keywords, spaces, token_counter(tokenizer)))
+    lookups = open_lookups(service, settings)
+    pipeline = SearchPipeline(database, lookups, keywords, spaces, token_counter(tokenizer))
+    search = SearchService(lookups, pipeline)
     data_sources = DataSources(database, identity)
     queries = Queries(database, blobs, sheets, data_sources)
     metrics = Metrics(database, identity, queries)

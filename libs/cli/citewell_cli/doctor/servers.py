@@ -46,7 +46,7 @@ async def check_postgres() -> str:
         )
     in_use = f"{about.connections} of {about.most} connections in use"
     if about.connections > 0.9 * about.most:
-        raise Trouble(in_use, "raise max_connections: each replica of a service may open 12")
+        raise Trouble(in_use, "raise max_connections: each replica of a service may open 12 to 16")
     for service in SCHEMAS:
         await _check_schema(url, service)
     return f"Postgres {about.version}, pgvector {about.pgvector}, {in_use}"

@@ -3,7 +3,7 @@
 from functools import cache
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, Uuid, bindparam, literal_column, select, true
+from sqlalchemy import ColumnElement, Executable, Uuid, bindparam, literal_column, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from citewell.v1.search_pb2 import Hit
@@ -21,12 +21,16 @@ PASSAGES = (
 
 @cache
 def passages_by_id(in_scope: ColumnElement[bool]) -> Executable:
-    # Without the OFFSET, the planner goes through all the documents of a collection that is new to it.
-    its_document = select(*_OF_ITS_DOCUMENT).where(documents.c.id == passages.c.document_id, in_scope)
-    allowed = its_document.offset(literal_column("0")).lateral()
+    # The OFFSET leaves the planner only the id. Given the scope, it might go through a whole collection.
+    its_document = (
+        select(*_OF_ITS_DOCUMENT, in_scope.label("in_scope"))
+        .where(documents.c.id == passages.c.document_id)
+        .offset(literal_column("0"))
+        .lateral()
+    )
     return (
-        select(passages.c.passage, passages.c.document_id, allowed)
-        .join_from(passages, allowed, true())
+        select(passages.c.passage, passages.c.document_id, its_document)
+        .join_from(passages, its_document, its_document.c.in_scope)
         .where(passages.c.id == any_of(bindparam("ids", type_=ARRAY(Uuid))), ~passages.c.disabled)
     )
 

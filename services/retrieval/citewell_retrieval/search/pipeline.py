@@ -30,6 +30,7 @@ _PICTURE_LIMITS = Limits(seconds=15, memory_mb=1024)
 @dataclass(frozen=True)
 class SearchPipeline:
     database: Database
+    lookups: Database
     keywords: KeywordIndex
     spaces: Spaces
     count_tokens: Callable[[str], int]
@@ -69,7 +70,7 @@ class SearchPipeline:
         ranked = list(scores)
         while ranked and len(hits) < count:
             ids, ranked = ranked[:count], ranked[count:]
-            loaded = await self.database.all(passages_by_id(scope.form), scope.values | {"ids": ids})
+            loaded = await self.lookups.all(passages_by_id(scope.form), scope.values | {"ids": ids})
             rows |= {row.passage.id: row for row in loaded}
             found = (as_hit(rows[key], scores[key], scope.names) for key in ids if key in rows)
             hits += distinct(found, seen) if request.deduplicate else found

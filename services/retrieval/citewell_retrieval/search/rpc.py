@@ -10,7 +10,7 @@ from citewell_retrieval.search.scope import Scope, readable_collections
 
 @dataclass(frozen=True)
 class SearchService:
-    database: Database
+    lookups: Database
     pipeline: SearchPipeline
 
     async def search(
@@ -19,7 +19,7 @@ class SearchService:
         if not request.query.strip() and not request.image:
             raise InvalidArgument("query is required, and is blank")
         collections = await readable_collections(
-            self.database, caller, request.collections, skip_unreadable=skip_unreadable
+            self.lookups, caller, request.collections, skip_unreadable=skip_unreadable
         )
         return await self.pipeline.search(
             Scope(caller, collections, request.paths, request.metadata), request

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, Uuid, and_, any_, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Text, Uuid, and_, any_, bindparam, func, literal_column, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from citewell.errors import PermissionDenied
@@ -26,8 +26,10 @@ _SUMMARY = (
         )
         for column, label in ((contents.c.space_id, "spaces"), (contents.c.language, "languages"))
     ),
-    exists()
+    select(documents.c.id)
     .where(documents.c.collection_id == resources.c.id, documents.c.keywords_stale)
+    .offset(literal_column("0"))  # or the planner may read the stale documents of all collections
+    .exists()
     .label("reindexing"),
 )
 _NAMED = select(resources, granted_to(SomeCaller.subjects).label("readable"), *_SUMMARY).where(
