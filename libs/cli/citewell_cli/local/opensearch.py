@@ -10,7 +10,7 @@ from citewell_cli.local.process import HOST, Process, answers_at
 from citewell_cli.local.programs import Programs
 from citewell_cli.local.warming import warm_up
 
-_MODULES = ("analysis-common", "lang-painless", "reindex", "transport-netty4")  # the first needs the second
+_MODULES = ("analysis-common", "reindex", "transport-netty4")
 _JAVA_OPTIONS = (
     *("-Xms512m", "-Xmx512m", "-XX:MaxDirectMemorySize=256m", "-XX:+ExitOnOutOfMemoryError"),
     "-XX:TieredStopAtLevel=1",  # the second compiler would compete with searches for a small machine's cores
@@ -80,6 +80,11 @@ def _with_few_modules(installation: Path, view: Path) -> Path:
     shutil.rmtree(view, ignore_errors=True)
     for name in ("modules", "plugins"):
         (view / name).mkdir(parents=True)
-    for part in ("bin", "lib", *(f"modules/{name}" for name in _MODULES)):
+    for part in ("bin", "lib"):
         (view / part).symlink_to(installation / part)
+    for name in _MODULES:
+        shutil.copytree(installation / "modules" / name, view / "modules" / name)
+    # It asks for the script engine, which is slow to load, only to offer filters that run scripts.
+    descriptor = view / "modules/analysis-common/plugin-descriptor.properties"
+    descriptor.write_text(descriptor.read_text().replace("plugins=lang-painless", "plugins="))
     return view

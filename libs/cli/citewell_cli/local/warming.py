@@ -10,7 +10,7 @@ import httpx2
 from citewell_cli.local.process import HOST
 
 _INDEX = "/warming-up"
-_BATCHES, _DOCUMENTS_A_BATCH, _SEARCHES = 3, 40, 40
+_BATCHES, _DOCUMENTS_A_BATCH, _SEARCHES = 3, 40, 100
 _ANALYZERS = ("standard", "english", "parts")
 _DEFINITION = {
     "settings": {
