@@ -13,7 +13,7 @@ INSTALLED := .venv/installed
 CLUSTER_PACKAGES := buildah conntrack containerd containernetworking-plugins debian-archive-keyring iproute2 \
 	iptables mmdebstrap runc
 
-.PHONY: demo test browser test-cluster test-live lint format install lock \
+.PHONY: demo test browser test-cluster test-live lint lint-python lint-portal format install lock \
 	bench soak strain refusals chaos fuzz search-scale workflow-scale sandbox-calls million-rows canvas-drag
 
 demo: install
@@ -52,12 +52,17 @@ test-live: install
 	$(BIN)/pytest tests/live -rP --show-capture=stdout
 
 lint: install
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint-python lint-portal
+
+lint-python:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	"$$($(BIN)/python -m citewell_cli.local.conda buf==$(BUF_VERSION))/bin/buf" lint \
 		libs/client/citewell/v1/descriptors.binpb --config protos/buf.yaml --path citewell --path citewell_common
+
+lint-portal:
 	mkdir -p $(PORTAL)/.generated
 	$(BIN)/python -m citewell_gateway.web.describe > $(PORTAL)/.generated/openapi.json
 	$(NPM) --prefix $(PORTAL) run lint
