@@ -80,7 +80,8 @@ class Portal:
     def violations(self):
         """What axe finds serious, and whether the page is wider than the window."""
         self.settle()
-        self.page.evaluate(AXE.read_text())
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE.read_text())
         found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then(all => all.violations)")
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         overflows = self.page.evaluate(

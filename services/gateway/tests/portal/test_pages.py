@@ -106,10 +106,17 @@ def faults_of(portal, views, label):
     return {view: found for view, found in faults.items() if found}
 
 
-@pytest.mark.parametrize(("theme", "locale"), [("light", "en-GB"), ("dark", "en-US")])
-def test_every_page_is_accessible(visit, office, theme, locale):
-    portal = visit(office.workspace, ADMIN, color_scheme=theme, locale=locale)
-    assert faults_of(portal, tour(portal, office), theme) == {}
+def test_every_page_is_accessible_in_both_themes(visit, office):
+    # In mid-transition, a colour would be of neither theme.
+    portal = visit(office.workspace, ADMIN, locale="en-GB", reduced_motion="reduce")
+
+    def views():
+        for view in tour(portal, office):
+            for theme in ("light", "dark"):
+                portal.page.emulate_media(color_scheme=theme)
+                yield f"{view} {theme}"
+
+    assert faults_of(portal, views(), "full") == {}
 
 
 def test_every_empty_page_is_accessible_in_chinese(visit, workspace):
