@@ -77,7 +77,8 @@ def chart():
         ("a.csv", lambda: f"question,answer\n{'ab-' * 12_000}c,walrus", "walrus"),
     ],
 )
-def test_a_word_is_found(admin, name, folder, path, content, word):
+def test_a_word_is_found(admin, name, folder, remote, path, content, word):
+    admin.apply(Collection(name=name, embedder=remote()))
     [document] = admin.add(name, folder({path: content()}))
     assert not document.error
     assert any(word in hit.text for hit in admin.search(name, word, mode="keyword").hits)
