@@ -11,36 +11,12 @@ import pytest
 from citewell.errors import Unavailable
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY
-from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, CancelRunRequest
+from citewell.v1.runs_pb2 import CancelRunRequest
 from citewell_workflow.driving.launcher import LEASE_SECONDS
-from tests.support.model_server import Gate, Says
-from tests.support.runs import QUESTION, shown_text, until
+from tests.support.interruptions import ANSWER, assert_whole, in_mid_answer
+from tests.support.model_server import Says
+from tests.support.runs import QUESTION, until
 from tests.support.waiting import eventually
-
-ANSWER = "It is 28 days [1]."
-
-
-def in_mid_answer(admin, agent, model):
-    model.script(Says(["It is ", gate := Gate(), "28 days [1]."]), Says([ANSWER]))
-    events = admin.events(admin.ask(QUESTION, agent=agent, wait=False).id)
-    return until(events, "answer_delta"), events, gate
-
-
-def assert_whole(events):
-    run = events[-1].run_finished
-    assert (run.status, run.output, shown_text(events)) == (RUN_STATUS_SUCCEEDED, ANSWER, ANSWER)
-    assert run.id == events[0].run_started.id
-    assert [citation.document for citation in run.citations] == ["time-off.md"]
-
-
-def test_a_run_finishes_within_30_seconds_of_the_agent_being_killed(stack, admin, agent, model):
-    start, rest, _ = in_mid_answer(admin, agent, model)
-    stack.kill("agent")
-    killed = time.monotonic()
-    events = [*start, *rest]
-    assert time.monotonic() - killed < 30
-    assert_whole(events)
-    assert "answer_reset" in [event.type for event in events]
 
 
 @pytest.mark.parametrize("victim", ["workflow", "gateway", "nats", "postgres", "temporal", "identity"])
