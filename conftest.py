@@ -1,5 +1,6 @@
 """One real Citewell serves the whole run. Tests keep apart by giving their resources names of their own."""
 
+import gc
 import json
 import secrets
 import sys
@@ -19,13 +20,14 @@ from citewell.v1.models_pb2 import PROVIDER_OPENAI, PURPOSE_EMBEDDING, Model
 from citewell.v1.roles_pb2 import Role
 from citewell.v1.service_accounts_pb2 import ServiceAccount
 from tests.support import mcp_server
-from tests.support.collector import Collector
 from tests.support.embedding_server import EmbeddingServer
 from tests.support.mailbox import Mailbox
 from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
-pytest.register_assert_rewrite("tests.support.chaos", "tests.support.sandbox_contract")
+pytest.register_assert_rewrite(
+    "tests.support.chaos", "tests.support.interruptions", "tests.support.sandbox_contract"
+)
 pytest_plugins = [
     "tests.support.agent_fixtures",
     "tests.support.browser_fixtures",
@@ -40,10 +42,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def collector():
-    with Collector() as collector:
-        yield collector
+def pytest_collection_finish():
+    gc.freeze()  # spares each full collection a walk through every imported module
 
 
 @pytest.fixture(scope="session")
@@ -53,7 +53,7 @@ def mailbox():
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory, collector, mailbox):
+def stack(tmp_path_factory, mailbox):
     with Stack(
         tmp_path_factory.mktemp("home"),
         CITEWELL_BOOTSTRAP_KEYS=f'{{"other": "{OTHER_WORKSPACE_KEY}"}}',
@@ -61,10 +61,6 @@ def stack(tmp_path_factory, collector, mailbox):
         CITEWELL_MCP_COMMANDS=json.dumps(MCP_COMMANDS),
         CITEWELL_QUEUED_RUNS="100",
         CITEWELL_SMTP_URL=mailbox.url,
-        OTEL_EXPORTER_OTLP_ENDPOINT=collector.url,
-        OTEL_TRACES_SAMPLER="parentbased_always_off",  # only the tests that ask for a trace pay for one
-        OTEL_BSP_SCHEDULE_DELAY="1000",
-        OTEL_METRIC_EXPORT_INTERVAL="5000",
     ) as stack:
         yield stack
 

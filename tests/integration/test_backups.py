@@ -1,5 +1,7 @@
 import json
+import subprocess
 import zipfile
+from contextlib import contextmanager
 
 import pytest
 
@@ -9,9 +11,11 @@ from citewell.v1.artifacts_pb2 import ListArtifactsRequest
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell.v1.schedules_pb2 import Schedule
 from citewell.v1.workflows_pb2 import Workflow
+from tests.support.collector import Collector
 from tests.support.graphs import ends, graph, status_of
+from tests.support.processes import alive
 from tests.support.runs import QUESTION
-from tests.support.stack import Stack
+from tests.support.stack import COMMAND, Stack
 from tests.support.waiting import eventually
 
 
@@ -22,15 +26,45 @@ def searches(client):
     ]
 
 
+@contextmanager
+def in_the_foreground(stack):
+    """Started with no `--detach`. Checks that `down` ends that command, and every process."""
+    command = [COMMAND, "up", "--port", str(stack.port)]
+    with subprocess.Popen(command, env=stack.environment, stdout=subprocess.PIPE, text=True) as up:
+        try:
+            assert up.stdout.readline() == f"Citewell is ready at {stack.url}\n"
+            yield
+            processes = stack.every_process()
+        finally:
+            stack.run("down")
+    assert (up.returncode, alive(processes)) == (0, [])
+    assert "can't reach Citewell" in stack.refusal("search", "handbook", "VPN")
+
+
+@pytest.fixture
+def first(tmp_path):
+    """Not yet started. Checks that, given only an endpoint, `up` has its services export both signals."""
+    with Collector() as collector:
+        yield Stack(tmp_path / "first", OTEL_EXPORTER_OTLP_ENDPOINT=collector.url)
+    assert ("citewell-retrieval", "rpc.server.call.duration") in collector.metrics
+    assert any(
+        ("citewell-retrieval", "citewell.v1.SearchService/Search") in spans
+        for spans in collector.traces.values()
+    )
+
+
 @pytest.mark.timeout(600)
-def test_a_restored_home_searches_the_same_and_its_runs_go_on(tmp_path, second, model, pytestconfig):
+def test_a_restored_home_searches_the_same_and_its_runs_go_on(
+    tmp_path, stack, first, second, model, pytestconfig
+):
     nodes = {
         "write": {"code": {"python": "open('note.txt', 'w').write('kept')"}},
         "sign": {"approval": {"prompt": "OK?"}},
         "read": {"code": {"python": "open('note.txt').read()", "save_as": "note"}},
         "end": ends("{{ state.note }}"),
     }
-    with Stack(tmp_path / "first") as first, first.client() as client:
+    with in_the_foreground(first), first.client() as client:
+        assert first.admin_key != stack.admin_key
         client.add("handbook", pytestconfig.rootpath / "examples/handbook")
         client.apply(
             Model(

@@ -1,7 +1,8 @@
-"""Two replicas of each service, with TLS between them and a Prometheus that watches."""
+"""Two replicas of each service, with TLS between them and a Prometheus and an OTLP collector that watch."""
 
 import json
 import re
+import secrets
 import ssl
 import threading
 from contextlib import suppress
@@ -20,7 +21,7 @@ from citewell_cli.topology import SERVICES
 from tests.load.traffic import Traffic
 from tests.support.control_plane import CHART
 from tests.support.graphs import graph, status_of
-from tests.support.model_server import ModelServer, Says
+from tests.support.model_server import ModelServer, Refuses, Says
 from tests.support.replicas import REPLICAS, Replicas
 from tests.support.runs import QUESTION
 from tests.support.tool_server import Reply
@@ -127,6 +128,38 @@ def test_a_renewed_certificate_is_served_with_no_restart(replicas):
     before = ssl.get_server_certificate(address)
     replicas.renew_certificate()
     assert before != ssl.get_server_certificate(address) == (replicas.folder / "tls.crt").read_text()
+
+
+def test_one_trace_spans_the_gateway_temporal_the_agent_and_retrieval(replicas, admin, agent, model, name):
+    model.script(Refuses(500), Says(["It is 28 days [1]."]))  # a first attempt doesn't go through Temporal
+    admin.apply(
+        Model(name=name, provider=PROVIDER_OPENAI, model="scripted", base_url=f"{model.url}/v1"),
+        Agent(name=name, model=name, collections=["handbook"]),
+    )
+    trace = secrets.token_hex(16)
+    headers = {
+        "authorization": f"Bearer {replicas.admin_key}",
+        "traceparent": f"00-{trace}-{secrets.token_hex(8)}-01",
+    }
+    with httpx2.Client(base_url=replicas.url, headers=headers, timeout=60, trust_env=False) as http:
+        http.post("/api/v1/runs", json={"agent": name, "question": QUESTION, "wait": True}).raise_for_status()
+    expected = {
+        ("citewell-gateway", "POST /api/v1/runs"),
+        ("citewell-workflow", "RunWorkflow:DriveRun"),
+        ("citewell-workflow", "RunActivity:attempt_step"),
+        ("citewell-agent", "citewell_common.internal.v1.StepService/TakeStep"),
+        ("citewell-retrieval", "citewell_common.internal.v1.RetrievalService/SearchReadable"),
+    }
+    eventually(lambda: expected <= replicas.collector.traces[trace])
+
+
+def test_metrics_are_exported(replicas, admin, agent):
+    admin.ask(QUESTION, agent=agent)
+    expected = {
+        ("citewell-agent", "rpc.server.call.duration"),
+        ("citewell-gateway", "http.server.request.duration"),
+    }
+    eventually(lambda: expected <= replicas.collector.metrics)
 
 
 def test_each_panel_has_data_and_each_alert_has_its_metrics(admin, agent, prometheus):

@@ -11,6 +11,7 @@ import trustme
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.programs import Programs
 from citewell_cli.topology import SERVICES
+from tests.support.collector import Collector
 from tests.support.daemons import Daemons
 from tests.support.relay import Relay
 from tests.support.stack import COMMAND
@@ -33,6 +34,7 @@ class Replicas(Daemons):
         self._ports = Ports()
         self._processes = {}
         self._http = self.enter_context(httpx2.Client(trust_env=False))
+        self.collector = self.enter_context(Collector())
         self._front = Relay(*(self.port("http", "gateway", each) for each in (1, 2)), one_request_each=True)
         self.url = f"http://{self._front.address}"
 
@@ -112,12 +114,20 @@ class Replicas(Daemons):
             "concurrent_ingestions": 4 * (name == "ingestion"),
         }
         environment = {
-            **{key: value for key, value in self._inherited[service].items() if not key.startswith("OTEL_")},
+            **self._inherited[service],
             **{f"CITEWELL_{key.upper()}": str(value) for key, value in settings.items()},
             "OTEL_METRICS_EXPORTER": "prometheus",
             "OTEL_EXPORTER_PROMETHEUS_HOST": "127.0.0.1",
             "OTEL_EXPORTER_PROMETHEUS_PORT": str(self.port("metrics", name, number)),
         }
+        if name != "sandbox-broker":  # which stays as the chart has it by default
+            environment |= {
+                "OTEL_EXPORTER_OTLP_ENDPOINT": self.collector.url,
+                "OTEL_TRACES_SAMPLER": "parentbased_always_off",  # only a test that asks pays for a trace
+                "OTEL_BSP_SCHEDULE_DELAY": "1000",
+                "OTEL_METRIC_EXPORT_INTERVAL": "15000",
+                "OTEL_METRICS_EXPORTER": "otlp,prometheus",
+            }
         self._processes[name, number] = self.start(
             f"{name}-{number}", [COMMAND, "serve", service], environment
         )

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -47,7 +48,10 @@ class Stack:
 
     def up(self):
         self.run("up", "--detach", "--port", self.port)
-        self.admin_key = self.json("env")["CITEWELL_API_KEY"]
+
+    @cached_property
+    def admin_key(self):
+        return self.json("env")["CITEWELL_API_KEY"]
 
     def run(self, *arguments, stdin=None, check=True, **variables):
         command = [COMMAND, *map(str, arguments)]
