@@ -1,10 +1,13 @@
 """Keeps connections open between uses."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Generic, TypeVar
+
+log = logging.getLogger(__name__)
 
 K = TypeVar("K", bound=Hashable)
 C = TypeVar("C")
@@ -87,8 +90,10 @@ class Pool(Generic[K, C]):
             await asyncio.wait(self._tasks, timeout=5)
 
     async def _close_if_broken(self, held: _Held[C]) -> None:
-        with suppress(Exception):
+        try:
             await asyncio.wait_for(self._check(held.ready.result()), 5)
-            return
-        if not held.users:
-            held.close()
+        except Exception as error:  # noqa: BLE001 - whatever the fault, a new connection is the cure
+            # Only its type, since its text may hold a key.
+            log.info("a kept connection failed its check: %s", type(error).__name__)
+            if not held.users:
+                held.close()
