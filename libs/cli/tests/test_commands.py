@@ -83,9 +83,9 @@ def test_a_detached_run_can_be_listed_cancelled_and_read(stack, agent, model):
 
 def test_ctrl_c_cancels_the_run(stack, agent, model):
     model.script(Says(["It is\n", Gate()]))
-    with subprocess.Popen(
-        [COMMAND, "ask", QUESTION, "--agent", agent], env=stack.environment, stdout=subprocess.PIPE
-    ) as asking:
+    # A script's background job ignores the signal, and so would its children.
+    command = ["env", "--default-signal=INT", COMMAND, "ask", QUESTION, "--agent", agent]
+    with subprocess.Popen(command, env=stack.environment, stdout=subprocess.PIPE) as asking:
         assert asking.stdout.readline() == b"It is\n"
         asking.send_signal(signal.SIGINT)
     assert asking.returncode == 1
