@@ -142,7 +142,8 @@ class ResourceStore(Generic[M]):
                 raise not_found(self.kind.label, given.name)
             if not may_edit(caller, row):
                 raise PermissionDenied(f"{caller.name} may not change {self.kind.label} {row.name!r}")
-            check_unchanged(self.kind.label, row, getattr(request, "etag", ""))
+            for etag in (request.etag, given.etag):
+                check_unchanged(self.kind.label, row, etag)
             [before] = await self._present(caller, [row])
             resource = merged(before, given, request.update_mask)
             grants = await self._checked(caller, resource, before)
@@ -201,8 +202,7 @@ class ResourceStore(Generic[M]):
             resource.owner = subjects.names_by_id.get(str(row.owner_id), "")
             resource.create_time.FromDatetime(row.create_time)
             resource.update_time.FromDatetime(row.update_time)
-            if hasattr(resource, "etag"):
-                resource.etag = etag_of(row)
+            resource.etag = etag_of(row)
             for grant in self._grants:
                 getattr(resource, grant).extend(names_of(getattr(row, grant), subjects))
         await self.complete(by_id)

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import catalog from "./catalog.json";
+import catalog from "./catalog";
 
 const placeholders = (text) => (text.match(/\{\w+\}/g) ?? []).sort();
 
