@@ -11,6 +11,7 @@ NO_TABLE = "(no table)"  # stands for the document of a query that read none, an
 MOST_THAT_A_MODEL_GETS = 40_000  # characters of a result. The agent cuts it further, by tokens.
 
 _WHY = {
+    "check_failed": "it could not be checked",
     "missing_value": "a required value is missing",
     "nothing_cited": "it cited no source",
     "unknown_source": "it cited a source that was not retrieved",

@@ -1,15 +1,17 @@
 """Checks an answer's markers, quotations and numbers against its sources. It needs no model."""
 
+import logging
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import localcontext
 from functools import cache, cached_property
 
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED, Evidence, EvidenceFinding, Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell_agent.evidence.exemptions import is_claim, only_claims, without_code
 from citewell_agent.evidence.facts import Facts
-from citewell_agent.evidence.numbers import Number, numbers_in
+from citewell_agent.evidence.numbers import PRECISION, Number, numbers_in
 from citewell_agent.evidence.quotations import Words, quotations_in
 from citewell_common.markers import marker_spans
 from citewell_common.text import cut
@@ -18,9 +20,24 @@ _MOST_KEPT = 500  # of the findings, and of the supports
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|[\[\],]')
 _SENTENCE_END = re.compile(r"[.!?。！？][\"”’)*_]*(?: ?\[[\d,;– -]+\])*(?=\s|$)|\n")
 
+log = logging.getLogger(__name__)
+
 
 def check(answer: str, sources: Iterable[Source], given: str = "", *, shown: str | None = None) -> Evidence:
-    """`given` is what the asker said. `shown` is the output, if parts of it are blanked out in `answer`."""
+    """Return the evidence for an answer. If the check itself breaks, the answer is not verified.
+
+    `given` is what the asker said. `shown` is the output, if parts of it are blanked out in `answer`.
+    """
+    try:
+        with localcontext(prec=PRECISION):
+            return _evidence_for(answer, sources, given, shown)
+    except Exception:  # the run may have made its writes already, so it must not lose its answer
+        log.exception("the evidence check failed")
+        failure = EvidenceFinding(code="check_failed", message="The answer could not be checked.")
+        return Evidence(verdict=VERDICT_DEGRADED, findings=[failure])
+
+
+def _evidence_for(answer: str, sources: Iterable[Source], given: str, shown: str | None) -> Evidence:
     work = _Check(answer, {source.number: source for source in sources}, given)
     results = [*work.markers(), *work.quotations(), *work.numbers()]
     findings = [each for each in results if isinstance(each, EvidenceFinding)]

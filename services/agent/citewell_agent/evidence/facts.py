@@ -1,5 +1,6 @@
 """The values that sources hold, and which of them bears out a written number."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +15,7 @@ from citewell_agent.evidence.exemptions import without_dates
 from citewell_agent.evidence.numbers import Amount, Number, numbers_in
 from citewell_common.evidence import NO_TABLE
 
-_STATED_SCALE = re.compile(r"(?i)\bin (?:[$€£]|[A-Z]{3} )?(thousand|million|billion)s?\b")
+_STATED_SCALE = re.compile(r"(?i)\bin (?:[$€£]|[A-Z]{3} )?(?a:(thousand|million|billion))s?\b")
 _FACTORS = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _PERCENT_HEADING = re.compile(r"(?i)(?<![\d ])[ (]+(%|percent)|percentage")
 
@@ -101,6 +102,8 @@ def _in_result(source: Source) -> Iterator[Fact]:
 def _in_value(value: object, place: dict[str, int]) -> Iterable[Fact]:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return _in_prose(str(value or ""), place)
+    if isinstance(value, float) and not math.isfinite(value):
+        return []
     return [
         Fact(abs(Decimal(str(value))), place, may_be_percent=True, may_be_share=True, is_positive=value > 0)
     ]
@@ -114,7 +117,7 @@ def _in_prose(text: str, place: dict[str, int] | None) -> Iterator[Fact]:
         for number in (whole, *whole.parts):
             where = {"source_start": number.start, "source_end": number.end} if place is None else place
             for amount in number.amounts:
-                is_share = not number.is_percent and amount.value % 1 != 0
+                is_share = not number.is_percent and amount.value != amount.value.to_integral_value()
                 for factor in stated:
                     yield Fact(
                         amount.value * factor,

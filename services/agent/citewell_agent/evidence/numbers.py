@@ -38,6 +38,9 @@ _DIGITS = re.compile(
 _MINUS_BEFORE = re.compile(r"(?:^|[\s(|*])[-−][$€£¥]?$")
 _PAGE_BEFORE = re.compile(r"(?i)\b(?:pages?|pp?\.|slides?|seiten?|s\.):? ?(?:\d+ ?(?:[-–,]|and|to) ?)*$")
 _MAX_DIGITS = 40
+# The longest number, times the largest scales, stays exact. With the default of 28 digits, two account
+# numbers that differ only at their ends would be equal.
+PRECISION = 2 * _MAX_DIGITS
 
 
 @dataclass(frozen=True)
