@@ -32,42 +32,11 @@ from citewell_common.internal import v1 as internal
 from citewell_common.internal.v1.identity_pb2 import carries_proof
 from citewell_gateway.web.app import hand_written_routes
 from citewell_gateway.web.portal import SECTIONS
-from tests.support import databases
-from tests.support.graphs import graph
 from tests.support.identity_fixtures import Workspace
 from tests.support.model_server import ModelServer, Says, uses
+from tests.support.one_of_each import SECRET, manifests_of_each_kind
 from tests.support.publishing import evaluate
 
-SECRET = "confidential"  # is in all that the workspace holds
-FLOW = graph(
-    "start write ask:approved end",
-    write={"code": {"python": f"open('{SECRET}', 'w').close()"}},
-    ask={"approval": {"prompt": SECRET}},
-)
-TRIGGER = {"workflow": "thing", "description": SECRET}
-MANIFESTS = {
-    "Group": {"description": SECRET},
-    "User": {"display_name": SECRET},
-    "ServiceAccount": {"description": SECRET},
-    "IdentityProvider": {"issuer": "https://login.example.com", "client_id": SECRET},
-    "Quota": {"subject": "user:thing", "monthly_tokens": 10**9},
-    "Model": {"provider": "openai", "model": SECRET},
-    "Collection": {"description": SECRET},
-    "Connector": {
-        "description": SECRET,
-        "collection": "thing",
-        "website": {"url": "http://127.0.0.1:9/"},
-        "paused": True,
-    },
-    "Tool": {"description": SECRET, "http": {"url": "https://example.com/"}},
-    "Agent": {"description": SECRET, "model": "thing", "tools": ["remember"]},
-    "Channel": {"description": SECRET, "url": "https://example.com/", "secret": "a secret of some length"},
-    "Metric": {"description": SECRET, "query": {"sql": "SELECT 1"}},
-    "Workflow": FLOW,
-    "TestSet": {**TRIGGER, "cases": [{"expected_text": [SECRET]}]},
-    "Schedule": {**TRIGGER, "cron": "0 0 1 1 *"},
-    "Webhook": {**TRIGGER, "secret": "a secret of some length"},
-}
 SAME_IN_ANY_WORKSPACE = {
     "path": "file.txt",
     "paths": ["file.txt"],
@@ -186,10 +155,8 @@ def in_safe_order():
 
 @pytest.fixture(scope="module")
 def manifests(tmp_path_factory):
-    with databases.postgres(tmp_path_factory.mktemp("postgres")) as server:
-        yield MANIFESTS | {
-            "DataSource": {"description": SECRET, "url": server.url, "password": server.password}
-        }
+    with manifests_of_each_kind(tmp_path_factory.mktemp("postgres")) as manifests:
+        yield manifests
 
 
 @pytest.fixture(scope="module")

@@ -62,6 +62,7 @@ class AsyncClient(AsyncStubs):
         for resource in in_order_of_applying(resources):
             with shortcuts.applying(resource) as (path, request):
                 applied.append(await self._channel.unary_unary(path)(request))
+            shortcuts.refresh_etag(resource, applied[-1])
         return applied
 
     @overload

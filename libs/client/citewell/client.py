@@ -68,6 +68,7 @@ class Client(Stubs):
         for resource in in_order_of_applying(resources):
             with shortcuts.applying(resource) as (path, request):
                 applied.append(self._channel.unary_unary(path)(request))
+            shortcuts.refresh_etag(resource, applied[-1])
             on_applied(applied[-1])
         return applied
 

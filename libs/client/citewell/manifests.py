@@ -99,6 +99,7 @@ def dump(resources: Iterable[Message]) -> str:
 
 
 def _manifest(resource: Message) -> dict[str, Any]:
-    hidden = {field.name for field in fields_of(resource) if is_output_only(field)}
+    # The etag stays, so that applying an old copy can't undo what others have changed since.
+    hidden = {field.name for field in fields_of(resource) if is_output_only(field)} - {"etag"}
     fields = {name: value for name, value in to_json(resource, sparse=True).items() if name not in hidden}
     return {"kind": kind_of(resource).name, **fields}

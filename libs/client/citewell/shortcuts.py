@@ -38,6 +38,12 @@ def applying(resource: Any) -> Iterator[tuple[str, Any]]:
         raise type(error)(f"{kind.name} {resource.name!r}: {error}") from None
 
 
+def refresh_etag(resource: Any, applied: Any) -> None:
+    """Let a copy that was read from the server be changed and applied again."""
+    if resource.etag:
+        resource.etag = applied.etag
+
+
 def next_page(request: M, page: Any) -> M | None:
     return changed(request, page_token=page.next_page_token) if page.next_page_token else None
 

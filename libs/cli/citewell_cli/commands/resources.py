@@ -7,7 +7,7 @@ import typer
 
 from citewell import Client, manifests
 from citewell.codec import enum_name
-from citewell.errors import InvalidArgument
+from citewell.errors import Aborted, InvalidArgument
 from citewell.kinds import KINDS, kind_named, kind_of
 from citewell.v1.identity_providers_pb2 import IdentityProvider
 from citewell.v1.webhooks_pb2 import Webhook
@@ -51,7 +51,10 @@ def apply(
         if isinstance(resource, Webhook):
             tell(f"  Post to {resource.url}")
 
-    applied = Client().apply(*resources, on_applied=report)
+    try:
+        applied = Client().apply(*resources, on_applied=report)
+    except Aborted as error:
+        raise Aborted(f"{error}, or delete the file's etag line to overwrite it") from None
     if as_json:
         show_json({"resources": applied})
 

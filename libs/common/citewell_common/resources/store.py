@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.codec import from_json, to_json
-from citewell.errors import AlreadyExists, InvalidArgument, PermissionDenied
+from citewell.errors import Aborted, AlreadyExists, InvalidArgument, PermissionDenied
 from citewell.kinds import Kind
 from citewell.routes import reply_class
 from citewell_common.audit import audit
@@ -21,10 +21,9 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found
 from citewell_common.resources.changes import changed_fields, merged, only, without_secrets, writable_fields
+from citewell_common.resources.etags import etag_of, is_from_elsewhere
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import (
-    check_unchanged,
-    etag_of,
     may_delete,
     may_edit,
     name_key,
@@ -142,15 +141,26 @@ class ResourceStore(Generic[M]):
                 raise not_found(self.kind.label, given.name)
             if not may_edit(caller, row):
                 raise PermissionDenied(f"{caller.name} may not change {self.kind.label} {row.name!r}")
-            for etag in (request.etag, given.etag):
-                check_unchanged(self.kind.label, row, etag)
+            etag = request.etag or given.etag
+            is_stale = etag not in ("", etag_of(row))
+            if is_stale and not request.allow_missing:
+                raise self._conflict(row)
             [before] = await self._present(caller, [row])
             resource = merged(before, given, request.update_mask)
             grants = await self._checked(caller, resource, before)
             if not changed_fields(before, resource):
                 return before
+            # An exported file may be applied twice, or somewhere else. Neither undoes an unseen change.
+            if is_stale and not await is_from_elsewhere(self._database, etag, row):
+                raise self._conflict(row)
             if row := await self._write(caller, resource, grants, before, row):
                 return (await self._present(caller, [row]))[0]
+
+    def _conflict(self, row: Row) -> Aborted:
+        return Aborted(
+            f"{self.kind.label} {row.name!r} has been changed since this copy of it was read; "
+            "read it again and repeat your change"
+        )
 
     async def _delete(self, caller: Caller, request: Any) -> Empty:
         row = await self.find(caller, request.name)

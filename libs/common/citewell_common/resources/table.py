@@ -23,7 +23,6 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSON, insert
 
-from citewell.errors import Aborted
 from citewell.kinds import Kind
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
@@ -105,12 +104,3 @@ def bequest(account: UUID, heir: UUID) -> Executable:
     names = update(retired_names).where(retired_names.c.owner_id == account).values(owner_id=heir)
     statement = update(resources).where(resources.c.owner_id == account)
     return statement.values(owner_id=heir, version=resources.c.version + 1).add_cte(names.cte())
-
-
-def etag_of(row: Row) -> str:
-    return f"{row.id.hex[:8]}-{row.version}"
-
-
-def check_unchanged(label: str, row: Row, etag: str) -> None:
-    if etag and etag != etag_of(row):
-        raise Aborted(f"{label} {row.name!r} has been changed by someone else meanwhile")

@@ -26,8 +26,9 @@ from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.internal.v1.data_pb2 import ReadRowsRequest
 from citewell_common.resources.changes import only
+from citewell_common.resources.etags import etag_of
 from citewell_common.resources.store import ResourceStore
-from citewell_common.resources.table import etag_of, name_key, named
+from citewell_common.resources.table import name_key, named
 from citewell_common.rpc.stubs import DataStub
 from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_workflow.evaluation.cases import MAX_CASES, completed

@@ -15,7 +15,8 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.journal_pb2 import Uses
-from citewell_common.resources.table import etag_of, name_key
+from citewell_common.resources.etags import etag_of
+from citewell_common.resources.table import name_key
 from citewell_common.rpc.stubs import AgentStub
 from citewell_workflow.graphs.plan import Plan, granted, nodes_of
 from citewell_workflow.releases.pinning import Pinning
