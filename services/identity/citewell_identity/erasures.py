@@ -1,5 +1,6 @@
 """Erasing a user's data, and the other chores of deleting, which the services come to fetch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
@@ -18,13 +19,14 @@ from citewell_common.database.tables import any_of, not_found, parse_id, scoped
 from citewell_common.internal.v1.identity_pb2 import Chore, GetChoresRequest, GetChoresResponse
 from citewell_common.resources.grants import ids_of
 from citewell_common.resources.table import bequest, name_key, of_kind, resources
+from citewell_identity import deletions
 from citewell_identity.accounts.callers import account_with
 from citewell_identity.accounts.stores import Users
 from citewell_identity.accounts.subjects import USER, Subjects
 from citewell_identity.signing import Signer
 from citewell_identity.tables import departures, workspaces
 
-# Runs end first, so that they write nothing more. The agent service is last, as it keeps copies of passages.
+# Runs end first, so that they write nothing more.
 _AFTER = {"": "workflow", "workflow": "retrieval", "retrieval": "agent", "agent": None}
 
 
@@ -80,7 +82,18 @@ class Erasures:
         ):
             before = timestamp(datetime.now(UTC) - timedelta(days=row.retention_days))
             chores.append(Chore(token=self._token(row.id), expire_before=before))
+        if service == "workflow":
+            chores += await self._deletion_chores(request.deletion_ids)
         return GetChoresResponse(chores=chores)
+
+    async def _deletion_chores(self, finished_ids: Sequence[str]) -> list[Chore]:
+        if finished_ids:
+            await self.database.execute(deletions.dequeue(finished_ids))
+        chores = []
+        for row in await self.database.all(deletions.DUE):
+            row.deletion.id = str(row.id)
+            chores.append(Chore(token=self._token(row.workspace_id), deletion=row.deletion))
+        return chores
 
     def _token(self, workspace: UUID) -> str:
         return self.signer.token_for(Caller(UUID(int=0), "citewell", workspace, ROLE_UNSPECIFIED, ())).token

@@ -41,6 +41,7 @@ from citewell_common.internal.v1.identity_pb2 import (
     SignSealsResponse,
     Token,
 )
+from citewell_identity import deletions
 from citewell_identity.accounts.callers import Tokens, account_with, as_caller
 from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit import chain
@@ -140,6 +141,8 @@ class IdentityService:
                     await chain.append(transaction, UUID(workspace), entries)
                 if calls := [record for record in records if record.HasField("spending")]:
                     await usage.count(transaction, UUID(workspace), calls)
+                if deleted := [record for record in records if record.HasField("deletion")]:
+                    await transaction.execute(deletions.enqueue(deleted))
         return Empty()
 
     async def sign_seals(self, service: str, request: SignSealsRequest) -> SignSealsResponse:

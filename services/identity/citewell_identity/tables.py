@@ -21,6 +21,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from citewell.v1.audit_pb2 import AuditEntry
 from citewell_common.database.tables import Proto, required, timestamp
+from citewell_common.internal.v1.identity_pb2 import Deletion
 from citewell_common.resources.table import resources
 
 metadata = MetaData()
@@ -218,4 +219,15 @@ audit_log = Table(
     required("entry", Proto(AuditEntry)),
     UniqueConstraint("workspace_id", "sequence"),
     Index("audit_log_by_time", "workspace_id", "create_time", "id"),
+)
+
+# Those whose copies the workflow service has yet to clear away.
+deletions = Table(
+    "deletions",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("deletion", Proto(Deletion)),
+    timestamp("due_time"),
+    Index("deletions_due", "due_time"),
 )
