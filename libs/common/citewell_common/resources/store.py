@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from uuid import UUID, uuid4
 
 from google.protobuf.empty_pb2 import Empty
+from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.message import Message
 from sqlalchemy import ColumnElement, delete, func, true, update
 from sqlalchemy.dialects.postgresql import insert
@@ -55,6 +56,11 @@ class ResourceStore(Generic[M]):
         self._grants: list[str] = [
             name for name in ("readers", "editors") if name in writable_fields(self.kind.message)
         ]
+
+    def merge(self, before: M, given: M, mask: FieldMask) -> M:
+        """Return the resource as an update leaves it. A kind may keep a field that the update omits."""
+        result: M = merged(before, given, mask)
+        return result
 
     async def prepare(self, caller: Caller, resource: M, before: M | None) -> None:
         """Fills in defaults and checks references, before a write."""
@@ -146,7 +152,7 @@ class ResourceStore(Generic[M]):
             if is_stale and not request.allow_missing:
                 raise self._conflict(row)
             [before] = await self._present(caller, [row])
-            resource = merged(before, given, request.update_mask)
+            resource = self.merge(before, given, request.update_mask)
             grants = await self._checked(caller, resource, before)
             if not changed_fields(before, resource):
                 return before
