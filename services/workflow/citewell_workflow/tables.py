@@ -83,6 +83,17 @@ runs = Table(
     timestamp("create_time"),
     Column("end_time", DateTime(timezone=True)),
     Column("seal", Proto(Seal)),
+    # A run, its forks and their forks are a family. The forks are numbered from 1, so no two start at once.
+    Column("fork_root", Uuid),
+    Column("fork_number", Integer),
+    Column("last_fork_number", Integer),  # on each run of a family, so that a deleted fork is missed
+    Index(
+        "runs_by_fork_root",
+        "fork_root",
+        "fork_number",
+        unique=True,
+        postgresql_where=text("fork_root IS NOT NULL"),
+    ),
     Index("runs_unsealed", "id", postgresql_where=text(_UNSEALED)),
     Index("runs_by_end", "workspace_id", "end_time"),
     Index("runs_by_reader", "readers", postgresql_using="gin", postgresql_where=text("readers <> '{}'")),

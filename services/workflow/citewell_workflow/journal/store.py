@@ -76,11 +76,13 @@ def _with_the_rest(change_to_run: str) -> Executable:
 _CREATE = _with_the_rest("""
     INSERT INTO runs (
         id, workspace_id, owner_id, readers, conversation_id, agent_key, workflow_key, request_sha256,
-        formal_level, evaluation_id, agent_keys, state, status, store, end_time, version
+        formal_level, evaluation_id, agent_keys, state, status, store, end_time, version,
+        fork_root, fork_number
     )
     VALUES (
         :id, :workspace, :owner, '{}', :conversation, :agent, :workflow, :request_sha256,
-        :formal_level, :evaluation, :agents, :state, :status, :store, :end_time, 1
+        :formal_level, :evaluation, :agents, :state, :status, :store, :end_time, 1,
+        :fork_root, :fork_number
     )
     ON CONFLICT DO NOTHING
 """)
@@ -126,7 +128,7 @@ class Journal:
         return change
 
     async def create(self, change: Change, request_sha256: bytes) -> bool:
-        """False if the run's id is taken. No one can be following it yet, so nothing is published."""
+        """Return False if the run's id or fork number is taken. It has no followers yet to publish to."""
         return await self._store(
             _CREATE,
             change,
@@ -138,6 +140,8 @@ class Journal:
             request_sha256=request_sha256,
             formal_level=enum_name(Level, change.run.level) if change.run.level else None,
             evaluation=change.run.evaluation_id or None,
+            fork_root=change.state.fork_root or None,
+            fork_number=change.state.fork_number or None,
         )
 
     async def change(
