@@ -35,6 +35,8 @@ class Portal:
         own = (url, f"blob:{url}")
         self.page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
         self.page.goto(workspace.admin.sessions.CreateSignInLink(CreateSignInLinkRequest(user=user)).url)
+        with self.page.expect_navigation():
+            self.page.get_by_role("button").click()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

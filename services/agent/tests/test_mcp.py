@@ -4,7 +4,9 @@ import httpx2
 import pytest
 
 from citewell.v1.approvals_pb2 import APPROVAL_KIND_AUTHORIZATION, RejectRequest
+from citewell.v1.keys_pb2 import GetCallerRequest
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
+from citewell.v1.sessions_pb2 import CreateSignInLinkRequest
 from citewell.v1.tools_pb2 import AuthorizeToolRequest
 from tests.support.mcp_server import Logins, office, serving
 from tests.support.model_protocols import ToolCall
@@ -46,14 +48,40 @@ def logins(tool):
         yield logins
 
 
-def consent(logins, person, url):
+@pytest.fixture
+def sign_in(admin):
+    """Signs a browser in as a client's account, and returns the reply to the link's button."""
+
+    def sign_in(browser, client):
+        account = client.keys.GetCaller(GetCallerRequest()).principal
+        return browser.post(admin.sessions.CreateSignInLink(CreateSignInLinkRequest(user=account)).url)
+
+    return sign_in
+
+
+@pytest.fixture
+def browser():
+    with httpx2.Client(follow_redirects=True, trust_env=False, timeout=60) as browser:
+        yield browser
+
+
+@pytest.fixture
+def authorized(logins, browser, sign_in):
+    def authorize(client, person):
+        sign_in(browser, client)
+        consent(logins, browser, person, link_for(client, logins)).raise_for_status()
+        return client
+
+    return authorize
+
+
+def link_for(client, logins):
+    return client.tools.AuthorizeTool(AuthorizeToolRequest(name=logins.tool)).url
+
+
+def consent(logins, browser, person, url):
     logins.person = person
-    return httpx2.get(url, follow_redirects=True, trust_env=False)
-
-
-def authorized(client, logins, person):
-    consent(logins, person, client.tools.AuthorizeTool(AuthorizeToolRequest(name=logins.tool)).url)
-    return client
+    return browser.get(url)
 
 
 @pytest.mark.usefixtures("any_transport")
@@ -123,25 +151,48 @@ def test_a_server_is_missed_while_it_is_away_and_used_when_it_is_back(
         assert whoami(admin).output.startswith("process")
 
 
-def test_a_run_waits_for_its_link_to_be_followed(admin, logins, whoami):
+def test_a_run_waits_for_its_link_to_be_followed(admin, logins, whoami, browser, sign_in):
     run = whoami(admin)
     [request] = run.approvals
     assert (request.kind, request.tool) == (APPROVAL_KIND_AUTHORIZATION, logins.tool)
-    page = consent(logins, "buyer", request.url)
+    sign_in(browser, admin)
+    page = consent(logins, browser, "buyer", request.url)
     assert (page.status_code, logins.tool in page.text) == (200, True)
     assert admin.wait(run.id).output == "buyer"
-    assert httpx2.get(page.url, trust_env=False).text == page.text  # as when the page is reloaded
-    assert httpx2.get(page.url.copy_set_param("state", "made-up"), trust_env=False).is_client_error
+    assert browser.get(page.url).text == page.text  # as when the page is reloaded
+    assert browser.get(page.url.copy_set_param("state", "made-up")).is_client_error
 
 
-def test_each_person_has_tokens_of_their_own(account, logins, whoami):
-    clients = [authorized(account().client, logins, person) for person in ("buyer", "seller")]
+def test_a_link_that_is_passed_on_connects_nobodys_account(account, logins, whoami, browser, sign_in):
+    sender, recipient = account().client, account().client
+    assert consent(logins, browser, "recipient", link_for(sender, logins)).url.path == "/login"
+    refusal = sign_in(browser, recipient)
+    assert (refusal.status_code, "made for someone else" in refusal.text) == (403, True)
+    assert consent(logins, browser, "recipient", link_for(sender, logins)).status_code == 403
+    assert logins.access_tokens == {}
+    assert whoami(sender).approvals
+
+
+def test_a_signed_out_browser_signs_in_and_the_authorization_goes_on(
+    account, logins, whoami, browser, sign_in
+):
+    owner = account().client
+    run = whoami(owner)
+    assert "Sign in to finish connecting" in consent(logins, browser, "buyer", run.approvals[0].url).text
+    assert logins.access_tokens == {}
+    assert logins.tool in sign_in(browser, owner).text
+    assert owner.wait(run.id).output == "buyer"
+    assert sign_in(browser, owner).url.path == "/"
+
+
+def test_each_person_has_tokens_of_their_own(account, authorized, whoami):
+    clients = [authorized(account().client, person) for person in ("buyer", "seller")]
     assert [whoami(client).output for client in clients] == ["buyer", "seller"]
     assert whoami(account().client).approvals
 
 
-def test_a_token_is_refreshed_and_a_revoked_one_is_asked_for_again(admin, logins, whoami):
-    authorized(admin, logins, "buyer")
+def test_a_token_is_refreshed_and_a_revoked_one_is_asked_for_again(admin, logins, authorized, whoami):
+    authorized(admin, "buyer")
     logins.access_tokens.clear()
     assert (whoami(admin).output, logins.refreshes) == ("buyer", 1)
     logins.access_tokens.clear()

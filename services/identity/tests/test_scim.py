@@ -209,7 +209,7 @@ def test_deactivation_ends_everything_and_restoring_brings_the_data_back(
 ):
     path = f"/Users/{directory.user('clerk@example.com', active=True)}"
     clerk, browser = stack.client(workspace.key_for(user="clerk@example.com")), workspace.http()
-    browser.get(workspace.command("sign-in-link", "--user", "clerk@example.com").strip())
+    browser.post(workspace.command("sign-in-link", "--user", "clerk@example.com").strip())
     ask = {"approval": {"prompt": "?", "approvers": ["service_account:admin"]}}
     flows = {
         "asks": graph("start ask:approved call end", ask=ask, call=calls("/late")),

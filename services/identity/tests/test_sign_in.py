@@ -53,7 +53,7 @@ def provider(workspace):
 @pytest.fixture
 def browser(workspace):
     browser = workspace.http()
-    browser.get(workspace.admin.sessions.CreateSignInLink(CreateSignInLinkRequest()).url)
+    browser.post(workspace.admin.sessions.CreateSignInLink(CreateSignInLinkRequest()).url)
     return browser
 
 
@@ -199,7 +199,7 @@ def test_back_channel_logout_ends_the_session_that_it_names(workspace, provider)
 
 def test_up_prints_a_link_that_works_once(stack, workspace):
     url, browser = stack.run("up").stdout.split()[-1], workspace.http()
-    cookie = browser.get(url).headers["set-cookie"].lower()
+    cookie = browser.post(url).headers["set-cookie"].lower()
     assert ("httponly" in cookie, "samesite=lax" in cookie) == (True, True)
     assert browser.get("/api/v1/me").json()["principal"] == "service_account:admin"
     assert workspace.http().get(url).status_code == 401
@@ -218,7 +218,7 @@ def test_a_change_with_a_cookie_must_come_from_our_own_page(stack, browser):
 
 def test_a_session_ends_when_it_is_idle_and_when_it_is_old(workspace, browser):
     idle = workspace.http()
-    idle.get(workspace.command("sign-in-link").strip())
+    idle.post(workspace.command("sign-in-link").strip())
     assert is_signed_in(browser)
     workspace.http(workspace.key).patch(
         "/api/v1/workspace", json={"session_idle_seconds": 5}

@@ -68,7 +68,9 @@ def whoami(as_json: AsJson = False) -> None:
 
 
 def sign_in_link(
-    user: Annotated[str, typer.Option(metavar="NAME", help="Whom it signs in. By default, you.")] = "",
+    user: Annotated[
+        str, typer.Option(metavar="NAME", help="A user's name, or service_account:NAME. By default, you.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """It works once, within 30 minutes."""

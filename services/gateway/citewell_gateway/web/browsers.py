@@ -3,20 +3,21 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from fastapi import Request, Response
 
 from citewell.errors import PermissionDenied
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
-_OWN_PATH = re.compile(
-    r"/(?!/)[!-\[\]-~]{0,1000}"
-)  # browsers read a backslash as a slash, and drop white space
+# Browsers read a backslash as a slash, and drop white space.
+_OWN_PATH = re.compile(r"/(?!/)[!-\[\]-~]*")
+_LONGEST_RETURN_PATH = 1000  # it shares a cookie with the rest of a provider's sign-in
+SECONDS_TO_SIGN_IN = 900
 
 
 def own_path(wanted: str) -> str:
-    return wanted if _OWN_PATH.fullmatch(wanted) else "/"
+    return wanted if len(wanted) <= _LONGEST_RETURN_PATH and _OWN_PATH.fullmatch(wanted) else "/"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Browsers:
         response.set_cookie(
             self._full_name(name), value, seconds, secure=self._is_secure, httponly=True, samesite="lax"
         )
+
+    def set_pending_path(self, response: Response, path: str) -> None:
+        """Have the browser go to `path` after its next sign-in, whether by a provider or by a link."""
+        self.set_cookie(response, "pending", quote(path, safe=""), SECONDS_TO_SIGN_IN if path else 0)
+
+    def pending_path(self, request: Request) -> str:
+        path = unquote(self.cookie(request, "pending"))
+        return path if _OWN_PATH.fullmatch(path) else ""
 
     def check_origin(self, request: Request) -> None:
         """A browser says which page caused a request, and no page can forge that."""

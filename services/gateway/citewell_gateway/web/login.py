@@ -1,37 +1,35 @@
 """Signing in and out. Identity decides; these routes carry cookies and redirects."""
 
-from collections.abc import Awaitable, Callable
-from functools import wraps
 from typing import Any
 from urllib.parse import parse_qs, quote, unquote, urlencode
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 
 from citewell.codec import from_json, to_json
-from citewell.errors import CitewellError, InvalidArgument, NotFound, Unauthenticated
+from citewell.errors import InvalidArgument, NotFound, Unauthenticated
 from citewell.terminal_codes import CODE
 from citewell_common.internal.v1 import sign_in_pb2 as messages
 from citewell_common.internal.v1.sign_in_pb2_grpc import SignInServiceStub
 from citewell_gateway.api import Api
-from citewell_gateway.web.browsers import own_path
-from citewell_gateway.web.login_pages import HEADERS, Page
+from citewell_gateway.web.browsers import SECONDS_TO_SIGN_IN, own_path
+from citewell_gateway.web.login_pages import HEADERS, Page, as_page, redirect
 from citewell_gateway.web.requests import browser_caller, json_body, raw_body
 
-_SECONDS_TO_SIGN_IN, _SECONDS_IN_A_YEAR = 900, 365 * 86400
-Endpoint = Callable[..., Awaitable[Response]]
+_SECONDS_IN_A_YEAR = 365 * 86400
 
 
 def login_routes(api: Api) -> APIRouter:
     router, login = APIRouter(include_in_schema=False), _Login(api)
-    router.get("/login")(_as_page(login.choose))
-    router.get("/login/link")(_as_page(login.redeem_link))
-    router.api_route("/login/terminal", methods=["GET", "POST"])(_as_page(login.approve_terminal))
+    router.get("/login")(as_page(login.choose))
+    router.get("/login/link")(as_page(login.show_link))
+    router.post("/login/link")(as_page(login.redeem_link))
+    router.api_route("/login/terminal", methods=["GET", "POST"])(as_page(login.approve_terminal))
     router.post("/login/terminal/key")(login.collect_key)
-    router.get("/login/{workspace}/{provider}")(_as_page(login.begin))
-    router.get("/login/{workspace}/{provider}/callback")(_as_page(login.finish))
+    router.get("/login/{workspace}/{provider}")(as_page(login.begin))
+    router.get("/login/{workspace}/{provider}/callback")(as_page(login.finish))
     router.post("/login/{workspace}/{provider}/logout")(login.receive_logout)
-    router.post("/logout")(_as_page(login.sign_out))
+    router.post("/logout")(as_page(login.sign_out))
     return router
 
 
@@ -45,6 +43,8 @@ class _Login:
         if caller := await browser_caller(request, self._api):
             page.paragraph("login.as", caller.name).link(page.say("login.continue"), own_path(return_to))
             return page.button("account.sign_out", "/logout").titled("login.signed_in")
+        if self._browsers.pending_path(request):
+            page.paragraph("login.to_authorize")
         workspace = workspace or unquote(self._browsers.cookie(request, "workspace")) or "default"
         titles = (await self._call("ListProviders", workspace=workspace)).titles
         query = urlencode({"return_to": own_path(return_to)})
@@ -57,8 +57,8 @@ class _Login:
     async def begin(self, request: Request, workspace: str, provider: str, return_to: str = "/") -> Response:
         name = messages.ProviderName(workspace=workspace, name=provider)
         begun = await self._call("BeginSignIn", provider=name, return_to=own_path(return_to))
-        response = _redirect(begun.url)
-        self._browsers.set_cookie(response, _memo_cookie(begun.state), begun.memo, _SECONDS_TO_SIGN_IN)
+        response = redirect(begun.url)
+        self._browsers.set_cookie(response, _memo_cookie(begun.state), begun.memo, SECONDS_TO_SIGN_IN)
         return response
 
     async def finish(self, request: Request, workspace: str, provider: str, state: str = "") -> Response:
@@ -73,12 +73,25 @@ class _Login:
         self._browsers.set_cookie(response, "workspace", quote(workspace), _SECONDS_IN_A_YEAR)
         return response
 
+    async def show_link(self, request: Request, token: str = "") -> Response:
+        """Change nothing, since mail scanners and previews open links too."""
+        link = await self._call("DescribeLink", token=token)
+        page = Page(request)
+        page.paragraph("login.link_account", link.account)
+        page.paragraph("login.link_workspace", link.workspace)
+        if caller := await browser_caller(request, self._api):
+            page.paragraph("login.link_replaces", caller.name)
+        return page.button("login.title", f"/login/link?{urlencode({'token': token})}").titled("login.title")
+
     async def redeem_link(self, request: Request, token: str = "") -> Response:
+        # Another site must not sign a browser in. A program sends neither header, and its token is its proof.
+        if "origin" in request.headers or "sec-fetch-site" in request.headers:
+            self._browsers.check_origin(request)
         return await self._entering(request, await self._call("RedeemLink", token=token))
 
     async def sign_out(self, request: Request) -> Response:
         self._browsers.check_origin(request)
-        response = _redirect(await self._end_session(request) or "/login")
+        response = redirect(await self._end_session(request) or "/login")
         self._browsers.set_cookie(response, "session", "", 0)
         return response
 
@@ -102,7 +115,7 @@ class _Login:
             raise InvalidArgument("this link is incomplete; copy it again from the terminal")
         here = f"/login/terminal?code={code}"
         if not (caller := await browser_caller(request, self._api)):
-            return _redirect(f"/login?{urlencode({'workspace': workspace, 'return_to': here})}")
+            return redirect(f"/login?{urlencode({'workspace': workspace, 'return_to': here})}")
         if request.method == "GET":
             page = (
                 Page(request)
@@ -120,8 +133,11 @@ class _Login:
 
     async def _entering(self, request: Request, session: messages.NewSession) -> Response:
         await self._end_session(request)
-        response = _redirect(own_path(session.return_to))
+        pending = self._browsers.pending_path(request)
+        response = redirect(pending or own_path(session.return_to))
         self._browsers.set_cookie(response, "session", session.cookie)
+        if pending:
+            self._browsers.set_pending_path(response, "")
         return response
 
     async def _end_session(self, request: Request) -> str:
@@ -136,22 +152,6 @@ class _Login:
         return await getattr(self._stub, method)(request, metadata=self._door.identity.service_credentials)
 
 
-def _as_page(endpoint: Endpoint) -> Endpoint:
-    @wraps(endpoint)
-    async def shown(**arguments: Any) -> Response:
-        try:
-            return await endpoint(**arguments)
-        except CitewellError as error:
-            page = Page(arguments["request"]).sentence(str(error))
-            return page.link(page.say("login.title"), "/login").titled("login.failed", error.http_code)
-
-    return shown
-
-
 def _memo_cookie(state: str) -> str:
     """One for each sign-in, since several tabs may begin one at once."""
     return "sign_in_" + "".join(filter(str.isalnum, state))[:8]
-
-
-def _redirect(url: str) -> Response:
-    return RedirectResponse(url, 303, HEADERS)

@@ -1,14 +1,18 @@
 """The few pages that a browser sees before it is signed in. They have the portal's words, and no scripts."""
 
 import json
-from functools import cache
-from typing import Self
+from collections.abc import Awaitable, Callable
+from functools import cache, wraps
+from typing import Any, Self
 
-from fastapi import Request
-from fastapi.responses import HTMLResponse
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup
 
+from citewell.errors import CitewellError
 from citewell_gateway.web.portal import FILES
+
+Endpoint = Callable[..., Awaitable[Response]]
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'",
@@ -54,6 +58,28 @@ class Page:
     def _add(self, template: str, *values: str) -> Self:
         self._parts += Markup(template).format(*values)
         return self
+
+
+def as_page(endpoint: Endpoint) -> Endpoint:
+    """Show the endpoint's errors as pages, and not as JSON."""
+
+    @wraps(endpoint)
+    async def shown(**arguments: Any) -> Response:
+        try:
+            return await endpoint(**arguments)
+        except CitewellError as error:
+            return error_page(arguments["request"], error)
+
+    return shown
+
+
+def error_page(request: Request, error: CitewellError) -> Response:
+    page = Page(request).sentence(str(error))
+    return page.link(page.say("login.title"), "/login").titled("login.failed", error.http_code)
+
+
+def redirect(url: str) -> Response:
+    return RedirectResponse(url, 303, HEADERS)
 
 
 @cache

@@ -36,12 +36,13 @@ from citewell_identity.sign_in.claims import Person
 from citewell_identity.sign_in.linking import Refused, account_for, actor_for
 from citewell_identity.sign_in.providers import IdentityProviders, Provider
 from citewell_identity.sign_in.sessions import LINK, account_of, open_session
-from citewell_identity.tables import identities, sessions
+from citewell_identity.tables import identities, sessions, workspaces
 from citewell_identity.vault import Vault
 
 _TIME_TO_SIGN_IN = timedelta(minutes=15)
 _TERMINAL, _TERMINAL_KEY_LIFETIME = "terminal", timedelta(days=30)
 _STALE = "this sign-in has expired, was begun in another browser or has been used; please start again"
+_STALE_LINK = "this link has expired or has been used; `citewell sign-in-link` makes another"
 
 
 @dataclass(frozen=True)
@@ -97,12 +98,19 @@ class SignInService:
             raise
         return api.NewSession(cookie=cookie, return_to=begun["return_to"])
 
+    async def describe_link(self, _: str, request: api.DescribeLinkRequest) -> api.DescribeLinkResponse:
+        async with self.database.transaction() as transaction:
+            if not (account := await tickets.peek(transaction, LINK, request.token)):
+                raise Unauthenticated(_STALE_LINK)
+            workspace = await transaction.scalar(
+                select(workspaces.c.name).where(workspaces.c.id == account.workspace_id)
+            )
+        return api.DescribeLinkResponse(account=as_caller(account).name, workspace=workspace)
+
     async def redeem_link(self, _: str, request: api.RedeemLinkRequest) -> api.NewSession:
         async with self.database.transaction() as transaction:
             if not (account := await tickets.redeem(transaction, LINK, request.token)):
-                raise Unauthenticated(
-                    "this link has expired or has been used; `citewell sign-in-link` makes another"
-                )
+                raise Unauthenticated(_STALE_LINK)
             return api.NewSession(cookie=await open_session(transaction, as_caller(account), "a link"))
 
     async def sign_out(self, _: str, request: api.SignOutRequest) -> api.SignOutResponse:

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Executable, and_, delete, func, insert, update
@@ -68,9 +69,9 @@ class SessionService:
     public_url: str
 
     async def create_sign_in_link(self, caller: Caller, request: CreateSignInLinkRequest) -> SignInLink:
-        principal = (await self.users.find(caller, request.user)).id if request.user else caller.id
+        principal = await self._account_id(caller, request.user)
         if not (account := await self.database.first(account_with(principal))):
-            raise FailedPrecondition(f"user {request.user!r} is disabled")
+            raise FailedPrecondition(f"the account {request.user!r} is disabled")
         token, expiry = secrets.token_urlsafe(32), datetime.now(UTC) + _LINK_LIFETIME
         async with self.database.transaction() as transaction:
             await tickets.issue(transaction, LINK, token, _LINK_LIFETIME, principal)
@@ -97,3 +98,9 @@ class SessionService:
 
     async def delete_expired(self) -> None:
         await self.database.execute(delete(sessions).where(_OF_ITS_WORKSPACE, ~_IS_ALIVE))
+
+    async def _account_id(self, caller: Caller, name: str) -> UUID:
+        if name.startswith(("service_account:", "user:")):
+            [account] = ids_of([name], await self.subjects.resolve(caller, [name]))
+            return account
+        return (await self.users.find(caller, name)).id if name else caller.id

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import delete, func
+from sqlalchemy import ColumnElement, and_, delete, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -28,8 +28,21 @@ async def issue(
     return bool(await transaction.scalar(ticket.on_conflict_do_nothing().returning(tickets.c.sha256)))
 
 
+async def peek(transaction: AsyncConnection, purpose: str, secret: str) -> Row | None:
+    """Return the account of a valid ticket, and leave the ticket unused."""
+    principal = await transaction.scalar(select(tickets.c.principal_id).where(_is_valid(purpose, secret)))
+    return await _account(transaction, principal)
+
+
 async def redeem(transaction: AsyncConnection, purpose: str, secret: str) -> Row | None:
-    """Its account."""
-    is_valid = tickets.c.sha256 == digest(f"{purpose} {secret}"), tickets.c.expire_time > func.now()
-    principal = await transaction.scalar(delete(tickets).where(*is_valid).returning(tickets.c.principal_id))
+    """Use up a valid ticket, and return its account."""
+    deletion = delete(tickets).where(_is_valid(purpose, secret)).returning(tickets.c.principal_id)
+    return await _account(transaction, await transaction.scalar(deletion))
+
+
+def _is_valid(purpose: str, secret: str) -> ColumnElement[bool]:
+    return and_(tickets.c.sha256 == digest(f"{purpose} {secret}"), tickets.c.expire_time > func.now())
+
+
+async def _account(transaction: AsyncConnection, principal: UUID | None) -> Row | None:
     return (await transaction.execute(account_with(principal))).first() if principal else None

@@ -26,7 +26,7 @@ from citewell_common.secrets import Secrets
 from citewell_common.web import CallFailure
 
 _LINK_SECONDS = 1800  # as long as the SDK accepts its callback
-_ANY_BROWSER = "link"  # the link is the proof; whoever follows it need not be signed in to Citewell
+_ANY_BROWSER = "link"  # a run makes the link before there is a browser, so `finish` checks who is signed in
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,10 @@ class OAuth:
         if whose is None:
             raise InvalidArgument("this link has expired; approve the run's request to get a new one")
         access = await access_for(*map(UUID, json.loads(whose)))
-        if signed_in_as not in ("", str(access.caller_id)):
-            raise PermissionDenied("this link was made for someone else")
+        if signed_in_as != str(access.caller_id):
+            raise PermissionDenied(
+                "this link was made for someone else, and works only in a browser that is signed in as them"
+            )
         try:
             await self._app(access).finish_authorization(
                 url, user_id=str(access.caller_id), session_id=_ANY_BROWSER
