@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    DateTime,
     Double,
     ForeignKey,
     Index,
@@ -13,6 +14,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     Uuid,
+    false,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -50,6 +52,8 @@ documents = Table(
     required("metadata", JSONB, default={}),
     Column("connector_id", Uuid, ForeignKey(resources.c.id)),
     Column("source_version", Text),  # of the latest upload, as its connector's source names it
+    Column("readers_sync_time", DateTime(timezone=True)),  # when its source last confirmed its readers
+    Column("readers_before_closing", ARRAY(Uuid)),  # set while its connector keeps it closed
     # The latest upload. Its revision names its blobs and its entries in the keyword index.
     required("revision", Uuid),
     required("ending", Text),
@@ -68,6 +72,8 @@ documents = Table(
     Column("space_id", Uuid),
     required("vectors_stale", Boolean, default=False),
     required("keywords_stale", Boolean, default=False),
+    # Its passages' shifts and its tables don't follow its edits yet, as after an upgrade from 0.1.0.
+    required("edits_stale", Boolean, server_default=false()),
     timestamp("create_time"),
     timestamp("update_time"),
     UniqueConstraint("collection_id", "path"),
@@ -88,7 +94,22 @@ passages = Table(
     required("position", Integer),
     required("passage", Proto(Passage)),
     required("disabled", Boolean, default=False),
+    required("edited", Boolean, server_default=false()),
+    # The stored `start` and `end` are places in the text as it was read. Earlier edits move them this far.
+    required("shift", Integer, server_default=text("0")),
     UniqueConstraint("document_id", "position"),
+)
+
+# Hidden or edited passages whose text a later version of their document doesn't have.
+lapsed_edits = Table(
+    "lapsed_edits",
+    metadata,
+    Column("document_id", Uuid, ForeignKey(documents.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("passage_id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    subjects("audience"),  # of the version that had the passage
+    required("passage", Proto(Passage)),
+    timestamp("create_time"),
 )
 
 # Which embedders and languages a collection has passages in, so that a search needn't find that out.
