@@ -21,14 +21,19 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the API's JSON.")]
 
 # A document or a model could otherwise send commands to the terminal.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WORD_SEPARATORS = re.compile(r"[\x0b\x0c\x1c-\x1f\x85]")  # the control characters that are white space
 
 
 def show(text: str = "", *, end: str = "\n") -> None:
-    print(_CONTROL_CHARACTERS.sub("", text), end=end, flush=True)
+    print(_for_terminal(text), end=end, flush=True)
 
 
 def tell(text: str) -> None:
-    print(_CONTROL_CHARACTERS.sub("", text), file=sys.stderr, flush=True)
+    print(_for_terminal(text), file=sys.stderr, flush=True)
+
+
+def _for_terminal(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub("", _WORD_SEPARATORS.sub(" ", text))
 
 
 def show_json(value: object, *, indent: int | None = 2) -> None:

@@ -79,7 +79,7 @@ def verify(
 def _known_keys() -> set[str]:
     path = local_home() / _KNOWN_KEYS
     return (
-        {line.partition(" ")[0] for line in path.read_text().splitlines() if line} if path.exists() else set()
+        {line.partition(" ")[0] for line in path.read_text().split("\n") if line} if path.exists() else set()
     )
 
 

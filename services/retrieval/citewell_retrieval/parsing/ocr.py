@@ -34,7 +34,7 @@ def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
     unknown = [line for line in complaints if line.startswith("Failed loading language")]
     if result.returncode or unknown:
         raise UnreadableFile(f"OCR failed: {' '.join(unknown or complaints[-2:])}")
-    rows = csv.DictReader(result.stdout.decode().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+    rows = csv.DictReader(result.stdout.decode().split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
     words = [row for row in rows if (row["text"] or "").strip()]
     paragraphs = groupby(words, lambda word: (word["block_num"], word["par_num"]))
     return "\n\n".join(filter(None, (_paragraph(list(paragraph)) for _, paragraph in paragraphs)))

@@ -9,6 +9,8 @@ from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
 
+# Not `str.splitlines`, which also breaks at U+2028, U+0085 and others that may stand in a cell or a string.
+_LINE_END = re.compile(r"\r\n?")
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|\xad")  # colour codes and soft hyphens
 # Postgres rejects NUL, and Markdown doesn't take a no-break space for a space.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\xa0\ufeff\ud800-\udfff]")
@@ -24,7 +26,7 @@ def decode(data: bytes, *, is_html: bool = False, declared: str | None = None) -
     )
     if _SIGNS_OF_BINARY.subn("", text)[1] > 2 + len(text) // 20:
         raise UnreadableFile("it is not text in any known encoding; save it as UTF-8")
-    return clean("\n".join(text.splitlines()))
+    return clean(_LINE_END.sub("\n", text).removesuffix("\n"))
 
 
 def clean(text: str) -> str:
