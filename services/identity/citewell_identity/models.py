@@ -1,20 +1,23 @@
 """Connections to models, with their API keys encrypted."""
 
+from copy import deepcopy
 from uuid import UUID
 
+from google.protobuf.field_mask_pb2 import FieldMask
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument
 from citewell.kinds import Kind
-from citewell.v1.models_pb2 import PURPOSE_CHAT, Model
+from citewell.v1.models_pb2 import PURPOSE_CHAT, CreateModelRequest, Model, UpdateModelRequest
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.grants import Directory
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import name_key, named, of_kind, resources
+from citewell_identity.accounts.subjects import EVERYONE
 from citewell_identity.resource_secrets import SecretField
 from citewell_identity.tables import default_models
 from citewell_identity.vault import Vault
@@ -45,11 +48,21 @@ class Models(ResourceStore[Model]):
             model.api_key = self._key.of(row)
         return model
 
+    async def create(self, caller: Caller, request: CreateModelRequest | UpdateModelRequest) -> Model:
+        if _omits_readers(request.model, getattr(request, "update_mask", FieldMask())):
+            request = deepcopy(request)
+            request.model.readers.append(EVERYONE)
+        return await super().create(caller, request)
+
+    def merge(self, before: Model, given: Model, mask: FieldMask) -> Model:
+        """Leave an open model open when a file that names no readers is applied again."""
+        model = super().merge(before, given, mask)
+        if not model.readers and EVERYONE in before.readers and _omits_readers(given, mask):
+            model.readers.append(EVERYONE)
+        return model
+
     async def prepare(self, caller: Caller, resource: Model, before: Model | None) -> None:
         resource.purpose = resource.purpose or PURPOSE_CHAT
-        # A list that is empty because its groups were deleted must not open the model.
-        if not resource.readers and (before is None or "everyone" in before.readers):
-            resource.readers.append("everyone")
         if resource.fallback and resource.fallback != (before and before.fallback):
             fallback = self.spec_of(await self.find(caller, resource.fallback))
             if fallback.purpose != PURPOSE_CHAT or name_key(fallback.name) == name_key(resource.name):
@@ -78,3 +91,11 @@ class Models(ResourceStore[Model]):
         for row in await self._database.all(self._key.added_to(query)):
             by_id[row.id].default = row.is_default
             by_id[row.id].has_api_key = row.ciphertext is not None
+
+
+def _omits_readers(model: Model, mask: FieldMask) -> bool:
+    """Tell a list that was never written from one that was emptied, which protobuf can't.
+
+    An empty list is meant if the mask names it, or if the model has an etag and so is a stored one's copy.
+    """
+    return not (model.readers or model.etag or "readers" in mask.paths)

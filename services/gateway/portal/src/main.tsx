@@ -1,14 +1,16 @@
 import "./styles.css";
-import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { MutationCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { RouterProvider } from "@tanstack/react-router";
 import { createRoot } from "react-dom/client";
 import { ApiError } from "./api/client";
 import { router } from "./router";
 import { applyTheme } from "./shell/preferences";
 import { language } from "./text";
+import { ignoreRepeatedClicks, spendClick } from "./ui/clicks";
 
 const mayPass = (error: Error) => !(error instanceof ApiError) || error.code >= 500;
 const queries = new QueryClient({
+  mutationCache: new MutationCache({ onMutate: spendClick }),
   defaultOptions: {
     // By default, calls would wait in silence while the browser thinks it is offline.
     mutations: { networkMode: "always" },
@@ -22,6 +24,7 @@ const queries = new QueryClient({
 });
 
 applyTheme();
+ignoreRepeatedClicks(window);
 document.documentElement.lang = language;
 createRoot(document.getElementById("root") as HTMLElement).render(
   <QueryClientProvider client={queries}>

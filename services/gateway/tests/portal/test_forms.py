@@ -149,7 +149,9 @@ def test_saving_keeps_anothers_edit_and_drops_what_went_out_of_sight(portal, off
     tool.timeout_seconds = 7
     admin.apply(tool)
     portal.button("Save").click()
-    eventually(lambda: admin.get("Tool", "stock").description)
+    portal.shows("Someone else has changed")
+    portal.was_refused(409)
+    eventually(lambda: portal.page.title() and admin.get("Tool", "stock").description)
     assert admin.get("Tool", "stock").timeout_seconds == 7
 
 
@@ -171,15 +173,3 @@ def test_what_is_typed_during_a_save_is_kept(portal, office):
     portal.button("Save").click()
     portal.shows_saved()
     assert admin.get("Tool", "slow").description == "Second."
-
-
-def test_a_webhooks_secret_can_be_generated(portal, office):
-    portal.page.goto("/automation/webhooks?new=yes")
-    portal.field("Name").fill("till")
-    portal.field("Starts").select_option("agent")
-    portal.field("Agent").select_option("helpdesk")
-    portal.field("Question").fill("What is new?")
-    portal.button("Generate").click()
-    assert len(portal.field("Secret").input_value()) == 48
-    portal.button("Create").click()
-    portal.shows("/hooks/")

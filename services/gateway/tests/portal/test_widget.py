@@ -97,3 +97,18 @@ def test_another_origin_and_too_many_questions_get_no_answer(embed, model):
     expect(page.get_by_role("log")).to_contain_text("28 days")
     ask(page, QUESTION)
     expect(page.get_by_role("log")).to_contain_text("too many questions")
+
+
+def test_a_double_click_on_send_asks_once_and_does_not_stop_the_answer(embed, model):
+    model.script(Says(["It is", gate := Gate(), " 28 days."]))
+    page = embed()
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+    page.get_by_label("Question").fill(QUESTION)
+    page.get_by_role("button", name="Send").click()
+    expect(page.get_by_role("log")).to_contain_text("It is")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    gate.set()
+    expect(page.get_by_role("log")).to_contain_text("It is 28 days.")
+    assert len(posts) == 1

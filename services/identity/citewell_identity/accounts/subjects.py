@@ -80,14 +80,26 @@ class Subjects:
         )
         shown = resources.c.spec["display_name"].astext
         fits = resources.c.name.icontains(query, autoescape=True) | shown.icontains(query, autoescape=True)
-        found = scoped(resources, caller).where(resources.c.kind.in_(kinds), IS_ENABLED, fits)
-        rows = await self._database.all(found.order_by(resources.c.kind, resources.c.name_key).limit(20))
+        exact_ids = await self._named_exactly(caller, kinds, query)
+        is_exact = resources.c.id == any_of(exact_ids)
+        found = scoped(resources, caller).where(resources.c.kind.in_(kinds), IS_ENABLED, fits | is_exact)
+        order = is_exact.desc(), resources.c.kind, resources.c.name_key
         return SearchSubjectsResponse(
             subjects=[
-                Subject(name=subject_name(row.kind, row.name), display_name=row.spec.get("display_name"))
-                for row in rows
+                Subject(
+                    name=subject_name(row.kind, row.name),
+                    display_name=row.spec.get("display_name"),
+                    exact=row.id in exact_ids,
+                )
+                for row in await self._database.all(found.order_by(*order).limit(20))
             ]
         )
+
+    async def _named_exactly(self, caller: Caller, kinds: Iterable[str], name: str) -> list[UUID]:
+        """Return the subjects that a grant to this name would reach, for each kind."""
+        names = [subject_name(kind, name) for kind in kinds] if name.strip() else []
+        found = await self.resolve(caller, names, skip_unknown=True)
+        return [UUID(subject_id) for subject_id in found.ids_by_name.values()]
 
     async def addresses(self, workspace: UUID, names: Iterable[str]) -> list[str]:
         """Of the users among them, and in their groups."""

@@ -1,5 +1,6 @@
 import { useInfiniteQuery, useMutation, useQueryClient } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
+import { useRef } from "react";
 import { t } from "~/text";
 import type { components, paths } from "../../.generated/schema";
 
@@ -43,20 +44,35 @@ export async function reply<T>(call: Promise<{ data?: T }>): Promise<Full<T>> {
   return (await call).data as Full<T>;
 }
 
-/** A change, after which whatever is shown is read again. */
+const describeFiles = (_: string, value: unknown) =>
+  value instanceof File ? [value.name, value.size, value.lastModified] : value;
+
+/** Sends a change, and then reads again whatever is shown. A repeat of a call that is under way is dropped. */
 export function useAction<Input = void, Result = unknown>(
   act: (input: Input) => Promise<Result>,
   onSuccess?: (result: Result) => unknown,
-  onRefreshed?: () => unknown,
+  onRefreshed?: (result: Result) => unknown,
 ) {
   const queries = useQueryClient();
-  return useMutation({
+  const underWay = useRef(new Set<string>()).current;
+  const keyOf = (input: Input) => JSON.stringify(input, describeFiles);
+  const mutation = useMutation({
     mutationFn: act,
     onSuccess: (result) => {
       onSuccess?.(result);
-      queries.invalidateQueries().then(onRefreshed);
+      queries.invalidateQueries().then(() => onRefreshed?.(result));
+    },
+    onSettled: (_result, _error, input) => {
+      underWay.delete(keyOf(input));
     },
   });
+  const mutate: typeof mutation.mutate = (...call) => {
+    const key = keyOf(call[0] as Input);
+    if (underWay.has(key)) return;
+    underWay.add(key);
+    mutation.mutate(...call);
+  };
+  return { ...mutation, mutate };
 }
 
 export function usePages<Page extends { next_page_token: string }, Item>(

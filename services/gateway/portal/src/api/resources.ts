@@ -48,13 +48,14 @@ export const create = <K extends Kind>(kind: K, resource: Schemas[K]): Promise<G
   send("POST", kind, "", {}, resource);
 export const remove = (kind: Kind, name: string) => send("DELETE", kind, name, {});
 
+/** The server answers 409 unless `etag` is that of the stored copy. */
 export function update<K extends Kind>(
   kind: K,
   resource: Schemas[K],
-  update_mask = "*",
-  etag = "",
+  update_mask: string,
+  etag: string,
 ): Promise<Got<K>> {
-  return send("PATCH", kind, resource.name ?? "", { update_mask, ...(etag ? { etag } : {}) }, resource);
+  return send("PATCH", kind, resource.name ?? "", { update_mask }, { ...resource, etag });
 }
 
 export function useResources<K extends Kind>(kind: K, enabled = true) {

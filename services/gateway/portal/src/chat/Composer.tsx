@@ -42,16 +42,14 @@ export function Composer({ target, conversation, onAsked, onStop, children }: Pr
     },
   });
   const send = useAction(
-    () =>
-      ask(
-        target,
-        question,
-        attached.map(({ id }) => id),
-        conversation,
-      ),
-    (run) => {
-      setQuestion("");
-      setAttached([]);
+    async () => {
+      const attachments = attached.map(({ id }) => id);
+      return { run: await ask(target, question, attachments, conversation), sent: question, attachments };
+    },
+    ({ run, sent, attachments }) => {
+      // What was typed or attached while it was being sent stays.
+      setQuestion((now) => (now.startsWith(sent) ? now.slice(sent.length) : now));
+      setAttached((now) => now.filter(({ id }) => !attachments.includes(id)));
       onAsked(run);
     },
   );

@@ -7,7 +7,9 @@ import { Name, Names } from "./Names";
 import { SchemaInput } from "./SchemaInput";
 import { FileInput, JsonInput, Pairs } from "./structured";
 
-export function Control({ field, value, onChange, ...rest }: InputProps<unknown> & { field: Field }) {
+type Props = InputProps<unknown> & { field: Field; fixed?: readonly string[] };
+
+export function Control({ field, value, onChange, fixed, ...rest }: Props) {
   const text = String(value ?? "");
   const bound = (convert: (typed: string) => unknown = (typed) => typed) => ({
     ...rest,
@@ -90,7 +92,7 @@ export function Control({ field, value, onChange, ...rest }: InputProps<unknown>
     case "name":
       return <Name {...given} source={field} value={text} />;
     case "names":
-      return <Names {...given} source={field} value={(value ?? []) as string[]} />;
+      return <Names {...given} source={field} fixed={fixed} value={(value ?? []) as string[]} />;
     case "json":
       return <JsonInput {...given} value={value} />;
     case "schema":
@@ -104,10 +106,8 @@ export function Control({ field, value, onChange, ...rest }: InputProps<unknown>
   }
 }
 
-const newSecret = () =>
-  Array.from(crypto.getRandomValues(new Uint8Array(24)), (byte) => byte.toString(16).padStart(2, "0")).join(
-    "",
-  );
+/** Returns a secret in the form that the Standard Webhooks libraries take: a prefix, then base64. */
+const newSecret = () => `whsec_${btoa(String.fromCharCode(...crypto.getRandomValues(new Uint8Array(32))))}`;
 
 function localTime(iso: string): string {
   const time = new Date(iso);

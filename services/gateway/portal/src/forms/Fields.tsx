@@ -37,6 +37,14 @@ function labelOf({ label, name }: Field): string {
   return typeof label === "object" ? label.text : t(label ?? (`field.${name}` as Key));
 }
 
+/** Returns the label under which a form shows each top-level value. */
+export function labelsByName(fields: Field[]): Map<string, string> {
+  const label = (field: Field): string =>
+    field.type === "object" && !field.label ? field.fields.map(label).join(", ") : labelOf(field);
+  const flat = fields.flatMap((field): Field[] => (field.type === "choice" ? field.fields : [field]));
+  return new Map(flat.map((field) => [field.name, label(field)]));
+}
+
 type OneProps<F = Field> = { field: F; values: Values; onChange: (values: Values) => void };
 
 function OneField({ field, values, onChange }: OneProps) {
@@ -47,11 +55,13 @@ function OneField({ field, values, onChange }: OneProps) {
   if (field.type === "rows") return <Rows {...{ field, values, onChange }} />;
   if (field.type === "object")
     return <Fields fields={field.fields} values={(value ?? {}) as Values} onChange={set} />;
+  const lockedBecause = field.locked?.(values);
+  const hint = lockedBecause || (field.hint && t(field.hint));
   const common = {
     id,
     required: field.required,
     placeholder: field.example,
-    "aria-describedby": field.hint && `${id}-hint`,
+    "aria-describedby": hint && `${id}-hint`,
   };
   return (
     <div className="flex min-w-0 flex-col gap-1">
@@ -63,11 +73,13 @@ function OneField({ field, values, onChange }: OneProps) {
         <label htmlFor={id} className="font-medium">
           {labelOf(field)}
         </label>
-        <Control field={field} value={value} onChange={set} {...common} />
+        <fieldset role="none" disabled={Boolean(lockedBecause)} className="contents">
+          <Control field={field} value={value} onChange={set} fixed={field.fixed?.(values)} {...common} />
+        </fieldset>
       </div>
-      {field.hint && (
+      {hint && (
         <p id={`${id}-hint`} className="text-xs text-dim">
-          {t(field.hint)}
+          {hint}
         </p>
       )}
     </div>

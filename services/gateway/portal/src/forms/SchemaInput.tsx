@@ -4,7 +4,7 @@ import { t, word } from "~/text";
 import { Button, IconButton } from "~/ui/controls";
 import type { InputProps } from "./fields";
 import { type Property, propertiesOf, schemaOf, types } from "./schemas";
-import { JsonInput, useDraft } from "./structured";
+import { JsonInput, uniqueAmong, useDraft } from "./structured";
 
 /** A JSON Schema as a list of fields, unless it says more than such a list can. */
 export function SchemaInput({ value, onChange, ...rest }: InputProps<unknown>) {
@@ -41,6 +41,11 @@ export function SchemaInput({ value, onChange, ...rest }: InputProps<unknown>) {
                 className="input"
                 aria-label={t("field.name")}
                 placeholder={t("field.name")}
+                ref={uniqueAmong(
+                  properties.map(({ name }) => name),
+                  index,
+                )}
+                required={Boolean(property.description)}
                 value={property.name}
                 onChange={({ target }) => change({ name: target.value })}
               />

@@ -28,6 +28,10 @@ export type Field<T = Values> = Input & {
   /** Under "More settings". */
   advanced?: boolean;
   when?: (values: Values) => unknown;
+  /** Returns why the field can't be changed, if it can't. That replaces its hint. */
+  locked?: (values: Values) => string | false | undefined;
+  /** Returns the names in a list that can't be removed. */
+  fixed?: (values: Values) => readonly string[];
 } & (
     | { name: keyof T & Under<"field">; label?: Key }
     | { name: (keyof T & string) | ""; label: Key | { text: string } }

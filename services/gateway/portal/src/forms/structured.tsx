@@ -1,10 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { Plus, X } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { uploadAttachment } from "~/api/files";
 import { t } from "~/text";
 import { Button, IconButton } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
+import { useLatest } from "~/ui/useLatest";
 import type { InputProps } from "./fields";
 
 /** What is being typed may not be a value yet. It is kept until the value changes from outside. */
@@ -48,6 +49,13 @@ export function JsonInput({ value, onChange, ...rest }: InputProps<unknown>) {
   );
 }
 
+/** Returns the ref of a name's input, which is invalid if an earlier row has that name and would be lost. */
+export function uniqueAmong(names: string[], index: number) {
+  const isRepeated = names.slice(0, index).some((name) => name && name === names[index]);
+  return (input: HTMLInputElement | null) =>
+    input?.setCustomValidity(isRepeated ? t("form.name_repeated") : "");
+}
+
 export function Pairs({ value, onChange }: InputProps<Record<string, string>>) {
   const [pairs, keep] = useDraft(value, (each): [string, string][] => Object.entries(each));
   const set = (next: [string, string][]) => {
@@ -63,6 +71,11 @@ export function Pairs({ value, onChange }: InputProps<Record<string, string>>) {
             className="input"
             aria-label={t("field.name")}
             placeholder={t("field.name")}
+            ref={uniqueAmong(
+              pairs.map(([each]) => each),
+              index,
+            )}
+            required={Boolean(text)}
             value={name}
             onChange={({ target }) => set(pairs.with(index, [target.value, text]))}
           />
@@ -83,18 +96,36 @@ export function Pairs({ value, onChange }: InputProps<Record<string, string>>) {
   );
 }
 
-/** Its value is an attachment's id. */
+/** Its value is an attachment's id. It is invalid while the file that it shows is not that attachment. */
 export function FileInput({ value, onChange, ...rest }: InputProps<string>) {
-  const upload = useMutation({ mutationFn: uploadAttachment, onSuccess: ({ id }) => onChange(id) });
+  const element = useRef<HTMLInputElement>(null);
+  const latestOnChange = useLatest(onChange);
+  const upload = useMutation({ mutationFn: uploadAttachment });
+  const choose = (file?: File) => {
+    onChange("");
+    // A callback that is given here runs only for the latest upload.
+    if (file) upload.mutate(file, { onSuccess: ({ id }) => latestOnChange.current(id) });
+    else upload.reset();
+  };
+  const remove = () => {
+    if (element.current) element.current.value = "";
+    choose();
+  };
   return (
     <>
-      <input
-        {...rest}
-        ref={(input) => input?.setCustomValidity(upload.isPending ? t("state.uploading") : "")}
-        type="file"
-        className="input file:mr-3 file:font-medium file:text-accent"
-        onChange={({ target }) => target.files?.[0] && upload.mutate(target.files[0])}
-      />
+      <div className="flex gap-1">
+        <input
+          {...rest}
+          ref={(input) => {
+            element.current = input;
+            input?.setCustomValidity(upload.isPending ? t("state.uploading") : (upload.error?.message ?? ""));
+          }}
+          type="file"
+          className="input file:mr-3 file:font-medium file:text-accent"
+          onChange={({ target }) => choose(target.files?.[0])}
+        />
+        {!upload.isIdle && <IconButton icon={X} label={t("action.remove")} onClick={remove} />}
+      </div>
       <Problem error={upload.error} />
     </>
   );

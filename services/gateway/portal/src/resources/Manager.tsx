@@ -1,10 +1,10 @@
 /** The list and the form of any kind of resource. */
 import { Link, useBlocker, useNavigate, useSearch } from "@tanstack/react-router";
 import { Check, type LucideIcon, Plus } from "lucide-react";
-import { type ReactNode, useMemo, useRef, useState } from "react";
+import { type ReactNode, useState } from "react";
 import { type Got, type Schemas, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
-import { create, type Kind, remove, update, useResource, useResources } from "~/api/resources";
+import { create, type Kind, remove, useResource, useResources } from "~/api/resources";
 import { Fields } from "~/forms/Fields";
 import { type Field, named, type Values } from "~/forms/fields";
 import { t } from "~/text";
@@ -13,6 +13,8 @@ import { DeleteButton, Form } from "~/ui/Dialog";
 import { Empty, Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { type Column, Table } from "~/ui/Table";
+import { ConflictNotice } from "./ConflictNotice";
+import { useEdits } from "./useEdits";
 
 const AT_ONCE = 100;
 
@@ -117,27 +119,32 @@ type FormProps<K extends Kind> = {
   onDeleted: () => unknown;
 };
 
+/** The API gives a new resource its default readers if it has none, so an emptied list names its owner. */
+function withReaders<Resource extends object>(
+  resource: Resource,
+  blank: Resource | undefined,
+  owner: string,
+) {
+  const hasReaders = (each?: { readers?: string[] }) => Boolean(each?.readers?.length);
+  return hasReaders(blank) && !hasReaders(resource) ? { ...resource, readers: [owner] } : resource;
+}
+
 export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDeleted }: FormProps<K>) {
   const { kind, permission, blank, fields, Aside, prepare = (typed: Schemas[K]) => typed } = managed;
   const me = useMe();
   const stored = saved as Common | undefined;
-  // Only the fields that were changed, so that saving keeps what someone else has done to the others.
-  const [edited, setEdited] = useState<Schemas[K]>();
-  const typed = useMemo(() => ({ ...(saved ?? blank), ...edited }) as Schemas[K], [saved, blank, edited]);
-  const edit = (next: Schemas[K]) => {
-    const changes = Object.entries(next).filter(([name, value]) => value !== (typed as Values)[name]);
-    setEdited({ ...edited, ...Object.fromEntries(changes) } as Schemas[K]);
-  };
-  const sent = useRef(edited); // what is typed while a save is under way must stay
+  const edits = useEdits(kind, saved as Values | undefined, blank);
+  const { changes: edited, conflict } = edits;
+  const typed = edits.typed as Schemas[K];
   const save = useAction(
-    () => {
-      sent.current = edited;
-      return saved
-        ? update(kind, prepare(typed), Object.keys(edited ?? {}).join() || "name")
-        : create(kind, prepare(typed));
-    },
-    (result) => saved || onCreated?.((result as Common).name),
-    () => setEdited((now) => (now === sent.current ? undefined : now)),
+    async () => ({
+      sent: edited,
+      result: await (saved
+        ? edits.save((values) => prepare(values as Schemas[K]))
+        : create(kind, withReaders(prepare(typed), blank, me.principal))),
+    }),
+    ({ result }) => saved || onCreated?.((result as Common).name),
+    ({ sent, result }) => result && edits.forget(sent),
   );
   useBlocker({ disabled: !edited, shouldBlockFn: () => !confirm(t("form.leave")) });
   const mayEdit = me.may(permission) && (!stored || me.mayEdit(stored));
@@ -148,9 +155,10 @@ export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDele
           <Fields
             fields={saved ? fields : [managed.name ?? (named as Field<Schemas[K]>), ...fields]}
             values={typed}
-            onChange={edit}
+            onChange={edits.edit}
           />
         </fieldset>
+        {conflict && <ConflictNotice conflict={conflict} fields={fields as Field[]} />}
         <Problem error={save.error} />
         {mayEdit && (
           <div className="flex items-center gap-3">

@@ -1,18 +1,27 @@
 import clsx from "clsx";
 import { Trash2, X } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useId, useRef, useState } from "react";
+import { createPortal } from "react-dom";
 import { useAction } from "~/api/client";
 import { t } from "~/text";
+import { spendClick } from "./clicks";
 import { Button, IconButton } from "./controls";
 import { Problem } from "./Problem";
+import { finishTyping } from "./typing";
+import { useLatest } from "./useLatest";
 
 type Props = { title: string; onClose: () => void; wide?: boolean; children: ReactNode };
 
-const showModal = (dialog: HTMLDialogElement | null) => dialog?.showModal();
+function showModal(dialog: HTMLDialogElement | null) {
+  if (!dialog) return;
+  spendClick(); // the second half of a double click must not confirm it
+  dialog.showModal();
+}
 
+/** It is drawn at the end of the page, since a form in it would not work inside another form. */
 export function Dialog({ title, onClose, wide, children }: Props) {
   const id = useId();
-  return (
+  return createPortal(
     <dialog
       ref={showModal}
       aria-labelledby={id}
@@ -32,7 +41,8 @@ export function Dialog({ title, onClose, wide, children }: Props) {
         className="absolute top-3.5 right-3.5"
         onClick={(event) => event.currentTarget.closest("dialog")?.close()}
       />
-    </dialog>
+    </dialog>,
+    document.body,
   );
 }
 
@@ -64,6 +74,7 @@ export function FormDialog<Result>({ submit, act, onDone, danger, children, ...d
   );
 }
 
+/** Calls `onSubmit` once what was typed has become values, and only if they are valid. */
 export function Form({
   onSubmit,
   className,
@@ -73,13 +84,24 @@ export function Form({
   className?: string;
   children: ReactNode;
 }) {
+  const latestOnSubmit = useLatest(onSubmit);
+  const isFinishing = useRef(false);
+  const submit = async (form: HTMLFormElement) => {
+    if (isFinishing.current) return;
+    spendClick();
+    isFinishing.current = true;
+    const isValid = await finishTyping(form);
+    isFinishing.current = false;
+    if (isValid && form.isConnected) latestOnSubmit.current();
+  };
   return (
     <form
+      noValidate
       className={className ?? "flex min-w-0 flex-col gap-4"}
       onSubmit={(event) => {
         event.preventDefault();
         event.stopPropagation(); // React passes it on even from a dialog
-        onSubmit();
+        submit(event.currentTarget);
       }}
     >
       {children}
@@ -94,6 +116,8 @@ type DeleteProps = {
   label?: string;
   warning?: string;
   compact?: boolean;
+  /** What else the dialog says, before the warning. */
+  children?: ReactNode;
 };
 
 export function DeleteButton({
@@ -103,6 +127,7 @@ export function DeleteButton({
   label = t("action.delete"),
   warning,
   compact,
+  children,
 }: DeleteProps) {
   const [isOpen, setOpen] = useState(false);
   const done = () => {
@@ -127,6 +152,7 @@ export function DeleteButton({
           onDone={done}
           onClose={() => setOpen(false)}
         >
+          {children}
           <p className="text-dim">{warning ?? t("action.final")}</p>
         </FormDialog>
       )}

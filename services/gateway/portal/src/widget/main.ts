@@ -1,4 +1,5 @@
 /** The chat widget: `<script src="…/widget.js" data-key="…" async>`. */
+import { ignoreRepeatedClicks, spendClick } from "~/ui/clicks";
 import { newChat } from "./chat";
 import { element, turnView } from "./view";
 import styles from "./widget.css?inline";
@@ -51,6 +52,7 @@ function draw() {
 }
 
 function show(isOpen: boolean) {
+  spendClick(); // the panel opens with Send where the launcher was
   panel.hidden = !isOpen;
   launcher.hidden = isOpen;
   launcher.ariaExpanded = String(isOpen);
@@ -60,6 +62,7 @@ function show(isOpen: boolean) {
 
 function submit(event: Event) {
   event.preventDefault();
+  spendClick(); // Send turns into Stop under the pointer
   if (chat.isBusy()) return chat.stop();
   if (question.value.trim()) chat.ask(question.value.trim());
   question.value = "";
@@ -71,6 +74,7 @@ function mount() {
   sheet.replaceSync(styles); // a page's Content-Security-Policy may forbid a style element
   root.adoptedStyleSheets = [sheet];
   root.append(launcher, panel);
+  ignoreRepeatedClicks(root);
   if (color) host.style.setProperty("--accent", color);
   if (greeting) thread.append(element("p", {}, greeting));
   document.body.append(host);
