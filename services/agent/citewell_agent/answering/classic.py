@@ -1,5 +1,6 @@
 """The classic mode: search once, then answer from what was found."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 from citewell.errors import FailedPrecondition
@@ -22,6 +23,7 @@ from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult
 from citewell_common.models.chat import Prompt
 from citewell_common.rpc.stubs import RetrievalStub
+from citewell_common.sources import hashes_in, restore, withhold
 
 _FROM_SOURCES = f"""\
 Answer from the numbered sources that come with the question, in the language of the question. \
@@ -41,6 +43,8 @@ class ClassicMode:
         if not task.in_workflow:
             sources = await self._find(step, numbered=True)
             step.outbox.add(RunEvent(sources=Sources(sources=sources)))
+        elif task.sources:
+            sources = await self._given(step)
         elif task.agent.collections and not step.rounds:  # the workflow service has to number them first
             return StepResult(memo=Memo(sources=await self._find(step, numbered=False)), usage=step.usage)
         else:
@@ -48,7 +52,7 @@ class ClassicMode:
         if not (await step.model).provider:
             return _quoting(step, sources)
         opening = await opening_of(step, self.attachments, whole_history=True)
-        if task.agent.collections:
+        if task.agent.collections or task.sources:
             shown = joined(map(presented, sources)) or "The search found no sources."
             prompt = Prompt(
                 instructions(task, _FROM_SOURCES),
@@ -57,6 +61,14 @@ class ClassicMode:
         else:
             prompt = Prompt(instructions(task), opening.then(task.question))
         return await as_answer(step, await ask_for_answer(step, prompt), sources)
+
+    async def _given(self, step: Step) -> list[Source]:
+        """Return the sources that a workflow gave the task, as far as the caller may still read them."""
+        sources = deepcopy(list(step.task.sources))
+        await self.snapshots.keep(step.caller, [source for source in sources if source.text])
+        withhold(sources)
+        restore(sources, await self.snapshots.open(step.caller, hashes_in([sources])))
+        return sources
 
     async def _find(self, step: Step, *, numbered: bool) -> list[Source]:
         found = await self._search(step)

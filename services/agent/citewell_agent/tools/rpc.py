@@ -89,7 +89,8 @@ class ToolService:
             functions = await self.offers.of_tool(caller, request.tool, request.lender_id)
         except NeedsAuthorization as need:
             return PrepareCallResponse(approval=need.as_approval())
-        if (await self.remote.find(caller, request.tool, request.lender_id)).spec.get("workflow"):
+        tool = self.remote.store.spec_of(await self.remote.find(caller, request.tool, request.lender_id))
+        if tool.HasField("workflow"):
             raise InvalidArgument(f"tool {request.tool!r} is a workflow; run that with a workflow node")
         wanted = chosen([request.operation] * bool(request.operation), [each.operation for each in functions])
         if len(wanted) != 1:
@@ -98,7 +99,7 @@ class ToolService:
             )
         name = next(each.offer.name for each in functions if each.operation == wanted[0])
         [call] = calls_from([ToolCallPart(name, request.arguments.text)], functions, unattended=False)
-        return PrepareCallResponse(call=call)
+        return PrepareCallResponse(call=call, acts_as_caller=tool.auth.type == AUTH_TYPE_OAUTH)
 
     async def review_call(self, caller: Caller, request: ReviewCallRequest) -> ReviewCallResponse:
         try:
