@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from citewell.errors import FailedPrecondition
 from citewell.v1.audit_pb2 import AuditEntry
 
+ACTIONS_ON_FILES = ("document.", "passage.", "table.")
+_MAY_BE_WITHHELD = (*ACTIONS_ON_FILES, "audit.export")
+
 
 def hash_of(entry: AuditEntry) -> str:
     fields = [
@@ -17,14 +20,23 @@ def hash_of(entry: AuditEntry) -> str:
 
 
 def checked_end_of(entries: Iterable[AuditEntry]) -> AuditEntry:
-    """The last of a whole chain. Raises `FailedPrecondition` at the first break."""
+    """Return the last entry of a whole chain. Raises `FailedPrecondition` at the first break.
+
+    A withheld entry can't be hashed again, so only its links to its neighbours are checked.
+    """
     last = AuditEntry()
     for entry in entries:
         if entry.sequence != last.sequence + 1:
             raise FailedPrecondition(
                 f"entry {last.sequence + 1} is missing; a filtered export can't be checked"
             )
-        if entry.hash != hash_of(entry) or entry.previous_hash != last.hash:
+        if not _is_intact(entry) or entry.previous_hash != last.hash:
             raise FailedPrecondition(f"the chain is broken at entry {entry.sequence}")
         last = entry
     return last
+
+
+def _is_intact(entry: AuditEntry) -> bool:
+    if entry.withheld:
+        return entry.action.startswith(_MAY_BE_WITHHELD) and not (entry.id or entry.target or entry.details)
+    return entry.hash == hash_of(entry)

@@ -44,7 +44,7 @@ from citewell_common.internal.v1.identity_pb2 import (
 from citewell_identity import deletions
 from citewell_identity.accounts.callers import Tokens, account_with, as_caller
 from citewell_identity.accounts.subjects import Subjects
-from citewell_identity.audit import chain
+from citewell_identity.audit import chain, file_names
 from citewell_identity.erasures import Erasures
 from citewell_identity.keys import storage, visitors
 from citewell_identity.limits import usage
@@ -137,6 +137,8 @@ class IdentityService:
         for workspace in {record.workspace_id for record in request.records}:
             records = [record for record in request.records if record.workspace_id == workspace]
             async with self.database.transaction() as transaction:
+                if files := [record.file_audience for record in records if record.HasField("file_audience")]:
+                    await file_names.store_audiences(transaction, UUID(workspace), files)
                 if entries := [record.audit for record in records if record.HasField("audit")]:
                     await chain.append(transaction, UUID(workspace), entries)
                 if calls := [record for record in records if record.HasField("spending")]:

@@ -231,3 +231,17 @@ deletions = Table(
     timestamp("due_time"),
     Index("deletions_due", "due_time"),
 )
+
+# Who may see each file's name in the audit log, by the target that entries have for it.
+file_names = Table(
+    "file_names",
+    metadata,
+    Column("workspace_id", Uuid, primary_key=True),
+    Column("target", Text, primary_key=True),
+    required("target_key", Text),
+    required("name", Text),
+    required("name_key", Text),
+    required("audience", ARRAY(Uuid)),
+    timestamp("update_time"),
+    Index("file_names_by_name", "name_key", postgresql_using="hash"),
+)

@@ -43,7 +43,7 @@ def list_entries(
         show_json({"audit_entries": found})
         return
     rows = (
-        (f"{each.create_time.ToDatetime():%F %T}", each.actor, each.action, each.target, _details(each))
+        (f"{each.create_time.ToDatetime():%F %T}", each.actor, each.action, _target(each), _details(each))
         for each in found
     )
     show_table(("TIME (UTC)", "ACTOR", "ACTION", "TARGET", "DETAILS"), rows)
@@ -71,14 +71,25 @@ def verify(
     file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
 ) -> None:
     """Check the chain of a whole export in JSON Lines, with no server."""
+    withheld: list[int] = []
+
+    def noting_withheld(entries: Iterable[AuditEntry]) -> Iterator[AuditEntry]:
+        for entry in entries:
+            if entry.withheld:
+                withheld.append(entry.sequence)
+            yield entry
+
     with file.open(encoding="utf-8-sig", errors="replace") as lines:
-        last = checked_end_of(_entries_in(lines))
+        last = checked_end_of(noting_withheld(_entries_in(lines)))
     if not last.sequence:
         raise InvalidArgument(f"{file} has no entries")
     if as_json:
-        show_json({"entries": last.sequence, "hash": last.hash})
-    else:
-        show(f"The chain is whole. Entry {last.sequence}, the last, has the hash {last.hash}")
+        show_json({"entries": last.sequence, "hash": last.hash, "withheld": withheld})
+        return
+    show(f"The chain is whole. Entry {last.sequence}, the last, has the hash {last.hash}")
+    if withheld:
+        numbers = brief(", ".join(map(str, withheld)), 200)
+        show(f"These entries are withheld, so only their place in the chain was checked: {numbers}")
 
 
 def _entries_in(lines: Iterable[str]) -> Iterator[AuditEntry]:
@@ -90,6 +101,10 @@ def _entries_in(lines: Iterable[str]) -> Iterator[AuditEntry]:
                 f"line {number} is no entry of an export in JSON Lines and UTF-8: {error}"
             ) from None
         yield from entries
+
+
+def _target(entry: AuditEntry) -> str:
+    return "(withheld)" if entry.withheld else entry.document or entry.target
 
 
 def _details(entry: AuditEntry) -> str:

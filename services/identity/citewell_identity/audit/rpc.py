@@ -22,6 +22,7 @@ from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import scoped
 from citewell_common.spreadsheets import as_csv
 from citewell_identity.audit.chain import search_key
+from citewell_identity.audit.file_names import as_seen_by, has_target, is_path
 from citewell_identity.tables import audit_log
 
 _ENTRIES_A_PIECE = 500
@@ -36,6 +37,8 @@ _COLUMNS = (
     "id",
     "previous_hash",
     "hash",
+    "document",
+    "withheld",
 )
 
 
@@ -46,17 +49,20 @@ class AuditService:
     async def list_audit_entries(
         self, caller: Caller, request: ListAuditEntriesRequest
     ) -> ListAuditEntriesResponse:
-        order = [audit_log.c.create_time, audit_log.c.id]
+        order = [audit_log.c.create_time, audit_log.c.sequence]  # a page token must not hold a withheld id
         rows, token = await fetch_page(
             self.database, _filtered(caller, request), request, order, descending=True
         )
-        return ListAuditEntriesResponse(audit_entries=[row.entry for row in rows], next_page_token=token)
+        entries = await as_seen_by(self.database, caller, [row.entry for row in rows])
+        return ListAuditEntriesResponse(audit_entries=entries, next_page_token=token)
 
     async def export_audit_entries(
         self, caller: Caller, request: ExportAuditEntriesRequest
     ) -> AsyncIterator[FilePiece]:
         async with self.database.transaction() as transaction:
             asked = {name: str(value) for name, value in to_json(request, sparse=True).items()}
+            if is_path(request.target):
+                asked["target"] = "a path"  # which other readers of the log may not be allowed to see
             await audit(
                 transaction, caller, "audit.export", "", **{f"by_{name}": asked[name] for name in asked}
             )
@@ -67,7 +73,8 @@ class AuditService:
             yield FilePiece(name="audit.jsonl")
         query, last = _filtered(caller, request).order_by(audit_log.c.sequence).limit(_ENTRIES_A_PIECE), 0
         while rows := await self.database.all(query.where(audit_log.c.sequence > last)):
-            entries, last = [row.entry for row in rows], rows[-1].sequence
+            entries = await as_seen_by(self.database, caller, [row.entry for row in rows])
+            last = rows[-1].sequence
             yield FilePiece(content=(_table(entries) if is_csv else _lines(entries)).encode())
 
 
@@ -82,7 +89,7 @@ def _filtered(
     if action := search_key(request.action.strip()):
         query = query.where((log.action == action) | log.action.startswith(f"{action}.", autoescape=True))
     if request.target:
-        query = query.where(log.target_key == search_key(request.target))
+        query = query.where(has_target(caller, request.target))
     if request.HasField("start_time"):
         query = query.where(log.create_time >= request.start_time.ToDatetime(UTC))
     if request.HasField("end_time"):

@@ -9,13 +9,13 @@ from sqlalchemy import delete, func, select, update
 
 from citewell.errors import InvalidArgument
 from citewell.v1.passages_pb2 import ListPassagesRequest, ListPassagesResponse, Passage, UpdatePassageRequest
-from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.resources.changes import changed_fields, merged, writable_fields
 from citewell_retrieval.collections import Collections
+from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.lookup import readable_document
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.search.scope import Scope, readable_collections
@@ -70,10 +70,9 @@ class PassageService:
             await transaction.execute(
                 update(documents).where(documents.c.id == row.document_id).values(stale)
             )
-            target = f"{collection.name}/{row.path}"
-            await audit(
-                transaction, caller, "passage.update", target, passage=passage.id, fields=", ".join(changed)
-            )
+            document = (await transaction.execute(select(documents).where(documents.c.id == row.document_id))).one()
+            details = {"passage": passage.id, "fields": ", ".join(changed)}
+            await audit_documents(transaction, caller, collection.name, "passage.update", [document], **details)
         self.on_queued()
         await self._until_indexed(row.document_id)
         return passage

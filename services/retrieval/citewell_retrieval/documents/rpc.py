@@ -30,7 +30,6 @@ from citewell.v1.documents_pb2 import (
     UploadDocumentRequest,
 )
 from citewell.v1.files_pb2 import FilePiece
-from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
@@ -42,6 +41,7 @@ from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import may_delete
 from citewell_retrieval.access import in_audience
 from citewell_retrieval.collections import Collections
+from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
 from citewell_retrieval.documents.fetching import download, path_for
 from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
@@ -196,7 +196,7 @@ class DocumentService:
         )
         async with self.database.transaction() as transaction:
             await remove_documents(transaction, documents.c.id == row.id)
-            await audit(transaction, caller, "document.delete", f"{collection.name}/{row.path}")
+            await audit_documents(transaction, caller, collection.name, "document.delete", [row])
         return Empty()
 
     async def _destination(

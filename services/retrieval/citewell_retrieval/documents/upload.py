@@ -18,13 +18,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
-from citewell_common.audit import audit, audit_all, audit_entry
+from citewell_common.audit import audit_all
 from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found, scoped
 from citewell_common.resources.table import resources
 from citewell_retrieval.access import audience_of, in_audience, may_read_passages
+from citewell_retrieval.documents.auditing import announce_audiences, audit_documents, document_entry
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.removal import discard
 from citewell_retrieval.tables import FAILED, PENDING, READY, discarded, documents
@@ -155,9 +156,9 @@ class Uploads:
                 statement.values(keywords_stale=True, update_time=func.now()).returning(documents)
             )
             if row := result.first():
-                target = f"{destination.collection.name}/{row.path}"
-                await audit(
-                    transaction, destination.caller, "document.update", target, fields=", ".join(changes)
+                caller, collection = destination.caller, destination.collection.name
+                await audit_documents(
+                    transaction, caller, collection, "document.update", [row], fields=", ".join(changes)
                 )
             return row
 
@@ -222,9 +223,7 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
         rows += await transaction.execute(replacement.returning(documents))
     if new:
         rows += await transaction.execute(insert(documents).returning(documents), new)
-    entries = [
-        audit_entry(caller, "document.upload", f"{collection.name}/{row.path}", sha256=row.sha256)
-        for row in rows
-    ]
+    await announce_audiences(transaction, caller.workspace, collection.name, rows)
+    entries = [document_entry(caller, collection.name, "document.upload", row, sha256=row.sha256) for row in rows]
     await audit_all(transaction, caller, entries)
     return rows

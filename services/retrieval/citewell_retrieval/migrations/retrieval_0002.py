@@ -1,9 +1,22 @@
-"""Edits of passages that hold everywhere, and the state of documents that a connector has closed."""
+"""Edits that hold everywhere, documents that a connector has closed, and file names in the audit log."""
+
+from uuid import uuid4
 
 from alembic import op
+from sqlalchemy import text
+
+from citewell_common.internal.v1.identity_pb2 import FileAudience, Record
 
 revision = "retrieval_0002"
 down_revision = "retrieval_0001"
+
+_BATCH = text("""
+    SELECT documents.id, documents.workspace_id, documents.update_time, name || '/' || path AS name,
+        CASE WHEN documents.readers = '{}' THEN ARRAY[documents.workspace_id]
+            ELSE documents.readers || documents.owner_id END AS audience
+    FROM documents JOIN resources ON resources.id = collection_id
+    WHERE documents.id > CAST(:after AS uuid) ORDER BY documents.id LIMIT 5000
+""")
 
 
 def upgrade() -> None:
@@ -16,7 +29,8 @@ def upgrade() -> None:
     op.execute("""
         ALTER TABLE passages
             ADD edited boolean NOT NULL DEFAULT false,
-            ADD shift integer NOT NULL DEFAULT 0
+            ADD shift integer NOT NULL DEFAULT 0,
+            ADD growth integer NOT NULL DEFAULT 0
     """)
     op.execute("""
         CREATE TABLE lapsed_edits (
@@ -37,3 +51,20 @@ def upgrade() -> None:
         UPDATE documents SET edits_stale = true, keywords_stale = true
         WHERE id IN (SELECT document_id FROM passages WHERE edited OR disabled)
     """)
+    _announce_audiences()
+
+
+def _announce_audiences() -> None:
+    """Tell the audit log who may see each name. Until it knows, it withholds the names that 0.1.0 wrote."""
+    connection = op.get_bind()
+    after = "00000000-0000-0000-0000-000000000000"
+    while documents := connection.execute(_BATCH, {"after": after}).all():
+        rows = []
+        for document in documents:
+            file = FileAudience(
+                name=document.name, audience=map(str, document.audience), time=document.update_time
+            )
+            record = Record(id=str(uuid4()), workspace_id=str(document.workspace_id), file_audience=file)
+            rows.append({"record": record.SerializeToString()})
+        connection.execute(text("INSERT INTO outbox (record) VALUES (:record)"), rows)
+        after = str(documents[-1].id)

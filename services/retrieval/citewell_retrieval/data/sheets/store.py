@@ -14,12 +14,12 @@ from sqlalchemy.dialects.postgresql import insert
 from citewell.codec import enum_name
 from citewell.errors import Aborted, FailedPrecondition
 from citewell.v1.tables_pb2 import Catalog, Reading, Table
-from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_retrieval.data import child
 from citewell_retrieval.data.names import distinct, sql_name
+from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key, tables_folder
 from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.parsing.content import File, UnreadableFile
@@ -91,13 +91,15 @@ class Sheets:
             await transaction.execute(
                 update(documents).where(documents.c.id == document.id).values(warnings=warnings)
             )
-            target = f"{stored.table.collection}/{document.path}"
-            await audit(
+            # A column's name is text from the document, so the log gets its number.
+            names = [each.name for each in stored.table.columns]
+            await audit_documents(
                 transaction,
                 caller,
+                stored.table.collection,
                 "table.settle",
-                target,
-                column=column,
+                [document],
+                column=str(names.index(column) + 1) if column else "",
                 reading=enum_name(Reading, reading),
             )
         await self.blobs.delete_all(document.folder)
@@ -129,4 +131,4 @@ def _name(stored: Sequence[StoredTable], collection: str) -> None:
     short = Counter(name_of(each, in_full=False) for each in stored)
     names = distinct(name_of(each, in_full=short[name_of(each, in_full=False)] > 1) for each in stored)
     for each, name in zip(stored, names, strict=True):
-        each.table.MergeFrom(Table(name=name, collection=collection, document=each.document.path))
+        each.table.MergeFrom(Table(name=name, collection=collection, document=each.document.path, origin=str(each.document.id)))
