@@ -71,9 +71,11 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
 
     limits = Limits(settings.parse_seconds, settings.parse_memory_mb)
     sheets = Sheets(database, blobs, limits)
-    drafter = Drafter(blobs, identity, tokenizer, limits, sheets)
+    drafter = Drafter(database, blobs, identity, tokenizer, limits, sheets)
     work = CollectionWork(
-        database, Ingestion(database, keywords, spaces, drafter), Upkeep(database, blobs, keywords, spaces)
+        database,
+        Ingestion(database, keywords, spaces, drafter),
+        Upkeep(database, blobs, keywords, spaces, sheets),
     )
     if at_once := settings.concurrent_ingestions:
         await start_worker(service, temporal, [IngestCollection], [work.ingest_batch], at_once)
@@ -110,7 +112,9 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         identity.admit,
         collections.handlers(),
         handlers_of(documents_pb2, documents),
-        handlers_of(passages_pb2, PassageService(database, collections, spaces, dispatcher.wake)),
+        handlers_of(
+            passages_pb2, PassageService(database, blobs, collections, spaces, sheets, dispatcher.wake)
+        ),
         handlers_of(model_checks_pb2, ModelChecks(identity)),
         handlers_of(search_pb2, search),
         handlers_of(tables_pb2, tables),

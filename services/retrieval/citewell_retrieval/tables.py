@@ -95,8 +95,9 @@ passages = Table(
     required("passage", Proto(Passage)),
     required("disabled", Boolean, default=False),
     required("edited", Boolean, server_default=false()),
-    # The stored `start` and `end` are places in the text as it was read. Earlier edits move them this far.
-    required("shift", Integer, server_default=text("0")),
+    # The stored `start` and `end` are places in the text as it was read. These move them to the edited text.
+    required("shift", Integer, server_default=text("0")),  # by the edits before it
+    required("growth", Integer, server_default=text("0")),  # by its own edit
     UniqueConstraint("document_id", "position"),
 )
 

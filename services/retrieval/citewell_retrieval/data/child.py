@@ -13,6 +13,7 @@ from citewell.v1.metrics_pb2 import Metric
 from citewell.v1.tables_pb2 import Catalog, Table
 from citewell_retrieval.data.databases.address import Address
 from citewell_retrieval.data.rows import SECONDS, Rows, Statement
+from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.child import Limits, in_child
 from citewell_retrieval.parsing.content import File, UnreadableFile
 
@@ -21,10 +22,10 @@ _FOR_QUERIES = Limits(SECONDS + 2, 2048, "the query", CapacityLimiter(4))
 
 
 async def load_sheets(
-    limits: Limits, ending: str, file: File, settled: Mapping[str, Any]
+    limits: Limits, ending: str, file: File, settled: Mapping[str, Any], text: EditedText
 ) -> tuple[list[tuple[Table, bytes]], list[str]]:
     """Each table with its Parquet file, and warnings. Raises `UnreadableFile`."""
-    return await in_child(limits, _call, "sheets.loading.load", ending, file, settled)
+    return await in_child(limits, _call, "sheets.loading.load", ending, file, settled, text)
 
 
 async def plan(

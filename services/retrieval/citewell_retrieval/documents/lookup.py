@@ -31,10 +31,12 @@ async def find_documents(
     return [found[path] for path in wanted]
 
 
-async def readable_document(database: Database, caller: Caller, collection: str, path: str) -> Row:
-    """One whose content the caller may read."""
+async def readable_document(
+    database: Database, caller: Caller, collection: str, path: str
+) -> tuple[Row, Row]:
+    """Return a collection, and a document in it whose content the caller may read."""
     [found] = await readable_collections(database, caller, [collection])
     row = await find_document(database, caller, found, path)
     if not row.readable:
         raise FailedPrecondition(f"document {path!r} is {row.status}, and has no text yet")
-    return row
+    return found, row

@@ -1,81 +1,153 @@
-"""Listing and editing passages."""
+"""Listing, locating and editing passages."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import delete, func, select, update
+from google.protobuf.empty_pb2 import Empty
+from sqlalchemy import ColumnElement, LargeBinary, delete, exists, func, literal, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument
-from citewell.v1.passages_pb2 import ListPassagesRequest, ListPassagesResponse, Passage, UpdatePassageRequest
+from citewell.v1.passages_pb2 import (
+    DismissLapsedEditsRequest,
+    ListPassagesRequest,
+    ListPassagesResponse,
+    LocatePassageRequest,
+    Passage,
+    PassageLocation,
+    UpdatePassageRequest,
+)
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database
+from citewell_common.blobs import Blobs
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.resources.changes import changed_fields, merged, writable_fields
+from citewell_common.text import cut
+from citewell_retrieval.access import may_read_hidden
 from citewell_retrieval.collections import Collections
+from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.lookup import readable_document
+from citewell_retrieval.editing.store import (
+    LAPSED_WARNING,
+    edited_text,
+    lock_for_editing,
+    overrides_file,
+    store_shifts,
+)
 from citewell_retrieval.models.spaces import Spaces
+from citewell_retrieval.search.hits import cited_text, placed
 from citewell_retrieval.search.scope import Scope, readable_collections
-from citewell_retrieval.tables import IS_STALE, PASSAGES_WITH_DOCUMENTS, documents, passages
+from citewell_retrieval.tables import IS_STALE, PASSAGES_WITH_DOCUMENTS, documents, lapsed_edits, passages
 
 _INDEXING_SECONDS = 10  # the reply waits this long for the edit to be searchable
+_CONTEXT_CHARACTERS = 3000  # about a screen on either side of a cited passage
+_MAX_LAPSED_SHOWN = 500
 
 
 @dataclass(frozen=True)
 class PassageService:
     database: Database
+    blobs: Blobs
     collections: Collections
     spaces: Spaces
+    sheets: Sheets
     on_queued: Callable[[], None]
 
     async def list_passages(self, caller: Caller, request: ListPassagesRequest) -> ListPassagesResponse:
-        document = await readable_document(self.database, caller, request.collection, request.path)
+        collection, document = await readable_document(
+            self.database, caller, request.collection, request.path
+        )
+        is_editor = may_read_hidden(caller, collection)
         query = scoped(passages, caller).where(passages.c.document_id == document.id)
+        if not is_editor:
+            query = query.where(~passages.c.disabled)
         rows, token = await fetch_page(self.database, query, request, [passages.c.position])
-        return ListPassagesResponse(passages=[row.passage for row in rows], next_page_token=token)
+        response = ListPassagesResponse(passages=map(placed, rows), next_page_token=token)
+        response.may_download = is_editor or not await overrides_file(self.database, self.blobs, document)
+        if is_editor and not request.page_token:
+            lapsed = scoped(lapsed_edits, caller).where(*_lapsed_for(caller, document))
+            latest = lapsed.order_by(lapsed_edits.c.create_time.desc()).limit(_MAX_LAPSED_SHOWN)
+            response.lapsed_edits.extend(row.passage for row in await self.database.all(latest))
+        return response
+
+    async def locate_passage(self, caller: Caller, request: LocatePassageRequest) -> PassageLocation:
+        collection, document = await readable_document(
+            self.database, caller, request.collection, request.path
+        )
+        text = await edited_text(self.database, self.blobs, document)
+        location = PassageLocation(
+            matches_file=not text.overrides,
+            may_download=not text.overrides or may_read_hidden(caller, collection),
+        )
+        if passage := await self._cited_passage(document, request):
+            location.is_current = True
+            location.before = _last(text.between(0, passage.start))
+            location.after = cut(text.between(passage.end), _CONTEXT_CHARACTERS)
+        return location
 
     async def update_passage(self, caller: Caller, request: UpdatePassageRequest) -> Passage:
         collection = await self.collections.editable(caller, request.collection)
         scope = Scope(caller, await readable_collections(self.database, caller, [request.collection]))
-        query = select(passages, documents.c.path, documents.c.is_picture).select_from(
-            PASSAGES_WITH_DOCUMENTS
-        )
+        query = select(passages).select_from(PASSAGES_WITH_DOCUMENTS)
         query = query.where(scope.documents, passages.c.id == parse_id(request.passage.id, "passage"))
         spaces = await self.spaces.of_workspace(caller.workspace)
-        async with self.database.transaction() as transaction:
-            row = (await transaction.execute(query.with_for_update())).first()
-            if row is None:
+        if not (row := await self.database.first(query)):
+            raise not_found("passage", request.passage.id)
+        async with self.sheets.transaction() as (transaction, rebuild):
+            document = await lock_for_editing(transaction, row.document_id)
+            if not (row := (await transaction.execute(query)).first()):
                 raise not_found("passage", request.passage.id)
-            passage: Passage = row.passage
-            wanted = merged(passage, request.passage, request.update_mask)
-            if not (changed := changed_fields(passage, wanted)):
-                return passage
-            if not (wanted.text.strip() or row.is_picture):
-                raise InvalidArgument("text is blank; to switch the passage off, set disabled")
-            for name in writable_fields(passage):
-                passage.ClearField(name)  # type: ignore[arg-type]
-            passage.MergeFrom(wanted)
-            passage.edited |= changed != ["disabled"]
-            await transaction.execute(
-                update(passages)
-                .where(passages.c.id == row.id)
-                .values(passage=passage, disabled=passage.disabled)
-            )
+            if not (changed := _merge(row.passage, request, is_picture=document.is_picture)):
+                return placed(row)
+            await _store(transaction, row)
             for space in spaces:
                 await transaction.execute(delete(space.table).where(space.table.c.passage_id == row.id))
-            stale = {"vectors_stale": True, "keywords_stale": True, "update_time": func.now()}
-            await transaction.execute(
-                update(documents).where(documents.c.id == row.document_id).values(stale)
+            text = await edited_text(transaction, self.blobs, document)
+            await store_shifts(transaction, document.id, text)
+            if "text" in changed or "disabled" in changed:
+                await rebuild(document, text)
+            details = {"passage": str(row.id), "fields": ", ".join(changed)}
+            await audit_documents(
+                transaction, caller, collection.name, "passage.update", [document], **details
             )
-            document = (await transaction.execute(select(documents).where(documents.c.id == row.document_id))).one()
-            details = {"passage": passage.id, "fields": ", ".join(changed)}
-            await audit_documents(transaction, caller, collection.name, "passage.update", [document], **details)
+            row = (await transaction.execute(query)).one()
         self.on_queued()
-        await self._until_indexed(row.document_id)
-        return passage
+        await self._until_indexed(document.id)
+        return placed(row)
+
+    async def dismiss_lapsed_edits(self, caller: Caller, request: DismissLapsedEditsRequest) -> Empty:
+        await self.collections.editable(caller, request.collection)
+        collection, document = await readable_document(
+            self.database, caller, request.collection, request.path
+        )
+        any_left = exists().where(lapsed_edits.c.document_id == document.id)
+        reviewed = update(documents).where(documents.c.id == document.id, ~any_left)
+        async with self.database.transaction() as transaction:
+            await lock_for_editing(transaction, document.id)
+            await transaction.execute(delete(lapsed_edits).where(*_lapsed_for(caller, document)))
+            await transaction.execute(
+                reviewed.values(warnings=func.array_remove(documents.c.warnings, LAPSED_WARNING))
+            )
+            await audit_documents(transaction, caller, collection.name, "passage.dismiss", [document])
+        return Empty()
+
+    async def _cited_passage(self, document: Row, request: LocatePassageRequest) -> Passage | None:
+        # Protobuf stores a string as plain UTF-8, so Postgres can narrow the passages down.
+        last_paragraph = literal(request.text.rpartition("\n\n")[2].encode(), LargeBinary)
+        query = select(passages.c.passage).where(
+            passages.c.document_id == document.id,
+            ~passages.c.disabled,
+            func.pg_catalog.position(passages.c.passage, last_paragraph) > 0,
+        )
+        candidates = (row.passage for row in await self.database.all(query.order_by(passages.c.position)))
+        alike = (
+            each for each in candidates if cited_text(each) == request.text and each.page == request.page
+        )
+        return max(alike, key=lambda each: each.headings == request.headings, default=None)
 
     async def _until_indexed(self, document_id: UUID) -> None:
         for _ in range(_INDEXING_SECONDS * 10):
@@ -84,3 +156,34 @@ class PassageService:
                 select(documents.c.id).where(documents.c.id == document_id, IS_STALE)
             ):
                 return
+
+
+def _merge(passage: Passage, request: UpdatePassageRequest, *, is_picture: bool) -> list[str]:
+    """Change the passage as the request asks, and return the names of the changed fields."""
+    wanted = merged(passage, request.passage, request.update_mask)
+    if not (changed := changed_fields(passage, wanted)):
+        return []
+    if not (wanted.text.strip() or is_picture):
+        raise InvalidArgument("text is blank; to switch the passage off, set disabled")
+    for name in writable_fields(passage):
+        passage.ClearField(name)  # type: ignore[arg-type]
+    passage.MergeFrom(wanted)
+    passage.edited |= changed != ["disabled"]
+    return changed
+
+
+async def _store(transaction: AsyncConnection, row: Row) -> None:
+    passage = row.passage
+    values = {"passage": passage, "disabled": passage.disabled, "edited": passage.edited}
+    await transaction.execute(update(passages).where(passages.c.id == row.id).values(values))
+    stale = {"vectors_stale": True, "keywords_stale": True, "update_time": func.now()}
+    await transaction.execute(update(documents).where(documents.c.id == row.document_id).values(stale))
+
+
+def _lapsed_for(caller: Caller, document: Row) -> tuple[ColumnElement[bool], ...]:
+    """A lapsed edit holds an older version's text, so it is only for those who could read that version."""
+    return lapsed_edits.c.document_id == document.id, lapsed_edits.c.audience.overlap(caller.subjects)
+
+
+def _last(text: str) -> str:
+    return text if len(text) <= _CONTEXT_CHARACTERS else f"…{text[-_CONTEXT_CHARACTERS:]}"

@@ -8,7 +8,7 @@ from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import case
 
 from citewell.codec import enum_name, enum_value
-from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument, PermissionDenied
 from citewell.v1.documents_pb2 import (
     BatchGetDocumentsRequest,
     BatchGetDocumentsResponse,
@@ -39,14 +39,15 @@ from citewell_common.egress import parsed_url
 from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import may_delete
-from citewell_retrieval.access import in_audience
+from citewell_retrieval.access import in_audience, may_read_hidden
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.auditing import audit_documents
-from citewell_retrieval.documents.blobs import FILE, TEXT, blob_key
+from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.fetching import download, path_for
 from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
 from citewell_retrieval.documents.upload import Destination, Uploads, checked_path, whole_file
+from citewell_retrieval.editing.store import edited_text, overrides_file
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
 from citewell_retrieval.parsing.formats import checked_ending
 from citewell_retrieval.search.keyword import KeywordIndex
@@ -162,15 +163,19 @@ class DocumentService:
         return BatchGetDocumentsResponse(documents=await self._present(caller, collection, rows))
 
     async def get_document_text(self, caller: Caller, request: GetDocumentTextRequest) -> DocumentText:
-        row = await readable_document(self.database, caller, request.collection, request.path)
-        text = (await self.blobs.get(blob_key(row.workspace_id, row.live_revision, TEXT))).decode()
+        _, row = await readable_document(self.database, caller, request.collection, request.path)
+        text = (await edited_text(self.database, self.blobs, row)).between()
         end = request.offset + (request.length or _DEFAULT_TEXT_LENGTH)
         return DocumentText(text=text[request.offset : end], total_length=len(text))
 
     async def download_document(
         self, caller: Caller, request: DownloadDocumentRequest
     ) -> AsyncIterator[FilePiece]:
-        row = await readable_document(self.database, caller, request.collection, request.path)
+        collection, row = await readable_document(self.database, caller, request.collection, request.path)
+        if not may_read_hidden(caller, collection) and await overrides_file(self.database, self.blobs, row):
+            raise PermissionDenied(
+                f"{row.path!r} has hidden or reworded passages, so only its editors may download the file"
+            )
         yield FilePiece(name=row.path)
         async for piece in self.blobs.stream(blob_key(row.workspace_id, row.live_revision, FILE)):
             yield FilePiece(content=piece)
@@ -233,6 +238,7 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
     if row.live_revision and set(row.audience).isdisjoint(caller.subjects):  # it is that of an older version
         shown["title"] = PurePosixPath(row.path).stem
     return Document(
+        id=str(row.id),
         collection=collection.name,
         status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),

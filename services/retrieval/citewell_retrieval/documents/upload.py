@@ -224,6 +224,8 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
     if new:
         rows += await transaction.execute(insert(documents).returning(documents), new)
     await announce_audiences(transaction, caller.workspace, collection.name, rows)
-    entries = [document_entry(caller, collection.name, "document.upload", row, sha256=row.sha256) for row in rows]
+    entries = [
+        document_entry(caller, collection.name, "document.upload", row, sha256=row.sha256) for row in rows
+    ]
     await audit_all(transaction, caller, entries)
     return rows

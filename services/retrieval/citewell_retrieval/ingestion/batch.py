@@ -95,7 +95,7 @@ class Ingestion:
     async def _embed(
         self, space: Space, embedder: Model, room: asyncio.Semaphore, drafts: list[Draft]
     ) -> None:
-        items = [item for draft in drafts for item in draft.items]
+        items = [item for draft in drafts for item in draft.searchable]
         rows: dict[UUID, list[VectorRow]] = {draft.document.id: [] for draft in drafts}
         for start in range(0, len(items), _EMBEDDED_BETWEEN_REPORTS):
             progress = _READING_SHARE + (1 - _READING_SHARE) * start / len(items)
@@ -119,7 +119,9 @@ class Ingestion:
         await self.keywords.add(
             entry
             for draft in drafts
-            for entry in keyword_entries(draft.document, draft.document.revision, draft.audience, draft.items)
+            for entry in keyword_entries(
+                draft.document, draft.document.revision, draft.audience, draft.searchable
+            )
         )
         all_spaces = await self.spaces.of_workspace(collection.workspace_id)
         async with self.database.transaction() as transaction:

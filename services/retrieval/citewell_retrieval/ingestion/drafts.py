@@ -11,19 +11,22 @@ from citewell.errors import NotFound
 from citewell.v1.models_pb2 import Model
 from citewell.v1.passages_pb2 import Passage
 from citewell_common.blobs import Blobs
-from citewell_common.database.connection import Row
+from citewell_common.database.connection import Database, Row
 from citewell_common.identity import Identity
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.access import audience_of
 from citewell_retrieval.data.sheets.store import Built, Sheets
 from citewell_retrieval.documents.blobs import FILE, PICTURE, TEXT, blob_key
+from citewell_retrieval.editing.carrying import Carried, carry_over
+from citewell_retrieval.editing.store import changed_passages, text_as_read
+from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.ingestion.indexing import CONTEXT_TOKENS, Titled, VectorRow
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.onnx import DEFAULT_WINDOW_TOKENS
 from citewell_retrieval.models.retries import patiently
 from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.models.writing import caption_for, questions_for
-from citewell_retrieval.parsing.child import Limits, parse
+from citewell_retrieval.parsing.child import Limits, Parsed, parse
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import has_tables
 
@@ -40,6 +43,12 @@ class Draft:
     vectors: list[VectorRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: Built | None = None
+    text: EditedText = field(default_factory=EditedText)  # empty unless edits were carried over
+    lapsed: list[Passage] = field(default_factory=list)
+
+    @property
+    def searchable(self) -> list[Titled]:
+        return [item for item in self.items if not item.passage.disabled]
 
     @property
     def audience(self) -> list[UUID]:
@@ -55,6 +64,7 @@ class Draft:
 
 @dataclass(frozen=True)
 class Drafter:
+    database: Database
     blobs: Blobs
     identity: Identity
     tokenizer: Path
@@ -73,17 +83,21 @@ class Drafter:
         await self.blobs.put(key(TEXT), parsed.text.encode())
 
         title = parsed.title or PurePosixPath(document.path).stem
-        for position, passage in enumerate(parsed.passages):
+        carried = await self._carry_edits(document, parsed)
+        for position, passage in enumerate(carried.passages):
             passage.id = str(uuid5(document.revision, str(position)))
         draft = Draft(
             document,
             title,
-            [Titled(each, document.id, title) for each in parsed.passages],
+            [Titled(each, document.id, title) for each in carried.passages],
             bool(parsed.picture),
+            lapsed=carried.lapsed,
         )
+        if (text := EditedText.of(parsed.text, carried.passages)).edits:
+            draft.text = text
         draft.warnings += parsed.warnings
         if has_tables(document.ending):
-            draft.tables = await self.sheets.build(document, document.revision, file)
+            draft.tables = await self.sheets.build(document, file, draft.text)
             draft.warnings += draft.tables.warnings
         if parsed.picture:
             await self.blobs.put(key(PICTURE), parsed.picture)
@@ -91,6 +105,19 @@ class Drafter:
         if name := collection.spec.get("question_model"):
             await draft.optionally("questions are missing", partial(self._write_questions, draft, name))
         return draft
+
+    async def _carry_edits(self, document: Row, parsed: Parsed) -> Carried:
+        if not (document.live_revision and (changed := await changed_passages(self.database, document))):
+            return Carried(parsed.passages, lapsed=[])
+        try:
+            old = EditedText.of(await text_as_read(self.blobs, document), changed)
+            key = blob_key(document.workspace_id, document.live_revision, PICTURE)
+            picture = await self.blobs.get(key) if document.is_picture else None
+        except FileNotFoundError:  # adding the file again is how a lost blob is mended
+            return Carried(parsed.passages, lapsed=changed)
+        return await asyncio.to_thread(
+            carry_over, old, parsed.text, parsed.passages, same_picture=picture == parsed.picture
+        )
 
     async def _look_at(
         self, draft: Draft, picture: bytes, collection: Row, space: Space, embedder: Model
@@ -105,9 +132,9 @@ class Drafter:
             [vector] = space.checked(await embed_picture(embedder, picture, urgent=False))
             draft.vectors.append(first.vector_row(vector))
 
-        if "caption_model" in collection.spec:
+        if "caption_model" in collection.spec and not first.passage.caption:
             await draft.optionally("it has no caption", caption)
-        if embedder.takes_images:
+        if embedder.takes_images and not first.passage.disabled:
             await draft.optionally("the picture has no vector", embed)
         if not (first.passage.text or first.passage.caption or draft.vectors or draft.warnings):
             draft.warnings.append(
@@ -116,7 +143,7 @@ class Drafter:
 
     async def _write_questions(self, draft: Draft, name: str) -> None:
         model = await self.identity.named_model(draft.document.workspace_id, name)
-        wanting = [item for item in draft.items if item.passage.text and not item.passage.questions]
+        wanting = [item for item in draft.searchable if item.passage.text and not item.passage.questions]
 
         async def write(passage: Passage, context: str) -> None:
             passage.questions.extend(

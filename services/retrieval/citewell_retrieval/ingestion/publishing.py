@@ -9,6 +9,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from citewell_common.database.connection import Row
 from citewell_common.database.tables import any_of
 from citewell_retrieval.documents.removal import discard, erase_passages
+from citewell_retrieval.editing.store import LAPSED_WARNING, recording_lapsed, store_shifts
 from citewell_retrieval.ingestion.drafts import Draft
 from citewell_retrieval.ingestion.indexing import store_vectors
 from citewell_retrieval.models.spaces import Space
@@ -41,6 +42,7 @@ async def publish(
         if now.live_revision:
             await transaction.execute(discard(document.workspace_id, now.live_revision))
             await erase_passages(transaction, all_spaces, [document.id])
+            await _note_lapsed_edits(transaction, now, draft)
         if draft.tables:
             await transaction.execute(draft.tables.storing())
         elif now.live_revision:  # a URL may have given a spreadsheet before
@@ -55,6 +57,8 @@ async def publish(
             "document_id": item.document_id,
             "position": position,
             "passage": item.passage,
+            "disabled": item.passage.disabled,
+            "edited": item.passage.edited,
         }
         for draft in current
         for position, item in enumerate(draft.items)
@@ -64,6 +68,17 @@ async def publish(
         await store_vectors(
             transaction, collection, space, [row for draft in current for row in draft.vectors]
         )
+    for draft in current:
+        if draft.text.edits:
+            await store_shifts(transaction, draft.document.id, draft.text)
+
+
+async def _note_lapsed_edits(transaction: AsyncConnection, document: Row, draft: Draft) -> None:
+    """The warning stays through later uploads, until an editor dismisses it."""
+    if draft.lapsed:
+        await transaction.execute(recording_lapsed(document, draft.lapsed))
+    if draft.lapsed or LAPSED_WARNING in document.warnings:
+        draft.warnings = list(dict.fromkeys([*draft.warnings, LAPSED_WARNING]))
 
 
 def _live_values(draft: Draft, space: Space) -> dict[str, object]:
@@ -75,4 +90,5 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
         "passage_count": len(draft.items),
         "is_picture": draft.is_picture,
         "warnings": draft.warnings,
+        "edits_stale": False,
     }

@@ -10,13 +10,15 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, exists, func, select, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 
-from citewell.errors import NotFound
+from citewell.errors import FailedPrecondition, NotFound
 from citewell.v1.models_pb2 import Model
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.models.failures import ModelFailure
+from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.blobs import PICTURE, blob_key
+from citewell_retrieval.editing.store import edited_text, lock_document, store_shifts
 from citewell_retrieval.ingestion.indexing import Titled, keyword_entries, store_vectors, vector_rows
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.spaces import Space, Spaces
@@ -37,6 +39,7 @@ class Upkeep:
     blobs: Blobs
     keywords: KeywordIndex
     spaces: Spaces
+    sheets: Sheets
 
     async def run(self, collection: Row) -> int:
         """How many documents it dealt with."""
@@ -59,6 +62,9 @@ class Upkeep:
 
     async def _refresh_keywords(self, collection: Row) -> int:
         batch = await self._next(collection, documents.c.keywords_stale, _KEYWORD_PASSAGES)
+        for document in batch:
+            if document.edits_stale:
+                await self._apply_edits(document.id)
         if batch:
             query = select(passages).where(passages.c.document_id == any_of(row.id for row in batch))
             rows = await self.database.all(query.order_by(passages.c.position))
@@ -78,6 +84,23 @@ class Upkeep:
                 update(documents).where(_unchanged(batch)).values(keywords_stale=False)
             )
         return len(batch)
+
+    async def _apply_edits(self, document_id: UUID) -> None:
+        """Make a document's tables and its passages' places follow the edits that 0.1.0 stored."""
+        done = update(documents).where(documents.c.id == document_id).values(edits_stale=False)
+        try:
+            async with self.sheets.transaction() as (transaction, rebuild):
+                if document := await lock_document(transaction, document_id):
+                    text = await edited_text(transaction, self.blobs, document)
+                    await store_shifts(transaction, document_id, text)
+                    await rebuild(document, text)
+                    await transaction.execute(done)
+        except (FailedPrecondition, FileNotFoundError):
+            # One unreadable file must not hold up its collection.
+            warning = "its edits could not be applied to its tables; add it again"
+            await self.database.execute(
+                done.values(warnings=func.array_append(documents.c.warnings, warning))
+            )
 
     async def _refresh_vectors(self, collection: Row) -> int:
         wanted = await self.spaces.wanted_id(collection.workspace_id, collection.spec.get("embedder"))

@@ -13,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 
 from citewell_retrieval.parsing.archives import NEEDS_PASSWORD, check_expansion
 from citewell_retrieval.parsing.content import Content, File, UnreadableFile
-from citewell_retrieval.parsing.tables import sheet_sections
+from citewell_retrieval.parsing.tables import SheetForm, sheet_sections
 from citewell_retrieval.parsing.text import clean, decode
 
 _SEPARATORS = "\t;|,"  # on a tie the first wins, since commas also stand in numbers and prose
@@ -44,11 +44,7 @@ def first_rows(ending: str, file: File, most: int) -> list[tuple[int, list[str]]
         numbered = enumerate(next(iter(sheets_in(ending, file))).rows, 1)
     except (CalamineError, StopIteration):
         raise UnreadableFile("it is damaged, or no workbook") from None
-    filled = (
-        (number, [cell.lstrip(NATIVE_NUMBER) for cell in row])
-        for number, row in numbered
-        if "".join(row).strip()
-    )
+    filled = ((number, without_marks(row)) for number, row in numbered if "".join(row).strip())
     if len(rows := list(islice(filled, most + 1))) > most:
         raise UnreadableFile(f"it has more than {most:,} rows")
     return rows
@@ -62,19 +58,31 @@ def read_workbook(file: File) -> Content:
     return _as_text(_workbook_sheets(file))
 
 
+def without_marks(row: Iterable[str]) -> list[str]:
+    return [cell.lstrip(NATIVE_NUMBER) for cell in row]
+
+
+def rows_for_passages(sheet: Sheet) -> tuple[list[tuple[int, list[str]]], bool]:
+    """Return the rows that become text, each after its number, and whether they are all that it has."""
+    filled = ((number, row) for number, row in enumerate(sheet.rows, 1) if "".join(row).strip())
+    rows = list(islice(filled, _MOST_ROWS_AS_TEXT + 1))
+    first = rows[:_FIRST_ROWS]
+    if len(rows) > _MOST_ROWS_AS_TEXT and not SheetForm.of([row for _, row in first]).question_and_answer:
+        return first, False
+    return [*rows, *filled], True
+
+
 def _as_text(sheets: Iterable[Sheet]) -> Content:
     sections, warnings = [], []
     for sheet in sheets:
-        filled = ([cell.lstrip(NATIVE_NUMBER) for cell in row] for row in sheet.rows if any(row))
-        rows, headings = list(islice(filled, _MOST_ROWS_AS_TEXT + 1)), (sheet.name,) * bool(sheet.name)
-        if len(rows) > _MOST_ROWS_AS_TEXT and not sheet_sections(rows[:_FIRST_ROWS])[0].questions:
+        rows, is_whole = rows_for_passages(sheet)
+        headings = (sheet.name,) if sheet.name else ()
+        sections += sheet_sections((without_marks(row) for _, row in rows), headings)
+        if not is_whole:
             warnings.append(
                 f"{sheet.name or 'it'} has over {_MOST_ROWS_AS_TEXT:,} rows, so searches find only the first "
                 f"{_FIRST_ROWS}; queries read them all"
             )
-            sections += sheet_sections(rows[:_FIRST_ROWS], headings)
-        else:
-            sections += sheet_sections([*rows, *filled], headings)
     return Content(sections, warnings=tuple(warnings))
 
 

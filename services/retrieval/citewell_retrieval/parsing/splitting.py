@@ -8,8 +8,8 @@ from pathlib import Path
 from semantic_text_splitter import TextSplitter
 
 from citewell_retrieval.models.tokens import token_counter
+from citewell_retrieval.parsing.tables import TABLE
 
-_TABLE = re.compile(r"^(?P<header>\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*(?:\n|\Z))*+", re.MULTILINE)
 # Spaces, and words in a script that the tokenizer doesn't know, take up next to no tokens.
 _BY_CHARACTERS = TextSplitter(4000)
 
@@ -22,7 +22,7 @@ class Splitter:
     def split(self, text: str) -> Iterator[tuple[int, int, str]]:
         """Each passage's start, end and text. Every part of a table that is split gets the table's header."""
         position = 0
-        for table in _TABLE.finditer(text):
+        for table in TABLE.finditer(text):
             if self._is_longer(table[0], self._tokens) and not self._is_longer(
                 table["header"], self._tokens * 3 // 4
             ):

@@ -6,14 +6,16 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Executable, Uuid, bindparam, literal_column, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from citewell.v1.passages_pb2 import Passage
 from citewell.v1.search_pb2 import Hit
 from citewell_common.database.connection import Row
 from citewell_common.database.tables import any_of
 from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
 
+_OF_THE_PASSAGE = passages.c["passage", "document_id", "shift", "growth"]
 _OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "is_picture"]
 PASSAGES = (
-    select(passages.c.passage, passages.c.document_id, *_OF_ITS_DOCUMENT)
+    select(*_OF_THE_PASSAGE, *_OF_ITS_DOCUMENT)
     .select_from(PASSAGES_WITH_DOCUMENTS)
     .where(~passages.c.disabled)
 )
@@ -29,18 +31,31 @@ def passages_by_id(in_scope: ColumnElement[bool]) -> Executable:
         .lateral()
     )
     return (
-        select(passages.c.passage, passages.c.document_id, its_document)
+        select(*_OF_THE_PASSAGE, its_document)
         .join_from(passages, its_document, its_document.c.in_scope)
         .where(passages.c.id == any_of(bindparam("ids", type_=ARRAY(Uuid))), ~passages.c.disabled)
     )
 
 
+def placed(row: Row) -> Passage:
+    """Return the row's passage with its place in the edited text."""
+    passage = Passage()
+    passage.CopyFrom(row.passage)
+    passage.start += row.shift
+    passage.end += row.shift + row.growth
+    return passage
+
+
+def cited_text(passage: Passage) -> str:
+    return "\n\n".join(filter(None, (passage.caption, passage.text)))
+
+
 def as_hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
-    passage = row.passage
+    passage = placed(row)
     return Hit(
         document=row.path,
         title=row.title,
-        text="\n\n".join(filter(None, (passage.caption, passage.text))),
+        text=cited_text(passage),
         page=passage.page or None,
         score=score,
         collection=collections[row.collection_id],

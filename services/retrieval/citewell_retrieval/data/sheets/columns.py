@@ -50,6 +50,20 @@ class Columns:
                 choice.doubt = self._doubt_of_century(choice, choice.way)
         return choices
 
+    def choose_again(self, earlier: Sequence[Choice]) -> list[Choice]:
+        """Choose after rows have changed. A column is read as before, as long as all of its cells fit."""
+        choices = self.choose({each.cell: each.name for each in earlier})
+        for choice, before in zip(choices, earlier, strict=True):
+            if before.way and before.way != choice.way and self._all_fit(choice, before.way):
+                choice.way = before.way
+                choice.doubt = None
+        return choices
+
+    def _all_fit(self, choice: Choice, way: Way) -> bool:
+        misfit = f"{way.sql('v')} IS NULL AND NOT regexp_full_match(v, '{NOTHING}')"
+        [any_misfit] = self._over(choice.cell, f"bool_or({misfit})")
+        return not any_misfit
+
     def typed(self, choice: Choice) -> tuple[str, str]:
         """The name of its type, and SQL for its values."""
         if not choice.way:

@@ -21,25 +21,32 @@ from citewell_retrieval.data import engine
 from citewell_retrieval.data.names import distinct, quoted, sql_name
 from citewell_retrieval.data.profiles import profile
 from citewell_retrieval.data.sheets.columns import Choice, Columns
+from citewell_retrieval.data.sheets.edits import RowChanges, row_changes
 from citewell_retrieval.data.sheets.layout import Layout, find_table
 from citewell_retrieval.data.sheets.totals import check_candidates, mark_candidates
+from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.sheets import NATIVE_NUMBER, Sheet, sheets_in
 
 Settled = Mapping[str, Mapping[str, Reading.ValueType]]  # by sheet and column; totals have no column
 
-
+_NO_EDITS = EditedText()
 _NARROW = "0123456789.,-%/:"
 _WIDE = "".join(chr(ord(each) + 0xFEE0) for each in _NARROW)
 
 
-def load(ending: str, file: File, settled: Settled) -> tuple[list[tuple[Table, bytes]], list[str]]:
+def load(
+    ending: str, file: File, settled: Settled, text: EditedText = _NO_EDITS
+) -> tuple[list[tuple[Table, bytes]], list[str]]:
     """The tables have no names yet."""
     tables, warnings = [], []
+    changes = row_changes(ending, file, text)
     for sheet in sheets_in(ending, file):
         try:
             with TemporaryDirectory() as scratch, engine.opened(scratch) as database:
-                if table := _load(database, sheet, settled.get(sheet.name, {}), Path(scratch)):
+                if table := _load(
+                    database, sheet, settled.get(sheet.name, {}), changes.get(sheet.name), Path(scratch)
+                ):
                     tables.append((table, Path(scratch, "table").read_bytes()))
         except (UnreadableFile, duckdb.Error) as error:
             what = f"the sheet {sheet.name}" if sheet.name else "it"
@@ -48,17 +55,25 @@ def load(ending: str, file: File, settled: Settled) -> tuple[list[tuple[Table, b
 
 
 def _load(
-    database: duckdb.DuckDBPyConnection, sheet: Sheet, settled: Mapping[str, Reading.ValueType], scratch: Path
+    database: duckdb.DuckDBPyConnection,
+    sheet: Sheet,
+    settled: Mapping[str, Reading.ValueType],
+    changes: RowChanges | None,
+    scratch: Path,
 ) -> Table | None:
     if not (found := find_table(sheet.rows)):
         return None
     layout, body = found
-    names = _read_as_text(database, layout, body, scratch / "rows")
+    _read_as_text(database, "raw", layout, body, scratch / "rows")
+    names = _column_names(database, layout)
     table = Table(sheet=sheet.name, description=cut(layout.title, 300), notes=layout.notes)
     columns = Columns(
         database, settled, READING_DECIMAL_POINT if sheet.separator == "," else READING_UNSPECIFIED
     )
     choices = _without_totals(columns, names, table)
+    if changes:  # only now, since a total no longer adds up without the hidden rows
+        _change_rows(database, layout, changes, table, scratch / "rows")
+        choices = columns.choose_again(choices)
     types, values = zip(*map(columns.typed, choices), strict=True)
     selected = ", ".join(
         f"{value} AS {quoted(each.name)}" for value, each in zip(values, choices, strict=True)
@@ -81,21 +96,25 @@ def _cells(layout: Layout) -> list[str]:
 
 
 def _read_as_text(
-    database: duckdb.DuckDBPyConnection, layout: Layout, body: Iterable[list[object]], path: Path
-) -> dict[str, str]:
-    """Into the table `raw`. Gives the name of each of its cells, but for those of a blank column."""
+    database: duckdb.DuckDBPyConnection, name: str, layout: Layout, body: Iterable[list[object]], path: Path
+) -> None:
     cells = _cells(layout)
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows([["n", *cells]])
         csv.writer(file, lineterminator="\n").writerows(body)
     trimmed = ", ".join(f"{_plain(cell)} AS {cell}" for cell in cells)
     database.execute(
-        f"""CREATE TABLE raw AS SELECT n, {trimmed} FROM read_csv(
+        f"""CREATE TABLE {name} AS SELECT n, {trimmed} FROM read_csv(
             ?, columns = ?, header = true, auto_detect = false, escape = '"',
             max_line_size = 16000000
         )""",
         [str(path), {"n": "INTEGER", **dict.fromkeys(cells, "VARCHAR")}],
     )
+
+
+def _column_names(database: duckdb.DuckDBPyConnection, layout: Layout) -> dict[str, str]:
+    """Return the name of each cell of the table `raw`, but for those of a blank column."""
+    cells = _cells(layout)
     [counts] = database.execute("SELECT count(COLUMNS(* EXCLUDE n)) FROM raw").fetchall()
     kept = {
         cell: name
@@ -104,6 +123,32 @@ def _read_as_text(
     }
     names = (sql_name(name) or f"column_{place}" for place, name in enumerate(kept.values(), 1))
     return dict(zip(kept, distinct(names), strict=True))
+
+
+def _change_rows(
+    database: duckdb.DuckDBPyConnection, layout: Layout, changes: RowChanges, table: Table, path: Path
+) -> None:
+    """Apply the edits of passages to the table `raw`. Added rows go at its end."""
+    [(first, last)] = database.execute("SELECT coalesce(min(n), 0), coalesce(max(n), 0) FROM raw").fetchall()
+    touched = [*changes.removed, *changes.changed]
+    among = "n IN (SELECT unnest(CAST(? AS INTEGER[])))"
+    in_table = {n for (n,) in database.execute(f"SELECT n FROM raw WHERE {among}", [touched]).fetchall()}
+    numbered = [each for each in changes.changed.items() if each[0] in in_table]
+    numbered += enumerate(changes.added, last + 1)
+    width = len(layout.header)
+    rows: list[list[object]] = [[n, *cells[:width], *[""] * (width - len(cells))] for n, cells in numbered]
+    _read_as_text(database, "edited", layout, rows, path)
+    database.execute(f"DELETE FROM raw WHERE {among}", [touched])
+    database.execute("INSERT INTO raw FROM edited")
+    if any(number < first for number in touched):
+        table.description = ""  # it is the title above the header
+    if removed := sorted(in_table.intersection(changes.removed)):
+        table.notes.append(f"Left out, since an editor hid or removed them: {_listed(removed)}.")
+    if changes.has_unreadable_edit:
+        message = (
+            "An edited passage has lines that are not rows with the header's columns. They are left out."
+        )
+        table.doubts.append(Doubt(message=message))
 
 
 def _plain(cell: str) -> str:

@@ -1,15 +1,17 @@
 """Spreadsheets' tables: their files in the blob store, and their descriptions beside their documents."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 from uuid import UUID, uuid4
 
-from sqlalchemy import Executable, exists, select, update
+from sqlalchemy import Executable, select, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.codec import enum_name
 from citewell.errors import Aborted, FailedPrecondition
@@ -21,10 +23,14 @@ from citewell_retrieval.data import child
 from citewell_retrieval.data.names import distinct, sql_name
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key, tables_folder
+from citewell_retrieval.editing.store import edited_text, lock_for_editing
+from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.tables import documents, sheets
+
+Rebuild = Callable[[Row, EditedText], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -54,55 +60,73 @@ class Sheets:
     blobs: Blobs
     limits: Limits
 
-    async def build(
-        self, document: Row, revision: UUID, file: File, settled: dict[str, Any] | None = None
+    async def build(self, document: Row, file: File, text: EditedText) -> Built:
+        """Build the latest upload's tables, with what was settled before. Raises `UnreadableFile`."""
+        earlier = await self.database.first(select(sheets).where(sheets.c.document_id == document.id))
+        return await self._build(document, document.revision, file, earlier.settled if earlier else {}, text)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[tuple[AsyncConnection, Rebuild]]:
+        """Open a transaction in which a locked document's tables can be rebuilt. Their old files then go."""
+        old_folders: list[str] = []
+
+        async def rebuild(document: Row, text: EditedText) -> None:
+            query = select(sheets).where(sheets.c.document_id == document.id)
+            if old := (await transaction.execute(query)).first():
+                await self._rebuild(transaction, document, old, text)
+                old_folders.append(old.folder)
+
+        async with self.database.transaction() as transaction:
+            yield transaction, rebuild
+        for folder in old_folders:
+            await self.blobs.delete_all(folder)
+
+    async def settle(
+        self, caller: Caller, stored: StoredTable, column: str, reading: Reading.ValueType
+    ) -> None:
+        settled = deepcopy(stored.document.settled)
+        settled.setdefault(stored.table.sheet, {})[column] = reading
+        unchanged = update(sheets).where(
+            sheets.c.document_id == stored.document.id, sheets.c.folder == stored.document.folder
+        )
+        # A column's name is text from the document, so the audit log gets its number.
+        names = [each.name for each in stored.table.columns]
+        details = {
+            "column": str(names.index(column) + 1) if column else "",
+            "reading": enum_name(Reading, reading),
+        }
+        async with self.transaction() as (transaction, rebuild):
+            document = await lock_for_editing(transaction, stored.document.id)
+            if not (await transaction.execute(unchanged.values(settled=settled))).rowcount:
+                raise Aborted(f"{document.path} has been changed meanwhile; try again")
+            await rebuild(document, await edited_text(transaction, self.blobs, document))
+            await audit_documents(
+                transaction, caller, stored.table.collection, "table.settle", [document], **details
+            )
+
+    async def _rebuild(self, transaction: AsyncConnection, document: Row, old: Row, text: EditedText) -> None:
+        file = File(await self.blobs.get(blob_key(document.workspace_id, document.live_revision, FILE)))
+        try:
+            built = await self._build(document, document.live_revision, file, old.settled, text)
+        except UnreadableFile as error:
+            raise FailedPrecondition(f"{document.path} can't be read again: {error}") from None
+        await transaction.execute(built.storing())
+        others = [each for each in document.warnings if each not in _doubts_in(old.catalog)]
+        warnings = list(dict.fromkeys([*others, *built.warnings]))
+        await transaction.execute(
+            update(documents).where(documents.c.id == document.id).values(warnings=warnings)
+        )
+
+    async def _build(
+        self, document: Row, revision: UUID, file: File, settled: dict[str, Any], text: EditedText
     ) -> Built:
-        """By default with what was settled for the document before. Raises `UnreadableFile`."""
-        if settled is None:
-            earlier = await self.database.first(select(sheets).where(sheets.c.document_id == document.id))
-            settled = earlier.settled if earlier else {}
-        loaded, warnings = await child.load_sheets(self.limits, document.ending, file, settled)
+        loaded, warnings = await child.load_sheets(self.limits, document.ending, file, settled, text)
         folder = f"{tables_folder(document.workspace_id, revision)}{uuid4()}/"
         for place, (_, content) in enumerate(loaded):
             await self.blobs.put(f"{folder}{place}.parquet", content)
         values = {"document_id": document.id, "workspace_id": document.workspace_id, "folder": folder}
         catalog = Catalog(tables=[table for table, _ in loaded])
         return Built(values | {"catalog": catalog, "settled": settled}, warnings + _doubts_in(catalog))
-
-    async def settle(
-        self, caller: Caller, stored: StoredTable, column: str, reading: Reading.ValueType
-    ) -> None:
-        document, settled = stored.document, deepcopy(stored.document.settled)
-        settled.setdefault(stored.table.sheet, {})[column] = reading
-        file = File(await self.blobs.get(blob_key(document.workspace_id, document.live_revision, FILE)))
-        try:
-            built = await self.build(document, document.live_revision, file, settled)
-        except UnreadableFile as error:
-            raise FailedPrecondition(f"{document.path} can't be read again: {error}") from None
-        others = [each for each in document.warnings if each not in _doubts_in(document.catalog)]
-        is_unchanged = exists().where(sheets.c.document_id == document.id, sheets.c.folder == document.folder)
-        this = select(documents).where(documents.c.id == document.id).with_for_update()
-        async with self.database.transaction() as transaction:
-            await transaction.execute(this)
-            if not await transaction.scalar(select(is_unchanged)):
-                raise Aborted(f"{document.path} has been changed meanwhile; try again")
-            await transaction.execute(built.storing())
-            warnings = list(dict.fromkeys([*others, *built.warnings]))
-            await transaction.execute(
-                update(documents).where(documents.c.id == document.id).values(warnings=warnings)
-            )
-            # A column's name is text from the document, so the log gets its number.
-            names = [each.name for each in stored.table.columns]
-            await audit_documents(
-                transaction,
-                caller,
-                stored.table.collection,
-                "table.settle",
-                [document],
-                column=str(names.index(column) + 1) if column else "",
-                reading=enum_name(Reading, reading),
-            )
-        await self.blobs.delete_all(document.folder)
 
     async def readable(self, scope: Scope) -> list[StoredTable]:
         own = sheets.c["folder", "catalog", "settled"]
@@ -131,4 +155,4 @@ def _name(stored: Sequence[StoredTable], collection: str) -> None:
     short = Counter(name_of(each, in_full=False) for each in stored)
     names = distinct(name_of(each, in_full=short[name_of(each, in_full=False)] > 1) for each in stored)
     for each, name in zip(stored, names, strict=True):
-        each.table.MergeFrom(Table(name=name, collection=collection, document=each.document.path, origin=str(each.document.id)))
+        each.table.MergeFrom(Table(name=name, collection=collection, document=each.document.path))
