@@ -1,10 +1,17 @@
 """Agents as resources."""
 
 import grpc
+from google.protobuf.field_mask_pb2 import FieldMask
 
 from citewell.errors import InvalidArgument
 from citewell.kinds import Kind
-from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT_MODE_WORKFLOW, Agent
+from citewell.v1.agents_pb2 import (
+    AGENT_MODE_AGENTIC,
+    AGENT_MODE_CLASSIC,
+    AGENT_MODE_WORKFLOW,
+    Agent,
+    AgentMode,
+)
 from citewell.v1.collections_pb2 import GetCollectionRequest
 from citewell.v1.collections_pb2_grpc import CollectionServiceStub
 from citewell.v1.data_sources_pb2 import GetDataSourceRequest
@@ -41,14 +48,31 @@ class Agents(ResourceStore[Agent]):
                 return row
         return await self.find(caller, name)
 
+    def definition_of(self, row: Row) -> Agent:
+        """Return the agent as runs and versions take it, with its mode settled."""
+        agent = self.spec_of(row)
+        agent.mode = agent.mode or _automatic_mode(agent)
+        agent.ClearField("effective_mode")
+        return agent
+
+    def merge(self, before: Agent, given: Agent, mask: FieldMask) -> Agent:
+        """Make an agent from 0.1.0 automatic again, unless its mode must have been chosen.
+
+        That release stored the automatic mode as if someone had chosen it, and no `effective_mode`.
+        """
+        agent = super().merge(before, given, mask)
+        was_filled_in = not before.effective_mode and before.mode == _automatic_mode(before)
+        if was_filled_in and not (given.mode and _writes_mode(mask)):
+            agent.ClearField("mode")
+        return agent
+
     async def prepare(self, caller: Caller, resource: Agent, before: Agent | None) -> None:
         """Checks only what is newly named, so an editor needn't have the owner's rights."""
         before = before or Agent()
-        usual = AGENT_MODE_AGENTIC if resource.tools or resource.data_sources else AGENT_MODE_CLASSIC
-        resource.mode = resource.mode or (AGENT_MODE_WORKFLOW if resource.workflow else usual)
-        if resource.mode == AGENT_MODE_WORKFLOW and not resource.workflow:
+        resource.effective_mode = resource.mode or _automatic_mode(resource)
+        if resource.effective_mode == AGENT_MODE_WORKFLOW and not resource.workflow:
             raise InvalidArgument("the mode workflow needs the name of a workflow")
-        if resource.mode == AGENT_MODE_WORKFLOW and (
+        if resource.effective_mode == AGENT_MODE_WORKFLOW and (
             resource.strict or resource.judge_model or resource.guards
         ):
             raise InvalidArgument(
@@ -72,3 +96,13 @@ class Agents(ResourceStore[Agent]):
                 await self._offers.remote.find(caller, name)
         if resource.HasField("output_schema"):
             validator_for(unpacked(resource.output_schema, "output_schema"), "output_schema")
+
+
+def _automatic_mode(agent: Agent) -> AgentMode.ValueType:
+    if agent.workflow:
+        return AGENT_MODE_WORKFLOW
+    return AGENT_MODE_AGENTIC if agent.tools or agent.data_sources else AGENT_MODE_CLASSIC
+
+
+def _writes_mode(mask: FieldMask) -> bool:
+    return not mask.paths or "*" in mask.paths or "mode" in mask.paths

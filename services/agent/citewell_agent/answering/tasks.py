@@ -67,7 +67,7 @@ class Tasks:
         )
 
     async def _draft(self, caller: Caller, row: Row) -> PinnedAgent:
-        agent = self.agents.spec_of(row)
+        agent = self.agents.definition_of(row)
         return PinnedAgent(
             id=str(row.id), agent=agent, workflows=await self.offers.workflows_for(caller, agent)
         )

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from citewell.errors import NotFound
+from tests.support.model_server import Says
 
 
 def test_a_stale_form_says_so_and_loses_nobodys_change(portal, workspace):
@@ -75,3 +76,34 @@ def test_emptying_a_models_readers_makes_it_private(portal, workspace, is_new):
     with pytest.raises(NotFound):
         builder.get("Model", "costly")
     assert "everyone" not in workspace.admin.get("Model", "costly").readers
+
+
+def test_an_automatic_agent_offers_a_tool_that_is_added_later(lead, workspace, model):
+    portal, client = lead
+    workspace.apply("Tool", name="stock", http={"url": "https://example.com/stock"}, readers=["everyone"])
+    portal.page.goto("/agents?new=yes")
+    portal.field("Name").fill("desk")
+    portal.button("Create").click()
+    expect(portal.button("Delete")).to_be_visible()
+    portal.pick("Tools", "stock")
+    portal.button("Save").click()
+    portal.shows_saved()
+    portal.page.reload()
+    expect(portal.field("Mode").locator("option:checked")).to_have_text("Automatic")
+    model.script(Says(["Hello."]))
+    client.ask("Hello?", agent="desk")
+    assert "stock" in model.calls[-1].tools
+
+
+def test_emptying_run_as_makes_the_runs_ones_own(portal, workspace):
+    workspace.apply("ServiceAccount", name="robot")
+    workspace.apply("Agent", name="desk", readers=["everyone"])
+    schedule = {"name": "digest", "agent": "desk", "question": "News?", "cron": "0 9 1 1 *"}
+    workspace.apply("Schedule", **schedule, run_as="service_account:robot")
+    assert workspace.apply("Schedule", **schedule).run_as == "service_account:robot"
+    portal.page.goto("/automation/schedules?name=digest")
+    portal.page.get_by_text("More settings").click()
+    portal.button("Remove: robot").click()
+    portal.button("Save").click()
+    portal.shows_saved()
+    assert workspace.admin.get("Schedule", "digest").run_as == "user:admin@example.com"

@@ -3,6 +3,7 @@
 from typing import Generic, TypeVar
 from uuid import UUID
 
+from google.protobuf.field_mask_pb2 import FieldMask
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -15,6 +16,7 @@ from citewell.v1.webhooks_pb2 import Webhook
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.identity import Identity
+from citewell_common.resources.changes import merged
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import resources
 from citewell_common.rpc.validation import validate
@@ -37,8 +39,15 @@ class Triggers(ResourceStore[T], Generic[T]):
         self._references = references
         self._starter = starter
 
+    def merge(self, before: T, given: T, mask: FieldMask) -> T:
+        """Keep `run_as` if an update omits it, so that an admin who applies a file doesn't take over."""
+        resource: T = merged(before, given, mask)
+        if "run_as" not in mask.paths:
+            resource.run_as = resource.run_as or before.run_as
+        return resource
+
     async def prepare(self, caller: Caller, resource: T, before: T | None) -> None:
-        resource.run_as = resource.run_as or (before.run_as if before else caller.name)
+        resource.run_as = resource.run_as or caller.name
         principal, resource.run_as = await self._principal(caller, resource.run_as)
         if principal != caller.id and not caller.is_admin:
             raise PermissionDenied("only an admin may have runs made as someone else")

@@ -2,6 +2,7 @@ import { Link } from "@tanstack/react-router";
 import { Play, Square } from "lucide-react";
 import { useState } from "react";
 import { api, reply, useAction } from "~/api/client";
+import { useMe } from "~/api/me";
 import { SourceDialog } from "~/chat/SourcePanel";
 import { Fields } from "~/forms/Fields";
 import type { Values } from "~/forms/fields";
@@ -15,9 +16,10 @@ import { Problem } from "~/ui/Problem";
 import { nodesOf } from "./graph";
 import type { Draft } from "./useDraft";
 
-type Props = { draft: Draft; mayEdit: boolean; story?: Story; onStarted: (runId: string) => void };
+type Props = { draft: Draft; story?: Story; onStarted: (runId: string) => void };
 
-export function Trial({ draft, mayEdit, story, onStarted }: Props) {
+export function Trial({ draft, story, onStarted }: Props) {
+  const seesDraft = useMe().mayEdit(draft.stored);
   const declared = nodesOf(draft.workflow).find((node) => node.start)?.start?.inputs ?? [];
   const [typed, setTyped] = useState<Values>({});
   const [free, setFree] = useState<{ inputs?: unknown }>({});
@@ -32,7 +34,7 @@ export function Trial({ draft, mayEdit, story, onStarted }: Props) {
       const inputs = declared.length ? Object.fromEntries(given) : free.inputs;
       return reply(
         api.POST("/api/v1/runs", {
-          body: { workflow: draft.stored.name, draft: mayEdit || undefined, inputs },
+          body: { workflow: draft.stored.name, draft: seesDraft || undefined, inputs },
         }),
       );
     },

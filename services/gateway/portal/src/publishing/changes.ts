@@ -28,8 +28,17 @@ function graphParts(workflow: Workflow): Part[] {
 }
 
 function agentParts(agent: Schemas["Agent"]): Part[] {
-  const unversioned = { readers: null, editors: null, owner: null, create_time: null, update_time: null };
-  return [["/agent", { title: t("section.settings"), text: text({ ...agent, ...unversioned }) }]];
+  const unversioned = {
+    readers: null,
+    editors: null,
+    owner: null,
+    create_time: null,
+    update_time: null,
+    etag: null,
+  };
+  // A version holds the mode that it runs in, also where its draft's was automatic.
+  const settled = { mode: agent.mode ?? agent.effective_mode, effective_mode: null };
+  return [["/agent", { title: t("section.settings"), text: text({ ...agent, ...unversioned, ...settled }) }]];
 }
 
 function outline(

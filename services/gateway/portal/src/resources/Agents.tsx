@@ -13,7 +13,7 @@ import { IconButton } from "~/ui/controls";
 import { type AsideProps, Beside, type Managed, Manager } from "./Manager";
 
 export const builtInTools = ["fetch_url", "run_python", "remember", "recall", "schedule"];
-const isFlow = (agent: Values) => agent.mode === "workflow";
+const isFlow = (agent: Values) => agent.mode === "workflow" || (!agent.mode && Boolean(agent.workflow));
 const thinks = (agent: Values) => !isFlow(agent);
 
 const agents: Managed<"Agent"> = {
@@ -29,7 +29,7 @@ const agents: Managed<"Agent"> = {
       blank: "option.automatic",
       hint: "hint.mode",
     },
-    { name: "workflow", type: "name", of: "Workflow", required: true, when: isFlow },
+    { name: "workflow", type: "name", of: "Workflow", none: "option.none", when: isFlow },
     { name: "instructions", type: "area", when: thinks },
     { name: "collections", type: "names", of: "Collection", when: thinks },
     { name: "data_sources", type: "names", of: "DataSource", when: thinks },
@@ -108,7 +108,8 @@ function AgentTrial({ saved, isSaved }: AsideProps<"Agent">) {
   const [conversation, setConversation] = useState<string>();
   const [cited, setCited] = useState<Cited>();
   const me = useMe();
-  const mayEdit = Boolean(saved && me.may("build") && me.mayEdit(saved));
+  const seesDraft = Boolean(saved && me.mayEdit(saved));
+  const mayEdit = seesDraft && me.may("build");
   return (
     <Beside title={t("trial.title")}>
       {!(saved && isSaved) && (
@@ -131,7 +132,7 @@ function AgentTrial({ saved, isSaved }: AsideProps<"Agent">) {
             key={conversation}
             isOwn
             isFixed
-            draft={mayEdit}
+            draft={seesDraft}
             conversation={conversation}
             preferredAgent={saved.name}
             onStarted={setConversation}
