@@ -7,6 +7,7 @@ from typing import Any
 
 from citewell.v1.agents_pb2 import Agent
 from citewell.v1.fields_pb2 import Field
+from citewell.v1.guards_pb2 import ContentGuard
 from citewell.v1.nodes_pb2 import Edge, Node, ReportInput
 from citewell.v1.workflows_pb2 import Workflow
 from citewell_common.internal.v1.journal_pb2 import Program
@@ -14,6 +15,8 @@ from citewell_common.resources.table import name_key
 from citewell_workflow.graphs.layout import BEGIN, Layout, Link
 
 OWN_WORKFLOW = ""  # its key among the children of an agent's program
+# The fields of a workflow that a version fixes.
+DEFINITION = ["name", "description", "nodes", "edges", "max_steps", "max_parallel", "budget"]
 
 
 def kind_of(node: Node) -> str:
@@ -92,6 +95,12 @@ class Plan:
 
     def __str__(self) -> str:
         return f"{'agent' if self.agent else 'workflow'} {self.name!r}"
+
+    @property
+    def guards(self) -> list[ContentGuard]:
+        """The content guards of its agent, or of its `model` nodes."""
+        holders = [self.agent] if self.agent else [node.model for node in self.nodes.values()]
+        return [guard for holder in holders for guard in holder.guards]
 
     def with_all_it_pins(self) -> list["Plan"]:
         found, seen = [self], {self.id}

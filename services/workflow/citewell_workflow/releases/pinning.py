@@ -25,11 +25,10 @@ from citewell_common.resources.table import resources
 from citewell_common.rpc.stubs import DataStub
 from citewell_workflow.graphs.errors import errors_in
 from citewell_workflow.graphs.fields import schema_of
-from citewell_workflow.graphs.plan import OWN_WORKFLOW, Plan, metric_key, nodes_of
+from citewell_workflow.graphs.plan import DEFINITION, OWN_WORKFLOW, Plan, metric_key, nodes_of
 from citewell_workflow.releases.programs import Programs
 from citewell_workflow.releases.targets import Target, Targets
 
-_DEFINITION = ["name", "description", "nodes", "edges", "max_steps", "max_parallel", "budget"]
 _MAX_NESTING = 10
 
 
@@ -197,7 +196,7 @@ class Pinning:
 
 class _Draft:
     def __init__(self, workflow: Workflow) -> None:
-        self.definition = only(workflow, _DEFINITION)
+        self.definition = only(workflow, DEFINITION)
         self.errors = errors_in(workflow)
         self.naming = [
             node for node in nodes_of(workflow) if node.WhichOneof("kind") in ("agent", "report", "workflow")

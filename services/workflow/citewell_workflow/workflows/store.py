@@ -1,9 +1,10 @@
 """Workflows as resources. What is stored is the draft."""
 
 import asyncio
+from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument, NotFound, PermissionDenied
@@ -22,11 +23,12 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
+from citewell_common.resources.table import may_edit
 from citewell_workflow.graphs.checks import error, findings_in
 from citewell_workflow.graphs.errors import errors_in
-from citewell_workflow.graphs.plan import nodes_of
+from citewell_workflow.graphs.plan import DEFINITION, nodes_of
 from citewell_workflow.graphs.texts import texts_in
-from citewell_workflow.tables import versions
+from citewell_workflow.tables import programs, versions
 from citewell_workflow.workflows.references import References
 
 
@@ -69,6 +71,27 @@ class Workflows(ResourceStore[Workflow]):
         live = live.where(versions.c.resource_id == any_of(by_id), versions.c.retire_time.is_(None))
         for workflow, number in await self._database.all(live):
             by_id[workflow].published_version = number
+
+    async def _present(self, caller: Caller, rows: Sequence[Row]) -> list[Workflow]:
+        """Show those who may only run a workflow its live version, since that is what they would run."""
+        workflows = await super()._present(caller, rows)
+        to_replace = {
+            row.id: workflow
+            for row, workflow in zip(rows, workflows, strict=True)
+            if workflow.published_version and not may_edit(caller, row)
+        }
+        if not to_replace:
+            return workflows
+        live = [(resource_id, workflow.published_version) for resource_id, workflow in to_replace.items()]
+        query = select(versions.c.resource_id, programs.c.program).join_from(versions, programs)
+        for resource_id, program in await self._database.all(
+            query.where(tuple_(versions.c.resource_id, versions.c.number).in_(live))
+        ):
+            workflow = to_replace[resource_id]
+            for name in (*DEFINITION, "findings", "incomplete"):
+                workflow.ClearField(name)  # type: ignore[arg-type]
+            workflow.MergeFrom(program.workflow)
+        return workflows
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
         gone = delete(versions).where(versions.c.resource_id == row.id).returning(versions)
