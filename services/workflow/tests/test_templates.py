@@ -4,6 +4,7 @@ from citewell.codec import to_json
 from citewell.v1.reruns_pb2 import CreateTemplateRequest
 from tests.support.graphs import ends, graph, status_of, when
 from tests.support.model_server import Says, uses
+from tests.support.runs import QUESTION, shown_text
 from tests.support.tool_server import Reply
 
 
@@ -79,3 +80,38 @@ def test_a_trial_run_becomes_the_path_that_it_took(admin, name, workflow):
         "Big",
         "This case is not handled: size gave else.",
     ]
+
+
+def test_a_template_keeps_the_agents_guards(admin, name, agent, configure, model):
+    configure(guards=[{"terms": ["Blue Falcon"]}])
+    model.script(Says(["Blue Falcon gets 28 days [1]."]))
+    template(admin, admin.ask("How many vacation days?", agent=agent), name)
+    run = admin.run(name, {"question": "How many vacation days does Blue Falcon get?"})
+    assert run.output == "[redacted] gets 28 days [1]."
+    assert "Falcon" not in model.calls[-1].text
+
+
+def test_a_template_of_a_strict_agent_withholds_what_fails_the_check(admin, name, agent, configure, model):
+    configure(strict=True)
+    model.script(Says(["You get 28 days [1]."]))
+    template(admin, admin.ask(QUESTION, agent=agent), name)
+    right = admin.run(name)
+    assert (right.output, to_json(right.evidence)["verdict"], len(right.citations)) == (
+        "You get 28 days [1].",
+        "verified",
+        1,
+    )
+    model.script(Says(["You get 9137 days [1]."]))
+    wrong = admin.run(name)
+    assert to_json(wrong.evidence)["verdict"] == "withheld"
+    assert "9137 days" not in wrong.output + shown_text(admin.events(wrong.id))
+
+
+def test_a_strict_template_cites_a_tools_result(admin, name, agent, configure, ticket, model, tool_server):
+    tool_server.replies["/tickets"] = Reply('{"ticket": 7041}')
+    tool = ticket()
+    configure(strict=True)
+    model.script(uses(tool, title="Printer"), Says(["It is ticket 7041 [1]."]))
+    template(admin, admin.ask("Open one.", agent=agent), name)
+    run = admin.run(name)
+    assert (run.output, [each.document for each in run.citations]) == ("It is ticket 7041 [1].", [tool])

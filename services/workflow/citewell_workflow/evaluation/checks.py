@@ -71,7 +71,7 @@ def judging(run_id: str, model: str, case: TestCase, run: Run, tested: Plan) -> 
     agent = Agent(
         mode=AGENT_MODE_CLASSIC, model=model, instructions=_HOW_TO_JUDGE, output_schema=packed(_OPINION)
     )
-    for guard in (guard for each in tested.with_all_it_pins() if each.agent for guard in each.agent.guards):
+    for guard in (guard for plan in tested.with_all_it_pins() for guard in plan.guards):
         if guard.applies_to != GUARD_SCOPE_OUTPUT:
             agent.guards.append(guard)
             agent.guards[-1].MergeFrom(ContentGuard(applies_to=GUARD_SCOPE_INPUT, action=GUARD_ACTION_MASK))

@@ -25,6 +25,7 @@ import {
 } from "lucide-react";
 import { queryFields } from "~/data/fields";
 import type { Field, Values } from "~/forms/fields";
+import { guards } from "~/resources/guards";
 import type { Node } from "./graph";
 
 export type Kind = Exclude<
@@ -93,6 +94,17 @@ export const kinds: { [K in Kind]: Description<NonNullable<Node[K]>> } = {
       { name: "instructions", type: "template", lines: 2 },
       { name: "name", label: "field.model", type: "name", of: "Model" },
       ...answering,
+      { name: "sources", type: "expression", example: "{'rules': state.rules}", advanced: true },
+      { name: "strict", type: "switch", hint: "hint.strict", advanced: true },
+      {
+        name: "judge_model",
+        type: "name",
+        of: "Model",
+        none: "option.none",
+        hint: "hint.judge",
+        advanced: true,
+      },
+      guards,
     ],
   },
   agent: {

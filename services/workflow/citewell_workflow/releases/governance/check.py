@@ -137,7 +137,7 @@ def _unchecked_output(plan: Plan) -> Iterator[Finding]:
                 message=(
                     f"{source} comes from a model, and reaches the output even if the evidence check fails"
                 ),
-                mend="Have a report node or an agent with `strict: true` write it.",
+                mend="Have a report node, or an agent or model node with `strict: true`, write it.",
             )
     elif model_text.is_in_answer_of(plan):
         is_flow = plan.agent.mode == AGENT_MODE_WORKFLOW

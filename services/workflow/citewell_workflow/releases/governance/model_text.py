@@ -62,7 +62,11 @@ class ModelText:
             yield from ((key, target) for key in _read_by(node) if target)
         elif kind in ("model", "agent", "workflow"):
             targets = [*filter(None, [spec.save_as]), *[_TO.format(node.id)] * getattr(spec, "stream", False)]
-            if kind == "model" or self.is_in_answer_of(plan.children[node.id], node.agent.mode):
+            if kind == "model":
+                is_unchecked = not node.model.strict
+            else:
+                is_unchecked = self.is_in_answer_of(plan.children[node.id], node.agent.mode)
+            if is_unchecked:
                 yield from ((_FROM.format(node.id), target) for target in targets)
             if kind == "workflow":  # which may hand its inputs back
                 yield from ((key, target) for key in _read_by(node) for target in targets)
