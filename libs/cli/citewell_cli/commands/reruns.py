@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 from uuid import uuid4
 
@@ -5,11 +6,11 @@ import typer
 
 from citewell import Client
 from citewell.codec import from_json, to_json
-from citewell.errors import FailedPrecondition
+from citewell.errors import AlreadyExists, FailedPrecondition
 from citewell.v1.reruns_pb2 import ForkRunRequest, GetRunStateRequest, ReplayRunRequest
 from citewell_cli.following import see_through
 from citewell_cli.options import Detach, Draft, Version, object_in
-from citewell_cli.output import AsJson, brief, show, show_json
+from citewell_cli.output import AsJson, brief, show, show_json, tell
 
 
 def state(
@@ -50,14 +51,27 @@ def fork(
     state: Annotated[str | None, typer.Option(metavar="JSON", help="Values to set first, or @FILE.")] = None,
     draft: Draft = False,
     version: Version = None,
+    repeat_writes: Annotated[
+        bool, typer.Option("--repeat-writes", help="Confirm that writes which were made may be made again.")
+    ] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
     """Start a new run that reuses this one's results up to a step. By default, resume it where it stopped."""
     place = {"step": int(start)} if start and start.isdecimal() else {"node": start}
     fields = {"state": object_in(state, "--state"), "draft": draft or None, "version": version, **place}
+    request = from_json(ForkRunRequest, {"id": run_id, "idempotency_key": str(uuid4()), **fields})
+    can_ask = sys.stdin.isatty() and sys.stderr.isatty()
+    if repeat_writes or can_ask:
+        request.repeat_writes = repeat_writes
     client = Client()
-    run = client.reruns.ForkRun(
-        from_json(ForkRunRequest, {"id": run_id, "idempotency_key": str(uuid4()), **fields})
-    )
+    try:
+        run = client.reruns.ForkRun(request)
+    except AlreadyExists as refusal:
+        if not can_ask:
+            raise AlreadyExists(f"{refusal}. To confirm, add --repeat-writes") from None
+        tell(f"warning: {refusal}")
+        typer.confirm("Fork all the same?", abort=True, err=True)
+        request.repeat_writes = True
+        run = client.reruns.ForkRun(request)
     see_through(client, run, detach=detach, as_json=as_json)

@@ -13,7 +13,7 @@ from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_workflow.journal.step import Step
 from citewell_workflow.releases.programs import Programs
 from citewell_workflow.reruns.past import Past, comes_from_outside
-from citewell_workflow.steps.tool import reaches_outside
+from citewell_workflow.steps.writes import is_write
 from citewell_workflow.tables import FAILED, SUCCEEDED
 
 
@@ -71,11 +71,8 @@ def consents_in(recordings: Mapping[int, Recording]) -> list[int]:
 
 def _may_have_written(past: Past, node: Step) -> bool:
     """In one of its parts, which doing the node afresh would forget."""
-    parts = list(past.walk(lambda _: True, node.number))
-    calls = (part.record.tool.call.function for part in parts if part.kind == "tool")
-    return any(part.kind == "graph" for part in parts) or any(
-        reaches_outside(function) and not function.read_only for function in calls
-    )
+    parts = past.walk(lambda _: True, node.number)
+    return any(part.kind == "graph" or is_write(part) for part in parts)
 
 
 def _stands(past: Past, step: Step) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from sqlalchemy import select
 
@@ -21,6 +21,17 @@ from citewell_workflow.steps.effects import idempotency_key
 from citewell_workflow.tables import SUCCEEDED, entries, steps
 
 
+class Turn(NamedTuple):
+    """One of a step's parts: the nth of those that are alike."""
+
+    key: str
+    occurrence: int
+
+
+# The way from a run's first step to another. Steps that stand for each other in a run and its fork share it.
+Place = tuple[Turn, ...]
+
+
 def comes_from_outside(step: Step) -> bool:
     return step.kind in ("model", "tool") or isinstance(NODE_TYPES.get(step.record.node.kind), Effect)
 
@@ -34,17 +45,33 @@ class Past:
 
     @classmethod
     async def of(cls, database: Database, run: Row) -> Self:
-        past = cls(run.state, {}, defaultdict(list), defaultdict(list))
-        for row in await database.all(select(steps).where(steps.c.run_id == run.id).order_by(steps.c.number)):
-            past.steps[row.number] = step = Step.of(row)
-            if not step.parent or step.number >= past.steps[step.parent].record.node.first_part:
-                past.parts[step.parent].append(step)
+        past = await cls.outline(database, run)
         kept = select(*(entries.c[name] for name in Entry._fields)).where(
             entries.c.run_id == run.id, entries.c.scope >= SOURCES
         )
         for row in await database.all(kept.order_by(entries.c.tick)):
             past.written[row.step].append(Entry(*row))
         return past
+
+    @classmethod
+    async def outline(cls, database: Database, run: Row) -> Self:
+        """Read the run's steps, without what they wrote to the state."""
+        past = cls(run.state, {}, defaultdict(list), defaultdict(list))
+        for row in await database.all(select(steps).where(steps.c.run_id == run.id).order_by(steps.c.number)):
+            past.steps[row.number] = step = Step.of(row)
+            if not step.parent or step.number >= past.steps[step.parent].record.node.first_part:
+                past.parts[step.parent].append(step)
+        return past
+
+    def places(self) -> dict[int, Place]:
+        """Return each step's place, by its number."""
+        places: dict[int, Place] = {0: ()}
+        seen: Counter[tuple[int, str]] = Counter()
+        for step in self.walk(lambda _: True):
+            key = key_of(step.record)
+            places[step.number] = (*places[step.parent], Turn(key, seen[step.parent, key]))
+            seen[step.parent, key] += 1
+        return places
 
     def first_step(self, run_id: str) -> StepRecord:
         """As it was before it started, and outside any conversation."""

@@ -18,22 +18,25 @@ from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, Run
 from citewell.v1.workflows_pb2 import SEVERITY_ERROR, CreateWorkflowRequest, Workflow
 from citewell.values import unpacked
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.journal_pb2 import StepRecord
 from citewell_common.internal.v1.release_pb2 import Release
 from citewell_common.resources.table import may_edit, resources
 from citewell_workflow.graphs.fields import filled_in
+from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import NOW, Entries
 from citewell_workflow.journal.state import all_encoded, as_object
 from citewell_workflow.releases.programs import Programs
+from citewell_workflow.reruns.family import Family
 from citewell_workflow.reruns.fork import consents_in, fork_point, recordings_for
 from citewell_workflow.reruns.past import Past
+from citewell_workflow.reruns.repeats import repeats_in
 from citewell_workflow.reruns.replay import Replay
 from citewell_workflow.runs.lookup import find_run, find_step
 from citewell_workflow.runs.rpc import RunService
 from citewell_workflow.runs.starting import Starter, release_of
-from citewell_workflow.tables import versions
+from citewell_workflow.tables import runs, versions
 from citewell_workflow.templates.from_agent import template_of_agent
 from citewell_workflow.templates.from_graph import template_of_graph
 from citewell_workflow.workflows.references import References
@@ -89,44 +92,22 @@ class RerunService:
             raise FailedPrecondition(
                 "an evaluation's run can't be forked, since its calls and approvals were not real"
             )
-        if not (request.WhichOneof("place") or request.WhichOneof("graph") or request.HasField("state")):
+        if _is_resumption(request):
             # There is one resumption, or what was approved once could be carried out again and again.
             request = ForkRunRequest(id=str(origin.id), idempotency_key=f"resume {origin.id}")
 
         async def create(run_id: UUID, fingerprint: bytes) -> Run | None:
             self.starter.backlog.check(caller.workspace)
-            past, edits = (
-                await Past.of(self.database, origin),
-                filled_in([], unpacked(request.state, "state"), "edit"),
-            )
-            all_encoded(edits)
-            point = fork_point(past, request)
-            recordings = await recordings_for(past, self.programs, point, edits)
-            first = await self._first_step(caller, past, run_id, request)
-            is_resumption = request.idempotency_key == f"resume {origin.id}" and not point
-            await self.references.check_run(caller, past.state.run)
-            await self._check_not_retired(release_of(first))
-            if not (is_resumption or request.WhichOneof("graph")):
-                await self._check_may_run_again(caller, past.state.run, release_of(first))
-            edited = [point.number] if point and edits else []
-            await self._check_editor(
-                caller, past, edited + ([] if is_resumption else consents_in(recordings))
-            )
-            if edits and point and past.steps[point.parent].record.graph.home == 1:
-                await self._check_has_node(first, point.record.node.id)
-            state = past.inherited()
-            state.run.forked_from = past.state.run.id
-            is_foreign = past.state.run.exploratory or (
-                first.graph.program_id != past.steps[1].record.graph.program_id
-            )
-            state.run.exploratory = any(
-                each.record.node.HasField("edits") or (is_foreign and each.is_result)
-                for each in recordings.values()
-            )
-            state.notify.extend(past.state.notify if is_resumption else ())
-            change = await self.starter.open(caller, run_id, first, state)
-            past.hand_to(change, recordings)
-            return await self.starter.store(change, first, caller, fingerprint)
+            while True:  # until no other fork of the family has been stored in between
+                family = await Family.of(self.database, origin)
+                if any(run.id == run_id for run in family.runs):
+                    return None
+                change, first = await self._open_fork(caller, origin, family, run_id, request)
+                if run := await self.starter.store(change, first, caller, fingerprint):
+                    await family.note_fork(self.database, change.state.fork_number)
+                    return run
+                if await self.database.first(select(runs.c.id).where(runs.c.id == run_id)):
+                    return None
 
         return await self.runs.present(caller, await self.starter.once(caller, request, create))
 
@@ -145,6 +126,53 @@ class RerunService:
             each.severity == SEVERITY_ERROR for each in await self.workflows.findings(caller, template, None)
         )
         return await self.workflows.create(caller, CreateWorkflowRequest(workflow=template))
+
+    async def _open_fork(
+        self, caller: Caller, origin: Row, family: Family, run_id: UUID, request: ForkRunRequest
+    ) -> tuple[Change, StepRecord]:
+        """Check the request, and return the fork with its recordings and its first step, not yet stored."""
+        past = await Past.of(self.database, origin)
+        edits = filled_in([], unpacked(request.state, "state"), "edit")
+        all_encoded(edits)
+        point = fork_point(past, request)
+        recordings = await recordings_for(past, self.programs, point, edits)
+        first = await self._first_step(caller, past, run_id, request)
+        is_resumption = _is_resumption(request)
+        await self.references.check_run(caller, past.state.run)
+        await self._check_not_retired(release_of(first))
+        if not (is_resumption or request.WhichOneof("graph")):
+            await self._check_may_run_again(caller, past.state.run, release_of(first))
+        if edits and point:
+            await self._check_editor(caller, past, [point.number])
+            if past.steps[point.parent].record.graph.home == 1:
+                await self._check_has_node(first, point.record.node.id)
+
+        repeats = await repeats_in(self.database, family, origin, past, recordings)
+        consents = consents_in(recordings)
+        repeats.withdraw_from(past, recordings)
+        if not is_resumption:
+            # Whoever confirms a repeat knows that its sign-offs are asked anew, and so reuses none of those.
+            await self._check_editor(
+                caller, past, consents_in(recordings) if request.repeat_writes else consents
+            )
+        allowed = request.repeat_writes if request.HasField("repeat_writes") else None
+        if refusal := repeats.refusal(names_step=bool(request.WhichOneof("place")), allowed=allowed):
+            raise refusal
+
+        state = past.inherited()
+        state.run.forked_from = past.state.run.id
+        state.fork_root = str(family.root)
+        state.fork_number = family.last_fork_number + 1
+        is_other_graph = first.graph.program_id != past.steps[1].record.graph.program_id
+        is_foreign = past.state.run.exploratory or is_other_graph
+        state.run.exploratory = any(
+            each.record.node.HasField("edits") or (is_foreign and each.is_result)
+            for each in recordings.values()
+        )
+        state.notify.extend(past.state.notify if is_resumption else ())
+        change = await self.starter.open(caller, run_id, first, state)
+        past.hand_to(change, recordings)
+        return change, first
 
     async def _first_step(
         self, caller: Caller, past: Past, run_id: UUID, request: ReplayRunRequest | ForkRunRequest
@@ -188,3 +216,11 @@ class RerunService:
             which = versions.c.resource_id == UUID(release.resource_id), versions.c.number == release.version
             if await self.database.first(select(versions).where(*which, versions.c.retire_time.is_not(None))):
                 raise FailedPrecondition(f"version {release.version} is retired")
+
+
+def _is_resumption(request: ForkRunRequest) -> bool:
+    """Say whether the run is just to go on from where it stopped."""
+    changes_something = (
+        request.WhichOneof("place") or request.WhichOneof("graph") or request.HasField("state")
+    )
+    return not (changes_something or request.repeat_writes)

@@ -1,0 +1,25 @@
+"""Tells the steps that change something outside their run from those that only read."""
+
+from citewell.values import unpacked
+from citewell_common.web import SAFE_METHODS
+from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.step import Step
+from citewell_workflow.steps.tool import reaches_outside
+from citewell_workflow.tables import SUCCEEDED
+
+
+def is_write(step: Step) -> bool:
+    """Say whether the step is a call that may write, whatever came of it."""
+    if step.kind == "tool":
+        function = step.record.tool.call.function
+        return reaches_outside(function) and not function.read_only
+    node = step.record.node
+    return node.kind == "http" and (unpacked(node.input) or {}).get("method") not in SAFE_METHODS
+
+
+async def has_finished_write(change: Change, step: Step) -> bool:
+    """Say whether a write has succeeded among the step's parts, or theirs."""
+    for part in await change.steps.parts(step):
+        if (part.status == SUCCEEDED and is_write(part)) or await has_finished_write(change, part):
+            return True
+    return False
