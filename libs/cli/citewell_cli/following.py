@@ -162,21 +162,19 @@ def _decide(client: Client, approval: Approval) -> None:
     if approval.kind in (APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM):
         client.approvals.Answer(AnswerRequest(answer=typer.prompt("Your answer", err=True), **which))
         return
-    choice = (
-        typer.prompt(f"[a]pprove{', [e]dit' * approval.HasField('arguments')} or [r]eject", err=True)
-        .strip()
-        .lower()
-    )
+    may_edit = approval.HasField("arguments") and not approval.fixed_arguments
+    choices = "[a]pprove, [e]dit or [r]eject" if may_edit else "[a]pprove or [r]eject"
+    choice = typer.prompt(choices, err=True).strip().lower()
     if choice in ("a", "approve"):
         client.approvals.Approve(ApproveRequest(**which))
-    elif choice in ("e", "edit"):
+    elif choice in ("e", "edit") and may_edit:
         arguments = packed(parsed(typer.prompt("Arguments as JSON", err=True), "that"))
         client.approvals.Approve(ApproveRequest(arguments=arguments, **which))
     elif choice in ("r", "reject"):
         comment = typer.prompt("Comment", default="", show_default=False, err=True)
         client.approvals.Reject(RejectRequest(comment=comment, **which))
     else:
-        raise InvalidArgument("type a, e or r")
+        raise InvalidArgument("type a, e or r" if may_edit else "type a or r")
 
 
 def _ask_for(field: Field) -> str:

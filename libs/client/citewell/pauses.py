@@ -41,7 +41,11 @@ def takes_a_message(request: Approval) -> bool:
 def request_in(approval: Approval) -> str:
     choices = f"One of: {', '.join(approval.choices)}" * bool(approval.choices)
     fields = f"Fields: {', '.join(field.name for field in approval.fields)}" * bool(approval.fields)
-    return "\n".join(filter(None, [approval.prompt, approval.arguments.text, approval.url, choices, fields]))
+    calls = (
+        f"Approving allows the call: {call.tool} {call.arguments.text}".rstrip() for call in approval.calls
+    )
+    lines = [approval.prompt, *calls, approval.arguments.text, approval.url, choices, fields]
+    return "\n".join(filter(None, lines))
 
 
 def what_to_do(approval: Approval) -> str:

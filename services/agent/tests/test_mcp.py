@@ -3,11 +3,17 @@ import re
 import httpx2
 import pytest
 
-from citewell.v1.approvals_pb2 import APPROVAL_KIND_AUTHORIZATION, RejectRequest
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_AUTHORIZATION,
+    APPROVAL_KIND_TOOL_CALL,
+    ApproveRequest,
+    RejectRequest,
+)
 from citewell.v1.keys_pb2 import GetCallerRequest
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
 from citewell.v1.sessions_pb2 import CreateSignInLinkRequest
-from citewell.v1.tools_pb2 import AuthorizeToolRequest
+from citewell.v1.tools_pb2 import APPROVAL_POLICY_ASK, AuthorizeToolRequest
+from tests.support.graphs import graph
 from tests.support.mcp_server import Logins, office, serving
 from tests.support.model_protocols import ToolCall
 from tests.support.model_server import Says, uses
@@ -189,6 +195,22 @@ def test_each_person_has_tokens_of_their_own(account, authorized, whoami):
     clients = [authorized(account().client, person) for person in ("buyer", "seller")]
     assert [whoami(client).output for client in clients] == ["buyer", "seller"]
     assert whoami(account().client).approvals
+
+
+def test_anothers_sign_off_does_not_approve_a_call_with_ones_own_account(
+    account, logins, authorized, admin, workflow
+):
+    owner, boss = authorized(account().client, "buyer"), account()
+    asking = admin.get("Tool", logins.tool)
+    asking.approval = APPROVAL_POLICY_ASK
+    admin.apply(asking)
+    sign = {"approval": {"prompt": "Ship it?", "approvers": [boss.subject]}}
+    call = {"tool": {"name": logins.tool, "operation": "ship", "arguments": "{'address': {'city': 'Oslo'}}"}}
+    written = graph("start sign:approved call end", sign=sign, call=call)
+    run = owner.run(workflow(written, readers=["everyone"]))
+    assert [each.node for each in run.approvals[0].calls] == ["call"]
+    boss.client.approvals.Approve(ApproveRequest(run_id=run.id))
+    assert [each.kind for each in owner.wait(run.id).approvals] == [APPROVAL_KIND_TOOL_CALL]
 
 
 def test_a_token_is_refreshed_and_a_revoked_one_is_asked_for_again(admin, logins, authorized, whoami):

@@ -11,6 +11,7 @@ from citewell.v1.options_pb2 import HOLDS_EXPRESSION, HOLDS_STATE_KEY
 from citewell.v1.workflows_pb2 import SEVERITY_ERROR, SEVERITY_WARNING, Finding, Workflow
 from citewell_common.rpc.validation import problems_with
 from citewell_workflow.formulas.formula import FormulaError
+from citewell_workflow.graphs.keys import keys_written
 from citewell_workflow.graphs.plan import Body, bodies_of, inputs_of, kind_of, spec_of
 from citewell_workflow.graphs.races import races
 from citewell_workflow.graphs.texts import texts_in
@@ -144,12 +145,6 @@ def _edge(edge: Edge, body: Body) -> Iterator[Finding]:
         )
 
 
-def _written(node: Node) -> set[str]:
-    """In the state of the body that it is in, which a loop's body shares."""
-    own = {text.value for text in texts_in(node) if text.holds == HOLDS_STATE_KEY}
-    return own.union(*map(_written, node.loop.nodes))
-
-
 def _streams(node: Node) -> bool:
     return getattr(spec_of(node), "stream", False) or any(map(_streams, node.loop.nodes))
 
@@ -159,7 +154,7 @@ def _races(body: Body) -> Iterator[Finding]:
     any_streams = any(map(_streams, body.nodes))
     for place, node in enumerate(body.nodes):
         speaks = any_streams and (_streams(node) or node.answer.text or node.end.output)
-        for key in [*_written(node), *[_THE_ANSWER] * bool(speaks), *[_THE_VALUE] * bool(node.end.value)]:
+        for key in [*keys_written(node), *[_THE_ANSWER] * bool(speaks), *[_THE_VALUE] * bool(node.end.value)]:
             writers[key].append(place)
     for key, one, other in races(body.layout, writers):
         what = key.lstrip() if key in (_THE_ANSWER, _THE_VALUE) else f"write state.{key}"
@@ -170,7 +165,7 @@ def _races(body: Body) -> Iterator[Finding]:
 def _keys(workflow: Workflow, bodies: list[Body]) -> Iterator[Finding]:
     """Without declared inputs any key may be one, so only a near miss is pointed out."""
     inputs = {field.name for field in inputs_of(workflow)}
-    own = {body.name: set[str]().union(*map(_written, body.nodes)) for body in bodies}
+    own = {body.name: set[str]().union(*map(keys_written, body.nodes)) for body in bodies}
     known = {"": inputs | own[""]}
     for body in bodies:
         if body.within:

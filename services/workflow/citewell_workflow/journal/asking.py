@@ -28,11 +28,18 @@ def ask(
     approval.id = f"{step.number}.{len(step.record.approvals)}"
     approval.run_id, approval.step, approval.requester = change.run.id, step.number, change.run.owner
     approval.status = APPROVAL_STATUS_PENDING
+    approval.fixed_arguments = approval.HasField("arguments") and has_fixed_arguments(change, step)
     approval.create_time.GetCurrentTime()
     step.deciders = list(deciders) or [change.owner]
     keep_waiting(change, step, datetime.now(UTC) if has_no_decider(change, step) else due)
     change.emit(step, RunEvent(approval_requested=approval))
     tell(change, step, "approval.requested", notify)
+
+
+def has_fixed_arguments(change: Change, step: Step) -> bool:
+    """Say whether the call's arguments are closed to edits. Only a model's own, free choice is open."""
+    ancestors = change.steps.ancestors(step)
+    return ancestors[0].kind != "agent" or any(each.record.node.follows_sign_off for each in ancestors)
 
 
 def has_no_decider(change: Change, step: Step) -> bool:
@@ -54,9 +61,9 @@ def keep_waiting(change: Change, step: Step, due: datetime | None) -> None:
 def tell(change: Change, step: Step, what: str, others: Iterable[str]) -> None:
     approval = step.record.approvals[-1]
     recipients = [*approval.approvers, *approval.escalated_to, *others, *change.state.notify]
-    change.notify(
-        (each for each in recipients if each != "everyone"), Notification(type=what, approval=approval)
-    )
+    notification = Notification(type=what, approval=approval)
+    notification.approval.ClearField("calls")  # they are for the approvers, and a channel has other readers
+    change.notify((each for each in recipients if each != "everyone"), notification)
 
 
 def close(change: Change, step: Step) -> Approval:

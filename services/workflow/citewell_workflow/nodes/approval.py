@@ -1,16 +1,12 @@
 from collections.abc import Iterator, Sequence
 
 from citewell.codec import enum_name
-from citewell.v1.approvals_pb2 import (
-    APPROVAL_KIND_SIGN_OFF,
-    APPROVAL_STATUS_APPROVED,
-    Approval,
-    ApprovalStatus,
-)
+from citewell.v1.approvals_pb2 import APPROVAL_STATUS_APPROVED, Approval, ApprovalStatus
 from citewell.v1.nodes_pb2 import ApprovalNode
 from citewell_workflow.graphs.plan import Body
-from citewell_workflow.nodes.people import Asking, are_individuals
+from citewell_workflow.nodes.people import Asking, are_individuals, sign_off_terms
 from citewell_workflow.nodes.visit import Visit
+from citewell_workflow.sign_offs.preview import preview
 
 
 class SignOff(Asking[ApprovalNode]):
@@ -28,7 +24,12 @@ class SignOff(Asking[ApprovalNode]):
             yield "exclude_requester needs approvers"
 
     def terms(self, spec: ApprovalNode) -> Approval:
-        return Approval(kind=APPROVAL_KIND_SIGN_OFF, required=spec.required or None, all=spec.all)
+        return sign_off_terms(spec)
+
+    async def complete(self, visit: Visit, approval: Approval) -> None:
+        upcoming = await preview(visit)
+        visit.record.foreseen.update(upcoming.hashes)
+        approval.calls.extend(upcoming.calls)
 
     async def rehearse(self, visit: Visit, spec: ApprovalNode) -> None:
         await self.decided(visit, spec, Approval(status=APPROVAL_STATUS_APPROVED))

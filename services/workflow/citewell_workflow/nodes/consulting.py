@@ -17,6 +17,7 @@ from citewell_workflow.graphs.plan import Body
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.types import Effect
 from citewell_workflow.nodes.visit import Visit, result_of
+from citewell_workflow.sign_offs.earlier import sign_offs_before
 
 S = TypeVar("S", AgentNode, ModelNode)
 
@@ -45,6 +46,8 @@ class Consulting(Effect[S], Generic[S]):
         if spec.stream and record.HasField("agent"):
             record.agent.speaks = visit.speaks
             visit.announce("")
+        if record.agent.task.agent.tools:
+            visit.record.follows_sign_off = bool(await sign_offs_before(visit))
         await visit.start_part(record)
 
     async def part_ended(self, visit: Visit, spec: S, part: Step) -> None:

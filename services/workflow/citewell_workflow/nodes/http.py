@@ -9,8 +9,15 @@ from urllib.parse import urlencode, urlsplit
 import httpx2
 
 from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument, OutOfRange
-from citewell.v1.approvals_pb2 import APPROVAL_STATUS_ANSWERED, APPROVAL_STATUS_REJECTED, Approval
+from citewell.v1.approvals_pb2 import (
+    APPROVAL_KIND_SIGN_OFF,
+    APPROVAL_STATUS_ANSWERED,
+    APPROVAL_STATUS_REJECTED,
+    Approval,
+    CoveredCall,
+)
 from citewell.v1.nodes_pb2 import HttpNode
+from citewell.values import packed
 from citewell_common.egress import parsed_url
 from citewell_common.text import cut, printable
 from citewell_common.web import SAFE_METHODS, CallFailure, Unanswered, fits_a_header, is_header_name
@@ -19,6 +26,7 @@ from citewell_workflow.graphs.plan import Body
 from citewell_workflow.journal.state import MAX_VALUE_BYTES, json_or_text
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
+from citewell_workflow.sign_offs.clearance import hold_write, rejection_of
 from citewell_workflow.steps.effects import begin_write, idempotency_key
 
 _DEFAULT_SECONDS = 60
@@ -58,6 +66,8 @@ class Http(Effect[HttpNode]):
     async def perform(self, work: Work, spec: HttpNode) -> Then | None:
         seen = work.visit
         request = _built(seen.request, idempotency_key(seen.change.run.id, seen.step))
+        if request.method not in SAFE_METHODS and (instead := await hold_write(work, _as_covered_call(seen))):
+            return instead
         if request.method not in SAFE_METHODS and not spec.idempotent:
             about = Approval(tool=f"{request.method} {cut(str(request.url), 300)}", node=seen.node.id)
             if not await work.attempt.change(partial(begin_write, about)):
@@ -78,13 +88,25 @@ class Http(Effect[HttpNode]):
         return lambda visit: visit.finish(result)
 
     async def decided(self, visit: Visit, spec: HttpNode, approval: Approval) -> None:
-        if approval.status == APPROVAL_STATUS_ANSWERED:
+        if approval.kind == APPROVAL_KIND_SIGN_OFF:
+            is_rejected = approval.status == APPROVAL_STATUS_REJECTED
+            await (visit.give_up(rejection_of(approval.node)) if is_rejected else self.begin(visit, spec))
+        elif approval.status == APPROVAL_STATUS_ANSWERED:
             await visit.finish(json_or_text(approval.values.text or approval.comment))
         elif approval.status == APPROVAL_STATUS_REJECTED:
             await visit.give_up(FailedPrecondition("the call was cut off, and may have taken effect"))
         else:
             visit.step.record.effect.began = False
             await self.begin(visit, spec)
+
+
+def _as_covered_call(visit: Visit) -> CoveredCall:
+    """Describe the request without its headers, which may hold credentials."""
+    request = visit.request
+    call = CoveredCall(node=visit.node.id, tool=f"{request['method']} {request['url']}")
+    for kind in _CONTENT_TYPES.keys() & request.keys():
+        call.arguments.CopyFrom(packed(request[kind]))
+    return call
 
 
 async def _refused(error: FailedPrecondition, visit: Visit) -> None:

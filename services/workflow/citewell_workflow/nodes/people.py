@@ -1,12 +1,12 @@
 """What the nodes that ask people have in common: whom they ask, and what happens when no one answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from citewell.codec import to_json
 from citewell.errors import FailedPrecondition
-from citewell.v1.approvals_pb2 import APPROVAL_STATUS_EXPIRED, Approval
+from citewell.v1.approvals_pb2 import APPROVAL_KIND_SIGN_OFF, APPROVAL_STATUS_EXPIRED, Approval
 from citewell.v1.nodes_pb2 import ON_TIMEOUT_ESCALATE, ON_TIMEOUT_REMIND, ApprovalNode, FormNode
 from citewell.v1.runs_pb2 import RunEvent
 from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
@@ -73,24 +73,46 @@ class Asking(Effect[S], Generic[S]):
         change.emit(step, RunEvent(approval_updated=approval))
         tell(change, step, "approval.reminder" if is_reminder else "approval.escalated", spec.notify)
 
+    async def complete(self, visit: Visit, approval: Approval) -> None:
+        """Add to the request what is known only as it is made."""
+
     async def _ask(self, visit: Visit, spec: S, subjects: ResolveSubjectsResponse) -> None:
-        request, approval, seconds = visit.request, self.terms(spec), visit.node.timeout_seconds
-        deciders, escalation = ids_of(request["ask"], subjects), ids_of(request["escalate_to"], subjects)
-        names = names_of(deciders, subjects)
-        if getattr(spec, "exclude_requester", False):
-            visit.record.barred[:] = [str(visit.change.owner)]
-            if visit.change.owner in deciders and not escalation and _needs_each(approval, names):
-                raise FailedPrecondition("it needs the approval of the requester, who is excluded")
-        visit.record.awaited[:] = map(str, deciders)
-        visit.record.escalation[:] = map(str, escalation)
-        visit.record.escalation_names[:] = names_of(escalation, subjects)
-        approval.prompt, approval.workflow, approval.node = (
-            request["prompt"],
-            visit.plan.workflow.name,
-            visit.node.id,
-        )
-        approval.approvers.extend(names)
+        approval = self.terms(spec)
+        approval.prompt = visit.request["prompt"]
+        approval.workflow = visit.plan.workflow.name
+        approval.node = visit.node.id
+        await self.complete(visit, approval)
+        exclude_requester = getattr(spec, "exclude_requester", False)
+        deciders = address(visit, approval, visit.request, subjects, exclude_requester=exclude_requester)
+        seconds = visit.node.timeout_seconds
         ask(visit.change, visit.step, approval, deciders, from_now(seconds) if seconds else None, spec.notify)
+
+
+def sign_off_terms(spec: ApprovalNode) -> Approval:
+    return Approval(kind=APPROVAL_KIND_SIGN_OFF, required=spec.required or None, all=spec.all)
+
+
+def address(
+    visit: Visit,
+    approval: Approval,
+    request: Mapping[str, list[str]],
+    subjects: ResolveSubjectsResponse,
+    *,
+    exclude_requester: bool,
+) -> list[UUID]:
+    """Name the approvers in the approval and in the visit's record, and return their ids."""
+    deciders = ids_of(request["ask"], subjects)
+    escalation = ids_of(request["escalate_to"], subjects)
+    names = names_of(deciders, subjects)
+    requester = visit.change.owner
+    if exclude_requester and requester in deciders and not escalation and _needs_each(approval, names):
+        raise FailedPrecondition("it needs the approval of the requester, who is excluded")
+    visit.record.barred[:] = [str(requester)] if exclude_requester else []
+    visit.record.awaited[:] = map(str, deciders)
+    visit.record.escalation[:] = map(str, escalation)
+    visit.record.escalation_names[:] = names_of(escalation, subjects)
+    approval.approvers.extend(names)
+    return deciders
 
 
 def are_individuals(names: Sequence[str]) -> bool:

@@ -1,8 +1,8 @@
 from typing import Any
 
 from citewell.errors import FailedPrecondition, PermissionDenied
-from citewell.v1.approvals_pb2 import APPROVAL_STATUS_REJECTED, Approval
-from citewell.v1.nodes_pb2 import ToolNode
+from citewell.v1.approvals_pb2 import APPROVAL_KIND_SIGN_OFF, APPROVAL_STATUS_REJECTED, Approval, CoveredCall
+from citewell.v1.nodes_pb2 import Node, ToolNode
 from citewell.v1.tools_pb2 import APPROVAL_POLICY_NONE
 from citewell.values import packed
 from citewell_common.internal.v1.calls_pb2 import Call, CallContext, PrepareCallRequest, ReviewCallRequest
@@ -15,6 +15,7 @@ from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
 from citewell_workflow.releases.governance.approvals import hold_to_sign_off
+from citewell_workflow.sign_offs.clearance import hold_write, rejection_of, signers_of
 from citewell_workflow.steps.effects import idempotency_key
 
 
@@ -38,10 +39,16 @@ class Tool(Effect[ToolNode]):
         reply = await seen.peers.calls.PrepareCall(
             request, metadata=(await work.attempt.owner()).credentials, timeout=WORK_SECONDS
         )
+        is_write = reply.HasField("call") and not (reply.call.function.read_only or reply.call.problem)
+        if is_write and (instead := await hold_write(work, as_covered_call(seen.node, seen.request))):
+            return instead
+        signers = await signers_of(seen)
+        # Only the owner of an account can consent to a call that is made with it.
+        is_covered = state.run.owner in signers if reply.acts_as_caller else bool(signers)
 
         async def go_on(visit: Visit) -> None:
             if reply.HasField("call"):
-                await visit.start_part(await _call(visit, reply.call))
+                await visit.start_part(await _call(visit, reply.call, is_covered=is_covered))
             elif state.HasField("unattended"):
                 raise FailedPrecondition(f"tool {spec.name!r} is not authorized")
             else:
@@ -50,9 +57,12 @@ class Tool(Effect[ToolNode]):
         return go_on
 
     async def decided(self, visit: Visit, spec: ToolNode, approval: Approval) -> None:
-        if approval.status == APPROVAL_STATUS_REJECTED:
-            return await visit.give_up(FailedPrecondition(f"tool {spec.name!r} is not authorized"))
-        await self.begin(visit, spec)
+        if approval.status != APPROVAL_STATUS_REJECTED:
+            await self.begin(visit, spec)
+        elif approval.kind == APPROVAL_KIND_SIGN_OFF:
+            await visit.give_up(rejection_of(approval.node))
+        else:
+            await visit.give_up(FailedPrecondition(f"tool {spec.name!r} is not authorized"))
 
     async def part_ended(self, visit: Visit, spec: ToolNode, part: Step) -> None:
         outcome = part.record.outcome
@@ -64,7 +74,12 @@ class Tool(Effect[ToolNode]):
             await visit.fail_like(part)
 
 
-async def _call(visit: Visit, call: Call) -> StepRecord:
+def as_covered_call(node: Node, request: dict[str, Any]) -> CoveredCall:
+    tool = f"{request['tool']} {request['operation']}".strip()
+    return CoveredCall(node=node.id, tool=tool, arguments=packed(request["arguments"]))
+
+
+async def _call(visit: Visit, call: Call, *, is_covered: bool) -> StepRecord:
     """It has the same key as the node's earlier attempts, and the same doubt whether they arrived."""
     run, workflow = visit.change.run, visit.plan.workflow
     unattended = visit.change.state.HasField("unattended")
@@ -73,7 +88,7 @@ async def _call(visit: Visit, call: Call) -> StepRecord:
     review = ReviewCallRequest(instructions=workflow.description, requests=filter(None, [run.question, wish]))
     record = StepRecord(tool=ToolRecord(call=call, context=context, review=review))
     hold_to_sign_off(visit.change, visit.step, record.tool.call.function)
-    if unattended:
+    if unattended or is_covered:
         record.tool.call.function.approval = APPROVAL_POLICY_NONE
     record.effect.idempotency_key = idempotency_key(run.id, visit.step)
     record.effect.began = visit.step.record.effect.began

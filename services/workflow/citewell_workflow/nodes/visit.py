@@ -21,7 +21,7 @@ from citewell_common.web import Web
 from citewell_workflow.formulas.expressions import expression
 from citewell_workflow.formulas.formula import Formula, FormulaError
 from citewell_workflow.formulas.templates import template
-from citewell_workflow.graphs.plan import Plan, spec_of
+from citewell_workflow.graphs.plan import Body, Plan, spec_of
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import UNSAVED
 from citewell_workflow.journal.state import MAX_VALUE_BYTES, all_encoded, encoded, write
@@ -30,6 +30,7 @@ from citewell_workflow.releases.programs import Programs
 from citewell_workflow.runs.planner import Planner
 from citewell_workflow.steps.effects import has_write_in_doubt
 from citewell_workflow.steps.kinds import Flow
+from citewell_workflow.steps.writes import has_finished_write
 from citewell_workflow.tables import DELEGATED
 
 _MOST_FINDINGS = 100
@@ -70,6 +71,10 @@ class Visit:
     @property
     def graph(self) -> GraphRecord:
         return self.change.steps[self.step.parent].record.graph
+
+    @property
+    def body(self) -> Body:
+        return self.plan.bodies[self.graph.body]
 
     @property
     def request(self) -> Any:
@@ -174,6 +179,10 @@ class Visit:
             return await self.give_up(
                 type(error)(f"{error}; it is not retried, since a write may have arrived")
             )
+        if await has_finished_write(self.change, self.step):
+            return await self.give_up(
+                type(error)(f"{error}; it is not retried, since that would repeat a write")
+            )
         pause = (retry.pause_seconds if retry.HasField("pause_seconds") else 1) * 2**record.failures
         record.failures, record.pausing = record.failures + 1, True
         await self.flow.stop_parts(self.change, self.step)
@@ -181,7 +190,7 @@ class Visit:
         self.change.move(self.step, DELEGATED, from_now(min(pause, _LONGEST_PAUSE_SECONDS)))
 
     async def give_up(self, error: CitewellError) -> None:
-        body = self.plan.bodies[self.graph.body]
+        body = self.body
         if body.layout.leaving.get((body.place_of[self.record.id], "error")) and not _is_final(error):
             self.record.exit = "error"
             if name := self.node.save_error_as:

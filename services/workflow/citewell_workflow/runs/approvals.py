@@ -41,6 +41,7 @@ from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal
 from citewell_workflow.runs import quorum
+from citewell_workflow.runs.edits import edit_arguments
 from citewell_workflow.runs.owners import owner_or_end
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import WAITING, steps
@@ -91,10 +92,12 @@ class Approvals:
             decision.create_time.GetCurrentTime()
             change.state.answer_ids.extend(filter(None, [answer_id]))
             details = {"approval": approval.id, "tool": approval.tool, "node": approval.node}
+            if said.HasField("arguments"):
+                details |= edit_arguments(change, step, said.arguments)
             status = enum_name(ApprovalStatus, decision.status)
             change.audit(audit_entry(caller, "approval.decide", change.run.id, status=status, **details))
             if quorum.count(caller, step, decision):
-                approval.MergeFrom(only(said, ["comment", "arguments", "values"]))
+                approval.MergeFrom(only(said, ["comment", "values"]))
                 approval.status, approval.decider = decision.status, caller.name
                 await self.flow.kind_of(step).decided(change, step, close(change, step))
             else:
@@ -157,8 +160,6 @@ def _waiting_for(subjects: list[UUID]) -> Select[*tuple[Any, ...]]:
 
 def _status(said: Approval, approval: Approval) -> ApprovalStatus.ValueType:
     """Approving a question with a comment answers it."""
-    if said.HasField("arguments") and not approval.HasField("arguments"):
-        raise InvalidArgument("the run's request has no arguments to change")
     if approval.kind in _NEED_AN_ANSWER and said.status != APPROVAL_STATUS_REJECTED:
         if not (said.comment.strip() or said.HasField("values")):
             raise InvalidArgument(f"the run needs an answer to its question: {approval.prompt}")

@@ -88,6 +88,9 @@ class NodeKind(StepKind):
 
     async def repeat(self, change: Change, step: Step, recording: Recording) -> None:
         was = recording.record
+        # What people were shown and what they said goes with the result, also into a fork of this fork.
+        step.record.approvals.extend(was.approvals)
+        step.record.node.foreseen.update(was.node.foreseen)
         async with self._visiting(change, step) as visit:
             if was.outcome.failed:
                 await visit.give_up(error_for(was.error_status, was.outcome.text))

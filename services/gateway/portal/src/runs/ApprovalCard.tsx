@@ -1,6 +1,6 @@
 import { ExternalLink, Hand } from "lucide-react";
-import { useState } from "react";
-import { api, type Got, useAction } from "~/api/client";
+import { useLayoutEffect, useRef, useState } from "react";
+import { api, type Got, reply, type Schemas, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
 import { Fields } from "~/forms/Fields";
 import type { Field, Values } from "~/forms/fields";
@@ -13,13 +13,25 @@ import { Problem } from "~/ui/Problem";
 
 type Approval = Got<"Approval">;
 
-/** `isMine` is the server's word. Names tell less, since they may have changed. */
-export function ApprovalCard({ approval, isMine }: { approval: Approval; isMine?: boolean }) {
+type Props = {
+  approval: Approval;
+  /** The server's word that it waits for this person. Names tell less, since they may have changed. */
+  isMine?: boolean;
+  /** It has been settled since it was loaded. */
+  isGone?: boolean;
+};
+
+export function ApprovalCard({ approval: given, isMine, isGone }: Props) {
   const me = useMe();
+  const [replied, setReplied] = useState<Approval>();
+  const isStale = given.status === "pending" && given.decisions.length < (replied?.decisions.length ?? 0);
+  const approval = replied && isStale ? replied : given;
   const asked = [...approval.approvers, ...approval.escalated_to];
   const hasDecided = approval.decisions.some((decision) => decision.decider === me.principal);
-  const isAsked = isMine || (!hasDecided && (!asked.length || me.isAmong(asked)));
+  const isAsked = !replied && (isMine || (!hasDecided && (!asked.length || me.isAmong(asked))));
   const isPending = approval.status === "pending";
+  const isOpen = isPending && isAsked && !isGone;
+  const card = useHeldHeight(!isOpen);
   const facts = [
     approval.workflow,
     approval.requester !== me.principal && t("approval.from", { name: subject(approval.requester) }),
@@ -27,6 +39,7 @@ export function ApprovalCard({ approval, isMine }: { approval: Approval; isMine?
   ];
   return (
     <section
+      ref={card}
       aria-label={approval.prompt}
       className={`card flex flex-col gap-3 p-4 ${isPending ? "border-warn/50" : ""}`}
     >
@@ -35,6 +48,13 @@ export function ApprovalCard({ approval, isMine }: { approval: Approval; isMine?
         {[word("approval", approval.kind), ...facts].filter(Boolean).join(" · ")}
       </div>
       <p className="whitespace-pre-wrap text-[15px] wrap-anywhere">{approval.prompt}</p>
+      {approval.calls.map((call) => (
+        <Value
+          key={call.node}
+          label={t("approval.allows", { tool: call.tool })}
+          value={call.arguments ?? {}}
+        />
+      ))}
       {approval.decisions.map((decision) => (
         <p key={decision.decider} className="text-dim wrap-anywhere">
           {[subject(decision.decider), word("status", decision.status), decision.comment]
@@ -42,11 +62,12 @@ export function ApprovalCard({ approval, isMine }: { approval: Approval; isMine?
             .join(" · ")}
         </p>
       ))}
-      {isPending && isAsked ? (
-        <Decision approval={approval} />
+      {isOpen ? (
+        <Decision approval={approval} onDecided={setReplied} />
       ) : (
         <Value value={approval.values ?? approval.arguments} />
       )}
+      {isPending && isAsked && isGone && <p className="text-dim">{t("approval.gone")}</p>}
       {isPending && !isAsked && (
         <p className="text-dim">{t("approval.waiting_for", { names: asked.map(subject).join(", ") })}</p>
       )}
@@ -54,14 +75,26 @@ export function ApprovalCard({ approval, isMine }: { approval: Approval; isMine?
   );
 }
 
-function Decision({ approval }: { approval: Approval }) {
+/** Keeps an element as tall as it was, so that the next request doesn't slide under the pointer. */
+function useHeldHeight(isHeld: boolean) {
+  const element = useRef<HTMLElement>(null);
+  const height = useRef(0);
+  useLayoutEffect(() => {
+    if (!element.current) return;
+    element.current.style.minHeight = isHeld ? `${height.current}px` : "";
+    if (!isHeld) height.current = element.current.getBoundingClientRect().height;
+  });
+  return element;
+}
+
+function Decision({ approval, onDecided }: { approval: Approval; onDecided: (now: Approval) => void }) {
   const [said, setSaid] = useState<{ comment?: string; arguments?: unknown }>({
     arguments: approval.arguments ?? undefined,
   });
   const [values, setValues] = useState<Values>(() => defaultsOf(approval.fields));
   const params = { path: { run_id: approval.run_id } };
   const approval_id = approval.id;
-  const decide = useAction((call: () => Promise<unknown>) => call());
+  const decide = useAction((call: () => Promise<{ data?: Schemas["Approval"] }>) => reply(call()), onDecided);
   const answer = (body: { answer?: string; values?: Values }) =>
     decide.mutate(() => api.POST("/api/v1/runs/{run_id}:answer", { params, body: { approval_id, ...body } }));
   const reject = () =>
@@ -78,8 +111,9 @@ function Decision({ approval }: { approval: Approval }) {
     );
   const wantsAnswer = approval.kind === "question" || approval.kind === "form";
   const wantsText = wantsAnswer && !approval.fields.length && !approval.choices.length;
+  const mayEdit = approval.kind === "tool_call" && !approval.fixed_arguments;
   const fields: Field<typeof said>[] = [
-    { name: "arguments", type: "json", when: () => approval.kind === "tool_call" },
+    { name: "arguments", type: "json", when: () => mayEdit },
     { name: "comment", label: "approval.answer", type: "area", required: true, when: () => wantsText },
   ];
   return (
@@ -88,7 +122,7 @@ function Decision({ approval }: { approval: Approval }) {
         wantsText ? answer({ answer: said.comment }) : wantsAnswer ? answer({ values }) : approve()
       }
     >
-      {approval.kind !== "tool_call" && <Value value={approval.arguments} />}
+      {!mayEdit && <Value value={approval.arguments} />}
       <Fields fields={declaredFields(approval.fields)} values={values} onChange={setValues} />
       <Fields
         fields={wantsAnswer ? fields : [...fields.slice(0, 1), { name: "comment" }]}
