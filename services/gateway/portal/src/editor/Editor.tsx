@@ -132,7 +132,7 @@ function Workbench({ loaded }: { loaded: Got<"Workflow"> }) {
         )}
         {/* Only hidden, so that its inputs last from one trial to the next. */}
         <Side title={t("editor.trial")} hidden={shown !== "trial"} onClose={show}>
-          <Trial {...{ draft, mayEdit, story }} onStarted={setRunId} />
+          <Trial {...{ draft, story }} onStarted={setRunId} />
         </Side>
         {shown === "settings" && (
           <Side title={t("editor.settings")} onClose={show}>

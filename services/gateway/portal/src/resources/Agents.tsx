@@ -10,6 +10,7 @@ import type { Cited } from "~/runs/Answer";
 import { t, word } from "~/text";
 import { subject } from "~/text/format";
 import { IconButton } from "~/ui/controls";
+import { guards } from "./guards";
 import { type AsideProps, Beside, type Managed, Manager } from "./Manager";
 
 export const builtInTools = ["fetch_url", "run_python", "remember", "recall", "schedule"];
@@ -46,33 +47,7 @@ const agents: Managed<"Agent"> = {
       advanced: true,
       when: thinks,
     },
-    {
-      name: "guards",
-      type: "rows",
-      hint: "hint.guards",
-      advanced: true,
-      when: thinks,
-      row: { detect: "secrets" },
-      fields: [
-        {
-          name: "",
-          label: "field.looks_for",
-          type: "choice",
-          fields: [
-            {
-              name: "detect",
-              type: "select",
-              options: ["secrets", "card_numbers", "email_addresses"],
-              blank: undefined,
-            },
-            { name: "terms", type: "names", blank: [] },
-            { name: "pattern", blank: "" },
-          ],
-        },
-        { name: "action", type: "select", options: ["mask", "block"], blank: "form.default" },
-        { name: "applies_to", type: "select", options: ["both", "input", "output"], blank: "form.default" },
-      ],
-    },
+    { ...guards, when: thinks },
     { name: "passages", type: "number", example: "6", advanced: true },
     { name: "rephrase", type: "switch", advanced: true },
     { name: "output_schema", type: "schema", advanced: true },
