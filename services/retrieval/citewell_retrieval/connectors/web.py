@@ -4,8 +4,8 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -27,8 +27,10 @@ class Web:
     http: httpx2.AsyncClient
     base_url: str
     authorization: Callable[[], Awaitable[str]] | None = None
-    spacing: float = 0  # the least number of seconds between two requests
+    spacing: float = 0  # the least number of seconds from a reply to the next request
     _not_before: float = 0
+    _last_reply: float = 0
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @asynccontextmanager
     async def open(
@@ -75,13 +77,9 @@ class Web:
     ) -> httpx2.Response:
         pauses, waits = list(_PAUSE_SECONDS), _TRIES_WHEN_TOLD_TO_WAIT
         while True:
-            await self._wait_for_turn()
-            sent = {"User-Agent": AGENT, **headers}
-            if self.authorization and origin_of(url) == origin_of(httpx2.URL(self.base_url)):
-                sent["Authorization"] = await self.authorization()
-            request = self.http.build_request("POST" if form else "GET", url, headers=sent, data=form)
             try:
-                response = await self.http.send(request, stream=True, follow_redirects=follow)
+                async with self._in_turn():
+                    response = await self._send(url, headers, form, follow)
             except httpx2.TransportError:
                 if not pauses:
                     raise
@@ -96,10 +94,25 @@ class Web:
             waits -= wait is not None
             self._hold(pauses.pop(0) if wait is None else wait)
 
-    async def _wait_for_turn(self) -> None:
-        while (left := self._not_before - time.monotonic()) > 0:  # noqa: ASYNC110
-            await asyncio.sleep(left)
-        self._hold(self.spacing)
+    async def _send(
+        self, url: httpx2.URL, headers: Mapping[str, str], form: Mapping[str, str] | None, follow: bool
+    ) -> httpx2.Response:
+        sent = {"User-Agent": AGENT, **headers}
+        if self.authorization and origin_of(url) == origin_of(httpx2.URL(self.base_url)):
+            sent["Authorization"] = await self.authorization()
+        request = self.http.build_request("POST" if form else "GET", url, headers=sent, data=form)
+        return await self.http.send(request, stream=True, follow_redirects=follow)
+
+    @asynccontextmanager
+    async def _in_turn(self) -> AsyncIterator[None]:
+        """Spacing counts from the reply, since a request that is slow to arrive would shorten the gap."""
+        async with self._turn if self.spacing else nullcontext():
+            while (left := max(self._not_before, self._last_reply + self.spacing) - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(left)
+            try:
+                yield
+            finally:
+                self._last_reply = time.monotonic()
 
     def _hold(self, seconds: float) -> None:
         """Every request waits, since a source counts those that it refuses too."""
