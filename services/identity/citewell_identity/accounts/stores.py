@@ -3,6 +3,7 @@
 from typing import TypeVar
 from uuid import UUID
 
+from google.protobuf.field_mask_pb2 import FieldMask
 from sqlalchemy import delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -16,7 +17,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
 from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.store import ResourceStore
-from citewell_common.resources.table import name_key, named, of_kind, resources
+from citewell_common.resources.table import name_key, named, resources
 from citewell_identity.accounts import rules
 from citewell_identity.accounts.subjects import GROUP, SERVICE_ACCOUNT, USER
 from citewell_identity.tables import directory, memberships
@@ -58,14 +59,18 @@ class _Accounts(ResourceStore[Account]):
             await transaction.execute(insert(memberships).on_conflict_do_nothing(), rows)
 
     async def complete(self, by_id: dict[UUID, Account]) -> None:
+        is_managed = memberships.c.is_provisioned | memberships.c.provider_id.is_not(None)
         query = (
-            select(memberships.c.principal_id, resources.c.name)
+            select(memberships.c.principal_id, resources.c.name, is_managed)
             .join(resources, resources.c.id == memberships.c.group_id)
             .where(memberships.c.principal_id == any_of(by_id))
             .order_by(resources.c.name_key)
         )
-        for principal_id, group in await self._database.all(query):
-            by_id[principal_id].groups.append(group)
+        for principal_id, group, managed in await self._database.all(query):
+            account = by_id[principal_id]
+            account.groups.append(group)
+            if managed and isinstance(account, User):
+                account.managed_groups.append(group)
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
         if row.id == caller.id:
@@ -76,19 +81,37 @@ class _Accounts(ResourceStore[Account]):
 class Users(_Accounts[User]):
     kind = USER
 
-    async def prepare(self, caller: Caller, resource: User, before: User | None) -> None:
-        """A manifest that only gives a role undoes nothing that a directory or a provider has set."""
-        if before:
-            user = named(USER, caller.workspace, [before.name]).with_only_columns(resources.c.id)
-            is_managed = memberships.c.is_provisioned | memberships.c.provider_id.is_not(None)
-            managed = select(memberships.c.group_id).where(memberships.c.principal_id.in_(user), is_managed)
-            groups = of_kind(GROUP, caller.workspace).where(
-                resources.c.id == any_of(row.group_id for row in await self._database.all(managed))
+    def merge(self, before: User, given: User, mask: FieldMask) -> User:
+        """Refuse an edit of what a directory or a provider has set."""
+        edited = super().merge(before, given, mask)
+        # Unlike a copy that was read from here, a hand-written manifest leaves these out without meaning to.
+        if "*" in mask.paths and not given.etag:
+            edited.groups.extend(before.managed_groups)
+            if before.provisioned:
+                edited.display_name = edited.display_name or before.display_name
+                edited.email = edited.email or before.email
+        _refuse_managed_changes(before, edited)
+        return edited
+
+    async def complete(self, by_id: dict[UUID, User]) -> None:
+        await super().complete(by_id)
+        for row in await self._database.all(select(directory.c.id).where(directory.c.id == any_of(by_id))):
+            by_id[row.id].provisioned = True
+
+
+def _refuse_managed_changes(stored: User, edited: User) -> None:
+    for field in ("display_name", "email"):
+        if stored.provisioned and getattr(edited, field) != getattr(stored, field):
+            raise FailedPrecondition(
+                f"the {field} of {stored.name!r} comes from your directory through SCIM; change it there"
             )
-            resource.groups.extend(group.name for group in await self._database.all(groups))
-            if await self._database.first(select(directory.c.id).where(directory.c.id.in_(user))):
-                resource.email, resource.display_name = before.email, before.display_name
-        await super().prepare(caller, resource, before)
+    kept = set(map(name_key, edited.groups))
+    dropped = [group for group in stored.managed_groups if name_key(group) not in kept]
+    if dropped:
+        raise FailedPrecondition(
+            f"{stored.name!r} is in the group {dropped[0]!r} through SCIM or your identity provider's claims;"
+            " remove them from it there"
+        )
 
 
 class ServiceAccounts(_Accounts[ServiceAccount]):

@@ -3,7 +3,7 @@ import { useNavigate } from "@tanstack/react-router";
 import { Cog, Gauge, User, Users } from "lucide-react";
 import { api, type Got, reply } from "~/api/client";
 import { useResources } from "~/api/resources";
-import { described } from "~/forms/fields";
+import { described, type Values } from "~/forms/fields";
 import { Beside, type Managed } from "~/resources/Manager";
 import { t, word } from "~/text";
 import { cost, number, subject } from "~/text/format";
@@ -13,10 +13,10 @@ import { Problem } from "~/ui/Problem";
 import type { Column } from "~/ui/Table";
 
 export const roles = ["member", "builder", "admin", "auditor"];
-const membership = [
-  { name: "groups", type: "names", of: "Group" },
-  { name: "disabled", type: "switch", hint: "hint.disabled" },
-] as const;
+const groupsField = { name: "groups", type: "names", of: "Group" } as const;
+const disabledField = { name: "disabled", type: "switch", hint: "hint.disabled" } as const;
+const fromDirectory = (user: Values) => Boolean(user.provisioned) && t("admin.from_directory");
+const managedGroups = (user: Values) => (user.managed_groups as string[] | undefined) ?? [];
 const accountColumns: Column<Got<"User"> | Got<"ServiceAccount">>[] = [
   [t("field.role"), (account) => word("option", account.role ?? "member")],
   [t("field.groups"), (account) => account.groups.join(", ")],
@@ -30,10 +30,11 @@ export const people: Managed<"User"> = {
   blank: { role: "member" },
   name: { name: "name", label: "field.user_name", required: true },
   fields: [
-    { name: "display_name" },
+    { name: "display_name", locked: fromDirectory },
     { name: "role", type: "select", options: roles, hint: "hint.role" },
-    ...membership,
-    { name: "email", advanced: true },
+    { ...groupsField, fixed: managedGroups, hint: "hint.managed_groups" },
+    disabledField,
+    { name: "email", advanced: true, locked: fromDirectory },
   ],
   columns: [[t("field.display_name"), (user) => user.display_name], ...accountColumns],
   Aside: ({ saved }) => saved && <Access user={saved.name} />,
@@ -101,7 +102,8 @@ export const serviceAccounts: Managed<"ServiceAccount"> = {
   fields: [
     described,
     { name: "role", type: "select", options: [...roles, "provisioner"], hint: "hint.role" },
-    ...membership,
+    groupsField,
+    disabledField,
   ],
   columns: [[t("field.description"), (account) => account.description], ...accountColumns],
 };
