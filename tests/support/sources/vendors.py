@@ -55,10 +55,11 @@ class Page:
     attachments: dict = field(default_factory=dict)
     version: int = 1
     type: str = "page"
+    space: str = "HR"
 
 
 class Confluence(_Api):
-    """It has one space, with the key HR."""
+    """It has the spaces HR and ENG, which have the same readers."""
 
     email, token = "bot@example.com", "a-token"
 
@@ -66,19 +67,19 @@ class Confluence(_Api):
         super().__init__()
         self.pages = {}
         self.users = {}  # by id: the address, which may be hidden
+        self.display_names = {}  # by id, for those who have chosen one
         self.groups = {}  # by name, which is also the id after "id-": the members
         self.space_readers = []
+        self.spaces = {"7": "HR", "8": "ENG"}
 
     def admits(self, path, authorization):
         return authorization == f"Basic {base64.b64encode(f'{self.email}:{self.token}'.encode()).decode()}"
 
     def routes(self):
         return {
-            "/wiki/api/v2/spaces": lambda path, query: self._paged(
-                path, query, [{"id": "7", "key": "HR"}] * ("HR" in query["keys"])
-            ),
-            "/wiki/api/v2/spaces/7/pages": self._pages,
-            "/wiki/api/v2/spaces/7/permissions": self._permissions,
+            "/wiki/api/v2/spaces": self._spaces,
+            r"/wiki/api/v2/spaces/(\d+)/pages": self._pages,
+            r"/wiki/api/v2/spaces/\d+/permissions": self._permissions,
             r"/wiki/api/v2/pages/(\w+)": self._page,
             r"/wiki/api/v2/pages/(\w+)/ancestors": self._ancestors,
             r"/wiki/api/v2/pages/(\w+)/attachments": self._attachments,
@@ -108,10 +109,17 @@ class Confluence(_Api):
             "_links": links,
         }
 
-    def _pages(self, path, query):
-        return self._paged(
-            path, query, [self._about(each) for each in self.pages if self.pages[each].type == "page"]
-        )
+    def _spaces(self, path, query):
+        spaces = [{"id": space, "key": key} for space, key in self.spaces.items()]
+        return self._paged(path, query, [each for each in spaces if each["key"] in query["keys"].split(",")])
+
+    def _pages(self, path, query, space):
+        listed = [
+            each
+            for each, page in self.pages.items()
+            if page.type == "page" and page.space == self.spaces[space]
+        ]
+        return self._paged(path, query, list(map(self._about, listed)))
 
     def _page(self, path, query, page_id):
         self.downloads.append(self.pages[page_id].title)
@@ -169,7 +177,8 @@ class Confluence(_Api):
         }
 
     def _user(self, user):
-        return {"type": "known", "accountId": user, "email": self.users[user], "displayName": user.title()}
+        name = self.display_names.get(user, user.title())
+        return {"type": "known", "accountId": user, "email": self.users[user], "displayName": name}
 
     def _group(self, name):
         return {"type": "group", "id": f"id-{name}", "name": name}
@@ -180,16 +189,22 @@ class File:
     content: str
     permissions: list
     version: int = 1
+    level: str | None = None  # of publication, in a library that has drafts
+    history: list = field(default_factory=list)  # the level and content of each earlier version, oldest first
+
+    def facets(self):
+        publication = {"level": self.level, "versionId": f"{len(self.history) + 1}.0"}
+        return {"publication": publication} if self.level else {}
 
 
 class Graph(_Api):
-    """It has the site `/sites/finance` with the library Documents, and a OneDrive for any user."""
+    """It has the sites `finance` and `legal`, each with one library, and a OneDrive for any user."""
 
     secret = "a-secret"
 
     def __init__(self):
         super().__init__()
-        self.drives = {"library": {}, "personal": {}}  # files by path
+        self.drives = {"library": {}, "legal": {}, "personal": {}}  # files by path
 
     def admits(self, path, authorization):
         return not path.startswith("/v1.0/") or authorization == "Bearer a-token"
@@ -199,6 +214,13 @@ class Graph(_Api):
             "/tenant/oauth2/v2.0/token": self._token,
             "/v1.0/sites/example.sharepoint.com:/sites/finance": lambda *_: {"id": "example,1,2"},
             "/v1.0/sites/example,1,2/drives": lambda *_: {"value": [{"id": "library", "name": "Documents"}]},
+            "/v1.0/sites/example.sharepoint.com:/sites/legal": lambda *_: {"id": "example,3,4"},
+            "/v1.0/sites/example,3,4/drives": lambda *_: {"value": [{"id": "legal", "name": "Documents"}]},
+            r"/v1.0/drives/(\w+)/items/(\w+)": lambda _, query, *item: self._selected(
+                query, self._file(*item)
+            ),
+            r"/v1.0/drives/(\w+)/items/(\w+)/versions": self._versions,
+            r"/v1.0/drives/(\w+)/items/(\w+)/versions/(\d+)\.0/content": self._earlier_content,
             "/v1.0/users/.+/drive": lambda *_: {"id": "personal"},
             r"/v1.0/drives/(\w+)/root/delta": self._delta,
             r"/v1.0/drives/(\w+)/items/(\w+)/content": lambda _, __, drive, item: Redirect(
@@ -220,9 +242,9 @@ class Graph(_Api):
 
     def _paged(self, path, query, entries):
         start = int(query.get("token", 0))
-        following = (
-            {"@odata.nextLink": f"{self.url}{path}?token={start + _PAGE}"} if entries[start + _PAGE :] else {}
-        )
+        others = {name: value for name, value in query.items() if name != "token"}
+        link = f"{self.url}{path}?{urlencode({'token': start + _PAGE, **others})}"
+        following = {"@odata.nextLink": link} if entries[start + _PAGE :] else {}
         return {"value": entries[start : start + _PAGE], **following}
 
     def _delta(self, path, query, drive):
@@ -241,6 +263,7 @@ class Graph(_Api):
             entry("deleted meanwhile.txt", file={}, eTag="1", size=1),
             *(
                 entry(place, file={}, eTag=f"{place},{file.version}", size=len(file.content))
+                | self._selected(query, file)
                 for place, file in files.items()
             ),
             *(entry(place, folder={}) for place in sorted(folders)),
@@ -249,9 +272,35 @@ class Graph(_Api):
         ]
         return self._paged(path, query, entries)
 
+    def _selected(self, query, file):
+        """Graph returns `publication` only when it is asked for."""
+        return file.facets() if "publication" in query.get("$select", "").split(",") else {}
+
+    def _versions(self, path, query, *item):
+        file = self._file(*item)
+        versions = [
+            {"id": f"{number}.0", "size": len(content), "publication": {"level": level}}
+            for number, (level, content) in enumerate([*file.history, (file.level, file.content)], 1)
+        ]
+        return self._paged(path, query, versions[::-1])
+
+    def _earlier_content(self, path, query, drive, item, number):
+        history = self._file(drive, item).history
+        return history[int(number) - 1][1].encode() if int(number) <= len(history) else 400
+
     def _file(self, drive, item):
         return self.drives[drive][bytes.fromhex(item[1:]).decode()]
 
     def _download(self, path, query, drive, item):
         self.downloads.append(bytes.fromhex(item[1:]).decode())
         return self._file(drive, item).content.encode()
+
+
+def granted(roles=("read",), **identities):
+    return {"id": "1", "roles": list(roles), "grantedToV2": identities}
+
+
+def user(name):
+    return {
+        "siteUser": {"id": "3", "displayName": name, "loginName": f"i:0#.f|membership|{name}@example.com"}
+    }

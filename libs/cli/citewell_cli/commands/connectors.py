@@ -36,6 +36,8 @@ def sync(
             f"{last.added} added, {last.updated} updated, {last.removed} removed, {last.skipped} skipped"
         )
         show(f"{now.name} has {count(now.document_count, 'document')}: {changes}")
+    if last.closed:
+        tell(f"Closed {count(last.closed, 'document')} that the source no longer confirms as readable")
     for problem in last.problems:
         tell(f"{problem.path}: {problem.message}")
     if last.unmapped:

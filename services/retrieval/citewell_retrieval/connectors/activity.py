@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from datetime import UTC
 from uuid import UUID
 
 from sqlalchemy import Executable, func, select, update
@@ -21,9 +22,10 @@ from citewell_common.resources.table import resources
 from citewell_common.temporal import heartbeating
 from citewell_common.text import cut, printable
 from citewell_retrieval.collections import Collections
-from citewell_retrieval.connectors.kinds import source_of
-from citewell_retrieval.connectors.mirror import Mirror, misread
-from citewell_retrieval.connectors.protocol import SourceError
+from citewell_retrieval.connectors.closing import Closer
+from citewell_retrieval.connectors.kinds import source_of, subject_map
+from citewell_retrieval.connectors.mirror import Mirror
+from citewell_retrieval.connectors.protocol import SourceError, misread
 from citewell_retrieval.connectors.readers import Readers
 from citewell_retrieval.connectors.store import Connectors, marking_queued
 from citewell_retrieval.documents.upload import Destination, Uploads
@@ -60,12 +62,18 @@ class Syncing:
             except (CitewellError, SourceError) as error:
                 sync.status, sync.error = SYNC_STATUS_FAILED, cut(printable(str(error)), 1000)
             except Exception:
+                await self._close_expired(row, sync)
                 await self.database.execute(
                     _recording(row, Sync(status=SYNC_STATUS_FAILED, error="see the retrieval service's log"))
                 )
                 raise
+            await self._close_expired(row, sync)
             sync.end_time.GetCurrentTime()
             await self.database.execute(_recording(row, sync))
+
+    async def _close_expired(self, row: Row, sync: Sync) -> None:
+        sync.closed += await Closer(self.database, row).close_expired(sync.start_time.ToDatetime(UTC))
+        self.on_queued()
 
     async def _begin(self, connector_id: UUID) -> tuple[Row, Sync] | None:
         stored = select(resources, func.now().label("now")).where(resources.c.id == connector_id)
@@ -76,7 +84,7 @@ class Syncing:
             last = await transaction.scalar(select(syncs.c.sync).where(syncs.c.id == row.id))
             sync = Sync(status=SYNC_STATUS_RUNNING, start_time=row.now)
             if last and last.status == SYNC_STATUS_RUNNING and activity.info().attempt > 1:
-                sync.MergeFrom(only(last, ["added", "updated"]))
+                sync.MergeFrom(only(last, ["added", "updated", "closed"]))
                 sync.start_time.CopyFrom(last.start_time)
             await transaction.execute(_recording(row, sync))
         return row, sync
@@ -101,22 +109,25 @@ class Syncing:
         folder = Destination(owner, await self.collections.editable(owner, connector.collection), row.name)
         await self._inherit(row, owner)
         kind, source = source_of(connector)
+        subjects = subject_map(connector)
         async with AsyncExitStack() as cleanup:
             mirror = Mirror(
-                self.database,
-                self.blobs,
-                self.uploads,
-                self.on_queued,
-                row.id,
-                connector,
-                folder,
-                Readers(self.identity, owner.id, connector.subjects),
-                sync,
-                await self.connectors.secret_of(row),
-                await cleanup.enter_async_context(egress_client(self.policy)),
-                cleanup,
+                database=self.database,
+                blobs=self.blobs,
+                uploads=self.uploads,
+                on_queued=self.on_queued,
+                connector_id=row.id,
+                connector=connector,
+                folder=folder,
+                readers=Readers(self.identity, owner.id, subjects),
+                closer=Closer(self.database, row),
+                sync=sync,
+                secret=await self.connectors.secret_of(row),
+                http=await cleanup.enter_async_context(egress_client(self.policy)),
+                cleanup=cleanup,
             )
             await mirror.follow(kind.items(source, mirror))
+        subjects.check()  # last, so that whatever a faulty entry once opened has been closed
 
     async def _inherit(self, row: Row, owner: Caller) -> None:
         """A connector's new owner couldn't replace documents that they can't see."""

@@ -1,8 +1,8 @@
 """Makes a connector's documents the same as a listing of its source."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, aclosing, contextmanager
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 from fnmatch import fnmatchcase
@@ -10,7 +10,7 @@ from functools import partial
 from uuid import UUID
 
 import httpx2
-from sqlalchemy import select, update
+from sqlalchemy import func, select, update
 
 from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
@@ -20,7 +20,9 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.text import cut, printable
-from citewell_retrieval.connectors.protocol import Copy, Item, SourceError
+from citewell_retrieval.connectors.closing import Closer
+from citewell_retrieval.connectors.coverage import Coverage, Fate
+from citewell_retrieval.connectors.protocol import Copy, Item, SourceError, misread
 from citewell_retrieval.connectors.readers import Readers
 from citewell_retrieval.connectors.store import MOST_SHOWN
 from citewell_retrieval.documents.blobs import FILE, blob_key
@@ -34,16 +36,17 @@ _AT_ONCE = 4
 _OUTAGES_IN_A_ROW = 20  # then the source is away, and not just some of its items
 _REMOVED_AT_ONCE = 500
 _KNOWN = documents.c[
-    "id", "path", "source_version", "readers", "status", "revision", "ending", "update_time", "metadata"
+    "id",
+    "path",
+    "source_version",
+    "readers",
+    "readers_before_closing",
+    "status",
+    "revision",
+    "ending",
+    "update_time",
+    "metadata",
 ]
-
-
-@contextmanager
-def misread() -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, TypeError, ValueError) as error:
-        raise SourceError(f"the source's reply is not as its API describes it ({error!r})") from error
 
 
 @dataclass
@@ -56,6 +59,7 @@ class Mirror:
     connector: Connector
     folder: Destination
     readers: Readers
+    closer: Closer
     sync: Sync
     secret: str
     http: httpx2.AsyncClient
@@ -64,6 +68,7 @@ class Mirror:
     _listed: set[str] = field(default_factory=set)
     _old_waypoints: set[str] = field(default_factory=set)
     _waypoints: set[str] = field(default_factory=set)
+    _coverage: Coverage = field(default_factory=Coverage)
     _gap: SourceError | None = None
     _outages: int = 0
 
@@ -89,11 +94,22 @@ class Mirror:
         failure = next(filter(None, outcomes), None)
         waypoints = self._waypoints | self._old_waypoints if failure or self._gap else self._waypoints
         await self.database.execute(update(syncs).where(own_sync).values(waypoints=sorted(waypoints)))
+        self._coverage.report(self.folder.path, _fate_after(failure) if failure else Fate.REMOVE)
+        await self._settle_unlisted()
         if failure:
             raise failure
         if self._gap:
-            raise SourceError(f"the listing is not whole, so nothing was removed: {self._gap}")
-        await self._remove([row for path, row in self._known.items() if path not in self._listed])
+            raise SourceError(f"a part could not be listed, so nothing was removed from it: {self._gap}")
+
+    async def _settle_unlisted(self) -> None:
+        """Close or remove the documents that the listing did not give."""
+        unlisted: dict[Fate, list[Row]] = {fate: [] for fate in Fate}
+        for place, row in self._known.items():
+            if place not in self._listed:
+                is_excluded = self.excludes(place.removeprefix(f"{self.folder.path}/"))
+                unlisted[Fate.REMOVE if is_excluded else self._coverage.fate_of(place)].append(row)
+        await self._close(unlisted[Fate.CLOSE])
+        await self._remove(unlisted[Fate.REMOVE])
 
     def wants(self, path: str) -> bool:
         return _fits(path, self.connector.include or ["*"]) and not self.excludes(path)
@@ -117,9 +133,16 @@ class Mirror:
     def has_read(self, path: str) -> bool:
         return (place := self._place_of(path)) in self._known or place in self._old_waypoints
 
-    def missed(self, path: str, error: SourceError) -> None:
+    def listed_whole(self, part: str) -> None:
+        self._coverage.report(self._place_of(part), Fate.REMOVE)
+
+    def missed(self, path: str, error: SourceError, *, part: str | None = None) -> None:
+        self._coverage.report(self._place_of(path if part is None else part), _fate_after(error))
         self._gap = self._gap or error
         self._note(path, error)
+
+    def absent(self, path: str) -> None:
+        self._coverage.report_absent(self._place_of(path))
 
     async def _consider(self, item: Item) -> None:
         ending, place = (
@@ -129,6 +152,7 @@ class Mirror:
         if not self.wants(item.path):
             return None
         if item.size == 0 or not can_read(ending):
+            self.absent(item.path)
             self.sync.skipped += 1
             return None
         if place in self._listed:
@@ -139,8 +163,11 @@ class Mirror:
             self._outages = 0
         except EmptyFile:
             self._listed.remove(place)
+            self.absent(item.path)
             self.sync.skipped += 1
         except (InvalidArgument, OutOfRange, PermissionDenied, SourceError) as error:
+            if _fate_after(error) == Fate.CLOSE and place in self._known:
+                await self._close([self._known[place]])
             self._note(item.path, error)
 
     async def _take(self, item: Item, ending: str, destination: Destination) -> None:
@@ -153,22 +180,14 @@ class Mirror:
         is_current = bool(
             known and item.version and known.source_version == item.version and known.status != FAILED
         )
+        destination = replace(destination, readers=await self._readers_for(item, known))
         is_changed = False
-        if item.grantees:
-            try:
-                with misread():
-                    grantees = await item.grantees()
-            except SourceError as error:
-                await self._relabel(replace(destination, readers=await self.readers.of([])))
-                raise SourceError(
-                    f"it is closed, since its permissions could not be read: {error}", error.status
-                ) from None
-            destination = replace(destination, readers=await self.readers.of(grantees))
-            is_changed = bool(known and set(known.readers) != set(destination.readers or ()))
-            if is_changed and is_current:
-                is_current = await self._relabel(destination)
-            elif is_changed:
-                await self._narrow(destination)
+        if known and destination.readers is not None:
+            is_changed = set(known.readers) != set(destination.readers)
+        if is_changed and is_current:
+            is_current = await self._relabel(destination)
+        elif is_changed:
+            await self._narrow(destination)
         if not is_current:
             if (item.size or 0) > MAX_FILE_BYTES:
                 raise OutOfRange(TOO_LARGE)
@@ -178,8 +197,41 @@ class Mirror:
                 row = await self.uploads.receive(destination, ending, item.content())
             self.on_queued()
             is_changed |= bool(known and row.revision != known.revision)
-        self.sync.added += not known
-        self.sync.updated += is_changed
+        if item.grantees or (known and known.readers_before_closing is not None):
+            await self._confirm(destination, has_permissions=bool(item.grantees))
+        if not known:
+            self.sync.added += 1
+        elif is_changed:
+            self.sync.updated += 1
+
+    async def _readers_for(self, item: Item, known: Row | None) -> list[UUID] | None:
+        """Return the readers that the item is to have, or None if it keeps those that it has."""
+        if not item.grantees:
+            return self.closer.readers_to_restore(known) if known else None
+        try:
+            with misread():
+                grantees = await item.grantees()
+        except SourceError as error:
+            await self._close([known] if known else [])
+            raise SourceError(
+                f"it is closed, since its permissions could not be read: {error}", error.status
+            ) from None
+        return await self.readers.of(grantees)
+
+    async def _confirm(self, destination: Destination, *, has_permissions: bool) -> None:
+        """Record that the document is in step with its source, and no longer closed."""
+        its_row = documents.c.collection_id == destination.collection.id, documents.c.path == destination.path
+        confirmed = {
+            "readers_before_closing": None,
+            "readers_sync_time": func.now() if has_permissions else None,
+        }
+        await self.database.execute(update(documents).where(*its_row).values(confirmed))
+
+    async def _close(self, rows: list[Row]) -> None:
+        if rows:
+            count = await self.closer.close(documents.c.id == any_of(row.id for row in rows))
+            self.sync.closed += count
+            self.on_queued()
 
     async def _relabel(self, destination: Destination) -> bool:
         """Whether that is all it takes. One that isn't ready is only narrowed, until it is taken anew."""
@@ -219,6 +271,10 @@ class Mirror:
 
     def _place_of(self, path: str) -> str:
         return tidy_path(f"{self.folder.path}/{path}")
+
+
+def _fate_after(error: BaseException) -> Fate:
+    return Fate.CLOSE if isinstance(error, SourceError) and error.closes else Fate.KEEP
 
 
 def _fits(path: str, patterns: Sequence[str]) -> bool:

@@ -16,15 +16,26 @@ class SourceError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status  # if the source refused, as opposed to being away or overloaded
+        self.closes = status in (403, 404)  # the source withholds what was asked for, so Citewell does too
 
 
 @dataclass(frozen=True)
 class Grantee:
     """A user or group that may read something in the source."""
 
-    id: str
-    name: str
-    subject: str | None  # who that would be here, if the source's own names are enough to tell
+    label: str  # how a sync reports it, if it stands for no one here
+    keys: tuple[str, ...]  # how `subjects` may name it; no one else in the source can take any of these
+    subject: str | None = None  # who that would be here, if the source's own names are enough to tell
+
+    @classmethod
+    def with_id(cls, source_id: str, name: str, *aliases: str, subject: str | None = None) -> "Grantee":
+        label = f"{name} ({source_id})" if name and source_id else name or source_id
+        return cls(label, tuple(filter(None, (source_id, *aliases))), subject)
+
+    @classmethod
+    def user(cls, source_id: str, address: str, display_name: str) -> "Grantee":
+        subject = f"user:{address}" if address else None
+        return cls.with_id(source_id, address or display_name, address, subject=subject)
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,14 @@ class Context(Protocol):
     def has_read(self, path: str) -> bool:
         """Whether the sync before kept it, or passed through it."""
 
-    def missed(self, path: str, error: SourceError) -> None:
-        """A part of the source couldn't be listed. The rest is synced, and nothing is removed."""
+    def listed_whole(self, part: str) -> None:
+        """Every item below this path has been given, so the others there are removed in any case."""
+
+    def missed(self, path: str, error: SourceError, *, part: str | None = None) -> None:
+        """The items at and below `part`, by default `path`, couldn't be listed. None of them is removed."""
+
+    def absent(self, path: str) -> None:
+        """The source has no item at this very path, so its copy is closed even if it can't be removed."""
 
 
 class Listing(Protocol):
@@ -80,9 +97,24 @@ class Listing(Protocol):
 
 
 @contextmanager
-def apart(context: Context, path: str) -> Iterator[None]:
-    """Around the listing of one part of a source, so that its failure holds up no other part."""
+def misread() -> Iterator[None]:
     try:
         yield
+    except (KeyError, TypeError, ValueError) as error:
+        raise SourceError(f"the source's reply is not as its API describes it ({error!r})") from error
+
+
+@contextmanager
+def apart(context: Context, part: str, *, fail_closed: bool = False) -> Iterator[None]:
+    """Wrap the listing of all items below a path, so that its failure affects no other part.
+
+    With `fail_closed`, even an outage closes the items that were not given.
+    """
+    try:
+        with misread():
+            yield
     except SourceError as error:
-        context.missed(path, error)
+        error.closes |= fail_closed
+        context.missed(part, error)
+    else:
+        context.listed_whole(part)

@@ -22,7 +22,7 @@ from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import name_key, named, of_kind, resources
 from citewell_common.secrets import Secrets
 from citewell_retrieval.collections import Collections
-from citewell_retrieval.connectors.kinds import secret_in, source_of
+from citewell_retrieval.connectors.kinds import secret_in, source_of, subject_map
 from citewell_retrieval.connectors.web import origin_of
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.tables import FAILED, IS_QUEUED, IS_STALE, documents, syncs
@@ -59,6 +59,7 @@ class Connectors(ResourceStore[Connector]):
             raise InvalidArgument("the stored secret is not sent elsewhere; give it again, or an empty one")
         resource.collection = (await self._collections.editable(caller, resource.collection)).name
         resource.time_zone = resource.time_zone and time_zone_named(resource.time_zone)
+        subject_map(resource).check()
         await self._directory.resolve(caller, resource.subjects.values())
 
     async def saved(

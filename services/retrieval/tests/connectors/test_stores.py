@@ -20,7 +20,7 @@ def bucket(tmp_path):
         yield S3Store(**source, client_options={"allow_http": True}), source
 
 
-def test_a_bucket_is_mirrored(bucket, synced):
+def test_a_bucket_is_mirrored(bucket, synced, account):
     store, source = bucket
     for number in range(1001):  # a listing's page has 1,000
         store.put(f"hr/a/{number}.bin", b"?")
@@ -44,6 +44,10 @@ def test_a_bucket_is_mirrored(bucket, synced):
     assert (changes(synced.again()), synced.found("Apricots")) == ((None, 0, 1, 1), {"leave.md"})
     refused = synced.set_up(s3=source | {"prefix": "hr/", "secret_access_key": "wrong"})
     assert ("403" in refused["error"], synced.paths()) == (True, {"leave.md", "z/pay ü.txt"})
+    member = account().client
+    assert synced.paths(member) == set()
+    synced.set_up(s3=source | {"prefix": "hr/"})
+    assert synced.paths(member) == {"leave.md", "z/pay ü.txt"}
 
 
 @pytest.fixture
@@ -87,3 +91,13 @@ def test_the_token_is_kept_but_never_shown_or_sent_elsewhere(repository, synced)
         synced.apply(git={"url": "https://example.com/a.git"}, paused=True)
     sync = synced.set_up(git=repository.source | {"token": "wrong"})
     assert ("git clone failed" in sync["error"], len(synced.paths())) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("status", "token", "readable"), [(403, "a", 0), (404, "a", 0), (401, "", 0), (500, "a", 2)]
+)
+def test_a_repository_that_is_withheld_is_closed(repository, synced, account, status, token, readable):
+    synced.set_up(git=repository.source)
+    repository.respond = lambda request, _: request.start(status, {"WWW-Authenticate": "Basic"})
+    synced.set_up(git=repository.source | {"token": token})
+    assert (len(synced.paths(account().client)), len(synced.paths())) == (readable, 2)

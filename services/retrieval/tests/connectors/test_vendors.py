@@ -6,52 +6,13 @@ from citewell.v1.collections_pb2 import Collection
 from citewell.v1.connectors_pb2 import Connector
 from citewell.v1.documents_pb2 import GetDocumentTextRequest
 from tests.support.sources.syncing import Synced, changes
-from tests.support.sources.vendors import Confluence, File, Graph, Page
+from tests.support.sources.vendors import File, Page, granted, user
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
 def synced(workspace):
     return Synced(workspace.admin, "wiki")
-
-
-@pytest.fixture
-def who_reads(workspace, synced):
-    """Gives, for each document, the users who find it."""
-    for group in ("staff", "finance"):
-        workspace.apply("Group", name=group)
-    groups = {"clerk": ["staff", "finance"], "engineer": ["staff"], "guest": []}
-    users = {name: workspace.user(f"{name}@example.com", groups=groups[name]) for name in groups}
-
-    def readers():
-        found = {name: synced.found("words", client) for name, client in users.items()}
-        assert found == {name: synced.paths(client) for name, client in users.items()}
-        return {path: " ".join(name for name in users if path in found[name]) for path in synced.paths()}
-
-    return readers
-
-
-@pytest.fixture
-def confluence():
-    with Confluence() as site:
-        site.users = {name: f"{name}@example.com" for name in ("clerk", "engineer", "guest")} | {"shy": ""}
-        site.groups = {
-            "staff": ["clerk", "engineer", "shy"],
-            "finance": ["clerk"],
-            "board": ["engineer", "guest"],
-        }
-        site.space_readers = ["staff"]
-        site.pages = {
-            "1": Page("Home"),
-            "2": Page("Pay", parent="1", readers=["finance"], attachments={"pay.txt": "More words."}),
-        }
-        site.source = {
-            "url": f"{site.url}/wiki/home",
-            "spaces": ["HR"],
-            "email": site.email,
-            "api_token": site.token,
-        }
-        yield site
 
 
 def test_a_page_is_read_by_those_whom_its_space_and_every_ancestor_let_in(confluence, synced, who_reads):
@@ -147,30 +108,6 @@ def test_a_page_keeps_its_code_and_goes_when_it_is_deleted(confluence, synced):
     )
 
 
-def granted(roles=("read",), **identities):
-    return {"id": "1", "roles": list(roles), "grantedToV2": identities}
-
-
-def user(name):
-    return {
-        "siteUser": {"id": "3", "displayName": name, "loginName": f"i:0#.f|membership|{name}@example.com"}
-    }
-
-
-@pytest.fixture
-def graph():
-    with Graph() as graph:
-        graph.source = {
-            "tenant_id": "tenant",
-            "client_id": "client",
-            "client_secret": graph.secret,
-            **dict.fromkeys(("graph_url", "login_url"), graph.url),
-            "sites": ["https://example.sharepoint.com/sites/finance/"],
-            "onedrives": ["clerk@example.com"],
-        }
-        yield graph
-
-
 def test_a_file_is_read_by_those_whom_its_permissions_name(workspace, graph, synced, who_reads):
     with workspace.http(workspace.key) as http:
         users = http.get("/scim/v2/Users", params={"filter": 'userName eq "engineer@example.com"'}).json()[
@@ -212,8 +149,11 @@ def test_a_file_is_read_by_those_whom_its_permissions_name(workspace, graph, syn
     graph.drives["library"] = {path: File("Some words.", each) for path, each in permissions.items()}
     graph.drives["personal"] = {"own.txt": File("Some words.", [granted(["owner"], **user("clerk"))])}
     sync = synced.set_up(sharepoint=graph.source, subjects={"finance members": "group:finance"})
-    assert (changes(sync), sync["unmapped"]) == ((None, 7, 0, 0), ["0a-1b_o", "staff (ff)"])
-    expected = ["clerk engineer guest", "clerk guest", "guest", "engineer", "clerk", ""]
+    assert (changes(sync), sync["unmapped"]) == (
+        (None, 7, 0, 0),
+        ["0a-1b_o", "Everyone except external users", "staff (ff)"],
+    )
+    expected = ["", "clerk guest", "guest", "engineer", "clerk", ""]
     in_library = {
         f"finance/Documents/{path}": names for path, names in zip(permissions, expected, strict=True)
     }

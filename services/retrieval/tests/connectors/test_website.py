@@ -1,7 +1,6 @@
 """The crawler, and through it what holds for every connector."""
 
 import gzip
-import hashlib
 import threading
 import time
 from itertools import pairwise
@@ -10,53 +9,9 @@ import pytest
 
 from citewell.errors import InvalidArgument, NotFound, PermissionDenied
 from citewell.v1.connectors_pb2 import Connector
-from tests.support.http_server import LoopbackServer
 from tests.support.sources.syncing import Synced, changes
+from tests.support.sources.website import page
 from tests.support.waiting import eventually
-
-TYPES = {"txt": "text/plain", "xml": "application/xml", "gz": "application/gzip", "zip": "application/zip"}
-
-
-class Site(LoopbackServer):
-    def __init__(self):
-        super().__init__()
-        self.pages = {}  # by path: content, or a status and headers, or a function that gives either
-        self.asked = []
-        self.sent = []
-
-    def respond(self, request, _):
-        self.asked.append((request.path, time.monotonic()))
-        page = self.pages.get(request.path, (404, {}))
-        page = page() if callable(page) else page
-        if isinstance(page, tuple):
-            return request.start(*page)
-        content = page.encode() if isinstance(page, str) else page
-        tag = f'"{hashlib.sha256(content).hexdigest()}"'
-        if request.headers.get("If-None-Match") == tag:
-            return request.start(304)
-        self.sent.append(request.path)
-        request.start(
-            200, {"ETag": tag, "Content-Type": TYPES.get(request.path.rpartition(".")[2], "text/html")}
-        )
-        request.wfile.write(content)
-
-
-def page(text, *links, head=""):
-    return f"<html><head>{head}</head><p>{text}</p>{''.join(f'<a href={link!r}>more</a>' for link in links)}"
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        site.pages = {
-            "/docs/": page("Start", "a", "b"),
-            "/docs/a": page("Apples", "deep"),
-            "/docs/b": page("Bananas"),
-        }
-        site.pages["/docs/deep"] = page("Dates")
-        site.source = {"website": {"url": f"{site.url}/docs/"}}
-        yield site
-
 
 EVERY_PAGE = {"docs", "docs/a", "docs/b", "docs/deep"}
 
@@ -184,14 +139,23 @@ def test_a_sitemap_says_which_pages_there_are(site, synced):
 
 
 def test_it_waits_as_long_as_the_site_asks(site, synced):
-    replies = [(429, {"Retry-After": "1"}), site.pages["/docs/b"]]
+    """Each gap is measured on the server, from before a reply to after the next request. Load only adds."""
+    apples, replies, ready = site.pages["/docs/a"], [(429, {"Retry-After": "1"}), site.pages["/docs/b"]], {}
+
+    def slow_page():
+        time.sleep(0.4)
+        ready["/docs/a"] = time.monotonic()
+        return apples
+
     site.pages |= {
         "/robots.txt": "User-agent: citewell\nCrawl-delay: 0.3\n",
+        "/docs/a": slow_page,
         "/docs/b": lambda: replies.pop(0),
     }
     assert changes(synced.set_up(**site.source)) == (None, 4, 0, 0)
-    gaps = {(a, b): then - now for (a, now), (b, then) in pairwise(site.asked)}
-    assert (gaps["/docs/b", "/docs/b"] > 0.9, gaps["/docs/a", "/docs/b"] > 0.2) == (True, True)
+    gaps = [(a, b, then - ready.get(a, now)) for (a, now), (b, then) in pairwise(site.asked)]
+    assert [(a, b) for a, b, gap in gaps if gap < 0.3] == []
+    assert [gap >= 1 for a, b, gap in gaps if a == b == "/docs/b"] == [True]
 
 
 def test_a_sync_goes_on_after_a_crash_and_fetches_nothing_twice(stack, site, synced):

@@ -66,7 +66,7 @@ const connectors: Managed<"Connector"> = {
         fields: sourceFields[name],
       })),
     },
-    { name: "subjects", type: "pairs", hint: "hint.subjects", when: hasPermissions },
+    { name: "subjects", type: "pairs", hint: "hint.subject_keys", when: hasPermissions },
     { name: "cron", example: "@every 6h", hint: "hint.cron" },
     { name: "paused", type: "switch" },
     { name: "include", type: "names", example: "docs/*", advanced: true },

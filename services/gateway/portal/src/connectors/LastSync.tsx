@@ -55,6 +55,7 @@ function Watched({ saved }: { saved: Connector }) {
           skipped: sync.skipped,
         })
       : t("sync.never"),
+    sync && sync.closed > 0 && t("sync.closed", { count: number(sync.closed) }),
     connector.backlog > 0 && t("sync.backlog", { count: number(connector.backlog) }),
     connector.next_time && t("sync.next", { time: time(connector.next_time) }),
   ];

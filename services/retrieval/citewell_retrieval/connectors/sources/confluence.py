@@ -47,7 +47,8 @@ async def _in_space(site: "_Site", context: Context, key: str, space: str) -> As
         url = site.web.base_url[:-1] + page["_links"]["webui"]
         item = partial(Item, url=url, grantees=partial(site.grantees, space, page["id"]))
         yield item(f"{path}.html", _version(page), partial(site.body, page["id"]))
-        with apart(context, path):
+        # The page may just have been restricted, so its old attachments can't keep their readers.
+        with apart(context, path, fail_closed=True):
             async for file in site.listed(f"pages/{page['id']}/attachments", status="current"):
                 download = f"rest/api/content/{page['id']}/child/attachment/{file['id']}/download"
                 content = partial(site.web.pieces, download)
@@ -166,17 +167,18 @@ class _Site:
             except SourceError as error:
                 if not error.status:  # a space may still name one that has been deleted
                     raise
-        return self._known.setdefault(principal, Grantee(principal_id, kind, None))
+        return self._known.setdefault(principal, Grantee.with_id(principal_id, kind))
 
     def _note_user(self, user: Any) -> _Principal:
         """Their profile's privacy may hide their address."""
-        email, principal = user.get("email"), ("user", user["accountId"])
-        name = email or user.get("displayName", "")
-        self._known[principal] = Grantee(user["accountId"], name, f"user:{email}" if email else None)
+        principal = "user", user["accountId"]
+        address = user.get("email") or ""
+        self._known[principal] = Grantee.user(user["accountId"], address, user.get("displayName", ""))
         return principal
 
     def _note_group(self, group: Any) -> _Principal:
-        self._known["group", group["id"]] = Grantee(group["id"], group["name"], f"group:{group['name']}")
+        name = group["name"]  # no other group of the site has it
+        self._known["group", group["id"]] = Grantee.with_id(group["id"], name, name, subject=f"group:{name}")
         return "group", group["id"]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 from functools import partial
@@ -17,15 +18,21 @@ from citewell_retrieval.parsing.formats import can_read, ending_of
 
 _SECONDS = 3600
 _FILE_MODES = ("100644", "100755")  # not links or submodules
+# How git words each refusal.
+_REFUSALS = {401: r"could not read Username", 403: r"returned error: 403", 404: r"repository '.*' not found"}
 _INHERITED = ("PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "GIT_SSL_CAINFO", "SSL_CERT_FILE")
 
 
 async def items(source: GitSource, context: Context) -> AsyncGenerator[Item, None]:
     git = _Git(context.cleanup.enter_context(TemporaryDirectory()), _environment(source, context.secret))
-    branch = [f"--branch={source.branch}"] * bool(source.branch)
-    await git.run(
-        "clone", "--quiet", "--bare", "--depth=1", "--filter=blob:none", *branch, "--", source.url, "."
-    )
+    branch = [f"--branch={source.branch}"] if source.branch else []
+    try:
+        await git.run(
+            "clone", "--quiet", "--bare", "--depth=1", "--filter=blob:none", *branch, "--", source.url, "."
+        )
+    except SourceError as error:
+        error.closes |= error.status == 401 and not context.secret  # the repository is no longer public
+        raise
     blobs = {}
     for entry in (await git.run("ls-tree", "-r", "-z", "HEAD")).decode(errors="replace").split("\0")[:-1]:
         about, _, path = entry.partition("\t")
@@ -66,9 +73,9 @@ class _Git:
         except TimeoutError:
             raise SourceError(f"git {arguments[0]} took more than {_SECONDS // 60} minutes") from None
         if done.returncode:
-            raise SourceError(
-                f"git {arguments[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}"
-            )
+            cause = " ".join(done.stderr.decode(errors="replace").split())
+            status = next((status for status, words in _REFUSALS.items() if re.search(words, cause)), None)
+            raise SourceError(f"git {arguments[0]} failed: {cause}", status)
         return done.stdout
 
     async def content(self, blob: str) -> AsyncIterator[bytes]:

@@ -1,5 +1,6 @@
 """The objects of a bucket. obstore follows the listing's pages, and backs off when it is told to."""
 
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -59,4 +60,6 @@ def _reading(source: S3Source) -> Iterator[None]:
         yield
     except (BaseError, OSError) as error:
         cause = " ".join(str(error).partition("\n\nDebug source")[0].split())
-        raise SourceError(f"bucket {source.bucket!r} could not be read: {cause}") from None
+        refusal = re.search(r"status code: (40[34])\b", cause)  # a listing's error has it only in its text
+        status = int(refusal[1]) if refusal else None
+        raise SourceError(f"bucket {source.bucket!r} could not be read: {cause}", status) from None

@@ -1,22 +1,19 @@
 """SharePoint's document libraries and OneDrives, through Microsoft Graph."""
 
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from citewell.v1.connectors_pb2 import SharePointSource
 from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart
+from citewell_retrieval.connectors.sources.sharepoint_permissions import Site, grantees_in
 from citewell_retrieval.connectors.web import Web
 
 _GRAPH, _LOGIN = "https://graph.microsoft.com", "https://login.microsoftonline.com"
-_FIELDS = "id,name,parentReference,root,file,deleted,eTag,size,webUrl"
-_READING_ROLES = {"read", "write", "owner"}
-_ALL_STAFF = "c:0-.f|rolemanager|spo-grid-all-users/"  # "Everyone except external users"
-_PERSON = "i:0#.f|membership|"
+_FIELDS = "id,name,parentReference,root,file,deleted,eTag,size,webUrl,publication"
 
 
 async def items(source: SharePointSource, context: Context) -> AsyncGenerator[Item, None]:
@@ -24,28 +21,73 @@ async def items(source: SharePointSource, context: Context) -> AsyncGenerator[It
     login = _Login(Web(context.http, source.login_url or _LOGIN), source, context.secret, graph_url)
     graph = Web(context.http, f"{graph_url}/v1.0/", login.authorization)
     await login.authorization()
-    for folder, drive in await _drives(graph, source, context):
-        with apart(context, folder):
-            async for item in _files(graph, folder, drive):
+    for site in map(Site.at, source.sites):
+        with apart(context, site.folder):
+            for library in await _libraries(graph, site):
+                folder = f"{site.folder}/{library['name']}"
+                with apart(context, folder):
+                    async for item in _Drive(graph, context, library["id"], folder, site).files():
+                        yield item
+    for user in source.onedrives:
+        with apart(context, user):
+            drive = await graph.json(f"users/{quote(user, safe='@')}/drive")
+            async for item in _Drive(graph, context, drive["id"], user, site=None).files():
                 yield item
 
 
-async def _files(graph: Web, folder: str, drive: str) -> AsyncIterator[Item]:
-    """Only `delta` is sure to give every item while others write. An item's last entry holds."""
-    entries = {
-        each["id"]: each async for each in _listed(graph, f"drives/{drive}/root/delta?$select={_FIELDS}")
-    }
-    for entry in entries.values():
-        if "file" in entry and (path := _path(entry, entries)):
-            item = f"drives/{drive}/items/{entry['id']}"
-            yield Item(
-                f"{folder}/{path}",
-                entry["eTag"],  # `delta` leaves out `cTag`
-                partial(graph.pieces, f"{item}/content"),
-                entry.get("webUrl", ""),
-                entry.get("size"),
-                grantees=partial(_grantees, graph, item),
+@dataclass(frozen=True)
+class _Drive:
+    graph: Web
+    context: Context
+    id: str
+    folder: str
+    site: Site | None
+
+    async def files(self) -> AsyncIterator[Item]:
+        """Only `delta` is sure to give every item while others write. An item's last entry holds."""
+        delta = _listed(self.graph, f"drives/{self.id}/root/delta?$select={_FIELDS}")
+        entries = {each["id"]: each async for each in delta}
+        for entry in entries.values():
+            if "file" not in entry or not (name := _path(entry, entries)):
+                continue
+            path = f"{self.folder}/{name}"
+            if self.context.wants(path):
+                with apart(self.context, path, fail_closed=True):
+                    if item := await self._published(path, entry):
+                        yield item
+
+    async def _published(self, path: str, entry: Any) -> Item | None:
+        """Return the version that the file's readers see, if there is one. The application sees drafts."""
+        url = f"drives/{self.id}/items/{entry['id']}"
+        item = partial(Item, path, url=entry.get("webUrl", ""), grantees=partial(self._grantees, url))
+        etag, size = entry["eTag"], entry.get("size")  # `delta` leaves out `cTag`
+        if not entry.get("publication"):  # the drive has no drafts
+            return item(etag, partial(self.graph.pieces, f"{url}/content"), size=size)
+        if _is_published(entry):
+            return item(etag, partial(self._content_while_published, url), size=size)
+        async for version in _listed(self.graph, f"{url}/versions"):  # newest first
+            if _is_published(version):
+                content = partial(self.graph.pieces, f"{url}/versions/{version['id']}/content")
+                return item(f"{entry['id']}:{version['id']}", content, size=version.get("size"))
+        return None
+
+    async def _content_while_published(self, url: str) -> AsyncIterator[bytes]:
+        """Graph serves only the newest content, which may be a draft that was saved after the listing."""
+        async for piece in self.graph.pieces(f"{url}/content"):
+            yield piece
+        if not _is_published(await self.graph.json(f"{url}?$select=publication")):
+            raise SourceError(
+                "a draft was saved during the sync; the next sync takes the published version", 409
             )
+
+    async def _grantees(self, url: str) -> list[Grantee]:
+        permissions = [each async for each in _listed(self.graph, f"{url}/permissions")]
+        return list(grantees_in(permissions, self.site))
+
+
+def _is_published(file_or_version: Any) -> bool:
+    """The other levels are `checkout` and `draft`, which also covers what awaits approval."""
+    return (file_or_version.get("publication") or {}).get("level") == "published"
 
 
 @dataclass
@@ -73,21 +115,10 @@ class _Login:
         return f"Bearer {self._token}"
 
 
-async def _drives(graph: Web, source: SharePointSource, context: Context) -> list[tuple[str, str]]:
-    """Each after the folder that it becomes."""
-    drives = []
-    for url in source.sites:
-        address = urlsplit(url if "//" in url else f"//{url}")
-        path = unquote(address.path).rstrip("/")
-        folder = path.lstrip("/").removeprefix("sites/") or "root"
-        with apart(context, folder):
-            site = await graph.json(f"sites/{address.hostname}{f':{quote(path)}' * bool(path)}")
-            async for drive in _listed(graph, f"sites/{site['id']}/drives"):
-                drives.append((f"{folder}/{drive['name']}", drive["id"]))
-    for user in source.onedrives:
-        with apart(context, user):
-            drives.append((user, (await graph.json(f"users/{quote(user, safe='@')}/drive"))["id"]))
-    return drives
+async def _libraries(graph: Web, site: Site) -> list[Any]:
+    address = f"{site.host}:{quote(site.path)}" if site.path else site.host
+    found = await graph.json(f"sites/{address}")
+    return [drive async for drive in _listed(graph, f"sites/{found['id']}/drives")]
 
 
 async def _listed(graph: Web, url: str) -> AsyncIterator[Any]:
@@ -109,39 +140,3 @@ def _path(entry: Any, entries: dict[str, Any]) -> str | None:
             raise SourceError(f"the listing lacks the folder of {'/'.join(names)}")
         entry = entries[parent]
     return "/".join(names)
-
-
-async def _grantees(graph: Web, item: str) -> list[Grantee]:
-    """A link for anyone or for the organization names no one: it lets in only those who were sent it."""
-    found: list[Grantee] = []
-    async for permission in _listed(graph, f"{item}/permissions"):
-        if _READING_ROLES.intersection(permission.get("roles", ())) and not _has_expired(permission):
-            for identities in [
-                permission.get("grantedToV2") or {},
-                *permission.get("grantedToIdentitiesV2", ()),
-            ]:
-                found += _named_in(identities)
-    return found
-
-
-def _has_expired(permission: Any) -> bool:
-    end = datetime.fromisoformat(permission.get("expirationDateTime") or "0001-01-01T00:00:00Z")
-    return end.year > 1 and end < datetime.now(UTC)
-
-
-def _named_in(identities: Any) -> Iterator[Grantee]:
-    """Anyone can give a group any name, so only a directory's id stands for a group here."""
-    member = identities.get("siteUser") or {}
-    login = member.get("loginName", "")
-    if login.startswith(_ALL_STAFF):
-        yield Grantee(login, member.get("displayName", ""), "everyone")
-    elif group := identities.get("group"):
-        are_owners = login.endswith("_o")  # of that group, under the group's own id
-        group_id = f"{group['id']}{'_o' * are_owners}"
-        yield Grantee(group_id, group.get("displayName", ""), None if are_owners else f"group:{group_id}")
-    elif user := identities.get("user") or member:
-        address = user.get("email") or (login.removeprefix(_PERSON) if login.startswith(_PERSON) else "")
-        name = address or user.get("displayName", "")
-        yield Grantee(user.get("id", ""), name, f"user:{address}" if address else None)
-    elif site_group := identities.get("siteGroup"):
-        yield Grantee("", site_group.get("displayName", ""), None)  # its id means another on each site

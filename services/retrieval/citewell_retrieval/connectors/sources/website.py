@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -27,25 +27,38 @@ _DEFAULT_PAGES = 10_000
 _MAX_PAGE_BYTES = 20 * 2**20
 _MAX_SITEMAPS = 1000
 _LONGEST_SPACING_SECONDS = 60
+_WHOLE_SITE = ""
 _GONE = (404, 410)
 _FOR_NOW = (302, 303, 307)
+_NOT_PUBLIC = (401, *_GONE, *_FOR_NOW)  # a temporary redirect usually leads to a login
 _NOT_FOR_READING = (".css", ".js", ".mjs", ".ico", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
 async def items(source: WebsiteSource, context: Context) -> AsyncGenerator[Item, None]:
+    try:
+        async with aclosing(_pages(source, context)) as pages:
+            async for page in pages:
+                yield page
+    except SourceError as error:
+        error.closes |= error.status in _NOT_PUBLIC
+        raise
+
+
+async def _pages(source: WebsiteSource, context: Context) -> AsyncGenerator[Item, None]:
     web = Web(context.http, source.url)
     await _rules_for(web, httpx2.URL(source.url))
     async with web.open(source.url) as first:  # a site often sends its visitors on, to `www` or to a language
         start = first.url
-        is_detour = any(each.status_code in _FOR_NOW for each in first.history)
+        detours = [each.status_code for each in first.history if each.status_code in _FOR_NOW]
     crawl = _Crawl(context, web, start, await _rules_for(web, start), source.max_pages or _DEFAULT_PAGES)
     as_start, copy = f"{_path(start)}#start", context.copy_of(_path(start))
     is_usual = context.has_read(as_start) or (copy and copy.is_fresh) or not context.has_copies()
     if crawl.has_sitemap:
         await crawl.read_sitemaps()
-    elif is_detour and not is_usual:
-        raise SourceError(f"{source.url} now redirects to {start}; unless that is a login, make it the url")
+    elif detours and not is_usual:
+        cause = f"{source.url} now redirects to {start}; unless that is a login, make it the url"
+        raise SourceError(cause, detours[0])
     else:
         context.passed_through(as_start)
         crawl.meet(start)
@@ -56,12 +69,12 @@ async def items(source: WebsiteSource, context: Context) -> AsyncGenerator[Item,
         try:
             if item := await crawl.visit(url):
                 yield item
+            else:
+                context.absent(_path(url))
         except SourceError as error:
             if url == start:
                 raise
-            # A link to a login is no loss. A page that was read, or that is only away, may lead to others.
-            if error.status not in _GONE and (not error.status or context.has_read(_path(url))):
-                context.missed(_path(url), error)
+            crawl.report_failure(url, error)
 
 
 async def _rules_for(web: Web, url: httpx2.URL) -> Protego:
@@ -95,6 +108,15 @@ class _Crawl:
     def has_sitemap(self) -> bool:
         return self.start.path.lower().endswith((".xml", ".xml.gz"))
 
+    def report_failure(self, url: httpx2.URL, error: SourceError) -> None:
+        """A link to a login is no loss. A page that was read, or that is only away, may lead to others."""
+        path = _path(url)
+        if error.status in _GONE:
+            self.context.absent(path)
+        elif not error.status or self.context.has_read(path):
+            error.closes |= error.status in _NOT_PUBLIC
+            self.context.missed(path, error, part=path if self.has_sitemap else _WHOLE_SITE)
+
     def meet(self, url: httpx2.URL) -> None:
         url = url.copy_with(fragment=None)
         if str(url) in self._met or self._is_full or not self._is_wanted(url):
@@ -102,7 +124,7 @@ class _Crawl:
         if len(self._met) == self.max_pages:
             self._is_full = True
             error = SourceError(f"the site has more than {self.max_pages:,} pages; raise max_pages")
-            return self.context.missed(_path(url), error)
+            return self.context.missed(_path(url), error, part=_WHOLE_SITE)
         self._met.add(str(url))
         self.queue.append(url)
 
