@@ -9,12 +9,18 @@ from citewell_common.database.connection import Database
 
 
 def sql(stack, service, statement):
-    """Return the statement's rows. It runs in a thread, since Playwright keeps a loop running in this one."""
+    """Return the statement's rows."""
+    return in_transaction(stack, service, lambda connection: connection.execute(text(statement)).all())
+
+
+def in_transaction(stack, service, work):
+    """Call `work` with a connection. It runs in a thread, since Playwright keeps a loop in this one."""
 
     async def run():
         database = Database(stack.setting(service, "database_url"), service)
         try:
-            return await database.all(text(statement))
+            async with database.transaction() as transaction:
+                return await transaction.run_sync(work)
         finally:
             await database.aclose()
 

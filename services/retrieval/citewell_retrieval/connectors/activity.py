@@ -28,6 +28,7 @@ from citewell_retrieval.connectors.mirror import Mirror
 from citewell_retrieval.connectors.protocol import SourceError, misread
 from citewell_retrieval.connectors.readers import Readers
 from citewell_retrieval.connectors.store import Connectors, marking_queued
+from citewell_retrieval.documents.auditing import announce_audiences
 from citewell_retrieval.documents.upload import Destination, Uploads
 from citewell_retrieval.tables import documents, syncs
 
@@ -107,7 +108,7 @@ class Syncing:
         connector = self.connectors.spec_of(row)
         owner = await self.identity.caller_with_id(row.owner_id)
         folder = Destination(owner, await self.collections.editable(owner, connector.collection), row.name)
-        await self._inherit(row, owner)
+        await self._inherit(row, owner, folder.collection.name)
         kind, source = source_of(connector)
         subjects = subject_map(connector)
         async with AsyncExitStack() as cleanup:
@@ -129,16 +130,19 @@ class Syncing:
             await mirror.follow(kind.items(source, mirror))
         subjects.check()  # last, so that whatever a faulty entry once opened has been closed
 
-    async def _inherit(self, row: Row, owner: Caller) -> None:
+    async def _inherit(self, row: Row, owner: Caller, collection: str) -> None:
         """A connector's new owner couldn't replace documents that they can't see."""
         others = documents.c.connector_id == row.id, documents.c.owner_id != owner.id
         handed_on = {
             name: func.array_replace(documents.c[name], documents.c.owner_id, owner.id)
             for name in ("readers", "audience")
         }
-        await self.database.execute(
+        handover = (
             update(documents).where(*others).values(owner_id=owner.id, keywords_stale=True, **handed_on)
         )
+        async with self.database.transaction() as transaction:
+            rows = (await transaction.execute(handover.returning(documents))).all()
+            await announce_audiences(transaction, owner.workspace, collection, rows)
 
 
 def _recording(row: Row, sync: Sync) -> Executable:

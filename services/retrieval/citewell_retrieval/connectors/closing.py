@@ -10,6 +10,7 @@ from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
 from citewell_common.audit import audit
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
+from citewell_retrieval.documents.auditing import announce_audiences
 from citewell_retrieval.tables import documents
 
 # Long enough to sit out an outage of the source, since a closed document answers no one's questions.
@@ -36,13 +37,18 @@ class Closer:
                 audience=[owner],
                 keywords_stale=documents.c.live_revision.is_not(None),
             )
+            .returning(*documents.c["id", "path", "owner_id", "readers"])
         )
+        actor = self._actor()
         async with self.database.transaction() as transaction:
-            count = (await transaction.execute(statement)).rowcount
-            if count:
-                name = self.connector.name
-                await audit(transaction, self._actor(), "connector.close", name, documents=str(count))
-        return count
+            if rows := (await transaction.execute(statement)).all():
+                await announce_audiences(
+                    transaction, actor.workspace, self.connector.spec["collection"], rows
+                )
+                await audit(
+                    transaction, actor, "connector.close", self.connector.name, documents=str(len(rows))
+                )
+        return len(rows)
 
     async def close_expired(self, sync_start: datetime) -> int:
         """Close the documents whose mirrored readers were last confirmed too long before this sync."""

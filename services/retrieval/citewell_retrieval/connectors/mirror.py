@@ -15,7 +15,6 @@ from sqlalchemy import func, select, update
 from citewell.errors import InvalidArgument, OutOfRange, PermissionDenied
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
 from citewell.v1.connectors_pb2 import Connector, Sync
-from citewell_common.audit import audit_all, audit_entry
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
@@ -25,6 +24,7 @@ from citewell_retrieval.connectors.coverage import Coverage, Fate
 from citewell_retrieval.connectors.protocol import Copy, Item, SourceError, misread
 from citewell_retrieval.connectors.readers import Readers
 from citewell_retrieval.connectors.store import MOST_SHOWN
+from citewell_retrieval.documents.auditing import announce_audiences, audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.fetching import tidy_path
 from citewell_retrieval.documents.removal import remove_documents
@@ -39,6 +39,7 @@ _KNOWN = documents.c[
     "id",
     "path",
     "source_version",
+    "owner_id",
     "readers",
     "readers_before_closing",
     "status",
@@ -247,10 +248,15 @@ class Mirror:
         known, new = self._known[destination.path], destination.readers or []
         old, everyone = known.readers, self.folder.caller.workspace
         both = old if everyone in new else new if everyone in old else [each for each in new if each in old]
-        narrowed = update(documents).where(documents.c.id == known.id)
-        await self.database.execute(
-            narrowed.values(readers=both or [self.folder.caller.id], source_version="")
+        owner = self.folder.caller
+        narrowing = (
+            update(documents)
+            .where(documents.c.id == known.id)
+            .values(readers=both or [owner.id], source_version="")
         )
+        async with self.database.transaction() as transaction:
+            rows = (await transaction.execute(narrowing.returning(documents))).all()
+            await announce_audiences(transaction, owner.workspace, destination.collection.name, rows)
 
     async def _remove(self, rows: list[Row]) -> None:
         owner, collection = self.folder.caller, self.folder.collection.name
@@ -258,8 +264,7 @@ class Mirror:
             some = rows[start : start + _REMOVED_AT_ONCE]
             async with self.database.transaction() as transaction:
                 await remove_documents(transaction, documents.c.id == any_of(row.id for row in some))
-                entries = [audit_entry(owner, "document.delete", f"{collection}/{row.path}") for row in some]
-                await audit_all(transaction, owner, entries)
+                await audit_documents(transaction, owner, collection, "document.delete", some)
             self.sync.removed += len(some)
 
     def _note(self, path: str, error: Exception) -> None:

@@ -6,8 +6,8 @@ import pytest
 
 from citewell.errors import InvalidArgument
 from citewell.v1.documents_pb2 import RestrictDocumentRequest
-from citewell_retrieval.migrations.retrieval_0003 import NARROW_SHAREPOINT
-from tests.support.service_sql import sql
+from citewell_retrieval.migrations.retrieval_0003 import narrow_sharepoint
+from tests.support.service_sql import in_transaction, sql
 from tests.support.sources.syncing import Synced, changes
 from tests.support.sources.vendors import File, Page, granted, user
 
@@ -48,7 +48,7 @@ def test_an_upgrade_narrows_what_was_mirrored_as_everyone(stack, graph, synced, 
     for path, readers in as_released.items():
         request = RestrictDocumentRequest(collection="wiki", path=path, readers=readers)
         synced.client.documents.RestrictDocument(request)
-    sql(stack, "retrieval", f"{NARROW_SHAREPOINT} RETURNING id")
+    in_transaction(stack, "retrieval", narrow_sharepoint)
     synced.settled()
     assert who_reads() == {
         "finance/Documents/a.txt": "",

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from citewell.v1.audit_pb2 import ListAuditEntriesRequest
 from citewell.v1.documents_pb2 import RestrictDocumentRequest
 from citewell_retrieval.connectors.coverage import Coverage, Fate
 from tests.support.service_sql import sql
 from tests.support.sources.syncing import Synced
 from tests.support.sources.vendors import File, Page, granted, user
 from tests.support.sources.website import page
+from tests.support.waiting import eventually
 
 OUTAGE = [503] * 5  # one more than a request is retried
 STAFF = "clerk engineer"
@@ -64,6 +66,24 @@ def test_a_space_that_is_withheld_is_closed_until_it_is_back(
     two_spaces.downloads.clear()
     synced.again()
     assert (set(who_reads().values()), two_spaces.downloads) == ({STAFF}, [])
+
+
+def test_the_audit_log_names_no_document_that_a_sync_has_closed_or_removed(workspace, site, synced):
+    synced.set_up(**site.source)
+    auditor = workspace.stack.client(workspace.role_key("auditor"))
+
+    def targets():
+        entries = auditor.audit.ListAuditEntries(ListAuditEntriesRequest(page_size=500)).audit_entries
+        return {entry.target for entry in entries}
+
+    eventually(lambda: "wiki/wiki/docs/b" in targets())
+    site.pages["/docs/b"] = (403, {})
+    synced.again()
+    eventually(lambda: "wiki/wiki/docs/b" not in targets())
+    del site.pages["/docs/b"]
+    synced.again()
+    assert workspace.audited("document.delete")
+    assert "wiki/wiki/docs/b" not in targets()
 
 
 def test_attachments_that_cannot_be_listed_are_closed(two_spaces, synced, who_reads):
