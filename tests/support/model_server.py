@@ -19,6 +19,7 @@ class Gate(threading.Event):
 class Says:
     pieces: list  # text, thoughts and tool calls to send, seconds to pause, or a gate
     ending: str | None = "stop"  # or "length"; with none, the stream just breaks off
+    last_chunk: dict = field(default_factory=dict)  # in OpenAI's protocol, fields in place of the usual ones
 
 
 def uses(tool, /, **arguments):
@@ -83,6 +84,8 @@ class ModelServer(LoopbackServer):
         )
         request.start(200, {"Content-Type": "text/event-stream"})
         for event in protocol(_paced(reply.pieces, request, call), reply.ending):
+            if isinstance(event, dict) and event.get("choices") == []:
+                event |= reply.last_chunk
             name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
             request.wfile.write(
                 f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()

@@ -11,7 +11,7 @@ from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, RUN_STATUS_WAITING, STEP_
 from tests.support.model_protocols import ToolCall
 from tests.support.model_server import Says, uses
 from tests.support.runs import QUESTION, payloads, shown_text, steps_of, story_of
-from tests.support.tool_server import Reply
+from tests.support.tool_server import Reply, ToolServer
 
 
 @pytest.fixture
@@ -142,9 +142,10 @@ def test_a_page_is_fetched_as_text_and_only_from_where_it_is_allowed(
     page = "<title>Menu</title><p>Soup on <b>Monday</b>.</p><script>spy()</script>"
     tool_server.replies["/menu"] = Reply(page, headers={"Content-Type": "text/html"})
     configure(tools=["fetch_url"])
-    urls = f"{tool_server.url}/menu", f"http://127.0.0.2:{tool_server.server_port}/menu"
-    model.script(Says([ToolCall("fetch_url", {"url": url}) for url in urls]), Says(["Soup."]))
-    admin.ask("What is for lunch?", agent=agentic)
+    with ToolServer("127.0.0.2") as private:
+        urls = f"{tool_server.url}/menu", f"{private.url}/menu"
+        model.script(Says([ToolCall("fetch_url", {"url": url}) for url in urls]), Says(["Soup."]))
+        admin.ask(f"What is for lunch? See {' and '.join(urls)}.", agent=agentic)
     fetched, refused = model.calls[-1].results
     assert ("Soup on" in fetched, "spy" in fetched) == (True, False)
     assert "CITEWELL_EGRESS_ALLOW" in refused

@@ -18,7 +18,7 @@ def test_a_read_is_made_afresh_after_a_failure_or_a_write(
     look = uses(tool(http={"url": f"{tool_server.url}/look"}))
     model.script(look, look, uses(ticket(), title="A"), look, look, Says(["Done."]))
     admin.ask("Check.", agent=agentic)
-    assert called() == ["/look", "/look", "/tickets", "/look"]
+    assert called() == ["/look", "/look", "/tickets", "/look", "/look"]
 
 
 def test_research_steps_make_the_same_write_once(admin, agentic, model, ticket, called):

@@ -62,6 +62,14 @@ def test_parallel_nodes_take_turns_each_with_its_own_state(admin, workflow):
     assert replay(admin, run).identical
 
 
+def test_by_default_a_maps_items_do_not_read_each_others_variables(admin, workflow):
+    steps = body(
+        "set use", set=code("import json; n = json.load(open('state.json'))['item']"), use=code("n", "n")
+    )
+    each = {"map": steps | {"items": "[1, 2, 3]", "result": "state.n", "save_as": "all"}}
+    assert state_of(admin, admin.run(workflow(graph(each=each))))["all"] == [1, 2, 3]
+
+
 def test_failures_name_the_node_and_can_take_the_error_exit(admin, workflow):
     slow = code("import time; kept = 1; time.sleep(20)") | {"timeout_seconds": 0.5, "save_error_as": "late"}
     typed = code("{'n': 'seven'}", output_schema={"properties": {"n": {"type": "integer"}}})

@@ -61,6 +61,7 @@ class Caller:
     in_browser: bool = False
     spent_quota: str = ""  # the name of one whose monthly budget is used up
     agent: str = ""  # the only one that their key may ask
+    cost_quota: str = ""  # the name of one that limits their cost, and so needs models with prices
 
     @property
     def subjects(self) -> list[UUID]:

@@ -34,6 +34,7 @@ def sign(caller: Caller, key: OKPKey) -> str:
         "in_browser": caller.in_browser,
         "spent_quota": caller.spent_quota,
         "agent": caller.agent,
+        "cost_quota": caller.cost_quota,
         "exp": int(time.time()) + _LIFETIME_SECONDS,
     }
     return jwt.encode({"alg": _ALGORITHM, "kid": key.kid}, claims, key, [_ALGORITHM])
@@ -79,5 +80,6 @@ def _decode(token: str, keys: _Keys) -> tuple[Caller, int]:
         in_browser=claims["in_browser"],
         spent_quota=claims["spent_quota"],
         agent=claims["agent"],
+        cost_quota=claims.get("cost_quota", ""),  # absent while an older identity serves during an upgrade
     )
     return caller, claims["exp"]

@@ -1,9 +1,10 @@
 """One streamed call to a chat model."""
 
+import asyncio
+import math
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import httpx2
 from pydantic_ai import messages
@@ -13,19 +14,36 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
+from pydantic_ai.usage import RequestUsage
 
 from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
 from citewell.v1.runs_pb2 import Usage
-from citewell_common.models.failures import ModelFailure
+from citewell_common.models.failures import ModelFailure, PromptTruncated
+from citewell_common.models.http import closing_responses
 from citewell_common.models.pace import PACE
+from citewell_common.models.prices import usage_of
 from citewell_common.models.provider_errors import failure_for
 from citewell_common.models.providers import model_client
+from citewell_common.models.sizes import BYTES_A_TOKEN, likely_tokens, size_in_bytes, texts_in
+from citewell_common.models.truncation import was_truncated
 
 _DEFAULT_TIMEOUT_SECONDS = 120
 _DEFAULT_CONTEXT_TOKENS = 32_000
-_CHARACTERS_A_TOKEN = 4
 
 Listener = Callable[[str], None]
+StoppedAt = Literal["time", "tokens"]
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """How long a reply may take, and how many tokens it may have, with its reasoning and tool calls."""
+
+    seconds: float
+    tokens: int
+
+
+# For a caption, a query or a verdict. It leaves room for a slow model that reasons first.
+SHORT_REPLY = Allowance(seconds=1800, tokens=16_000)
 
 
 @dataclass(frozen=True)
@@ -35,6 +53,12 @@ class Prompt:
     tools: Sequence[ToolDefinition] = ()
     schema: dict[str, Any] | None = None  # for the server to enforce, if it can
 
+    @property
+    def text(self) -> str:
+        """Return the words of the prompt, for estimates of its size."""
+        descriptions = (tool.description or "" for tool in self.tools)
+        return "\n".join([self.instructions, *descriptions, *texts_in(self.messages)])
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -42,6 +66,7 @@ class Reply:
     reasoning: str
     message: messages.ModelResponse
     usage: Usage
+    stopped_at: StoppedAt | None = None  # the part of its allowance that ran out
 
     @property
     def cut_short(self) -> bool:
@@ -61,32 +86,46 @@ def from_user(parts: Iterable[str | bytes]) -> messages.ModelRequest:
 
 
 async def reply_to(model: Model, instructions: str, parts: Iterable[str | bytes]) -> Reply:
-    return await chat(model, Prompt(instructions, [from_user(parts)]))
+    """Return a whole reply to one message. Raises `ModelFailure`."""
+    reply = await chat(model, Prompt(instructions, [from_user(parts)]))
+    if reply.stopped_at:
+        raise ModelFailure(model, f"was stopped at its limit on {reply.stopped_at}", retryable=False)
+    return reply
 
 
 async def chat(
-    model: Model, prompt: Prompt, on_text: Listener | None = None, on_reasoning: Listener | None = None
+    model: Model,
+    prompt: Prompt,
+    on_text: Listener | None = None,
+    on_reasoning: Listener | None = None,
+    allowance: Allowance = SHORT_REPLY,
 ) -> Reply:
-    """Passes on the reply piece by piece. Raises `ModelFailure`."""
-    text, reasoning = _Pieces(on_text), _Pieces(on_reasoning)
+    """Pass on the reply piece by piece, and stop it when the allowance is used up. Raises `ModelFailure`."""
+    received = _Received(on_text, on_reasoning, allowance.tokens)
     try:
         with PACE.replying():
-            response = await _stream(model, prompt, text, reasoning)
+            async with closing_responses(), asyncio.timeout(allowance.seconds):
+                response = await _stream(model, prompt, received)
+    except TimeoutError:
+        return await _stopped(model, prompt, received)
     except (AgentRunError, UserError, httpx2.HTTPError) as error:
         raise failure_for(model, error) from error
     except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
         raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
+    if received.is_too_long:
+        return await _stopped(model, prompt, received)
     if response.finish_reason in (None, "error"):
         raise ModelFailure(model, "broke off its answer", retryable=True)
-    if not str(text).strip() and not (prompt.tools and response.tool_calls):
+    fingerprint = (response.provider_details or {}).get("system_fingerprint")
+    # The providers' own services refuse a prompt that is too long.
+    if model.base_url and was_truncated(prompt.text, response.usage.input_tokens, fingerprint):
+        raise PromptTruncated(model, await usage_of(model, response))
+    if not str(received.text).strip() and not (prompt.tools and response.tool_calls):
         cause = f"gave no answer (it ended with {response.finish_reason!r})"
         raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
     if not response.usage.total_tokens:  # or no budget would ever run out
-        response.usage.input_tokens = (
-            _estimated_tokens(prompt.messages) + len(prompt.instructions) // _CHARACTERS_A_TOKEN
-        )
-        response.usage.output_tokens = _estimated_tokens([response])
-    return Reply(str(text), str(reasoning), response, _usage(model, response))
+        response.usage = _estimated_usage(prompt, received)
+    return Reply(str(received.text), str(received.reasoning), response, await usage_of(model, response))
 
 
 async def context_tokens(model: Model) -> int:
@@ -115,7 +154,45 @@ class _Pieces:
                 self._listener(self._pieces[-1])
 
 
-async def _stream(model: Model, prompt: Prompt, text: _Pieces, reasoning: _Pieces) -> messages.ModelResponse:
+class _Received:
+    """What has arrived of a reply so far."""
+
+    def __init__(self, on_text: Listener | None, on_reasoning: Listener | None, max_tokens: int) -> None:
+        self.text = _Pieces(on_text)
+        self.reasoning = _Pieces(on_reasoning)
+        self._max_tokens = max_tokens
+        self._bytes = 0
+
+    @property
+    def tokens(self) -> int:
+        return math.ceil(self._bytes / BYTES_A_TOKEN)
+
+    @property
+    def is_too_long(self) -> bool:
+        return self.tokens > self._max_tokens
+
+    def take(self, event: messages.ModelResponseStreamEvent) -> None:
+        piece: str | None = None
+        match event:
+            case (
+                messages.PartStartEvent(part=messages.TextPart(content=piece))
+                | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=piece))
+            ):
+                # The blank lines after a `<think>` block are no part of the answer.
+                self.text.add(piece.lstrip() if self.reasoning.begun and not self.text.begun else piece)
+            case (
+                messages.PartStartEvent(part=messages.ThinkingPart(content=piece))
+                | messages.PartDeltaEvent(delta=messages.ThinkingPartDelta(content_delta=piece))
+            ):
+                self.reasoning.add(piece)
+            case messages.PartStartEvent(part=messages.ToolCallPart(tool_name=name, args=arguments)):
+                piece = f"{name}{arguments or ''}"
+            case messages.PartDeltaEvent(delta=messages.ToolCallPartDelta(args_delta=arguments)):
+                piece = str(arguments or "")
+        self._bytes += size_in_bytes(piece or "")
+
+
+async def _stream(model: Model, prompt: Prompt, received: _Received) -> messages.ModelResponse:
     if model.provider == PROVIDER_ONNX:
         raise ModelFailure(model, "is not a chat model", retryable=False)
     client = await model_client(model.provider, model.model, model.base_url, model.api_key)
@@ -135,39 +212,20 @@ async def _stream(model: Model, prompt: Prompt, text: _Pieces, reasoning: _Piece
         client, prompt.messages, model_settings=settings, model_request_parameters=parameters
     ) as stream:
         async for event in stream:
-            match event:
-                case (
-                    messages.PartStartEvent(part=messages.TextPart(content=piece))
-                    | messages.PartDeltaEvent(delta=messages.TextPartDelta(content_delta=piece))
-                ):
-                    # The blank lines after a `<think>` block are no part of the answer.
-                    text.add(piece.lstrip() if reasoning.begun and not text.begun else piece)
-                case (
-                    messages.PartStartEvent(part=messages.ThinkingPart(content=thought))
-                    | messages.PartDeltaEvent(delta=messages.ThinkingPartDelta(content_delta=thought))
-                ):
-                    reasoning.add(thought)
+            received.take(event)
+            if received.is_too_long:
+                break
     return stream.get()
 
 
-def _estimated_tokens(said: Sequence[messages.ModelMessage]) -> int:
-    contents = (
-        getattr(part, "content", None) or getattr(part, "args", "") for each in said for part in each.parts
-    )
-    pieces = (piece for each in contents for piece in (each if isinstance(each, list) else [each]))
-    return (
-        1 + sum(len(str(piece)) for piece in pieces if isinstance(piece, str | dict)) // _CHARACTERS_A_TOKEN
-    )
+async def _stopped(model: Model, prompt: Prompt, received: _Received) -> Reply:
+    """Return the text so far. Tool calls are left out, since their arguments may be incomplete."""
+    limit: StoppedAt = "tokens" if received.is_too_long else "time"
+    text = str(received.text)
+    usage = _estimated_usage(prompt, received)
+    response = messages.ModelResponse([messages.TextPart(text)], usage=usage, finish_reason="length")
+    return Reply(text, str(received.reasoning), response, await usage_of(model, response), stopped_at=limit)
 
 
-def _usage(model: Model, response: messages.ModelResponse) -> Usage:
-    tokens = response.usage
-    usage = Usage(
-        input_tokens=tokens.input_tokens, output_tokens=tokens.output_tokens, total_tokens=tokens.total_tokens
-    )
-    if model.HasField("input_price") or model.HasField("output_price"):
-        usage.cost = (usage.input_tokens * model.input_price + usage.output_tokens * model.output_price) / 1e6
-    elif not model.base_url:
-        with suppress(LookupError):
-            usage.cost = float(response.cost().total_price)
-    return usage
+def _estimated_usage(prompt: Prompt, received: _Received) -> RequestUsage:
+    return RequestUsage(input_tokens=likely_tokens(prompt.text), output_tokens=received.tokens)

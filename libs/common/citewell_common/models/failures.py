@@ -1,6 +1,11 @@
 """Why a model's call failed, in words for the person who asked, and whether to try again."""
 
 from citewell.v1.models_pb2 import Model
+from citewell.v1.runs_pb2 import Usage
+
+WIDEN_THE_WINDOW = (
+    "raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set the Model's context_tokens to it"
+)
 
 
 class ModelFailure(Exception):
@@ -12,6 +17,18 @@ class ModelFailure(Exception):
         self.fallback = model.fallback
         self.retryable = retryable
         self.retry_after = retry_after
+
+
+class PromptTruncated(ModelFailure):
+    """The server answered from only a part of the prompt. `usage` is that of the discarded reply."""
+
+    def __init__(self, model: Model, usage: Usage) -> None:
+        super().__init__(
+            model,
+            f"has a window that is too small for the prompt, and dropped part of it; {WIDEN_THE_WINDOW}",
+            retryable=False,
+        )
+        self.usage = usage
 
 
 def without_key(model: Model, text: str) -> str:

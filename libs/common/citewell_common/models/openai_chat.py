@@ -13,6 +13,9 @@ class _CallsToldApartById(OpenAIStreamedResponse):
         places: dict[tuple[int, str | None], int] = {}
         latest_id: dict[int, str] = {}
         async for chunk in super().validate_chunks():
+            if chunk.system_fingerprint:  # it tells Ollama from other servers
+                details = self.provider_details or {}
+                self.provider_details = {**details, "system_fingerprint": chunk.system_fingerprint}
             for choice in chunk.choices or ():
                 for piece in (choice.delta and choice.delta.tool_calls) or ():
                     # Others give each piece of a call a new id, but name the function only once.

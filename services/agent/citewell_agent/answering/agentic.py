@@ -19,9 +19,11 @@ from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.calls import calls_from
 from citewell_agent.tools.offers import Offers
+from citewell_agent.tools.provenance import hold_unless_given, provenance_of
+from citewell_common.addresses import FETCH_URL
 from citewell_common.internal.v1.calls_pb2 import Function
 from citewell_common.internal.v1.steps_pb2 import Answer, Job, Memo, StepResult, Tally
-from citewell_common.models.chat import Prompt
+from citewell_common.models.chat import Prompt, Reply
 
 _READS_AT_ONCE = 8  # anything that writes waits for the calls before it
 _SUMMARY_SHARE = 0.15  # of the window
@@ -49,7 +51,8 @@ class AgenticMode:
     offers: Offers
 
     async def take(self, step: Step) -> StepResult:
-        budget = guards.spent_budget(step.request, await step.model)
+        stopped = (guards.Limit(each.result.memo.limit) for each in step.rounds if each.result.memo.limit)
+        budget = step.budget.reached_limit() or next(stopped, None)
         sources = await sources_so_far(step, self.snapshots)
         if budget and step.task.HasField("investigation"):  # the report is written from the sources
             return StepResult(answer=Answer(sources=by_hash_only(sources.values()), limit=budget.name))
@@ -118,11 +121,18 @@ class _Work:
             for offer in offers
         ]
         reply = await ask_for_answer(self.step, Prompt(self._instructions, messages, tools))
+        is_part_of_task = self.step.task.HasField("investigation")
+        if reply.stopped_at and (self.exchanges or is_part_of_task or not reply.text.strip()):
+            return self._stopped(reply)
         if not reply.message.tool_calls:
             return self._noted(await as_answer(self.step, reply, list(self.sources.values())))
         calls = calls_from(
             reply.message.tool_calls, self.functions, unattended=self.step.task.HasField("unattended")
         )
+        if fetches := [call for call in calls if call.function.offer.name == FETCH_URL]:
+            provenance = provenance_of(self.step, self.opening.attachment_texts, self.sources.values())
+            for call in fetches:
+                hold_unless_given(call, provenance, unattended=self.step.task.HasField("unattended"))
         result = self.step.result(reply)
         result.jobs.extend(Job(call=call) for call in calls)
         result.jobs_at_once = _READS_AT_ONCE if all(call.function.read_only for call in calls) else 1
@@ -131,17 +141,22 @@ class _Work:
 
     async def compact(self) -> StepResult:
         """The last round stays, since a provider may demand its reasoning back."""
-        result = self.step.result(await self.step.ask(self._as_text(self.exchanges[:-1], _SUMMARIZE)))
+        reply = await self.step.ask(self._as_text(self.exchanges[:-1], _SUMMARIZE))
+        if reply.stopped_at:
+            return self._stopped(reply)
+        result = self.step.result(reply)
         summary = cut_to(result.text, int(_SUMMARY_SHARE * self.window))
         result.memo.CopyFrom(
             Memo(summary=summary, functions=self.functions, sources=by_hash_only(self.sources.values()))
         )
+        result.memo.named_hosts.extend(sorted(provenance_of(self.step).named_hosts))
         result.forget_before = self.exchanges[-1].round.step
         self.step.outbox.notify("context_compacted", "The earlier steps were summarized, to make room.")
         return self._noted(result)
 
     async def wrap_up(self, limit: guards.Limit) -> StepResult:
         task = self.step.task
+        self.step.budget.is_wrapping_up = True
         if not task.HasField("investigation") and not (
             self.step.rounds and self.step.rounds[-1].result.memo.complaint
         ):
@@ -187,6 +202,12 @@ class _Work:
         return Prompt(
             self._instructions, self.opening.then(*self._request, as_notes(exchanges, room), closing)
         )
+
+    def _stopped(self, reply: Reply) -> StepResult:
+        """Set aside a reply that was stopped at a limit, so that the next step wraps up."""
+        result = self.step.result(reply)
+        result.memo.limit = self.step.limit_that_stopped(reply).name
+        return self._noted(result)
 
     def _noted(self, result: StepResult) -> StepResult:
         """With what later steps need."""

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from itertools import accumulate
 
 from citewell.errors import FailedPrecondition
 from citewell.v1.runs_pb2 import RunEvent, Sources, Usage
@@ -10,10 +11,12 @@ from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.extractive import quoted_answer
 from citewell_agent.answering.findings import sources_so_far
+from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.opening import opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions, joined, presented
 from citewell_agent.answering.queries import phrasings_for
 from citewell_agent.answering.step import Step
+from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.verdicts import held_to_account
 from citewell_agent.attachments import Attachments
 from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
@@ -51,7 +54,11 @@ class ClassicMode:
             sources = list((await sources_so_far(step, self.snapshots)).values())
         if not (await step.model).provider:
             return _quoting(step, sources)
-        opening = await opening_of(step, self.attachments, whole_history=True)
+        must_refit = task.HasField("small_window")
+        opening = await opening_of(step, self.attachments, whole_history=not must_refit)
+        if must_refit:
+            used = opening.tokens + tokens_in(instructions(task, _FROM_SOURCES) + task.question)
+            sources = _best_that_fit(sources, int(WRAP_UP_AT * await step.window()) - used)
         if task.agent.collections or task.sources:
             shown = joined(map(presented, sources)) or "The search found no sources."
             prompt = Prompt(
@@ -94,6 +101,12 @@ class ClassicMode:
         return await self.retrieval.SearchReadable(
             SearchReadableRequest(search=search), metadata=step.caller.credentials
         )
+
+
+def _best_that_fit(sources: list[Source], room: int) -> list[Source]:
+    """Return the first sources that fit, and always one: the model must not be told that none was found."""
+    totals = accumulate(tokens_in(presented(source)) for source in sources)
+    return sources[: max(1, sum(1 for total in totals if total <= room))]
 
 
 def _quoting(step: Step, sources: list[Source]) -> StepResult:

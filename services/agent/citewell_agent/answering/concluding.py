@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from citewell.errors import FailedPrecondition, InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
 from citewell.v1.sources_pb2 import Source
 from citewell.values import packed, unpacked
 from citewell_agent.answering.opening import said_by_model
@@ -21,6 +21,10 @@ from citewell_common.schemas import mismatch
 
 _MAX_REPAIRS = 2
 _REPAIR = "That doesn't match the schema: {}. Reply with the corrected JSON only."
+
+
+class AnswerStopped(ResourceExhausted):
+    """The model was stopped at a limit, and what it had written can't serve as the answer."""
 
 
 async def ask_for_answer(step: Step, prompt: Prompt) -> Reply:
@@ -51,8 +55,20 @@ async def ask_for_answer(step: Step, prompt: Prompt) -> Reply:
     )
 
 
+def check_not_stopped(step: Step, reply: Reply) -> None:
+    """A person can read part of an answer, with a notice. A program or a node would take it as whole."""
+    if not reply.stopped_at:
+        return
+    limit = step.limit_that_stopped(reply)
+    if step.task.in_workflow or step.task.agent.HasField("output_schema") or not reply.text.strip():
+        raise AnswerStopped(f"the model was stopped before it had answered, because {limit}")
+    if not (step.budget.is_wrapping_up or step.task.HasField("investigation")):
+        step.outbox.notify("limit_reached", f"The answer was stopped, because {limit}.")
+
+
 async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> StepResult:
     """With a complaint in place of the answer, another step follows."""
+    check_not_stopped(step, reply)
     result, answer = step.result(reply), Answer()
     if step.task.agent.HasField("output_schema"):
         try:

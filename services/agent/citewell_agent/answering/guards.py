@@ -3,10 +3,8 @@
 from copy import deepcopy
 from dataclasses import dataclass
 
-from citewell.errors import FailedPrecondition
-from citewell.v1.models_pb2 import Model
 from citewell_common.internal.v1.calls_pb2 import Call, Outcome
-from citewell_common.internal.v1.steps_pb2 import Round, TakeStepRequest, Tally, Task
+from citewell_common.internal.v1.steps_pb2 import Round, Tally, Task
 
 COMPACT_AT = 0.6  # of the model's window
 WRAP_UP_AT = 0.85
@@ -14,8 +12,6 @@ WRAP_UP_AT = 0.85
 _STEPS_WITH_NOTHING_NEW = 3
 _ROUNDS_AN_INVESTIGATION = 5
 _DEFAULT_STEPS = 30
-_DEFAULT_TOKENS = 1_000_000
-_DEFAULT_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -32,27 +28,9 @@ _WORDS = {
     "time": "the time budget was spent",
     "steps": "the step limit was reached",
     "stall": f"{_STEPS_WITH_NOTHING_NEW} steps in a row brought nothing new",
+    "length": "the model's reply grew too long",
     "context": "the model's context was nearly full",
 }
-
-
-def spent_budget(request: TakeStepRequest, model: Model) -> Limit | None:
-    """Budgets are the whole run's, so steps that go on side by side share them."""
-    limits, spent = request.task.agent.limits, request.spent
-    has_prices = model.HasField("input_price") or model.HasField("output_price")
-    if (
-        limits.max_cost
-        and not (has_prices or spent.HasField("cost"))
-        and (model.base_url or spent.total_tokens)
-    ):
-        raise FailedPrecondition(
-            f"max_cost needs prices; set input_price and output_price of model {model.name!r}"
-        )
-    if spent.total_tokens >= (limits.max_tokens or _DEFAULT_TOKENS):
-        return Limit("tokens")
-    if limits.max_cost and spent.cost >= limits.max_cost:
-        return Limit("cost")
-    return Limit("time") if request.seconds_spent >= (limits.max_seconds or _DEFAULT_SECONDS) else None
 
 
 def exhausted(task: Task, tally: Tally) -> Limit | None:

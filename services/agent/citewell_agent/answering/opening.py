@@ -33,6 +33,7 @@ class Opening:
     earlier: list[ModelMessage]
     attached: list[Part]
     tokens: int
+    attachment_texts: list[str]
 
     def then(self, *paragraphs: str) -> list[ModelMessage]:
         """With the user's present message."""
@@ -57,6 +58,7 @@ async def opening_of(step: Step, attachments: Attachments, *, whole_history: boo
         for parts in files.values()
         for part in parts
     )
+    texts = [part for parts in files.values() for part in parts if isinstance(part, str)]
     attached = [part for each in task.attachments for part in files.pop(each, ())]
     earlier: list[ModelMessage] = []
     for said in history:
@@ -67,7 +69,7 @@ async def opening_of(step: Step, attachments: Attachments, *, whole_history: boo
             its_files = [part for each in said.attachments for part in files.pop(each, ())]
             earlier.append(from_user([*its_files, *filter(None, [said.text])] or ["(a file)"]))
     of_turns_left_out = [part for parts in files.values() for part in parts]
-    return Opening(earlier, [*of_turns_left_out, *attached], tokens)
+    return Opening(earlier, [*of_turns_left_out, *attached], tokens, texts)
 
 
 def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:

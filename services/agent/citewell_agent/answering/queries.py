@@ -46,4 +46,8 @@ async def _written(step: Step) -> list[str]:
     except ModelFailure as error:  # if the trouble lasts, the answer's own call reports it
         log.warning("searching without phrasings: %s", error)
         return []
+    if reply.stopped_at:
+        limit = step.limit_that_stopped(reply)
+        step.outbox.notify("limit_reached", f"The question is searched for as it is, because {limit}.")
+        return []
     return items_in(reply.text, _PHRASINGS)

@@ -7,6 +7,7 @@ from google.protobuf.empty_pb2 import Empty
 
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.concluding import AnswerStopped
 from citewell_agent.answering.reporting import Reporting
 from citewell_agent.answering.step import Mode, Step
 from citewell_agent.answering.tasks import Tasks
@@ -130,5 +131,11 @@ class StepService:
                 retryable=error.retryable,
                 retry_after_seconds=error.retry_after,
                 fallback=error.fallback,
+                small_window=step.smaller_window,
             )
-            return StepUpdate(failure=failure)
+        except AnswerStopped as error:
+            failure = StepFailure(error=str(error), exhausted=True)
+        if step.usage.total_tokens:
+            failure.usage.CopyFrom(step.usage)
+            failure.model = (await step.model).name
+        return StepUpdate(failure=failure)

@@ -5,14 +5,21 @@ from functools import partial
 from typing import Protocol
 
 from citewell.v1.runs_pb2 import Usage
+from citewell_agent.answering.budget import Budget
+from citewell_agent.answering.guards import Limit
 from citewell_agent.answering.outbox import Outbox
 from citewell_agent.guarding.content import ContentGuards
 from citewell_agent.models import open_model
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.steps_pb2 import StepResult, TakeStepRequest
-from citewell_common.models.chat import Prompt, Reply, context_tokens
+from citewell_common.internal.v1.steps_pb2 import SmallWindow, StepResult, TakeStepRequest
+from citewell_common.models.chat import Allowance, Listener, Prompt, Reply, context_tokens
+from citewell_common.models.failures import PromptTruncated
+from citewell_common.models.sizes import likely_tokens
 from citewell_common.usage import add_usage
+
+_SMALLEST_USUAL_WINDOW = 2048  # a count may be far below the window, if whole messages were dropped
+_SMALLEST_USEFUL_WINDOW = 512
 
 
 class Step:
@@ -28,16 +35,17 @@ class Step:
         self.model = asyncio.create_task(opening)  # a search needn't wait for it
         self.is_strict = self.task.agent.strict or self.task.HasField("brief")
         self.usage = Usage()
+        self.budget = Budget(caller, self.task.agent.limits, request)
+        self.smaller_window: SmallWindow | None = None  # to try next, if a prompt of this step was truncated
 
     async def window(self) -> int:
-        return await context_tokens(await self.model)
+        return self.task.small_window.tokens or await context_tokens(await self.model)
 
     async def ask(self, prompt: Prompt, *, as_answer: bool = False) -> Reply:
         """The call that the step is for. Its reasoning is shown as it comes, and so is an answer."""
         on_reasoning = None if self.is_strict else partial(self.outbox.write, "reasoning_delta")
-        return self._counted(
-            await self.guards.chat(await self.model, prompt, self.say if as_answer else None, on_reasoning)
-        )
+        allowance = await self.budget.allowance_for(await self.model)
+        return await self._call(prompt, allowance, self.say if as_answer else None, on_reasoning)
 
     def say(self, piece: str) -> None:
         """A strict agent's answer comes only with the finished step."""
@@ -45,16 +53,49 @@ class Step:
             self.outbox.write("answer_delta", piece)
 
     async def ask_aside(self, prompt: Prompt) -> Reply:
-        return self._counted(await self.guards.chat(await self.model, prompt))
+        return await self._call(prompt, await self.budget.short_allowance_for(await self.model))
+
+    def limit_that_stopped(self, reply: Reply) -> Limit:
+        if reply.stopped_at == "time":
+            return Limit("time")
+        return self.budget.reached_limit() or Limit("length")
 
     def result(self, reply: Reply) -> StepResult:
         text = "" if self.is_strict and reply.message.tool_calls else reply.text
         reasoning = "" if self.is_strict else reply.reasoning
         return StepResult(text=text, reasoning=reasoning, usage=self.usage, model=self.model.result().name)
 
-    def _counted(self, reply: Reply) -> Reply:
-        add_usage(self.usage, reply.usage)
+    async def _call(
+        self,
+        prompt: Prompt,
+        allowance: Allowance,
+        on_text: Listener | None = None,
+        on_reasoning: Listener | None = None,
+    ) -> Reply:
+        model, size = await self.model, likely_tokens(prompt.text)
+        self.smaller_window = None
+        if 0 < self.task.small_window.truncated_prompt_tokens <= size:  # refitting has not made it smaller
+            raise PromptTruncated(model, Usage())
+        try:
+            reply = await self.guards.chat(model, prompt, allowance, on_text, on_reasoning)
+        except PromptTruncated as error:
+            self._count(error.usage)
+            window = await self._window_after_truncation(error.usage.input_tokens)
+            if window >= _SMALLEST_USEFUL_WINDOW:
+                self.smaller_window = SmallWindow(tokens=window, truncated_prompt_tokens=size)
+            raise
+        self._count(reply.usage)
         return reply
+
+    async def _window_after_truncation(self, counted_tokens: int) -> int:
+        window = await self.window()
+        if self.task.HasField("small_window"):
+            return window // 2
+        return min(max(counted_tokens, _SMALLEST_USUAL_WINDOW), window)
+
+    def _count(self, usage: Usage) -> None:
+        add_usage(self.usage, usage)
+        self.budget.spend(usage)
 
 
 class Mode(Protocol):

@@ -50,7 +50,7 @@ async def add_judgement(step: Step, result: StepResult, sources: Sequence[Source
     ):
         by_number = {source.number: source for source in sources}
         judgement, usage = await judged(
-            name, partial(step.open_model, name), step.guards, result.text, by_number
+            name, partial(step.open_model, name), step.guards, step.budget, result.text, by_number
         )
         evidence.judgement.CopyFrom(judgement)
         if usage:

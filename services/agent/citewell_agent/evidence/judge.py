@@ -7,6 +7,7 @@ from citewell.v1.evidence_pb2 import EvidenceFinding, Judgement
 from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import Usage
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.budget import Budget
 from citewell_agent.answering.prompt import joined, presented, quoted
 from citewell_agent.citing.quotes import sentences
 from citewell_agent.guarding.content import ContentGuards
@@ -26,6 +27,7 @@ async def judged(
     name: str,
     open_model: Callable[[], Awaitable[Model]],
     guards: ContentGuards,
+    budget: Budget,
     answer: str,
     sources: Mapping[int, Source],
 ) -> tuple[Judgement, Usage | None]:
@@ -39,7 +41,13 @@ async def judged(
     )
     try:
         material = joined([*(presented(sources[number]) for number in cited), *listed])
-        reply = await guards.reply_to(await open_model(), _HOW_TO_JUDGE, [material])
+        model = await open_model()
+        reply = await guards.reply_to(
+            model, _HOW_TO_JUDGE, [material], await budget.short_allowance_for(model)
+        )
+        if reply.stopped_at:
+            judgement.error = f"the judge was stopped at its limit on {reply.stopped_at}"
+            return judgement, reply.usage
         usage, opinions = reply.usage, {each["sentence"]: each for each in json_in(reply.text)[1]}
         judgement.findings.extend(
             [

@@ -13,7 +13,7 @@ from citewell.v1.guards_pb2 import GUARD_SCOPE_INPUT, GUARD_SCOPE_OUTPUT
 from citewell.v1.models_pb2 import Model
 from citewell_agent.guarding.rules import Rule, rule_for
 from citewell_agent.guarding.screens import Screen
-from citewell_common.models.chat import Listener, Prompt, Reply, chat, from_user
+from citewell_common.models.chat import Allowance, Listener, Prompt, Reply, chat, from_user
 
 
 class ContentGuards:
@@ -31,22 +31,25 @@ class ContentGuards:
     def admitted(self, text: str) -> str:
         return self._input.text(text)
 
-    async def reply_to(self, model: Model, instructions: str, parts: Iterable[str]) -> Reply:
-        return await self.chat(model, Prompt(instructions, [from_user(parts)]))
+    async def reply_to(
+        self, model: Model, instructions: str, parts: Iterable[str], allowance: Allowance
+    ) -> Reply:
+        return await self.chat(model, Prompt(instructions, [from_user(parts)]), allowance)
 
     async def chat(
         self,
         model: Model,
         prompt: Prompt,
+        allowance: Allowance,
         on_text: Listener | None = None,
         on_reasoning: Listener | None = None,
     ) -> Reply:
         if self._input.rules:
             prompt = await asyncio.to_thread(self._admitted, prompt)
         if not self._output.rules:
-            return await chat(model, prompt, on_text, on_reasoning)
+            return await chat(model, prompt, on_text, on_reasoning, allowance)
         text, reasoning = _Stream(self._output, on_text), _Stream(self._output, on_reasoning)
-        reply = await chat(model, prompt, text.feed, reasoning.feed)
+        reply = await chat(model, prompt, text.feed, reasoning.feed, allowance)
         return replace(
             reply, reasoning=reasoning.ended(), text=text.ended(), message=self._output.message(reply.message)
         )

@@ -6,8 +6,10 @@ from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.agents_pb2 import Agent
 from citewell.v1.models_pb2 import Model
 from citewell.values import parsed
+from citewell_agent.answering.budget import Budget
 from citewell_agent.guarding.content import ContentGuards
 from citewell_agent.replies import json_in
+from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.calls_pb2 import ReviewCallRequest, ReviewCallResponse
 from citewell_common.models.failures import ModelFailure
 from citewell_common.text import cut, printable
@@ -20,7 +22,7 @@ If you have any doubt, a person decides. \
 Reply with JSON only: {"approve": true or false, "reason": "one sentence"}"""
 
 
-async def review(model: Model, request: ReviewCallRequest) -> ReviewCallResponse:
+async def review(caller: Caller, model: Model, request: ReviewCallRequest) -> ReviewCallResponse:
     offer = request.call.function.offer
     case = {
         "instructions": request.instructions,
@@ -32,12 +34,14 @@ async def review(model: Model, request: ReviewCallRequest) -> ReviewCallResponse
         },
     }
     try:
+        allowance = await Budget(caller, request.limits, request).short_allowance_for(model)
         reply = await ContentGuards(Agent(guards=request.guards)).reply_to(
-            model, _INSTRUCTIONS, [json.dumps(case, ensure_ascii=False)]
+            model, _INSTRUCTIONS, [json.dumps(case, ensure_ascii=False)], allowance
         )
     except (FailedPrecondition, ModelFailure) as error:
         return ReviewCallResponse(doubt=f"It could not be checked: {error}.")
-    return ReviewCallResponse(doubt=_doubt_in(reply.text), usage=reply.usage, model=model.name)
+    doubt = "The check was stopped at a limit." if reply.stopped_at else _doubt_in(reply.text)
+    return ReviewCallResponse(doubt=doubt, usage=reply.usage, model=model.name)
 
 
 def _doubt_in(reply: str) -> str:

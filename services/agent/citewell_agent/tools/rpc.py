@@ -110,7 +110,7 @@ class ToolService:
             return ReviewCallResponse(doubt=f"It could not be checked: {error}.")
         if not model.provider:
             return ReviewCallResponse(doubt="There is no model to check it.")
-        return await review(model, request)
+        return await review(caller, model, request)
 
     async def make_call(self, caller: Caller, request: MakeCallRequest) -> MakeCallResponse:
         try:

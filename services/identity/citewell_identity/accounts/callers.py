@@ -46,7 +46,8 @@ class Tokens:
         caller, rates = replace(as_caller(row), **limits), []
         if row.has_quotas:
             standing = await standing_of(self.database, caller)
-            caller, rates = replace(caller, spent_quota=standing.spent_quota), standing.rates
+            caller = replace(caller, spent_quota=standing.spent_quota, cost_quota=standing.cost_quota)
+            rates = standing.rates
         if visitor:
             name, groups = f"{VISITOR}{visitor.hex[16:]}", (caller.id, *caller.groups)
             caller = replace(caller, id=visitor, name=name, groups=groups, scopes=(PERMISSION_RUN,))

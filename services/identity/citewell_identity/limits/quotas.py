@@ -53,6 +53,7 @@ class Quotas(ResourceStore[Quota]):
 @dataclass(frozen=True)
 class Standing:
     spent_quota: str
+    cost_quota: str
     rates: list[Rate]
 
 
@@ -70,7 +71,8 @@ async def standing_of(database: Database, caller: Caller) -> Standing:
     budgets = [(name, *each) for name in _LIMITS[:2] for each in _in_force(rows, caller, name)]
     spent = await _spent_this_month(database, [counted for _, _, counted, _ in budgets]) if budgets else {}
     used_up = (row.name for name, row, counted, limit in budgets if spent.get((counted, name), 0) >= limit)
-    return Standing(next(used_up, ""), rates)
+    on_cost = (row.name for name, row, _, _ in budgets if name == "monthly_cost")
+    return Standing(spent_quota=next(used_up, ""), cost_quota=next(on_cost, ""), rates=rates)
 
 
 def _in_force(rows: Sequence[Row], caller: Caller, limit: str) -> Iterator[tuple[Row, UUID, Any]]:

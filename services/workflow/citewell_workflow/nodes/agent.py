@@ -3,12 +3,15 @@ from typing import Any
 from citewell.codec import from_json
 from citewell.v1.nodes_pb2 import AgentNode
 from citewell.v1.runs_pb2 import CreateRunRequest
+from citewell_common.addresses import FETCH_URL, addresses_in
+from citewell_common.resources.table import name_key
 from citewell_common.rpc.validation import validate
 from citewell_workflow.graphs.plan import granted
 from citewell_workflow.nodes.consulting import Consulting
 from citewell_workflow.nodes.types import Then, Work
 from citewell_workflow.nodes.visit import Visit
 from citewell_workflow.releases.pinning import Chosen
+from citewell_workflow.steps.addresses import addresses_given_to
 
 
 class Agent(Consulting[AgentNode]):
@@ -30,5 +33,9 @@ class Agent(Consulting[AgentNode]):
             owner, state.run.id, request, seen.plan.program.lender_id, pinned
         )
         if record.HasField("agent"):
-            record.agent.task.agent.tools[:] = granted(record.agent.task.agent, seen.node)
+            task = record.agent.task
+            task.agent.tools[:] = granted(task.agent, seen.node)
+            if FETCH_URL in map(name_key, task.agent.tools):
+                given = addresses_in(spec.question) | await addresses_given_to(seen.change)
+                task.given_addresses[:] = sorted(given)
         return lambda visit: self.consult(visit, spec, record)

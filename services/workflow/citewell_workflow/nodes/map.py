@@ -1,10 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from citewell.errors import OutOfRange
-from citewell.v1.nodes_pb2 import MapNode
+from citewell.v1.nodes_pb2 import MapNode, Node
 from citewell.values import packed
 from citewell_common.internal.v1.journal_pb2 import GraphRecord, StepRecord
-from citewell_workflow.graphs.plan import Body
+from citewell_common.resources.table import name_key
+from citewell_workflow.graphs.plan import Body, Plan
 from citewell_workflow.journal.state import encoded
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.types import NodeType
@@ -45,7 +46,7 @@ class Map(NodeType[MapNode]):
             )
             change.add(visit.step, StepRecord(graph=graph))
         visit.record.total, visit.record.begun, visit.record.ended = len(items), 0, 0
-        for _ in range(spec.concurrency or _DEFAULT_CONCURRENCY):
+        for _ in range(spec.concurrency or _default_concurrency(visit.plan, spec)):
             await _start_next(visit)
 
     async def part_ended(self, visit: Visit, spec: MapNode, part: Step) -> None:
@@ -61,6 +62,28 @@ class Map(NodeType[MapNode]):
             return await _start_next(visit)
         parts = await visit.change.steps.parts(visit.step, since=record.first_part) if spec.save_as else []
         await visit.finish(list(map(result_of, parts)))
+
+
+def _default_concurrency(plan: Plan, spec: MapNode) -> int:
+    """A run has one kernel, so items that run code twice would read each other's variables and files."""
+    return 1 if _code_steps(plan, spec.nodes) > 1 else _DEFAULT_CONCURRENCY
+
+
+def _code_steps(plan: Plan, nodes: Iterable[Node]) -> int:
+    """Count how often the nodes may run code. What may repeat counts twice."""
+    count = 0
+    for node in nodes:
+        count += 1 if node.HasField("code") else 0
+        count += _code_steps(plan, node.map.nodes) + 2 * _code_steps(plan, node.loop.nodes)
+        if node.id in plan.children and any(map(_runs_code, plan.children[node.id].with_all_it_pins())):
+            count += 2
+    return count
+
+
+def _runs_code(plan: Plan) -> bool:
+    if plan.agent:
+        return "run_python" in map(name_key, plan.agent.tools)
+    return any(node.HasField("code") for node in plan.nodes.values())
 
 
 async def _start_next(visit: Visit) -> None:

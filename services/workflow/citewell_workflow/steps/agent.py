@@ -20,6 +20,7 @@ from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.uses import uses_of
 from citewell_workflow.releases.governance.approvals import hold_to_sign_off
 from citewell_workflow.steps.kinds import StepKind
+from citewell_workflow.steps.repeats import link_repeat
 from citewell_workflow.tables import DELEGATED, FAILED, QUEUED
 
 _IN_DOUBT = "An earlier call to it got no answer, and may have taken effect."
@@ -102,12 +103,8 @@ def _add(change: Change, step: Step, job: Job) -> None:
     added = change.add(step, StepRecord(tool=_tool_record(job.call, step.record.agent.task)))
     agent, lead, tool = step.record.agent, lead_of(change, step), added.record.tool
     function = tool.call.function
-    earlier = agent.reads if function.read_only else lead.writes
-    first = added.number if function.stateful else earlier.setdefault(tool.call.fingerprint, added.number)
-    if first != added.number:
-        tool.repeats = first
-    elif not (function.read_only or tool.call.problem):
-        agent.reads.clear()  # their results may be out of date
+    link_repeat(added, agent, lead)
+    tool.doubt = tool.call.doubt
     if function.offer.name in lead.in_doubt:
         function.approval, tool.doubt = APPROVAL_POLICY_ASK, _IN_DOUBT
 
@@ -137,6 +134,7 @@ def _tool_record(call: Call, task: Task) -> ToolRecord:
         on_fallback=task.on_fallback,
         instructions=agent.instructions,
         guards=agent.guards,
+        limits=agent.limits,
         requests=[*earlier[-3:], task.question],
     )
     return ToolRecord(call=call, context=context, review=review)

@@ -21,6 +21,7 @@ from citewell_workflow.journal.sources import announce_sources
 from citewell_workflow.journal.step import Step, from_now
 from citewell_workflow.steps.agent import lead_of
 from citewell_workflow.steps.attempt import Attempt
+from citewell_workflow.steps.budgets import add_budgets, spent_workflow_budget
 from citewell_workflow.steps.kinds import Flow, StepKind
 from citewell_workflow.tables import DELEGATED, READY
 
@@ -42,7 +43,8 @@ class ModelKind(StepKind):
 
     async def perform(self, attempt: Attempt) -> None:
         request = await _request(attempt.seen, attempt.step)
-        _check_workflow_budgets(attempt.seen, attempt.step)
+        if error := spent_workflow_budget(attempt.seen, attempt.step):
+            raise error
         check_budget(owner := await attempt.owner())
         async for update in self._agent.TakeStep(request, metadata=owner.credentials, timeout=WORK_SECONDS):
             if update.HasField("result"):
@@ -107,7 +109,16 @@ class ModelKind(StepKind):
         model, task = step.record.model, change.steps[step.parent].record.agent.task
         model.failures += 1
         retrying = RunEvent(step_failed=StepFailed(error=failure.error, will_retry=True))
-        if failure.retryable and model.failures < _TRIES:
+        if failure.HasField("usage"):
+            change.spend(step, failure.model, failure.usage)
+        if failure.exhausted:
+            error = spent_workflow_budget(change, step) or ResourceExhausted(failure.error)
+            await self.went_wrong(change, step, error)
+        elif failure.HasField("small_window"):
+            change.emit(step, retrying)
+            _narrow_window(change, step, failure)
+            change.move(step, READY)
+        elif failure.retryable and model.failures < _TRIES:
             change.emit(step, retrying)
             pause = (
                 failure.retry_after_seconds
@@ -119,6 +130,7 @@ class ModelKind(StepKind):
             lead = lead_of(change, change.steps[step.parent]).task
             is_news, model.failures = not lead.on_fallback, 0
             task.on_fallback = lead.on_fallback = True
+            lead.ClearField("small_window")
             notice = Notice(code="model_fallback", message=f"The model {failure.fallback!r} has taken over.")
             change.emit(step, retrying)
             if is_news:
@@ -130,13 +142,14 @@ class ModelKind(StepKind):
             )
 
 
-def _check_workflow_budgets(seen: Change, step: Step) -> None:
-    for graph in (each.record.graph for each in seen.steps.ancestors(step)):
-        for name, spent in {"max_tokens": graph.spent.total_tokens, "max_cost": graph.spent.cost}.items():
-            if 0 < (limit := getattr(graph.budget, name)) <= spent:
-                raise ResourceExhausted(
-                    f"workflow {graph.workflow!r} has spent its budget: {name} is {limit}"
-                )
+def _narrow_window(change: Change, step: Step, failure: StepFailure) -> None:
+    """The window holds for the rest of the agent's work, with all its sub-tasks."""
+    task, found = lead_of(change, change.steps[step.parent]).task, failure.small_window
+    if not task.HasField("small_window"):
+        message = f"The prompt is shortened to {found.tokens:,} tokens, because {failure.error}."
+        change.emit(step, RunEvent(notice=Notice(code="prompt_refitted", message=message)))
+    if not 0 < task.small_window.tokens <= found.tokens:
+        task.small_window.CopyFrom(found)
 
 
 async def _ask(approval: Approval, change: Change, step: Step) -> None:
@@ -149,13 +162,15 @@ async def _request(seen: Change, step: Step) -> TakeStepRequest:
     request = TakeStepRequest(
         task=agent.task,
         attempt=step.attempt,
-        spent=lead.spent,
-        seconds_spent=seen.seconds_spent - lead.seconds_before,
         declined_tools=[
             each.tool for each in step.record.approvals if each.status == APPROVAL_STATUS_REJECTED
         ],
     )
+    add_budgets(request, seen, step)
     request.task.on_fallback |= lead.task.on_fallback
+    request.task.ClearField("small_window")
+    if lead.task.HasField("small_window"):
+        request.task.small_window.CopyFrom(lead.task.small_window)
     is_first = step.number == parent.number + 1
     for part in [] if is_first else (await seen.steps.parts(parent, since=agent.first_round))[:-1]:
         if part.kind == step.kind:

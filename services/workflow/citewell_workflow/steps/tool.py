@@ -43,8 +43,10 @@ from citewell_workflow.journal.sources import announce_sources, number_sources, 
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.uses import uses_of
 from citewell_workflow.steps.attempt import Attempt
+from citewell_workflow.steps.budgets import add_budgets
 from citewell_workflow.steps.effects import begin_write, idempotency_key
 from citewell_workflow.steps.kinds import Flow, StepKind
+from citewell_workflow.steps.repeats import earlier_outcome
 from citewell_workflow.tables import DELEGATED, READY
 from citewell_workflow.workflows.references import References
 
@@ -87,7 +89,7 @@ class ToolKind(StepKind):
             uses_of(change, change.steps[step.parent]).calls[name_key(function.tool)] += 1
         if await self.flow.recall(change, step):
             return
-        if outcome := await _earlier_outcome(change, step):
+        if outcome := await earlier_outcome(change, step):
             await self._finish(change, step, outcome)
         elif tool.call.problem:
             await self._finish(change, step, Outcome(text=tool.call.problem, failed=True))
@@ -179,6 +181,7 @@ class ToolKind(StepKind):
 
         request = deepcopy(attempt.step.record.tool.review)
         request.call.CopyFrom(attempt.step.record.tool.call)
+        add_budgets(request, attempt.seen, attempt.step)
         review: ReviewCallResponse = await self._agent.ReviewCall(
             request, metadata=(await attempt.owner()).credentials, timeout=WORK_SECONDS
         )
@@ -254,21 +257,6 @@ def _part_for(change: Change, step: Step) -> StepRecord | None:
         return None
     attachments = attachments_for(change.steps[step.parent].record.agent.task)
     return StepRecord(code=CodeRecord(python=unpacked(arguments)["code"], attachments=attachments))
-
-
-async def _earlier_outcome(change: Change, step: Step) -> Outcome | None:
-    """Of the same call, unless that one failed and trying again does no harm."""
-    if not step.record.tool.repeats:
-        return None
-    [earlier] = await change.steps.get(step.record.tool.repeats)
-    was, call = earlier.record, step.record.tool.call
-    if was.outcome.failed and call.function.repeatable and not (call.problem or was.approvals):
-        return None
-    outcome = (
-        Outcome(text="Another step is making this same call.") if earlier.is_open else deepcopy(was.outcome)
-    )
-    outcome.repeated = outcome.nothing_new = True
-    return outcome
 
 
 def _ask_leave(change: Change, step: Step, doubt: str = "") -> None:

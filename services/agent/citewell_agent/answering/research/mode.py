@@ -22,9 +22,13 @@ from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.builtin.catalogue import can_ask
 from citewell_agent.tools.builtin.deliberation import ASK_USER
+from citewell_agent.tools.builtin.hosted import RUN_PYTHON
+from citewell_agent.tools.provenance import provenance_of
+from citewell_common.addresses import FETCH_URL
 from citewell_common.internal.v1.calls_pb2 import Call
 from citewell_common.internal.v1.steps_pb2 import Job, Round, StepResult, Task
 from citewell_common.models.chat import Prompt
+from citewell_common.resources.table import name_key
 
 _INVESTIGATIONS_AT_ONCE = 3
 _STOPPED_EARLY = "The research stopped early, because {}. This report is from what it had found."
@@ -36,7 +40,6 @@ class ResearchMode:
     attachments: Attachments
 
     async def take(self, step: Step) -> StepResult:
-        guards.spent_budget(step.request, await step.model)  # so that one that can't be kept fails at once
         opening, question = await opening_of(step, self.attachments), _clarified(step)
         for earlier in step.rounds:
             if any(job.HasField("subtask") for job in earlier.result.jobs):
@@ -50,6 +53,7 @@ class ResearchMode:
         caveats = _caveats(investigated)
         for code, message in caveats if investigated is step.rounds[-1] else ():
             step.outbox.notify(code, message)
+        step.budget.is_wrapping_up = any(outcome.limit for outcome in investigated.outcomes)
         room = int(guards.COMPACT_AT * await step.window())
         shown = material(investigated, sources, max(room - opening.tokens - tokens_in(question), room // 4))
         prompt = Prompt(instructions(step.task, HOW_TO_REPORT), opening.then(shown, f"Question: {question}"))
@@ -82,8 +86,11 @@ async def _plan(step: Step, opening: Opening, question: str) -> StepResult:
         )
         plan = plan_of([as_query(question)], "simple")
     result.events.append(RunEvent(research_plan=plan))
-    result.jobs.extend(Job(subtask=_investigation(step.task, question, item)) for item in plan.items)
-    result.jobs_at_once = _INVESTIGATIONS_AT_ONCE
+    given = provenance_of(step, opening.attachment_texts).given
+    result.jobs.extend(Job(subtask=_investigation(step.task, question, item, given)) for item in plan.items)
+    # A run has one kernel, so steps side by side would overwrite each other's variables.
+    runs_code = RUN_PYTHON.name in map(name_key, step.task.agent.tools)
+    result.jobs_at_once = 1 if runs_code else _INVESTIGATIONS_AT_ONCE
     return result
 
 
@@ -97,7 +104,7 @@ def _clarified(step: Step) -> str:
     return joined([step.task.question, *asked])
 
 
-def _investigation(task: Task, question: str, item: PlanItem) -> Task:
+def _investigation(task: Task, question: str, item: PlanItem, given_addresses: set[str]) -> Task:
     part = deepcopy(task)
     part.ClearField("conversation_id")
     part.ClearField("attachments")
@@ -108,6 +115,7 @@ def _investigation(task: Task, question: str, item: PlanItem) -> Task:
         History(messages=[said for said in task.history.messages if said.speaker == SPEAKER_SYSTEM])
     )
     part.investigation.CopyFrom(item)
+    part.given_addresses[:] = sorted(given_addresses) if FETCH_URL in map(name_key, task.agent.tools) else []
     return part
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from citewell_agent.memories import MAX_MEMORY_CHARACTERS, Memories
 from citewell_agent.tools.builtin.definition import Builtin, saying, text
+from citewell_common.addresses import FETCH_URL
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.calls_pb2 import CallContext, MakeCallResponse
 from citewell_common.internal.v1.retrieval_pb2 import ExtractRequest
@@ -21,8 +22,9 @@ class OptionalTools:
     def builtins(self) -> list[Builtin]:
         return [
             Builtin(
-                "fetch_url",
-                "Read a public web page or file as text.",
+                FETCH_URL,
+                "Read a public web page or file as text. Give an address exactly as the user or a source "
+                "gave it; any other needs the user's approval.",
                 {"url": text("Starts with http:// or https://.", minLength=1, maxLength=2000)},
                 {},
                 self._fetch,
