@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from uuid import UUID
 
+import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
 from citewell.codec import enum_name
@@ -10,8 +11,8 @@ from citewell.errors import InvalidArgument
 from citewell.fields import option
 from citewell.v1.models_pb2 import GetModelRequest, Model, Purpose
 from citewell.v1.models_pb2_grpc import ModelServiceStub
-from citewell_common.auth.admission import check_permission
-from citewell_common.auth.caller import Caller, bearer
+from citewell_common.auth.admission import bearer_secret, check_permission
+from citewell_common.auth.caller import Caller, Credentials, bearer
 from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.internal.v1.identity_pb2 import (
     DeliverRequest,
@@ -19,6 +20,7 @@ from citewell_common.internal.v1.identity_pb2 import (
     GetTokenKeysRequest,
     IssueTokenRequest,
     OpenModelRequest,
+    RenewTokenRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
     carries_proof,
@@ -31,10 +33,15 @@ from citewell_common.settings import Settings
 
 class Identity:
     def __init__(self, service: Service, settings: Settings) -> None:
-        self.channel = connect(service, "identity", settings.identity_address)
+        self._service = service
+        self.channel = self.connect("identity", settings.identity_address)
         self.stub = IdentityServiceStub(self.channel)
         self.service_credentials = bearer(settings.service_key.get_secret_value())
         self.tokens = TokenVerifier(self._fetch_jwks)
+
+    def connect(self, name: str, address: str) -> grpc.aio.Channel:
+        """Open a channel to a service, on which a caller's token is renewed if the work has outlasted it."""
+        return connect(self._service, name, address, self._renew)
 
     async def admit(self, method: MethodDescriptor, token: str) -> Caller | None:
         if option(method, carries_proof):
@@ -83,6 +90,10 @@ class Identity:
 
     async def deliver(self, request: DeliverRequest) -> None:
         await self.stub.Deliver(request, metadata=self.service_credentials)
+
+    async def _renew(self, credentials: Credentials) -> Credentials:
+        request = RenewTokenRequest(token=bearer_secret(dict(credentials)["authorization"]))
+        return bearer((await self.stub.RenewToken(request, metadata=self.service_credentials)).token)
 
     async def _fetch_jwks(self) -> str:
         return (await self.stub.GetTokenKeys(GetTokenKeysRequest(), metadata=self.service_credentials)).jwks

@@ -1,6 +1,8 @@
 """A server that drops what doesn't fit its window, as Ollama does, never has the last word."""
 
 import json
+import random
+import re
 
 import pytest
 from hypothesis import given
@@ -20,6 +22,7 @@ WINDOW = 2048
 FROM_ALL = "This is from the whole prompt [1]."
 FROM_A_PART = "This is from a part."
 PROSE = "Staff who travel for work book their trains through the office, and keep each receipt. "
+VOCABULARY = [start + end for start in ("re", "de", "un", "pre", "mis") for end in re.findall(r"\w+", PROSE)]
 
 
 def ollama(reply=None, left_by_a_cut=WINDOW):
@@ -43,9 +46,8 @@ def ollama(reply=None, left_by_a_cut=WINDOW):
 @pytest.mark.parametrize("left_by_a_cut", [WINDOW, WINDOW // 2 + 2])
 def test_passages_are_refitted_to_the_window(admin, agent, configure, model, folder, left_by_a_cut):
     admin.apply(Collection(name=agent))
-    files = {
-        f"{n}.md": " ".join(f"Travel rule {n}-{m} is number {n * m}." for m in range(30)) for n in range(20)
-    }
+    words = random.Random(1)
+    files = {f"{n}.md": f"Travel rules: {' '.join(words.choices(VOCABULARY, k=150))}." for n in range(20)}
     admin.add(agent, folder(files))
     configure(collections=[agent], passages=20)
     model.script(ollama(left_by_a_cut=left_by_a_cut))

@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from google.protobuf.descriptor import MethodDescriptor
@@ -11,6 +12,7 @@ from pydantic import SecretStr
 
 from citewell.errors import PermissionDenied, Unauthenticated
 from citewell.fields import option
+from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
 from citewell_common.auth.admission import check_permission
 from citewell_common.auth.caller import Caller
 from citewell_common.auth.tokens import TokenVerifier
@@ -34,6 +36,7 @@ from citewell_common.internal.v1.identity_pb2 import (
     OpenModelResponse,
     PutSecretRequest,
     PutSecretResponse,
+    RenewTokenRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
     Secret,
@@ -52,6 +55,8 @@ from citewell_identity.models import Models
 from citewell_identity.seals import Sealer
 from citewell_identity.service_secrets import ServiceSecrets
 from citewell_identity.sign_in import sessions
+
+_RENEWABLE_SECONDS = 3600  # after a token's expiry; no step of a run takes longer
 
 
 @dataclass(frozen=True)
@@ -101,11 +106,24 @@ class IdentityService:
         return token
 
     async def issue_token(self, service: str, request: IssueTokenRequest) -> Token:
-        principal = UUID(request.principal_id)
+        return await self._token_for(UUID(request.principal_id))
+
+    async def renew_token(self, service: str, request: RenewTokenRequest) -> Token:
+        try:
+            caller = await self.tokens.verifier.verify(request.token, grace_seconds=_RENEWABLE_SECONDS)
+        except Unauthenticated:  # which the client would take for its own token's expiry
+            raise PermissionDenied("the token is not valid, or is too old to renew") from None
+        if caller.role == ROLE_UNSPECIFIED:  # Citewell itself, which has no account
+            return self.tokens.signer.token_for(caller)
+        return await self._token_for(
+            caller.id, scopes=caller.scopes, agent=caller.agent, in_browser=caller.in_browser
+        )
+
+    async def _token_for(self, principal: UUID, **limits: Any) -> Token:
         if row := await self.database.first(account_with(principal)):
-            return await self.tokens.for_account(row)
+            return await self.tokens.for_account(row, **limits)
         if row := await self.database.first(visitors.account_for(principal)):
-            return await self.tokens.for_account(row, principal)
+            return await self.tokens.for_account(row, principal, **limits)
         raise PermissionDenied("the account has been disabled or deleted")
 
     async def get_token_keys(self, service: str, request: GetTokenKeysRequest) -> GetTokenKeysResponse:

@@ -17,10 +17,12 @@ from citewell.v1.roles_pb2 import Role
 from citewell_common.auth.caller import Caller
 
 _ALGORITHM = "Ed25519"
-_LIFETIME_SECONDS = 60  # outlasts a chain of calls that are each held to a deadline
+_LIFETIME_SECONDS = 60  # work that takes longer has identity renew it
 
 # How long a service may reuse a token, and so how long a right can outlive its removal.
 REUSE_SECONDS = 2
+
+EXPIRED = "the token has expired"
 
 
 def sign(caller: Caller, key: OKPKey) -> str:
@@ -45,10 +47,10 @@ class TokenVerifier:
         self._fetch_jwks = fetch_jwks
         self._keys = alru_cache(ttl=300)(self._load_keys)
 
-    async def verify(self, token: str) -> Caller:
+    async def verify(self, token: str, *, grace_seconds: float = 0) -> Caller:
         caller, expiry = _decode(token, await self._keys())
-        if expiry < time.time():
-            raise Unauthenticated("the token has expired")
+        if expiry + grace_seconds < time.time():
+            raise Unauthenticated(EXPIRED)
         return caller
 
     async def _load_keys(self) -> "_Keys":

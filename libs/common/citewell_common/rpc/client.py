@@ -2,15 +2,23 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
 from typing import Any, cast
 
 import grpc
 from opentelemetry import propagate
 
-from citewell.errors import CitewellError, DeadlineExceeded, OutOfRange, Unavailable, error_for
+from citewell.errors import (
+    CitewellError,
+    DeadlineExceeded,
+    OutOfRange,
+    Unauthenticated,
+    Unavailable,
+    error_for,
+)
 from citewell_common.auth.caller import Credentials
+from citewell_common.auth.tokens import EXPIRED
 from citewell_common.rpc.tls import CERTIFICATE_NAME, client_credentials
 from citewell_common.rpc.wire import CHANNEL_OPTIONS, LEAST_PING_MS, OWN_ERROR, RETRY_AFTER
 from citewell_common.service import Service
@@ -32,6 +40,8 @@ _OPTIONS = (
     ("grpc.service_config", json.dumps(_OVER_REPLICAS)),
 )
 
+Renew = Callable[[Credentials], Awaitable[Credentials]]
+
 
 class NotSent(Unavailable):
     """The call never left this process."""
@@ -44,18 +54,23 @@ def open_channel(settings: TlsSettings, address: str) -> grpc.aio.Channel:
     return grpc.aio.insecure_channel(address, _OPTIONS)
 
 
-def connect(service: Service, name: str, address: str) -> grpc.aio.Channel:
+def connect(service: Service, name: str, address: str, renew: Renew | None = None) -> grpc.aio.Channel:
+    """Open a channel. With `renew`, a call that is refused for its expired token is sent again.
+
+    That repeats nothing, since a token is checked before the call is handled. An upload can't be sent again.
+    """
     channel = open_channel(service.settings, address)
     service.on_stop(lambda: channel.close(None))
-    return cast(grpc.aio.Channel, _Peer(name, channel))
+    return cast(grpc.aio.Channel, _Peer(name, channel, renew))
 
 
 class _Peer:
     """Stands in for a channel. gRPC's interceptors would cost a task for every call."""
 
-    def __init__(self, name: str, channel: grpc.aio.Channel) -> None:
+    def __init__(self, name: str, channel: grpc.aio.Channel, renew: Renew | None) -> None:
         self._name = name
         self._channel = channel
+        self._renew = renew
 
     def unary_unary(self, *arguments: Any, **options: Any) -> Callable[..., Awaitable[Any]]:
         return self._with_one_reply(self._channel.unary_unary(*arguments, **options))
@@ -83,7 +98,7 @@ class _Peer:
     def unary_stream(self, *arguments: Any, **options: Any) -> Callable[..., AsyncIterator[Any]]:
         start: Any = self._channel.unary_stream(*arguments, **options)
 
-        async def call(request: Any, *, metadata: Credentials, timeout: float) -> AsyncIterator[Any]:
+        async def send(request: Any, metadata: Credentials, timeout: float) -> AsyncGenerator[Any]:
             async with self._reached():
                 replies = start(request, metadata=_traced(metadata), timeout=timeout)
                 try:
@@ -92,15 +107,36 @@ class _Peer:
                 finally:
                     replies.cancel()
 
+        async def call(request: Any, *, metadata: Credentials, timeout: float) -> AsyncIterator[Any]:
+            try:
+                async with aclosing(send(request, metadata, timeout)) as replies:
+                    async for reply in replies:
+                        yield reply
+            except Unauthenticated as error:
+                async with aclosing(send(request, await self._renewed(metadata, error), timeout)) as replies:
+                    async for reply in replies:
+                        yield reply
+
         return call
 
     def _with_one_reply(self, start: Any) -> Callable[..., Awaitable[Any]]:
-        async def call(request: Any, *, metadata: Credentials = (), timeout: float | None = None) -> Any:
+        async def send(request: Any, metadata: Credentials, timeout: float | None) -> Any:
             # Work with a time limit may really be too slow. Any other call is late only if a process hangs.
             async with self._reached(if_late=DeadlineExceeded if timeout else Unavailable):
                 return await start(request, metadata=_traced(metadata), timeout=timeout or _DEADLINE_SECONDS)
 
+        async def call(request: Any, *, metadata: Credentials = (), timeout: float | None = None) -> Any:
+            try:
+                return await send(request, metadata, timeout)
+            except Unauthenticated as error:
+                return await send(request, await self._renewed(metadata, error), timeout)
+
         return call
+
+    async def _renewed(self, metadata: Credentials, refusal: Unauthenticated) -> Credentials:
+        if not self._renew or str(refusal) != EXPIRED:
+            raise refusal
+        return await self._renew(metadata)
 
     @asynccontextmanager
     async def _reached(self, if_late: type[CitewellError] = DeadlineExceeded) -> AsyncIterator[None]:

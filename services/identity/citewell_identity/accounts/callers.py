@@ -1,6 +1,7 @@
 """An account's present rights, and a token that carries them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from sqlalchemy import ColumnElement, Select, exists, func, select
 from citewell.codec import enum_value
 from citewell.v1.roles_pb2 import PERMISSION_RUN, Role
 from citewell_common.auth.caller import VISITOR, Caller
+from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.database.connection import Database, Row
 from citewell_common.internal.v1.identity_pb2 import Token
 from citewell_common.resources.table import resources
@@ -40,6 +42,10 @@ def as_caller(row: Row) -> Caller:
 class Tokens:
     database: Database
     signer: Signer
+
+    @cached_property
+    def verifier(self) -> TokenVerifier:
+        return TokenVerifier(self.signer.jwks)
 
     async def for_account(self, row: Row, visitor: UUID | None = None, **limits: Any) -> Token:
         """A visitor reads what the account may, and spends its budget."""
