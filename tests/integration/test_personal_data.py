@@ -1,9 +1,6 @@
 """Sharing, expiry and erasure of what people leave behind."""
 
-import asyncio
-
 import pytest
-from sqlalchemy import text
 
 from citewell.codec import from_json
 from citewell.errors import NotFound
@@ -13,39 +10,13 @@ from citewell.v1.collections_pb2 import Collection
 from citewell.v1.conversations_pb2 import ListConversationsRequest, ListTurnsRequest, ShareConversationRequest
 from citewell.v1.runs_pb2 import GetRunRequest, ListRunsRequest, ListStepsRequest, ShareRunRequest
 from citewell.v1.schedules_pb2 import Schedule
-from citewell_common.database.connection import Database
 from tests.support.graphs import fork, graph
+from tests.support.storage import places_with, sql
 from tests.support.waiting import eventually
 
 WRITES = graph(
     write={"code": {"python": "open('made.txt', 'w').write('zebrafish')"}}, then={"answer": {"text": "ok"}}
 )
-
-
-def sql(stack, service, statement):
-    async def run():
-        database = Database(stack.setting(service, "database_url"), service)
-        try:
-            return await database.all(text(statement))
-        finally:
-            await database.aclose()
-
-    return asyncio.run(run())
-
-
-def places_with(stack, word):
-    """Every table and blob that holds it."""
-    listed = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE tablename NOT LIKE 'vectors%'"
-    tables = sql(stack, "identity", f"{listed} AND schemaname IN ('agent', 'retrieval', 'workflow')")
-    holds = f"row::text ~ '{word}|{word.encode().hex()}'"
-    query = " UNION ALL ".join(
-        f"(SELECT '{table}' FROM {table} AS row WHERE {holds} LIMIT 1)" for (table,) in tables
-    )
-    blobs = (
-        path for path in (stack.home / "blobs").rglob("*") if path.is_file() and path.stat().st_size < 10_000
-    )
-    in_blobs = {path.relative_to(stack.home).parts[1] for path in blobs if word.encode() in path.read_bytes()}
-    return {table for (table,) in sql(stack, "identity", query)} | in_blobs
 
 
 def test_sharing_discloses_the_answer_and_artifacts_but_no_source(workspace, folder):
@@ -173,7 +144,7 @@ def test_erasing_a_user_leaves_only_what_they_built_and_shared(
     if deleted_before:
         workspace.admin.delete("User", "leaver@example.com")
     workspace.command("users", "erase", "Leaver@example.com", "--yes")
-    eventually(lambda: not places_with(stack, name))
+    eventually(lambda: not places_with(stack, name), 60)
     assert workspace.admin.get_all("users") == []
     assert [(each.name, each.owner) for each in workspace.admin.get_all("collections")] == [
         ("manuals", "service_account:admin")

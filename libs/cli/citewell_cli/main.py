@@ -42,7 +42,7 @@ COMMANDS = {
         "Compare the tools that are granted with those that are used.",
     ),
     "archive": ("archive.archive", "List the formal runs."),
-    "runs": ("runs.runs", "List, follow, approve, cancel, replay, fork and export runs."),
+    "runs": ("runs.runs", "List, follow, approve, cancel, replay, fork, export and delete runs."),
     "verify": ("bundles.verify", "Check a run's bundle, with no server."),
     "seal-key": ("bundles.seal_key", "Print the public key that seals runs."),
     "approvals": ("decisions.list_approvals", "List what waits for your decision."),

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import StorageType, StreamConfig
 
+from citewell.v1.runs_pb2 import RunEvent
 from citewell_common.internal.v1.events_pb2 import LoggedEvent
 from citewell_common.nats_connection import connect_nats
 from citewell_common.service import Service
@@ -22,6 +23,8 @@ _STREAM = StreamConfig(
 )
 _MAX_MESSAGE_BYTES = 2**19  # by default NATS takes twice that
 _MAX_UNREAD_BYTES = 4 * 2**20  # past these, a slow reader's events are dropped, and it gets them from the log
+
+StreamedAnswers = Mapping[tuple[int, int], str]  # by step and attempt
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,32 @@ class LiveEvents:
             await self._nats.publish(f"runs.{run_id}.{reader}", event.SerializeToString())
         except nats.errors.Error as error:
             log.warning("an event was not published: %s", error)
+
+    async def streamed_answers(self, run_id: UUID, reader: UUID) -> StreamedAnswers:
+        """Return the text that has been published so far, or as much of it as NATS can give."""
+        answers: dict[tuple[int, int], str] = {}
+        try:
+            async for event in self._published(run_id, reader):
+                place, delta = (event.step, event.attempt), event.answer_delta
+                if delta.text and delta.offset == len(answers.get(place, "")):
+                    answers[place] = answers.get(place, "") + delta.text
+        except nats.errors.Error as error:
+            log.warning("NATS: %r", error)
+        return answers
+
+    async def _published(self, run_id: UUID, reader: UUID) -> AsyncIterator[RunEvent]:
+        if not self._nats.is_connected:
+            return
+        subscription = await self._jetstream.subscribe(
+            f"runs.{run_id}.{reader}", stream=_STREAM.name, ordered_consumer=True
+        )
+        try:
+            consumer = await subscription.consumer_info()
+            delivered = consumer.delivered.consumer_seq if consumer.delivered else 0
+            for _ in range(delivered + (consumer.num_pending or 0)):
+                yield LoggedEvent.FromString((await subscription.next_msg()).data).event
+        finally:
+            await subscription.unsubscribe()
 
     @asynccontextmanager
     async def follow(self, run_id: UUID, reader: UUID) -> AsyncIterator[asyncio.Queue[LoggedEvent]]:

@@ -24,6 +24,8 @@ from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database
 from citewell_common.database.owned import owned_row
+from citewell_common.deletions import report_deletion
+from citewell_common.internal.v1.identity_pb2 import Deletion
 from citewell_common.internal.v1.retrieval_pb2 import ExtractRequest, ExtractResponse
 from citewell_common.rpc.stubs import RetrievalStub
 from citewell_common.text import printable
@@ -89,7 +91,14 @@ class Attachments:
             yield FilePiece(content=piece)
 
     async def delete_attachment(self, caller: Caller, request: DeleteAttachmentRequest) -> Empty:
-        await self.remove(UUID((await self.find(caller, request.id)).id))
+        attachment = await self.find(caller, request.id)
+        # Code that was given the file has a copy of it, which is stored under its hash.
+        with suppress(FileNotFoundError):  # an earlier attempt has reported it
+            content = await self.blobs.get(f"attachments/{attachment.id}/file")
+            deletion = Deletion(attachments={attachment.id: hashlib.sha256(content).hexdigest()})
+            async with self.database.transaction() as transaction:
+                await report_deletion(transaction, caller.workspace, deletion)
+        await self.remove(UUID(attachment.id))
         return Empty()
 
     async def remove(self, attachment_id: UUID) -> None:

@@ -1,11 +1,10 @@
 """Deletes conversations and what goes with them, when they expire or their owner is erased."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from cachetools import TTLCache
-from sqlalchemy import ColumnElement, delete, func
+from sqlalchemy import ColumnElement, delete
 
 from citewell_agent.attachments import Attachments
 from citewell_agent.tables import attachments, conversations, memories, snapshots
@@ -13,9 +12,7 @@ from citewell_agent.tools.store import Tools
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import scoped
-from citewell_common.internal.v1.retrieval_pb2 import FindDocumentsRequest
 from citewell_common.resources.table import bequest
-from citewell_common.rpc.stubs import RetrievalStub
 
 _BATCH = 1000
 
@@ -25,8 +22,6 @@ class Cleaner:
     database: Database
     attachments: Attachments
     tools: Tools
-    retrieval: RetrievalStub
-    _swept: "TTLCache[UUID, bool]" = field(default_factory=lambda: TTLCache(100_000, 3600))  # workspaces
 
     async def expire(self, caller: Caller, before: datetime) -> None:
         old = (
@@ -38,9 +33,6 @@ class Cleaner:
         await self._delete_attachments(caller, attachments.c.use_time < before)
         results = snapshots.c.workspace_id == caller.workspace, snapshots.c.is_result
         await self.database.execute(delete(snapshots).where(*results, snapshots.c.use_time < before))
-        if caller.workspace not in self._swept:
-            await self._delete_sources_with_no_origin(caller)
-            self._swept[caller.workspace] = True
 
     async def erase(self, caller: Caller, account: UUID, heir: UUID) -> None:
         for table in (conversations, memories, snapshots):
@@ -48,19 +40,8 @@ class Cleaner:
         await self._delete_attachments(caller, attachments.c.owner_id == account)
         await self.tools.forget_credentials(caller.workspace, account)
         await self.database.execute(bequest(account, heir))
-        await self._delete_sources_with_no_origin(caller)
 
     async def _delete_attachments(self, caller: Caller, which: ColumnElement[bool]) -> None:
         while rows := await self.database.all(scoped(attachments, caller).where(which).limit(_BATCH)):
             for row in rows:
                 await self.attachments.remove(row.id)
-
-    async def _delete_sources_with_no_origin(self, caller: Caller) -> None:
-        query = scoped(snapshots, caller).with_only_columns(func.unnest(snapshots.c.origins)).distinct()
-        cited = [str(origin) for (origin,) in await self.database.all(query)]
-        for some in (cited[start : start + _BATCH] for start in range(0, len(cited), _BATCH)):
-            found = await self.retrieval.FindDocuments(
-                FindDocumentsRequest(document_ids=some), metadata=caller.credentials
-            )
-            if gone := list(map(UUID, set(some) - set(found.document_ids))):
-                await self.database.execute(delete(snapshots).where(snapshots.c.origins.overlap(gone)))

@@ -9,6 +9,8 @@ from citewell_agent.answering.step import Mode
 from citewell_agent.answering.tasks import Tasks
 from citewell_agent.attachments import Attachments
 from citewell_agent.citing.calculations import Calculations
+from citewell_agent.citing.orphans import OrphanedSources
+from citewell_agent.citing.rpc import SourceService
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.cleaning import Cleaner
 from citewell_agent.conversations.rpc import ConversationService
@@ -28,7 +30,7 @@ from citewell_common.chores import do_chores
 from citewell_common.database.connection import Database, open_database
 from citewell_common.egress import EgressPolicy
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import calls_pb2, steps_pb2
+from citewell_common.internal.v1 import calls_pb2, snapshots_pb2, steps_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
@@ -57,7 +59,7 @@ async def start(service: Service, settings: AgentSettings) -> None:
         AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
-    do_chores(service, identity, Cleaner(database, attachments, tools.remote.store, retrieval))
+    do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(
         service,
         identity.admit,
@@ -65,7 +67,8 @@ async def start(service: Service, settings: AgentSettings) -> None:
         handlers_of(tools_pb2, tools, standard=tools.remote.store.handlers()),
         handlers_of(calls_pb2, tools),
         handlers_of(attachments_pb2, attachments),
-        handlers_of(sources_pb2, snapshots),
+        handlers_of(sources_pb2, SourceService(snapshots, identity, retrieval)),
+        handlers_of(snapshots_pb2, OrphanedSources(database, retrieval)),
         handlers_of(memories_pb2, memories),
         handlers_of(conversations_pb2, ConversationService(database, conversations, snapshots, identity)),
         handlers_of(steps_pb2, StepService(identity, tasks, conversations, snapshots, calculations, modes)),

@@ -47,6 +47,7 @@ snapshots = Table(
     required("is_result", Boolean),
     required("source", Proto(Source)),
     timestamp("use_time"),
+    Index("snapshots_by_origin", "origins", postgresql_using="gin"),
     Index("snapshots_of_results", "workspace_id", "use_time", postgresql_where=text("is_result")),
 )
 

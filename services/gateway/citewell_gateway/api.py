@@ -68,12 +68,16 @@ OWNERS = {
         "workflows",
     ),
 }
+# A conversation's runs go with it, and calls go only downward.
+_SERVED_BY_WORKFLOW = ("DeleteConversation",)
 _TRANSFER_SECONDS = 3600
 _MAY_TAKE_LONG = (
     "AuthorizeTool",
     "CheckModel",
     "ComputeMetric",
     "CreateDataSource",
+    "DeleteConversation",
+    "DeleteTestSet",
     "FetchDocument",
     "ForkRun",
     "ImportTestCases",
@@ -152,6 +156,8 @@ class Api:
     def _forwarder(self, route: Route) -> Callable[[Session, Any], Any]:
         proto = PurePosixPath(route.method.containing_service.file.name).stem
         [owner] = (service for service, protos in OWNERS.items() if proto in protos)
+        if route.method.name in _SERVED_BY_WORKFLOW:
+            owner = "workflow"
         call = _callable(self.channels[owner], route.method)
 
         async def forward(session: Session, request: Any) -> Any:

@@ -12,6 +12,7 @@ from sqlalchemy import Select, func, select, union_all
 
 from citewell.errors import InvalidArgument, OutOfRange
 from citewell.v1.documents_pb2 import Document
+from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
 from citewell.v1.search_pb2 import SearchResponse
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -61,13 +62,14 @@ class RetrievalService:
     async def filter_documents(
         self, caller: Caller, request: FilterDocumentsRequest
     ) -> FilterDocumentsResponse:
+        reader = _standing_for(caller, request.reader_subjects) if request.reader_subjects else caller
         readable = (
             scoped(documents, caller)
             .join(resources, documents.c.collection_id == resources.c.id)
-            .where(shared_with(caller), may_read_passages(caller))
+            .where(shared_with(reader), may_read_passages(reader))
         )
         return await self._among(
-            request.document_ids, readable, scoped(resources, caller).where(shared_with(caller))
+            request.document_ids, readable, scoped(resources, caller).where(shared_with(reader))
         )
 
     async def find_documents(self, caller: Caller, request: FindDocumentsRequest) -> FilterDocumentsResponse:
@@ -95,7 +97,9 @@ class RetrievalService:
             )
             for row in rows
         ]
-        return ListReadableResponse(documents=found, total=rows[0].total if rows else 0)
+        return ListReadableResponse(
+            documents=found, document_ids=[str(row.id) for row in rows], total=rows[0].total if rows else 0
+        )
 
     async def read_passages(self, caller: Caller, request: ReadPassagesRequest) -> ReadPassagesResponse:
         scope = await self._scope(caller, request.collections)
@@ -139,3 +143,9 @@ class RetrievalService:
                 if len(data) > _MAX_FETCHED_BYTES:
                     raise OutOfRange(f"{url} is larger than the limit of {_MAX_FETCHED_BYTES // 2**20} MB")
         return ending, bytes(data)
+
+
+def _standing_for(caller: Caller, subjects: Sequence[str]) -> Caller:
+    """Return someone in the caller's workspace who has these grants, and no role or token."""
+    reader, *groups = map(UUID, subjects)
+    return Caller(reader, "", caller.workspace, ROLE_UNSPECIFIED, tuple(groups))

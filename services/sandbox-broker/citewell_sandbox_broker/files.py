@@ -34,7 +34,9 @@ class Store:
             async for piece in self.blobs.stream(self.prefix + sha256):
                 yield piece
         except FileNotFoundError:
-            raise FailedPrecondition("one of the run's files is missing from the blob store") from None
+            raise FailedPrecondition(
+                "one of the run's files was deleted, or is missing from the blob store"
+            ) from None
 
     async def snapshot(self, sha256: str) -> Snapshot:
         return Snapshot.FromString(

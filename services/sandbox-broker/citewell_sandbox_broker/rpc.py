@@ -11,6 +11,7 @@ from citewell_common.blobs import Blobs
 from citewell_common.internal.v1.sandbox_pb2 import (
     CheckBackendRequest,
     CloseSessionRequest,
+    DeleteFileRequest,
     DeleteStoreRequest,
     ExecuteRequest,
     ExecuteUpdate,
@@ -88,6 +89,10 @@ class SandboxService:
 
     async def delete_store(self, caller: Caller, request: DeleteStoreRequest) -> Empty:
         await self.blobs.delete_all(self._store(caller, request.store).prefix)
+        return Empty()
+
+    async def delete_file(self, caller: Caller, request: DeleteFileRequest) -> Empty:
+        await self.blobs.delete(self._store(caller, request.store).prefix + request.sha256)
         return Empty()
 
     async def read_file(self, caller: Caller, request: ReadFileRequest) -> AsyncIterator[FilePiece]:

@@ -4,6 +4,7 @@ from citewell.v1 import (
     approvals_pb2,
     archive_pb2,
     artifacts_pb2,
+    conversations_pb2,
     evaluations_pb2,
     exports_pb2,
     grants_pb2,
@@ -24,11 +25,23 @@ from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
-from citewell_common.rpc.stubs import AgentStub, AttachmentStub, CallStub, DataStub, SandboxStub, StepStub
+from citewell_common.rpc.stubs import (
+    AgentStub,
+    AttachmentStub,
+    CallStub,
+    ConversationStub,
+    DataStub,
+    SandboxStub,
+    SnapshotStub,
+    StepStub,
+)
 from citewell_common.service import Service, once_available, run_service
 from citewell_common.temporal import connect_temporal, start_worker
 from citewell_common.web import Web
 from citewell_workflow.cleaning import Cleaner
+from citewell_workflow.deletion.attachments import RunAttachments
+from citewell_workflow.deletion.redaction import Redactor
+from citewell_workflow.deletion.runs import RunDeleter
 from citewell_workflow.driving.activities import Activities
 from citewell_workflow.driving.first_steps import FirstSteps
 from citewell_workflow.driving.launcher import LEASE_SECONDS, Launcher
@@ -54,6 +67,7 @@ from citewell_workflow.releases.targets import Targets
 from citewell_workflow.reruns.rpc import RerunService
 from citewell_workflow.runs.approvals import Approvals
 from citewell_workflow.runs.backlog import Backlog
+from citewell_workflow.runs.cancelling import Canceller
 from citewell_workflow.runs.planner import Planner
 from citewell_workflow.runs.rpc import RunService
 from citewell_workflow.runs.starting import Starter
@@ -73,6 +87,9 @@ from citewell_workflow.triggers.self_scheduling import SelfScheduling
 from citewell_workflow.triggers.webhooks import Webhooks
 from citewell_workflow.workflows.references import References
 from citewell_workflow.workflows.store import Workflows
+
+_CONVERSATION_SERVICE = conversations_pb2.DESCRIPTOR.services_by_name["ConversationService"]
+_DELETE_CONVERSATION = _CONVERSATION_SERVICE.methods_by_name["DeleteConversation"]
 
 
 async def start(service: Service, settings: WorkflowSettings) -> None:
@@ -126,14 +143,24 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     mailer = Mailer(settings.smtp_url.get_secret_value(), settings.smtp_from) if can_mail else None
     service.every(1, Sender(database, identity, channels, web, mailer).send_due)
 
-    runs = RunService(database, journal, flow, starter, approvals, peers.agent, identity)
     seals = Seals(database, identity)
-    service.every(1, seals.seal_finished)
+    redactor = Redactor(database, programs)
+    canceller = Canceller(journal, flow, launcher)
+    attachments = RunAttachments(database, programs, planner.attachments)
+    deleter = RunDeleter(database, canceller, seals, attachments, ConversationStub(agent))
+    runs = RunService(database, live, flow, starter, canceller, deleter, approvals, peers.agent, identity)
+
+    async def settle_finished_runs() -> None:
+        await redactor.redact_finished()
+        await seals.seal_finished()
+
+    service.every(1, settle_finished_runs)
     workflows = Workflows(database, identity, references)
     test_sets = TestSets(targets, DataStub(retrieval), runs)
     service.every(0.5, Trials(database, runs).advance_all)
     webhooks = Webhooks(database, identity, references, starter, settings.public_url)
-    do_chores(service, identity, Cleaner(database, broker, [schedules, webhooks]))
+    cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
+    do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
     await serve(
         service,
         identity.admit,
@@ -146,6 +173,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         handlers_of(catalog_pb2, Catalog(pinning, workflows, AgentStub(agent))),
         handlers_of(archive_pb2, Archive(database)),
         handlers_of(runs_pb2, runs, leave_out=["StreamRunEvents"]),  # the gateway builds it on ReadEvents
+        {_DELETE_CONVERSATION: deleter.delete_conversation},
         handlers_of(reruns_pb2, RerunService(database, programs, references, starter, runs, workflows)),
         handlers_of(approvals_pb2, approvals),
         handlers_of(artifacts_pb2, ArtifactService(database, broker)),

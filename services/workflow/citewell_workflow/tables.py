@@ -45,6 +45,12 @@ HAS_ENDED_SESSIONS = literal_column(_TO_CLOSE, Boolean)
 _UNSEALED = "end_time IS NOT NULL AND seal IS NULL"
 IS_UNSEALED = literal_column(_UNSEALED, Boolean)
 
+_TO_REDACT = "deleted_sources <> '{}' AND end_time IS NOT NULL"
+NEEDS_REDACTION = literal_column(_TO_REDACT, Boolean)
+
+_RUN_ENTRY = "scope <= 0"  # one that the run keeps for itself, as opposed to a value of the state
+IS_RUN_ENTRY = literal_column(_RUN_ENTRY, Boolean)
+
 _UNFINISHED = "visit_time IS NOT NULL"
 IS_UNFINISHED = literal_column(_UNFINISHED, Boolean)
 
@@ -83,6 +89,9 @@ runs = Table(
     timestamp("create_time"),
     Column("end_time", DateTime(timezone=True)),
     Column("seal", Proto(Seal)),
+    required("is_deleted", Boolean, server_default="false"),  # all but the record that it took place
+    # The hashes of its sources, and the ids of the documents, that were deleted and have yet to be redacted.
+    required("deleted_sources", ARRAY(Text), server_default="{}"),
     # A run, its forks and their forks are a family. The forks are numbered from 1, so no two start at once.
     Column("fork_root", Uuid),
     Column("fork_number", Integer),
@@ -95,6 +104,10 @@ runs = Table(
         postgresql_where=text("fork_root IS NOT NULL"),
     ),
     Index("runs_unsealed", "id", postgresql_where=text(_UNSEALED)),
+    Index("runs_to_redact", "id", postgresql_where=text(_TO_REDACT)),
+    Index(
+        "runs_deleted_with_files", "workspace_id", postgresql_where=text("is_deleted AND store IS NOT NULL")
+    ),
     Index("runs_by_end", "workspace_id", "end_time"),
     Index("runs_by_reader", "readers", postgresql_using="gin", postgresql_where=text("readers <> '{}'")),
     Index("runs_by_store", "store", postgresql_where=text("store IS NOT NULL")),
@@ -103,6 +116,8 @@ runs = Table(
     Index("runs_with_feedback", "workspace_id", "create_time", postgresql_where=text("feedback IS NOT NULL")),
     Index("runs_by_conversation", "conversation_id", "create_time"),
 )
+
+IS_PRESENT = ~runs.c.is_deleted
 
 steps = Table(
     "steps",
@@ -134,6 +149,7 @@ entries = Table(
     required("workspace_id", Uuid),
     required("step", Integer),  # that wrote it
     required("value", LargeBinary),
+    Index("entries_by_name", "name", postgresql_where=text(_RUN_ENTRY)),
 )
 
 events = Table(

@@ -5,9 +5,12 @@ import typer
 
 from citewell import Client
 from citewell.codec import enum_name, from_json
+from citewell.errors import FailedPrecondition
 from citewell.pauses import what_to_do
+from citewell.v1.conversations_pb2 import DeleteConversationRequest
 from citewell.v1.runs_pb2 import (
     CancelRunRequest,
+    DeleteRunRequest,
     GetRunRequest,
     GetStepRequest,
     ListRunsRequest,
@@ -73,6 +76,29 @@ def show_run(run_id: str, as_json: AsJson = False) -> None:
 def cancel_run(run_id: str, as_json: AsJson = False) -> None:
     """Cancel a run."""
     _show_run(Client().runs.CancelRun(CancelRunRequest(id=run_id)), as_json)
+
+
+@runs.command("delete")
+def delete_run(
+    run_id: str,
+    conversation: Annotated[
+        bool, typer.Option("--conversation", help="Delete the whole conversation that the run is part of.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a run with its answer, steps and files. This can't be undone."""
+    client = Client()
+    run = client.runs.GetRun(GetRunRequest(id=run_id))
+    if run.conversation_id and not conversation:
+        raise FailedPrecondition("the run is part of a conversation; add --conversation to delete all of it")
+    if run.conversation_id:
+        client.conversations.DeleteConversation(DeleteConversationRequest(id=run.conversation_id))
+    else:
+        client.runs.DeleteRun(DeleteRunRequest(id=run.id))
+    if as_json:
+        show_json({})
+    else:
+        show("Deleted the conversation" if run.conversation_id else "Deleted the run")
 
 
 @runs.command("share")

@@ -8,11 +8,11 @@ from sqlalchemy.dialects.postgresql import insert
 
 from citewell.source_hashes import hash_of
 from citewell.v1.search_pb2 import Hit
-from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, GetSourceRequest, Source
+from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.tables import snapshots
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
-from citewell_common.database.tables import not_found, scoped
+from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.retrieval_pb2 import FilterDocumentsRequest
 from citewell_common.rpc.stubs import RetrievalStub
 
@@ -65,11 +65,6 @@ class Snapshots:
         ]
         if rows:
             await self._database.execute(_KEEP_AFRESH if are_results else _KEEP, rows)
-
-    async def get_source(self, caller: Caller, request: GetSourceRequest) -> Source:
-        for source in (await self.open(caller, [request.source_hash])).values():
-            return source
-        raise not_found("source", request.source_hash)
 
     async def open(self, caller: Caller, hashes: Iterable[str]) -> dict[str, Source]:
         """Those that are the caller's own, or all of whose origins they may read now."""

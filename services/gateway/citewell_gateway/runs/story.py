@@ -52,6 +52,11 @@ class Story:
 
     def _stored(self, event: RunEvent) -> Iterator[RunEvent]:
         kind, finished = event.WhichOneof("payload"), event.step_finished
+        if kind == "answer_delta" and not event.node:
+            # It is all that a model had written when it was stopped, and the client may have some of it.
+            yield from self._text(event, kind, event.answer_delta)
+            self.number += 1
+            return
         yield from self._text(
             event, "reasoning_delta", TextDelta(text=finished.reasoning or event.tool_finished.reasoning)
         )

@@ -1,5 +1,6 @@
 """Tables for the API, and as sources for the agent service."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,7 +18,9 @@ from citewell.v1.tables_pb2 import (
     SettleTableRequest,
     Table,
 )
+from citewell.values import changed
 from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Row
 from citewell_common.evidence import NO_TABLE
 from citewell_common.internal.v1.data_pb2 import (
     BorrowMetricRequest,
@@ -45,17 +48,17 @@ class TableService:
     collections: Collections
 
     async def describe_tables(self, caller: Caller, request: DescribeTablesRequest) -> DescribeTablesResponse:
-        tables = [each.table for each in await self.queries.tables_of(caller, request.collections)]
+        tables = _of_sheets(await self.queries.tables_of(caller, request.collections))
         for name in request.data_sources:
-            tables += (await self.queries.sources.readable(caller, name)).catalog.tables
+            tables += _of_data_source(await self.queries.sources.readable(caller, name))
         return DescribeTablesResponse(tables=tables)
 
     async def describe_readable(self, caller: Caller, request: DescribeReadableRequest) -> Catalog:
         stored = await self.queries.tables_of(caller, request.collections, skip_unreadable=True)
-        tables = [each.table for each in stored]
+        tables = _of_sheets(stored)
         for name in request.data_sources:
             with suppress(NotFound, PermissionDenied):
-                tables += (await self.queries.sources.readable(caller, name)).catalog.tables
+                tables += _of_data_source(await self.queries.sources.readable(caller, name))
         return Catalog(tables=tables)
 
     async def query_tables(self, caller: Caller, request: QueryTablesRequest) -> QueryResult:
@@ -118,3 +121,11 @@ class TableService:
             if each.table.name == sql_name(request.table):
                 return each
         raise NotFound(f"there is no table {request.table[:100]!r}")
+
+
+def _of_sheets(stored: Iterable[StoredTable]) -> list[Table]:
+    return [changed(each.table, origin=str(each.document.id)) for each in stored]
+
+
+def _of_data_source(row: Row) -> list[Table]:
+    return [changed(table, origin=str(row.id)) for table in row.catalog.tables]

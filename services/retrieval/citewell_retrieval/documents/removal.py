@@ -1,4 +1,4 @@
-"""Deleting a document ends its life at once. Its passages, blobs and index entries follow."""
+"""Deleting a document ends its life at once. Its passages, blobs, index entries and copies follow."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -11,6 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
+from citewell_common.deletions import report_deleted_origins
 from citewell_retrieval.documents.blobs import PARTS, blob_key, tables_folder
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.keyword import KeywordIndex
@@ -34,7 +35,10 @@ async def remove_documents(transaction: AsyncConnection, which: ColumnElement[bo
         for name in _REVISIONS
     )
     statement = insert(discarded).from_select(["workspace_id", "document_id", "revision"], latest.union(live))
-    await transaction.execute(statement.on_conflict_do_nothing().add_cte(gone))
+    discarding = statement.on_conflict_do_nothing().cte()
+    by_workspace = select(gone.c.workspace_id, func.array_agg(gone.c.id)).group_by(gone.c.workspace_id)
+    for workspace, ids in await transaction.execute(by_workspace.add_cte(discarding)):
+        await report_deleted_origins(transaction, workspace, ids)
 
 
 async def erase_passages(transaction: AsyncConnection, spaces: Sequence[Space], ids: Sequence[UUID]) -> None:

@@ -85,16 +85,17 @@ class Activities:
         return await _all_that_is_due(change)
 
     async def stop_unwanted(self) -> None:
-        """Attempts that were cancelled or replaced. It goes by Postgres, so any replica may have done so."""
-        if self._in_hand:
-            places = [(run_id, number) for run_id, number, _ in self._in_hand.values()]
+        """Stop the attempts that any replica has cancelled, replaced or deleted."""
+        if in_hand := dict(self._in_hand):  # others may begin or end during the query
+            places = [(run_id, number) for run_id, number, _ in in_hand.values()]
             query = select(*_ATTEMPT, steps.c.status).where(
                 tuple_(steps.c.run_id, steps.c.number).in_(places)
             )
             stored = {(row.run_id, row.number): row for row in await self._database.all(query)}
-            for switch, (run_id, number, attempt) in self._in_hand.items():
+            for switch, (run_id, number, attempt) in in_hand.items():
                 row = stored.get((run_id, number))
-                if row and (row.status == CANCELLED or row.attempt > attempt) and not switch.expired():
+                is_unwanted = row is None or row.status == CANCELLED or row.attempt > attempt
+                if is_unwanted and switch in self._in_hand and not switch.expired():
                     switch.reschedule(0)
 
     async def renew_leases(self) -> None:

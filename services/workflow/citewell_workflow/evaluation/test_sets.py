@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from google.protobuf.field_mask_pb2 import FieldMask
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.codec import from_json
 from citewell.errors import FailedPrecondition, InvalidArgument, NotFound
@@ -37,7 +39,7 @@ from citewell_workflow.evaluation.sheets import cases_in
 from citewell_workflow.releases.targets import Targets
 from citewell_workflow.reruns.past import Past
 from citewell_workflow.runs.rpc import RunService
-from citewell_workflow.tables import runs
+from citewell_workflow.tables import IS_PRESENT, evaluations, runs
 
 _MAX_BYTES = 10 * 2**20
 
@@ -65,6 +67,10 @@ class TestSets(ResourceStore[TestSet]):
             name = completed(case, f"case {place}", for_agent=bool(resource.agent)).name
             if places.setdefault(name, place) != place:
                 raise InvalidArgument(f"case {place}: case {places[name]} is also {name!r}; give each a name")
+
+    async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
+        its_evaluations = select(evaluations.c.id).where(evaluations.c.test_set_id == row.id)
+        await self._runs.deleter.delete_all(caller, runs.c.evaluation_id.in_(its_evaluations))
 
     async def holds_back(self, caller: Caller, row: Row) -> bool:
         """Whether it gates something that the caller could publish."""
@@ -126,7 +132,8 @@ class TestSets(ResourceStore[TestSet]):
         return page
 
     async def _run_to_learn_from(self, caller: Caller, run_id: str) -> Row:
-        row = await self._database.first(scoped(runs, caller).where(runs.c.id == parse_id(run_id, "run")))
+        query = scoped(runs, caller).where(runs.c.id == parse_id(run_id, "run"), IS_PRESENT)
+        row = await self._database.first(query)
         if not (row and (row.owner_id == caller.id or row.feedback_shared)):
             raise not_found("run", run_id)
         await self._targets.editable(caller, _tested_by(row.state.run))

@@ -19,7 +19,7 @@ from citewell_workflow.tables import IS_UNSEALED, events, runs
 _RUNS_AT_ONCE, _EVENTS_AT_ONCE = 50, 200
 _SEAL = (
     update(runs)
-    .where(runs.c.id == bindparam("run"), IS_UNSEALED)
+    .where(runs.c.id == bindparam("run"), runs.c.version == bindparam("as_of"), IS_UNSEALED)
     .values(seal=bindparam("new", type_=runs.c.seal.type))
 )
 
@@ -37,7 +37,10 @@ class Seals:
 
     async def seal(self, run_ids: Sequence[UUID]) -> None:
         """The first seal that is stored stands. During an upgrade, a newer release's run is left to it."""
-        seals = {each: Seal(run_id=str(each), format=FORMAT) for each in run_ids}
+        # Redaction changes a run's events and its version, and a seal of the old events must not be stored.
+        query = select(runs.c.id, runs.c.version).where(runs.c.id == any_of(run_ids))
+        versions = {str(row.id): row.version for row in await self.database.all(query)}
+        seals = {UUID(each): Seal(run_id=each, format=FORMAT) for each in versions}
         async for run_id, event in self.events_of(run_ids):
             if event is None:
                 seals.pop(run_id, None)
@@ -51,7 +54,7 @@ class Seals:
         await self.database.execute(
             _SEAL,
             [
-                {"run": UUID(each.run_id), "new": each}
+                {"run": UUID(each.run_id), "as_of": versions[each.run_id], "new": each}
                 for each in sorted(signed.seals, key=lambda each: each.run_id)
             ],
         )

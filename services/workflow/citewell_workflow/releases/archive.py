@@ -6,6 +6,7 @@ from citewell.codec import enum_name
 from citewell.v1.archive_pb2 import FormalRun, ListFormalRunsRequest, ListFormalRunsResponse
 from citewell.v1.levels_pb2 import Level
 from citewell.v1.roles_pb2 import PERMISSION_AUDIT
+from citewell.v1.runs_pb2 import Run
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned
@@ -17,7 +18,7 @@ from citewell_workflow.tables import runs
 
 _ON_RECORD = [
     *("id", "status", "error_status", "owner", "trigger", "forked_from", "create_time", "end_time", "usage"),
-    *("agent", "agent_version", "workflow", "workflow_version", "graph_hash", "level"),
+    *("agent", "agent_version", "workflow", "workflow_version", "graph_hash", "level", "redacted"),
 ]
 
 
@@ -39,11 +40,16 @@ class Archive:
         rows, token = await fetch_page(
             self.database, query, request, [runs.c.end_time, runs.c.id], descending=True
         )
-        return ListFormalRunsResponse(formal_runs=map(_on_record, rows), next_page_token=token)
+        return ListFormalRunsResponse(formal_runs=map(_formal_run, rows), next_page_token=token)
 
 
-def _on_record(row: Row) -> FormalRun:
-    formal = FormalRun(run=only(row.state.run, _ON_RECORD), seal=row.seal)
-    if verdict := row.state.run.evidence.verdict:
-        formal.run.evidence.verdict = verdict
-    return formal
+def on_record(run: Run) -> Run:
+    """Return the facts about a run that hold nothing that was said in it."""
+    facts: Run = only(run, _ON_RECORD)
+    if verdict := run.evidence.verdict:
+        facts.evidence.verdict = verdict
+    return facts
+
+
+def _formal_run(row: Row) -> FormalRun:
+    return FormalRun(run=on_record(row.state.run), seal=row.seal)

@@ -21,7 +21,7 @@ from citewell_common.rpc.stubs import AgentStub
 from citewell_workflow.graphs.plan import Plan, granted, nodes_of
 from citewell_workflow.releases.pinning import Pinning
 from citewell_workflow.releases.targets import Target
-from citewell_workflow.tables import runs
+from citewell_workflow.tables import IS_PRESENT, runs
 from citewell_workflow.workflows.store import Workflows
 
 _RUNS = 100
@@ -69,7 +69,7 @@ class Grants:
         key = name_key(target.name)
         its_own = runs.c.agent_keys.contains([key]) if target.agent else runs.c.workflow_key == key
         query = scoped(runs, caller).where(
-            its_own, runs.c.end_time.is_not(None), runs.c.evaluation_id.is_(None)
+            its_own, IS_PRESENT, runs.c.end_time.is_not(None), runs.c.evaluation_id.is_(None)
         )
         rows = await self.database.all(
             query.with_only_columns(runs.c.state).order_by(runs.c.end_time.desc()).limit(_RUNS)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import select
 
+from citewell.errors import FailedPrecondition
 from citewell_common.database.connection import Database, Row
 from citewell_common.internal.v1.journal_pb2 import AgentRecord, Recording, RunState, StepRecord
 from citewell_common.resources.changes import only
@@ -45,6 +46,11 @@ class Past:
 
     @classmethod
     async def of(cls, database: Database, run: Row) -> Self:
+        # An open run still holds the text, and a fork of it would not know to remove it.
+        if run.state.run.redacted or (run.deleted_sources and not run.end_time):
+            raise FailedPrecondition(
+                "a document that the run used has been deleted, so its steps can't be reused; start a new run"
+            )
         past = await cls.outline(database, run)
         kept = select(*(entries.c[name] for name in Entry._fields)).where(
             entries.c.run_id == run.id, entries.c.scope >= SOURCES

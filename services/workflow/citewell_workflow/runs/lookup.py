@@ -7,12 +7,12 @@ from citewell_workflow.tables import runs, steps
 
 
 async def find_run(database: Database, caller: Caller, run_id: str) -> Row:
-    return await owned_row(database, runs, caller, "run", run_id)
+    return _unless_deleted(await owned_row(database, runs, caller, "run", run_id))
 
 
 async def readable_run(database: Database, caller: Caller, run_id: str) -> Row:
     """Also one that is shared with the caller."""
-    return await readable_row(database, runs, caller, "run", run_id)
+    return _unless_deleted(await readable_row(database, runs, caller, "run", run_id))
 
 
 async def find_step(database: Database, caller: Caller, run: Row, number: int) -> Step:
@@ -22,3 +22,9 @@ async def find_step(database: Database, caller: Caller, run: Row, number: int) -
     if row is None:
         raise not_found("step", number)
     return Step.of(row)
+
+
+def _unless_deleted(run: Row) -> Row:
+    if run.is_deleted:
+        raise not_found("run", run.id)
+    return run

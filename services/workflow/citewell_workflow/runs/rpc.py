@@ -12,6 +12,7 @@ from citewell.v1.runs_pb2 import (
     RUN_STATUS_CANCELLED,
     CancelRunRequest,
     CreateRunRequest,
+    DeleteRunRequest,
     GetRunRequest,
     GetStepRequest,
     ListRunsRequest,
@@ -30,6 +31,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned, share_row, shared_by_others
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import parse_id, scoped
+from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.events_pb2 import (
     LoggedEvent,
@@ -44,18 +46,20 @@ from citewell_common.resources.table import name_key
 from citewell_common.rpc.stubs import StepStub
 from citewell_common.sources import References, hashes_in, restore
 from citewell_common.text import EVENT_CHARACTERS, cut
-from citewell_workflow.journal.change import Change
+from citewell_workflow.deletion.runs import RunDeleter
 from citewell_workflow.journal.entries import SOURCES, UNSAVED
 from citewell_workflow.journal.state import as_object
 from citewell_workflow.journal.step import Step
-from citewell_workflow.journal.store import Journal, references_in
+from citewell_workflow.journal.store import references_in
 from citewell_workflow.runs.approvals import Approvals
+from citewell_workflow.runs.cancelling import Canceller
 from citewell_workflow.runs.lookup import find_run, find_step, readable_run
 from citewell_workflow.runs.starting import Starter
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import (
     DELEGATED,
     FAILED,
+    IS_PRESENT,
     OPEN,
     QUEUED,
     READY,
@@ -73,9 +77,11 @@ _SHOWN_AS = {READY: QUEUED, DELEGATED: RUNNING}
 @dataclass(frozen=True)
 class RunService:
     database: Database
-    journal: Journal
+    live: LiveEvents
     flow: Flow
     starter: Starter
+    canceller: Canceller
+    deleter: RunDeleter
     approvals: Approvals
     agent: StepStub
     identity: Identity
@@ -103,7 +109,7 @@ class RunService:
 
     async def list_runs(self, caller: Caller, request: ListRunsRequest) -> ListRunsResponse:
         query = (shared_by_others if request.shared else owned)(runs, caller).where(
-            runs.c.evaluation_id.is_(None)
+            IS_PRESENT, runs.c.evaluation_id.is_(None)
         )
         if request.status:
             query = query.where(runs.c.status == enum_name(RunStatus, request.status))
@@ -123,21 +129,15 @@ class RunService:
         return ListRunsResponse(runs=[row.state.run for row in rows], next_page_token=token)
 
     async def cancel_run(self, caller: Caller, request: CancelRunRequest) -> Run:
-        async def cancel(change: Change) -> Run:
-            if not change.has_ended:
-                await self.flow.stop_parts(change, change.steps[1])
-                change.cancel([change.steps[1]])
-                change.end(RUN_STATUS_CANCELLED)
-            return change.run
-
-        change, run = await self.journal.change(
-            (await find_run(self.database, caller, request.id)).id, cancel
-        )
-        self.starter.launcher.wake(change)
+        row = await find_run(self.database, caller, request.id)
+        run = await self.canceller.cancel(row.id, await self.live.streamed_answers(row.id, row.owner_id))
         if run.status == RUN_STATUS_CANCELLED and run.conversation_id:
             with suppress(Unavailable):  # an agent that is down is writing no answer
                 await self.agent.AbandonTask(AbandonTaskRequest(run_id=run.id), metadata=caller.credentials)
         return await self.present(caller, run)
+
+    async def delete_run(self, caller: Caller, request: DeleteRunRequest) -> Empty:
+        return await self.deleter.delete_run(caller, request)
 
     async def list_steps(self, caller: Caller, request: ListStepsRequest) -> ListStepsResponse:
         run = await find_run(self.database, caller, request.run_id)

@@ -13,6 +13,7 @@ from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_common.sources import withhold
 from citewell_workflow.journal.asking import close, has_no_decider
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.entries import ORIGINS, Entry
 from citewell_workflow.journal.recordings import give_recording, recording_of
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.traces import leave_trace
@@ -105,6 +106,8 @@ class Flow:
         """Ends a step, and lets its parent say what follows."""
         step.record.outcome.CopyFrom(outcome)
         withhold(step.record.outcome.sources)
+        for origin in outcome.origins:  # so that the run is found if that document is deleted
+            change.entries.put(Entry(ORIGINS, origin, step.number, step.number, b""))
         if outcome.failed:
             await self.stop_parts(change, step)
         change.move(step, FAILED if outcome.failed else SUCCEEDED)

@@ -94,7 +94,8 @@ class DocumentTools:
         lines = [
             f"{each.path}: {each.title}{f' (in {each.collection})' * several}" for each in listed.documents
         ]
-        return saying("\n".join([_which_part(part, listed.total, _FILES_A_PAGE), *lines]))
+        listing = "\n".join([_which_part(part, listed.total, _FILES_A_PAGE), *lines])
+        return saying(listing, origins=listed.document_ids)
 
     async def _read(
         self, caller: Caller, context: CallContext, arguments: dict[str, Any]

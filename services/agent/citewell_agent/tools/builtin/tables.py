@@ -82,12 +82,15 @@ class TableTools:
         tables = await self._tables(caller, context)
         wanted = {name.rpartition(".")[2].lower() for name in arguments.get("tables", ())}
         chosen = [table for table in tables if table.name.lower() in wanted] or tables
+        origins = sorted({table.origin for table in chosen})
         if len(chosen) > _TABLES_IN_FULL and chosen is tables:
             lines = (
                 f"{_heading(table)}\n  {', '.join(each.name for each in table.columns[:30])}"
                 for table in tables
             )
-            return saying("\n".join(["Name some of these tables to see them in full.", *lines]))
+            return saying(
+                "\n".join(["Name some of these tables to see them in full.", *lines]), origins=origins
+            )
         described = (
             "\n".join(
                 [
@@ -99,7 +102,9 @@ class TableTools:
             )
             for each in chosen
         )
-        return saying("\n\n".join(described) or "There are no tables that the user may read.")
+        return saying(
+            "\n\n".join(described) or "There are no tables that the user may read.", origins=origins
+        )
 
     async def _query(
         self, caller: Caller, context: CallContext, arguments: dict[str, Any]

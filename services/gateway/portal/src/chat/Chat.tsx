@@ -7,6 +7,7 @@ import { useMe } from "~/api/me";
 import { useResources } from "~/api/resources";
 import { ShareButton } from "~/forms/ShareButton";
 import type { Cited } from "~/runs/Answer";
+import { Disclosures, type SharedAnswer } from "~/runs/Disclosures";
 import { t } from "~/text";
 import { IconButton } from "~/ui/controls";
 import { DeleteButton } from "~/ui/Dialog";
@@ -72,10 +73,14 @@ function Conversation({
               quiet
               readers={conversation.readers}
               act={(readers) => api.POST("/api/v1/conversations/{id}:share", { params, body: { readers } })}
+              preview={(readers) => (
+                <Disclosures id={conversation.id} load={() => answersIn(conversation.id)} readers={readers} />
+              )}
             />
             <DeleteButton
               compact
               name={title}
+              warning={t("chat.delete_warning")}
               act={() => api.DELETE("/api/v1/conversations/{id}", { params }).then(() => open())}
             />
           </>
@@ -104,4 +109,17 @@ function Conversation({
       )}
     </>
   );
+}
+
+/** All of them, oldest first, and not only those that are on the screen. */
+async function answersIn(conversation_id: string): Promise<SharedAnswer[]> {
+  const answers: SharedAnswer[] = [];
+  let page_token = "";
+  do {
+    const params = { path: { conversation_id }, query: { page_token, page_size: 500 } };
+    const page = await reply(api.GET("/api/v1/conversations/{conversation_id}/turns", { params }));
+    answers.push(...page.turns);
+    page_token = page.next_page_token;
+  } while (page_token);
+  return answers.toReversed();
 }

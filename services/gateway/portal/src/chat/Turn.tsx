@@ -24,9 +24,11 @@ type Props = {
 export function Turn({ turn, run, isLatest, onRetry, onStop, onCite }: Props) {
   const queries = useQueryClient();
   const isOpen = run?.status === "running" || run?.status === "waiting";
-  // Earlier answers need no events. One that has been followed stays as it is.
+  // Earlier answers need no events, but what was written of a stopped one is only there.
+  const needsEvents = isLatest || isOpen || run?.status === "cancelled";
+  // One that has been followed stays as it is.
   const [isFollowed, setFollowed] = useState(false);
-  if ((isLatest || isOpen) && !isFollowed) setFollowed(true);
+  if (needsEvents && !isFollowed) setFollowed(true);
   const { story, error } = useStory(isFollowed ? turn.run_id : undefined);
   const isBehind = Boolean(story?.run && run && story.run.status !== run.status);
   useEffect(() => {

@@ -1,5 +1,5 @@
 import { Share2 } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { type Key, t } from "~/text";
 import { Button, Copyable } from "~/ui/controls";
 import { FormDialog } from "~/ui/Dialog";
@@ -11,6 +11,8 @@ type Props = {
   label?: Key;
   hint?: Key;
   quiet?: boolean;
+  /** Says what the readers who are chosen so far would get. */
+  preview?: (readers: string[]) => ReactNode;
 };
 
 export function ShareButton({
@@ -19,6 +21,7 @@ export function ShareButton({
   label = "field.shared_with",
   hint = "hint.share_answer",
   quiet,
+  preview,
 }: Props) {
   const [values, setValues] = useState<{ readers: string[] }>();
   return (
@@ -38,6 +41,7 @@ export function ShareButton({
             values={values}
             onChange={setValues}
           />
+          {preview?.(values.readers)}
           <Copyable label={t("field.link")} text={location.href} />
         </FormDialog>
       )}

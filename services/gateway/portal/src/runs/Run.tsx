@@ -11,9 +11,11 @@ import { VersionBadge } from "~/publishing/VersionBadge";
 import { t } from "~/text";
 import { cost, duration, number, subject, time } from "~/text/format";
 import { Button, Status, Value } from "~/ui/controls";
+import { DeleteButton } from "~/ui/Dialog";
 import { Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { Answer, type Cited } from "./Answer";
+import { Disclosures } from "./Disclosures";
 import { ExportButton } from "./ExportButton";
 import { Steps } from "./Steps";
 import { TemplateButton } from "./TemplateButton";
@@ -23,6 +25,8 @@ export default function Run() {
   const { id } = useParams({ from: "/runs/$id" });
   return <RunPage key={id} id={id} />;
 }
+
+const titleOf = (run: Got<"Run">) => run.question.slice(0, 200) || (run.workflow ?? "");
 
 function RunPage({ id }: { id: string }) {
   const me = useMe();
@@ -43,7 +47,7 @@ function RunPage({ id }: { id: string }) {
   return (
     <WithSource cited={cited} onClose={() => setCited(undefined)}>
       <Page
-        title={run.question.slice(0, 200) || (run.workflow ?? "")}
+        title={titleOf(run)}
         back={{ to: "/runs" }}
         about={<Facts run={{ ...run, status }} />}
         actions={
@@ -54,6 +58,7 @@ function RunPage({ id }: { id: string }) {
         }
       >
         <Problem error={error ?? replay.error} />
+        {stored.data.redacted && <p className="text-dim">{t("run.redacted")}</p>}
         {replay.data && <Replayed result={replay.data} />}
         <Answer run={run} story={story} onCite={setCited} withActivity={false} />
         {story && <Steps run={run} story={story} />}
@@ -103,6 +108,13 @@ function Actions({ run, onReplay }: { run: Got<"Run">; onReplay: () => void }) {
       <ShareButton
         readers={run.readers}
         act={(readers) => api.POST("/api/v1/runs/{id}:share", { params, body: { readers } })}
+        preview={(readers) => (
+          <Disclosures
+            id={run.id}
+            load={async () => [{ ...run, question: titleOf(run) }]}
+            readers={readers}
+          />
+        )}
       />
       {mayBuild && run.status === "succeeded" && <TemplateButton runId={run.id} />}
       {mayBuild && run.status === "succeeded" && (run.agent || run.workflow) && <AddToTests runId={run.id} />}
@@ -120,8 +132,25 @@ function Actions({ run, onReplay }: { run: Got<"Run">; onReplay: () => void }) {
           {t("run.resume")}
         </Button>
       )}
+      {!run.evaluation_id && <DeleteRun run={run} />}
       <Problem error={cancel.error ?? resume.error} className="w-full" />
     </>
+  );
+}
+
+/** A run in a conversation goes only with the conversation, whose later runs repeat what it said. */
+function DeleteRun({ run }: { run: Got<"Run"> }) {
+  const navigate = useNavigate();
+  const remove = () =>
+    run.conversation_id
+      ? api.DELETE("/api/v1/conversations/{id}", { params: { path: { id: run.conversation_id } } })
+      : api.DELETE("/api/v1/runs/{id}", { params: { path: { id: run.id } } });
+  return (
+    <DeleteButton
+      name={titleOf(run)}
+      warning={t(run.conversation_id ? "run.delete_conversation_warning" : "run.delete_warning")}
+      act={() => remove().then(() => navigate({ to: "/runs" }))}
+    />
   );
 }
 

@@ -12,6 +12,7 @@ from citewell.v1.tables_pb2 import Catalog
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found
+from citewell_common.deletions import report_deleted_origins
 from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import named, resources, shared_with
@@ -44,6 +45,7 @@ class DataSources(ResourceStore[DataSource]):
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
         await self._secrets.put(_key_of(row), None)
+        await report_deleted_origins(transaction, row.workspace_id, [row.id])
 
     async def refresh_data_source(self, caller: Caller, request: RefreshDataSourceRequest) -> Empty:
         row = await self.find(caller, request.name)
