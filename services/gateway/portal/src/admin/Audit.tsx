@@ -60,7 +60,11 @@ export function Audit() {
           [t("column.action"), (entry) => <code className="text-xs">{entry.action}</code>],
           [
             t("column.target"),
-            (entry) => <span className="block min-w-44 wrap-anywhere">{entry.withheld ? t("audit.withheld") : entry.document || entry.target}</span>,
+            (entry) => (
+              <span className="block min-w-44 wrap-anywhere">
+                {entry.withheld ? t("audit.withheld") : entry.document || entry.target}
+              </span>
+            ),
           ],
           [
             t("column.details"),

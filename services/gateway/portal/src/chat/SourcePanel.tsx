@@ -5,14 +5,14 @@ import { api, type Got, reply } from "~/api/client";
 import { documentUrl } from "~/api/files";
 import type { Cited } from "~/runs/Answer";
 import { t } from "~/text";
-import { IconButton, Value } from "~/ui/controls";
+import { Badge, IconButton, Value } from "~/ui/controls";
 import { Dialog } from "~/ui/Dialog";
 import { Pending } from "~/ui/Page";
+import { Problem } from "~/ui/Problem";
 import { Excerpt } from "./Excerpt";
 
 const PdfPage = lazy(() => import("./PdfPage"));
 const Calculation = lazy(() => import("~/data/Calculation"));
-const CONTEXT = 3000; // characters on either side of the passage
 
 type Props = { cited?: Cited; onClose: () => void; children: ReactNode };
 
@@ -47,9 +47,27 @@ function useSource({ source_hash }: Cited) {
   });
 }
 
+/** Finds a cited passage in its document as that is now. */
+function useLocation(source: Got<"Source"> | undefined) {
+  const { collection = "", document: path, text, page, headings } = source ?? {};
+  return useQuery({
+    queryKey: ["location", collection, path, text, page, headings],
+    queryFn: () =>
+      reply(
+        api.POST("/api/v1/collections/{collection}/passages:locate", {
+          params: { path: { collection } },
+          body: { path, text, page: page ?? 0, headings },
+        }),
+      ),
+    enabled: source?.kind === "passage",
+    gcTime: 0, // the document may have changed by the time that the source is opened again
+  });
+}
+
 function SourcePanel({ cited, onClose }: PanelProps) {
   const panel = useRef<HTMLElement>(null);
   const { data: source, error } = useSource(cited);
+  const location = useLocation(source).data;
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     panel.current?.focus();
@@ -73,7 +91,7 @@ function SourcePanel({ cited, onClose }: PanelProps) {
           <h2 className="truncate">{source?.title}</h2>
           <p className="truncate text-xs text-dim">{place?.filter(Boolean).join(" · ")}</p>
         </div>
-        {source?.kind === "passage" && (
+        {source && location?.is_current && location.may_download && (
           <a
             href={documentUrl(source.collection, source.document)}
             download
@@ -111,28 +129,21 @@ function Content({ source, cited: { support, ...cited } }: { source: Got<"Source
 }
 
 function Passage({ source, span }: { source: Got<"Source">; span: [number, number] }) {
-  const isPdf = Boolean(source.page) && /\.pdf$/i.test(source.document);
-  const { data, isLoading } = useQuery({
-    queryKey: ["text", source.collection, source.document],
-    queryFn: () =>
-      reply(
-        api.GET("/api/v1/collections/{collection}/texts/{path}", {
-          params: {
-            path: { collection: source.collection, path: source.document },
-            query: { length: 1_000_000 },
-          },
-        }),
-      ),
-    enabled: !isPdf,
-  });
-  if (isLoading) return <Pending />;
-  // The passage is shown as it was then, and its surroundings only if the document still has it.
-  const whole = data?.text ?? "";
-  const start = whole.indexOf(source.text);
-  const end = start + source.text.length;
+  const { data: location, error, isPending } = useLocation(source);
+  if (isPending) return <Pending />;
+  const showsPage = Boolean(
+    location?.is_current && location.matches_file && source.page && /\.pdf$/i.test(source.document),
+  );
+  const context = showsPage ? undefined : location;
   return (
     <>
-      {isPdf && (
+      <Problem error={error} />
+      {location && !location.is_current && (
+        <p className="text-dim">
+          <Badge tone="warn">{t("source.earlier")}</Badge> {t("source.earlier_about")}
+        </p>
+      )}
+      {showsPage && (
         <Suspense fallback={<Pending />}>
           <PdfPage
             url={documentUrl(source.collection, source.document)}
@@ -142,24 +153,14 @@ function Passage({ source, span }: { source: Got<"Source">; span: [number, numbe
         </Suspense>
       )}
       <div className="text-dim">
-        {start > 0 && (
-          <Excerpt
-            path={source.document}
-            text={(start > CONTEXT ? "…" : "") + whole.slice(Math.max(start - CONTEXT, 0), start).trimEnd()}
-          />
-        )}
+        {context?.before.trim() && <Excerpt path={source.document} text={context.before.trimEnd()} />}
         <div
-          ref={isPdf ? undefined : reveal}
+          ref={context?.before ? reveal : undefined}
           className="-mx-3 my-3 rounded-r-lg border-l-2 border-accent bg-accent/5 px-3 py-2 text-ink first:mt-0"
         >
           <Excerpt path={source.document} text={source.text} span={span} />
         </div>
-        {start >= 0 && (
-          <Excerpt
-            path={source.document}
-            text={whole.slice(end, end + CONTEXT).trimStart() + (whole.length > end + CONTEXT ? "…" : "")}
-          />
-        )}
+        {context?.after.trim() && <Excerpt path={source.document} text={context.after.trimStart()} />}
       </div>
     </>
   );

@@ -10,6 +10,7 @@ import { Empty } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { Table } from "~/ui/Table";
 import { Dropzone } from "./Dropzone";
+import { ReplaceButton } from "./ReplaceButton";
 
 export function Documents({ collection, mayEdit }: { collection: string; mayEdit: boolean }) {
   const [query, setQuery] = useState("");
@@ -37,16 +38,17 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
       params: { path: { collection, path } },
     });
   const isFiltered = Boolean(query) || onlyFailed;
-  const actions = ({ path, status }: Got<"Document">) => (
+  const actions = (document: Got<"Document">) => (
     <>
-      {status === "failed" && (
+      {document.status === "failed" && (
         <IconButton
           icon={RotateCcw}
-          label={`${t("chat.retry")}: ${path}`}
-          onClick={() => retry.mutate(path)}
+          label={`${t("chat.retry")}: ${document.path}`}
+          onClick={() => retry.mutate(document.path)}
         />
       )}
-      <DeleteButton compact name={path} act={() => erase(path)} />
+      <ReplaceButton compact document={document} />
+      <DeleteButton compact name={document.path} act={() => erase(document.path)} />
     </>
   );
   return (

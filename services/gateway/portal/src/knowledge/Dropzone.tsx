@@ -1,15 +1,40 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { CloudUpload, X } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { uploadDocument } from "~/api/files";
 import { Fields } from "~/forms/Fields";
+import type { Field } from "~/forms/fields";
 import { t } from "~/text";
 import { FileButton, IconButton, Progress } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
+import { finishTyping } from "~/ui/typing";
+import { useLatest } from "~/ui/useLatest";
+import { NameMatches } from "./NameMatches";
+import { documentsNamedLike, type Picked, type Planned, planUploads } from "./uploads";
 
 const AT_ONCE = 3;
-type Picked = { path: string; file: File };
 type Upload = Picked & { share?: number; error?: string };
+type Options = { folder?: string; readers?: string[] };
+type Question = { planned: Planned[]; readers: string[] };
+
+const fields: Field<Options>[] = [
+  {
+    name: "folder",
+    label: "knowledge.folder",
+    type: "text",
+    hint: "knowledge.folder_hint",
+    example: "hr/policies",
+    advanced: true,
+  },
+  {
+    name: "readers",
+    label: "field.only_for",
+    type: "names",
+    of: "Subject",
+    hint: "hint.only_for",
+    advanced: true,
+  },
+];
 
 /** A folder's files, but for hidden ones. */
 async function filesIn(entry: FileSystemEntry): Promise<Picked[]> {
@@ -41,20 +66,22 @@ async function dropped({ items }: DataTransfer): Promise<Picked[]> {
 export function Dropzone({ collection }: { collection: string }) {
   const queries = useQueryClient();
   const [uploads, setUploads] = useState<Upload[]>([]);
-  const [options, setOptions] = useState<{ readers?: string[] }>({});
+  const [options, setOptions] = useState<Options>({});
+  const latestOptions = useLatest(options);
+  const form = useRef<HTMLFormElement>(null);
+  const [questions, setQuestions] = useState<Question[]>([]);
+  const [problem, setProblem] = useState<unknown>();
   const [isOver, setOver] = useState(false);
   const note = (file: File, change?: Partial<Upload>) =>
     setUploads((all) =>
       all.flatMap((each) => (each.file !== file ? [each] : change ? [{ ...each, ...change }] : [])),
     );
-  const send = (picked: Picked[]) => {
+  const send = (picked: Picked[], readers: string[]) => {
     setUploads((all) => [...all, ...picked]);
     const queue = picked.values();
     const work = async () => {
       for (const { path, file } of queue) {
-        await uploadDocument(collection, path, file, options.readers ?? [], (share) =>
-          note(file, { share }),
-        ).then(
+        await uploadDocument(collection, path, file, readers, (share) => note(file, { share })).then(
           () => note(file),
           (error) => note(file, { error: error.message }),
         );
@@ -65,6 +92,18 @@ export function Dropzone({ collection }: { collection: string }) {
       queries.invalidateQueries({ queryKey: ["documents", collection] }),
     );
   };
+  const plan = async (picked: Picked[]) => {
+    if (!form.current || !(await finishTyping(form.current))) throw new Error(t("knowledge.blocked"));
+    const { folder = "", readers = [] } = latestOptions.current;
+    const planned = planUploads(picked, folder, await documentsNamedLike(collection, picked));
+    if (planned.some((each) => each.matches.length)) setQuestions((all) => [...all, { planned, readers }]);
+    else send(planned, readers);
+  };
+  const take = (picked: Promise<Picked[]>) => {
+    setProblem(undefined);
+    picked.then(plan).catch(setProblem);
+  };
+  const [question] = questions;
   const queued = uploads.filter((each) => each.share === undefined && !each.error).length;
   return (
     <>
@@ -79,31 +118,32 @@ export function Dropzone({ collection }: { collection: string }) {
         onDrop={(event) => {
           event.preventDefault();
           setOver(false);
-          dropped(event.dataTransfer).then(send);
+          take(dropped(event.dataTransfer));
         }}
       >
         <div className="flex flex-wrap items-center gap-3">
           <CloudUpload className="text-accent" />
           <p className="min-w-48 flex-1 text-dim">{t("knowledge.drop")}</p>
-          <FileButton multiple onFiles={(files) => send(files.map((file) => ({ path: file.name, file })))}>
+          <FileButton
+            multiple
+            onFiles={(files) => take(Promise.resolve(files.map((file) => ({ path: file.name, file }))))}
+          >
             {t("knowledge.choose")}
           </FileButton>
         </div>
-        <Fields
-          fields={[
-            {
-              name: "readers",
-              label: "field.only_for",
-              type: "names",
-              of: "Subject",
-              hint: "hint.only_for",
-              advanced: true,
-            },
-          ]}
-          values={options}
-          onChange={setOptions}
-        />
+        <form ref={form} noValidate onSubmit={(event) => event.preventDefault()}>
+          <Fields fields={fields} values={options} onChange={setOptions} />
+        </form>
       </section>
+      <Problem error={problem} />
+      {question && (
+        <NameMatches
+          key={question.planned.map((each) => each.path).join()}
+          {...question}
+          onChosen={(files) => send(files, question.readers)}
+          onClose={() => setQuestions((all) => all.filter((each) => each !== question))}
+        />
+      )}
       {uploads.map(({ path, file, share, error }, index) =>
         error ? (
           <div key={index} className="flex items-center gap-1">

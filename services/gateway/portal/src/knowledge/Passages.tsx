@@ -8,18 +8,20 @@ import type { Field } from "~/forms/fields";
 import { ShareButton } from "~/forms/ShareButton";
 import { t } from "~/text";
 import { size, time } from "~/text/format";
-import { Badge, IconButton } from "~/ui/controls";
+import { Badge, IconButton, Progress } from "~/ui/controls";
 import { FormDialog } from "~/ui/Dialog";
 import { Empty, Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { More } from "~/ui/Table";
+import { LapsedEdits } from "./LapsedEdits";
+import { ReplaceButton } from "./ReplaceButton";
 
 type Passage = Got<"Passage">;
 const fields: Field<Passage>[] = [
-  { name: "text", type: "area", required: true, hint: "hint.passage" },
+  { name: "text", type: "area", required: true, hint: "knowledge.text_hint" },
   { name: "caption", type: "area", when: (passage) => passage.caption },
   { name: "questions", type: "names" },
-  { name: "disabled", label: "field.hidden", type: "switch" },
+  { name: "disabled", label: "knowledge.hidden", type: "switch", hint: "knowledge.hidden_hint" },
 ];
 
 export const placeOf = ({ page, headings }: Pick<Passage, "page" | "headings">) =>
@@ -38,17 +40,24 @@ export function Passages({
   const document = useQuery({
     queryKey: ["document", collection, path],
     queryFn: () => reply(api.GET("/api/v1/collections/{collection}/documents/{path}", { params })),
+    refetchInterval: ({ state }) => state.data?.status === "pending" && 700,
   }).data;
-  const { items, error, more } = usePages(
-    ["passages", collection, path],
+  const {
+    items: pages,
+    error,
+    more,
+  } = usePages(
+    // A new version's passages take the place of the old ones once it is ready.
+    ["passages", collection, path, document?.status === "pending"],
     (page_token) =>
       reply(
         api.GET("/api/v1/collections/{collection}/passages", {
           params: { path: { collection }, query: { path, page_token } },
         }),
       ),
-    (page) => page.passages,
+    (page) => [page],
   );
+  const items = pages?.flatMap((page) => page.passages);
   const [edited, setEdited] = useState<Passage>();
   const save = (body: Passage) =>
     api.PATCH("/api/v1/collections/{collection}/passages/{id}", {
@@ -65,9 +74,12 @@ export function Passages({
       {mayEdit && (
         <ShareButton label="field.only_for" hint="hint.only_for" readers={document.readers} act={share} />
       )}
-      <a href={documentUrl(collection, path)} download className="btn">
-        <Download /> {t("action.download")}
-      </a>
+      {mayEdit && <ReplaceButton document={document} />}
+      {pages?.[0]?.may_download && (
+        <a href={documentUrl(collection, path)} download className="btn">
+          <Download /> {t("action.download")}
+        </a>
+      )}
     </>
   );
   return (
@@ -78,6 +90,8 @@ export function Passages({
       actions={actions}
     >
       <Problem error={document?.error} />
+      {document?.status === "pending" && <Progress label={t("status.pending")} share={document.progress} />}
+      <LapsedEdits collection={collection} path={path} passages={pages?.[0]?.lapsed_edits ?? []} />
       {!items && <Pending error={error} />}
       {items?.length === 0 && <Empty icon={FileText} text={t("empty.passages")} />}
       {items?.map((passage, index) => (
@@ -86,7 +100,7 @@ export function Passages({
             <span className="font-medium">{index + 1}</span>{" "}
             <span className="mr-auto truncate">{placeOf(passage)}</span>
             {passage.edited && <Badge tone="info">{t("knowledge.edited")}</Badge>}
-            {passage.disabled && <Badge tone="warn">{t("field.hidden")}</Badge>}
+            {passage.disabled && <Badge tone="warn">{t("knowledge.hidden")}</Badge>}
             {mayEdit && (
               <IconButton
                 icon={Pencil}
