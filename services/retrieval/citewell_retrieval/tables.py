@@ -62,6 +62,7 @@ documents = Table(
     required("status", Text),
     required("progress", Double, default=0),
     Column("error", Text),
+    Column("waiting_metadata", JSONB(none_as_null=True)),  # takes the place of `metadata` once it is ready
     # The upload that is searched.
     Column("live_revision", Uuid),
     subjects("audience"),  # who may read it, even if the latest upload has more readers

@@ -133,6 +133,29 @@ def test_a_failed_upload_with_more_readers_does_not_open_the_old_version(admin, 
     assert texts(account().client, group, "salary") == []
 
 
+def test_the_metadata_of_a_failed_upload_does_not_describe_the_old_version(admin, name, folder):
+    def found(year):
+        return [
+            texts(admin, name, "pay", mode=mode, metadata={"year": year}) for mode in ("keyword", "vector")
+        ]
+
+    admin.add(name, folder({"a.pdf": pdf("Pay is 100.")}), metadata={"year": "2030"})
+    [failed] = admin.add(name, folder({"a.pdf": "broken"}), metadata={"year": "2031"})
+    assert failed.metadata == {"year": "2031"}
+    assert (found("2030"), found("2031")) == ([["Pay is 100."]] * 2, [[], []])
+    admin.add(name, folder({"a.pdf": pdf("Pay is 200.")}))
+    assert (found("2030"), found("2031")) == ([[], []], [["Pay is 200."]] * 2)
+
+
+def test_the_secrets_in_a_url_are_used_and_not_shown(admin, name):
+    paths = [f"/get?id=7&access_token=hush{each}&X-Amz-Signature=hush" for each in (1, 2)]
+    with Site(dict.fromkeys(paths, (200, {"Content-Type": "text/plain"}, b"The walrus sleeps."))) as site:
+        added = admin.add(name, *(site.url + path for path in paths))
+    hits = admin.search(name, "walrus").hits
+    assert len({hit.document for hit in hits if "/get?id=7&access_token=~" in hit.document}) == 2
+    assert "hush" not in str(added) + str(hits)
+
+
 def test_questions_and_answers_import_from_csv(admin, name, folder):
     admin.add(
         name,

@@ -25,7 +25,26 @@ _ENDINGS = {
     "image/webp": "webp",
     "text/markdown": "md",
 }
+# How signed links and APIs name their secrets, as in `X-Amz-Signature`, `sig`, `access_token` and `rlkey`.
+_SECRET_PARAMETER = re.compile(
+    rb"(?<![^&])(?P<name>[^&=]*(token|key|secret|password|pwd|credential|auth|jwt|sig|signature))"
+    rb"=(?P<value>[^&]+)",
+    re.IGNORECASE,
+)
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
+
+
+def without_credentials(url: httpx2.URL) -> httpx2.URL:
+    """Return the URL as its document's readers may see it.
+
+    A secret's digest takes its place, since two links that differ only in a token may be two documents.
+    """
+
+    def masked(parameter: re.Match[bytes]) -> bytes:
+        return parameter["name"] + b"=~" + hashlib.sha256(parameter["value"]).hexdigest()[:12].encode()
+
+    query = _SECRET_PARAMETER.sub(masked, url.query) or None
+    return url.copy_with(username="", password="", query=query)
 
 
 def path_for(url: httpx2.URL) -> str:

@@ -43,10 +43,16 @@ from citewell_retrieval.access import in_audience, may_read_hidden
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key
-from citewell_retrieval.documents.fetching import download, path_for
+from citewell_retrieval.documents.fetching import download, path_for, without_credentials
 from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
-from citewell_retrieval.documents.upload import Destination, Uploads, checked_path, whole_file
+from citewell_retrieval.documents.upload import (
+    Destination,
+    Uploads,
+    checked_path,
+    latest_metadata,
+    whole_file,
+)
 from citewell_retrieval.editing.store import edited_text, overrides_file
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
 from citewell_retrieval.parsing.formats import checked_ending
@@ -55,7 +61,7 @@ from citewell_retrieval.tables import IS_STALE, PENDING, READY, documents
 
 _DEFAULT_TEXT_LENGTH = 100_000
 _SHOWN_COLUMNS = (
-    *("path", "title", "error", "warnings", "progress", "metadata"),
+    *("path", "title", "error", "warnings", "progress"),
     *("size_bytes", "sha256", "passage_count", "create_time", "update_time"),
 )
 _SHOWN_STATUS = case(((documents.c.status == READY) & IS_STALE, PENDING), else_=documents.c.status)
@@ -105,9 +111,11 @@ class DocumentService:
 
     async def fetch_document(self, caller: Caller, request: FetchDocumentRequest) -> Document:
         url = parsed_url(request.url)
-        destination, subjects = await self._destination(caller, request, path_for(url))
+        shown_url = without_credentials(url)
+        destination, subjects = await self._destination(caller, request, path_for(shown_url))
         stored = await self.uploads.stored(destination)
-        metadata = {**(destination.metadata or (stored.metadata if stored else {})), "url": str(url)}
+        earlier = latest_metadata(stored) if stored else {}
+        metadata = {**(destination.metadata or earlier), "url": str(shown_url)}
         async with download(self.web, url) as (ending, pieces):
             row = await self.uploads.receive(replace(destination, metadata=metadata), ending, pieces)
         self.on_queued()
@@ -239,6 +247,7 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
         shown["title"] = PurePosixPath(row.path).stem
     return Document(
         id=str(row.id),
+        metadata=latest_metadata(row),
         collection=collection.name,
         status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),

@@ -50,7 +50,7 @@ class Destination:
         changes: dict[str, Any] = {} if stored else {"owner_id": self.caller.id}
         if self.origin and (not stored or self.origin != (stored.connector_id, stored.source_version)):
             changes["connector_id"], changes["source_version"] = self.origin
-        if self.metadata is not None and (not stored or self.metadata != stored.metadata):
+        if self.metadata is not None and (not stored or self.metadata != latest_metadata(stored)):
             changes["metadata"] = self.metadata
         if self.readers is not None and (not stored or set(self.readers) != set(stored.readers)):
             changes["readers"] = self.readers
@@ -67,6 +67,11 @@ class Arrival:
     sha256: str
     size: int
     revision: UUID = field(default_factory=uuid4)
+
+
+def latest_metadata(document: Row) -> dict[str, str]:
+    """Return the metadata of the latest upload, which may not be the one that is searched."""
+    return dict(document.metadata if document.waiting_metadata is None else document.waiting_metadata)
 
 
 def whole_file(destination: Destination, ending: str, content: bytes) -> Arrival:
@@ -215,6 +220,8 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
             place = {"workspace_id": caller.workspace, "collection_id": collection.id, "path": path}
             new.append({"id": uuid4(), "title": PurePosixPath(path).stem, **place, **values})
             continue
+        if old.live_revision and "metadata" in values:  # it must not describe the old version, which may stay
+            values["waiting_metadata"] = values.pop("metadata")
         if old.revision != old.live_revision:
             await transaction.execute(discard(caller.workspace, old.revision))
         replacement = (

@@ -120,7 +120,7 @@ class Ingestion:
             entry
             for draft in drafts
             for entry in keyword_entries(
-                draft.document, draft.document.revision, draft.audience, draft.searchable
+                draft.document, draft.document.revision, draft.audience, draft.metadata, draft.searchable
             )
         )
         all_spaces = await self.spaces.of_workspace(collection.workspace_id)
@@ -143,9 +143,8 @@ class Ingestion:
         return drafts
 
     async def _fail(self, batch: list[Row], reason: str) -> None:
-        """An older version stays, and is found by the metadata that came with this one."""
-        has_older = documents.c.live_revision.is_not(None)
-        await self._note(batch, status=FAILED, error=_reason(reason), keywords_stale=has_older)
+        """An older version stays searchable."""
+        await self._note(batch, status=FAILED, error=_reason(reason))
 
     async def _note(self, batch: Sequence[Row], **values: object) -> None:
         same_upload = tuple_(documents.c.id, documents.c.revision).in_(

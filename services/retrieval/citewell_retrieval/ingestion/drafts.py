@@ -17,6 +17,7 @@ from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.access import audience_of
 from citewell_retrieval.data.sheets.store import Built, Sheets
 from citewell_retrieval.documents.blobs import FILE, PICTURE, TEXT, blob_key
+from citewell_retrieval.documents.upload import latest_metadata
 from citewell_retrieval.editing.carrying import Carried, carry_over
 from citewell_retrieval.editing.store import changed_passages, text_as_read
 from citewell_retrieval.editing.text import EditedText
@@ -53,6 +54,10 @@ class Draft:
     @property
     def audience(self) -> list[UUID]:
         return audience_of(self.document.workspace_id, self.document.owner_id, self.document.readers)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return latest_metadata(self.document)
 
     async def optionally(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """The document is still of use without it."""

@@ -84,7 +84,7 @@ async def store_vectors(
 
 
 def keyword_entries(
-    document: Row, revision: UUID, audience: list[UUID], items: Sequence[Titled]
+    document: Row, revision: UUID, audience: list[UUID], metadata: dict[str, str], items: Sequence[Titled]
 ) -> list[Entry]:
     """For a document's passages that are switched on, in order."""
     texts = [item.passage.text for item in items]
@@ -99,7 +99,7 @@ def keyword_entries(
                 revision=revision,
                 audience=audience,
                 path=document.path,
-                metadata=document.metadata,
+                metadata=metadata,
                 language=passage.language,
                 text="\n".join([item.context, passage.caption, passage.text, *questions]),
                 around="\n".join([item.context, passage.caption, *texts[max(index - 1, 0) : index + 2]]),

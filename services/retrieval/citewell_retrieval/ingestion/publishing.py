@@ -85,6 +85,8 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
     return {
         "document": draft.document.id,
         "audience": draft.audience,
+        "metadata": draft.metadata,
+        "waiting_metadata": None,
         "space_id": space.id,
         "title": draft.title,
         "passage_count": len(draft.items),

@@ -76,7 +76,9 @@ class Upkeep:
                 (
                     entry
                     for each in batch
-                    for entry in keyword_entries(each, each.live_revision, each.audience, items[each.id])
+                    for entry in keyword_entries(
+                        each, each.live_revision, each.audience, each.metadata, items[each.id]
+                    )
                 ),
                 without=[row.id for row in rows if row.disabled],
             )

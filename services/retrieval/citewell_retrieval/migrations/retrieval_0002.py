@@ -24,6 +24,7 @@ def upgrade() -> None:
         ALTER TABLE documents
             ADD readers_sync_time timestamptz,
             ADD readers_before_closing uuid[],
+            ADD waiting_metadata jsonb,
             ADD edits_stale boolean NOT NULL DEFAULT false
     """)
     op.execute("""
