@@ -78,10 +78,11 @@ def test_an_upload_goes_into_its_folder_for_the_readers_that_were_typed(portal, 
     choose(portal, file("lost.txt", b"Salaries."))
     portal.shows("Nothing was uploaded")
 
+    portal.button("Remove: nobody-of-that-name").click()
     portal.field("Only for").fill("finance")
     portal.region("Add files").evaluate(DROP)
     expect(portal.link("hr/2031/bonus.txt")).to_be_visible()
-    portal.button("Remove: finance").click()
+    portal.button("Remove: finance (group)").click()
     portal.field("Only for").fill("finance")
     choose(portal, file("pay.txt", b"Salaries."))
     expect(portal.link("hr/2031/pay.txt")).to_be_visible()
