@@ -50,6 +50,7 @@ async def edit_as_released(database):
 def backup(tmp_path):
     files = tmp_path / "files"
     manifest = unpack(RELEASE / "backup.zip", files)
+    (files / "citewell-backup.json").unlink()  # packing writes it again
     home = Home(tmp_path / "old")
     home.path.mkdir()
 
