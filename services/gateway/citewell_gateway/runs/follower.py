@@ -14,6 +14,7 @@ from citewell_common.events import LiveEvents
 from citewell_common.internal.v1.events_pb2 import LoggedEvent, ReadEventsRequest, ReadEventsResponse
 from citewell_common.internal.v1.events_pb2_grpc import EventLogServiceStub
 from citewell_gateway.runs.story import Story
+from citewell_gateway.runs.visitors import redacted
 from citewell_gateway.sessions import Session
 
 # The log is read again this often. That checks the caller anew, and makes up for anything that NATS lost.
@@ -33,7 +34,8 @@ class Follower:
         page = await self._read(session, run_id, story)
         if story.number > page.last_number:
             raise InvalidArgument(f"{last_event_id!r} is not the id of an event of this run")
-        return self._follow(session, run_id, story, page)
+        events = self._follow(session, run_id, story, page)
+        return redacted(events) if session.caller.is_visitor else events
 
     async def _follow(
         self, session: Session, run_id: str, story: Story, page: ReadEventsResponse

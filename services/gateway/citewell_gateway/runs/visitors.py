@@ -1,0 +1,31 @@
+"""What a widget's visitor sees of a run: the answer and its sources, but not the work behind them."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from citewell.v1.runs_pb2 import RunEvent
+
+# Any other payload may hold a tool's raw reply, a node's output or the model's reasoning.
+_PUBLIC_PAYLOADS = {
+    "run_started",
+    "step_started",
+    "sources",
+    "answer_delta",
+    "answer_reset",
+    "run_waiting",
+    "run_finished",
+}
+
+
+async def redacted(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[RunEvent, None]:
+    """Yield each event, with its payload emptied unless that is public."""
+    async with aclosing(events):
+        async for event in events:
+            payload = event.WhichOneof("payload")
+            if payload is None or payload in _PUBLIC_PAYLOADS:
+                yield event
+                continue
+            emptied = RunEvent()
+            emptied.CopyFrom(event)  # other followers of the run share the event
+            getattr(emptied, payload).Clear()
+            yield emptied
