@@ -119,6 +119,7 @@ def test_a_conflicting_edit_overwrites_nothing_unasked(editor, workspace, choice
     workspace.apply("Workflow", name="flow", **graph(end=ends("Theirs")))
     editor.field("Result").fill("Mine")
     editor.shows("Someone else has changed this workflow")
+    editor.shows("output: Theirs")
     editor.was_refused(409)
     assert workspace.admin.get("Workflow", "flow").nodes[-1].end.output == "Theirs"
     editor.button(choice).click()

@@ -11,6 +11,7 @@ from tests.support.model_server import Gate, Says, uses
 from tests.support.portal import AXE
 from tests.support.runs import QUESTION
 from tests.support.tool_server import Reply, ToolServer
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -112,3 +113,14 @@ def test_a_double_click_on_send_asks_once_and_does_not_stop_the_answer(embed, mo
     gate.set()
     expect(page.get_by_role("log")).to_contain_text("It is 28 days.")
     assert len(posts) == 1
+
+
+def test_stop_holds_when_it_is_pressed_before_the_run_has_started(embed, model):
+    model.script(Says(["Well", Gate()]))
+    page = embed()
+    held = []
+    page.route("**/api/v1/runs", lambda route: held.append(route), times=1)
+    ask(page, QUESTION)
+    page.get_by_role("button", name="Stop").click()
+    eventually(lambda: page.title() and held)[0].continue_()
+    expect(page.get_by_role("log")).to_contain_text("Stopped.")

@@ -1,6 +1,6 @@
 /** Every kind of resource has the same five routes. */
 import { useQuery } from "@tanstack/react-query";
-import { type Got, request, type Schemas } from "./client";
+import { ApiError, type Got, request, type Schemas } from "./client";
 
 const plurals = {
   Agent: "agents",
@@ -57,6 +57,8 @@ export function update<K extends Kind>(
 ): Promise<Got<K>> {
   return send("PATCH", kind, resource.name ?? "", { update_mask }, { ...resource, etag });
 }
+
+export const isStale = (error: unknown) => error instanceof ApiError && error.code === 409;
 
 export function useResources<K extends Kind>(kind: K, enabled = true) {
   return useQuery({ queryKey: [kind], queryFn: () => list(kind), enabled });

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Download, Play, Redo2, Settings2, TriangleAlert, Undo2, Upload } from "lucide-react";
 import { saveAs, textOf } from "~/api/files";
+import { Diff } from "~/publishing/Diff";
 import { Publishing } from "~/publishing/Publishing";
 import { t } from "~/text";
 import { Button, FileButton, IconButton } from "~/ui/controls";
@@ -88,7 +89,7 @@ export function Toolbar({ draft, mayEdit, onPanel, onReplaced }: Props) {
 function Unsaved({ draft }: { draft: Draft }) {
   const attempt = useMutation({ mutationFn: (act: () => Promise<unknown>) => act() });
   return (
-    <div className="flex items-center gap-2 border-b p-2">
+    <div className="flex flex-wrap items-center gap-2 border-b p-2">
       <Problem
         error={draft.hasConflict ? (attempt.error ?? t("editor.conflict")) : draft.error}
         className="flex-1"
@@ -99,6 +100,19 @@ function Unsaved({ draft }: { draft: Draft }) {
       <Button onClick={() => attempt.mutate(draft.hasConflict ? draft.keepMine : draft.save)}>
         {t(draft.hasConflict ? "editor.keep_mine" : "chat.retry")}
       </Button>
+      {draft.theirs && (
+        <section
+          aria-label={t("editor.their_changes")}
+          className="flex max-h-52 basis-full flex-col gap-2 overflow-y-auto px-1"
+          tabIndex={0}
+        >
+          <p className="text-dim">{t("editor.their_changes")}</p>
+          <Diff
+            earlier={{ workflow_definition: draft.stored }}
+            later={{ workflow_definition: draft.theirs }}
+          />
+        </section>
+      )}
     </div>
   );
 }

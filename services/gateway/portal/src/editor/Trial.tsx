@@ -55,6 +55,7 @@ export function Trial({ draft, story, onStarted }: Props) {
             onChange={setFree}
           />
         )}
+        <p className="text-xs text-dim">{t("editor.trial_is_real")}</p>
         <Problem error={start.error ?? cancel.error} />
         <Button type="submit" icon={Play} look="primary" disabled={start.isPending}>
           {t("editor.start_run")}

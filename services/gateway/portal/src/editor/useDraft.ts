@@ -1,7 +1,7 @@
 import { useBlocker } from "@tanstack/react-router";
 import { useCallback, useEffect, useRef, useState } from "react";
-import { ApiError, type Got } from "~/api/client";
-import { get, update } from "~/api/resources";
+import type { Got } from "~/api/client";
+import { get, isStale, update } from "~/api/resources";
 import { t } from "~/text";
 import type { Workflow } from "./graph";
 import { positioned } from "./layout";
@@ -18,6 +18,8 @@ export function useDraft(loaded: Got<"Workflow">) {
   const { present: workflow, edit, rewrite, undo, redo } = useHistory<Workflow>(() => positioned(loaded));
   const [saved, setSaved] = useState({ workflow, stored: loaded });
   const [error, setError] = useState<unknown>();
+  // The draft that someone else has saved meanwhile. It is shown, and only it can be saved over.
+  const [theirs, setTheirs] = useState<Got<"Workflow">>();
   const latest = useRef({ workflow, saved, turn: Promise.resolve<unknown>(undefined) });
   latest.current.workflow = workflow;
 
@@ -25,6 +27,7 @@ export function useDraft(loaded: Got<"Workflow">) {
     latest.current.saved = next;
     setSaved(next);
     setError(undefined);
+    setTheirs(undefined);
   }, []);
   const save = useCallback(() => {
     const send = async () => {
@@ -39,25 +42,28 @@ export function useDraft(loaded: Got<"Workflow">) {
     };
     // One at a time, since each needs the etag that the one before has left.
     const sent = latest.current.turn.then(send);
-    latest.current.turn = sent.catch(setError);
+    latest.current.turn = sent.catch(async (failure) => {
+      if (isStale(failure)) await get("Workflow", loaded.name).then(setTheirs, () => {});
+      setError(failure);
+    });
     return sent;
-  }, [keep]);
+  }, [keep, loaded.name]);
   /** Mine is then saved over theirs. But a share that they took back stays so, also after an undo. */
-  const keepMine = async () => {
-    const stored = await get("Workflow", loaded.name);
+  const rebaseOnto = (stored: Got<"Workflow">) => {
     const sharing = sharingOf(stored);
     if (JSON.stringify(sharing) !== JSON.stringify(sharingOf(latest.current.saved.stored)))
       rewrite((each) => ({ ...each, ...sharing }));
     keep({ workflow: positioned(stored), stored });
   };
+  const keepMine = async () => (theirs ? rebaseOnto(theirs) : save());
   const takeTheirs = async () => {
-    await keepMine();
-    const theirs = latest.current.saved.workflow;
-    edit(() => theirs);
+    rebaseOnto(await get("Workflow", loaded.name));
+    const { workflow } = latest.current.saved;
+    edit(() => workflow);
   };
 
   const isSaved = workflow === saved.workflow;
-  const hasConflict = error instanceof ApiError && error.code === 409;
+  const hasConflict = isStale(error);
   useEffect(() => {
     if (workflow === saved.workflow || hasConflict) return;
     const timer = setTimeout(() => save().catch(() => {}), PAUSE_MS);
@@ -78,6 +84,7 @@ export function useDraft(loaded: Got<"Workflow">) {
     undo,
     redo,
     save,
+    theirs,
     keepMine,
     takeTheirs,
     isSaved,

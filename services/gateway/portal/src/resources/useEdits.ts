@@ -1,7 +1,6 @@
 /** What a person has changed in a resource's form, and how that is saved beside other people's changes. */
 import { useMemo, useState } from "react";
-import { ApiError } from "~/api/client";
-import { get, type Kind, update } from "~/api/resources";
+import { get, isStale, type Kind, update } from "~/api/resources";
 import type { Values } from "~/forms/fields";
 import { changedBetween, rebase } from "./merging";
 
@@ -9,8 +8,6 @@ import { changedBetween, rebase } from "./merging";
 type Edits = { base?: Values; changes: Values };
 /** Someone else's changes, which a save has met. `clashes` are the fields that both have changed. */
 export type Conflict = { theirs: Values; changed: string[]; clashes: string[] };
-
-const isStale = (error: unknown) => error instanceof ApiError && error.code === 409;
 
 export function useEdits(kind: Kind, saved: Values | undefined, blank: Values | undefined) {
   const [edits, setEdits] = useState<Edits>();

@@ -42,6 +42,7 @@ export function newChat(url: string, key: string, onChange: () => void) {
   const visitor = stored(() => localStorage, name, secret());
   const kept = stored<Kept>(() => sessionStorage, name, { turns: [] });
   const { turns } = kept.value;
+  const stopped = new WeakSet<Turn>(); // a run that has no id yet is cancelled when it gets one
   let following = new AbortController();
 
   function changed() {
@@ -95,6 +96,8 @@ export function newChat(url: string, key: string, onChange: () => void) {
         const body = JSON.stringify({ question: turn.question, conversation_id: kept.value.conversation });
         const run: Got<"Run"> = await (await send("/api/v1/runs", { method: "POST", body })).json();
         turn.runId = run.id;
+        if (stopped.has(turn)) cancel(run.id);
+        if (!turns.includes(turn)) return; // a new conversation has begun
         kept.value.conversation = run.conversation_id ?? undefined;
         changed();
       }
@@ -111,9 +114,14 @@ export function newChat(url: string, key: string, onChange: () => void) {
 
   const current = () => turns.find((turn) => !turn.isOver);
 
+  function cancel(runId: string) {
+    send(`/api/v1/runs/${runId}:cancel`, { method: "POST" }).catch(() => following.abort());
+  }
+
   function stop() {
-    const runId = current()?.runId;
-    if (runId) send(`/api/v1/runs/${runId}:cancel`, { method: "POST" }).catch(() => following.abort());
+    const turn = current();
+    if (turn?.runId) cancel(turn.runId);
+    else if (turn) stopped.add(turn);
   }
 
   const unfinished = current();
