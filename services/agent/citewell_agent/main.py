@@ -32,6 +32,7 @@ from citewell_common.egress import EgressPolicy
 from citewell_common.identity import Identity
 from citewell_common.internal.v1 import calls_pb2, snapshots_pb2, steps_pb2
 from citewell_common.outbox import relay_outbox
+from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import DataStub, RetrievalStub
@@ -65,6 +66,7 @@ async def start(service: Service, settings: AgentSettings) -> None:
         identity.admit,
         agents.handlers(),
         handlers_of(tools_pb2, tools, standard=tools.remote.store.handlers()),
+        dependents_handlers(database, identity, agents, tools.remote.store),
         handlers_of(calls_pb2, tools),
         handlers_of(attachments_pb2, attachments),
         handlers_of(sources_pb2, SourceService(snapshots, identity, retrieval)),

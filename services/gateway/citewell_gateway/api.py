@@ -10,9 +10,11 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
 from citewell import AsyncClient
+from citewell.kinds import kind_named
 from citewell.pauses import run_in, still_waits
 from citewell.routes import Route, reply_class, request_class, routes, rpc_path
 from citewell.shortcuts import items_on
+from citewell.v1.dependents_pb2 import FindDependentsRequest, FindDependentsResponse
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_RUNNING,
     CreateRunRequest,
@@ -29,6 +31,7 @@ from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
 from citewell_common.rpc.server import Handlers
 from citewell_gateway.crowding import Crowds
+from citewell_gateway.dependents import gather_dependents
 from citewell_gateway.runs.follower import Follower
 from citewell_gateway.sessions import Door, Session
 from citewell_gateway.web.browsers import Browsers
@@ -104,9 +107,13 @@ class Api:
         self._runs = RunServiceStub(channels["workflow"])
         self._retrieval = RetrievalServiceStub(channels["retrieval"])
         self._crowds = Crowds()
-        self.handlers: Handlers = {route.method: self._forwarder(route) for route in routes().values()} | {
+        composed: Handlers = {
             _METHODS["CreateRun"]: self.create_run,
             _METHODS["StreamRunEvents"]: self._stream_run_events,
+            _METHODS["FindDependents"]: self._find_dependents,
+        }
+        self.handlers: Handlers = {
+            route.method: composed.get(route.method) or self._forwarder(route) for route in routes().values()
         }
 
     async def create_run(self, session: Session, request: CreateRunRequest) -> Run:
@@ -152,6 +159,14 @@ class Api:
     ) -> AsyncIterator[RunEvent]:
         async for event in await self.follower.open(session, request.id, request.last_event_id):
             yield event
+
+    async def _find_dependents(
+        self, session: Session, request: FindDependentsRequest
+    ) -> FindDependentsResponse:
+        """Read the resource first, so that nothing is said of one that the caller may not see."""
+        getter = kind_named(request.kind).method("Get")
+        await self.handlers[getter](session, request_class(getter)(name=request.name))
+        return await gather_dependents([self.channels[owner] for owner in OWNERS], session, request)
 
     def _forwarder(self, route: Route) -> Callable[[Session, Any], Any]:
         proto = PurePosixPath(route.method.containing_service.file.name).stem

@@ -12,6 +12,7 @@ from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.database.connection import open_database
 from citewell_common.internal.v1 import identity_pb2, scim_pb2, sign_in_pb2
 from citewell_common.outbox import relay_outbox
+from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.service import Service, run_service
 from citewell_identity.accounts.callers import Tokens
@@ -69,6 +70,7 @@ async def start(service: Service, settings: IdentitySettings) -> None:
         service,
         Doorkeeper(TokenVerifier(signer.jwks), settings.service_keys).admit,
         *(store.handlers() for store in stores),
+        dependents_handlers(database, subjects, models),
         handlers_of(audit_pb2, AuditService(database)),
         handlers_of(erasures_pb2, erasures),
         handlers_of(keys_pb2, KeyService(database, subjects)),

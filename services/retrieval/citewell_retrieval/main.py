@@ -20,6 +20,7 @@ from citewell_common.internal.v1 import data_pb2, retrieval_pb2
 from citewell_common.onnx_files import onnx_files
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
+from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.service import Service, once_available, run_service
 from citewell_common.temporal import connect_temporal, start_worker
@@ -111,6 +112,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         service,
         identity.admit,
         collections.handlers(),
+        dependents_handlers(database, identity, collections, connectors, data_sources, metrics),
         handlers_of(documents_pb2, documents),
         handlers_of(
             passages_pb2, PassageService(database, blobs, collections, spaces, sheets, dispatcher.wake)

@@ -23,6 +23,7 @@ from citewell_common.identity import Identity
 from citewell_common.internal.v1 import catalog_pb2, events_pb2, hooks_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
+from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import (
@@ -165,6 +166,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         service,
         identity.admit,
         *(store.handlers() for store in (channels, schedules, webhooks)),
+        dependents_handlers(database, identity, workflows, test_sets, channels, schedules, webhooks),
         handlers_of(workflows_pb2, workflows, standard=workflows.handlers()),
         handlers_of(test_sets_pb2, test_sets, standard=test_sets.handlers()),
         handlers_of(versions_pb2, VersionService(database, targets, pinning)),

@@ -1,9 +1,8 @@
 import { useNavigate } from "@tanstack/react-router";
 import { useMe } from "~/api/me";
-import { remove } from "~/api/resources";
 import { Fields } from "~/forms/Fields";
 import { type Field, sharing } from "~/forms/fields";
-import { DeleteButton } from "~/ui/Dialog";
+import { DeleteResource } from "~/resources/DeleteResource";
 import type { Workflow } from "./graph";
 import type { Draft } from "./useDraft";
 
@@ -25,8 +24,7 @@ const fields: Field<Workflow>[] = [
 export function Settings({ draft }: { draft: Draft }) {
   const navigate = useNavigate();
   const { name } = draft.stored;
-  const erase = () =>
-    remove("Workflow", name).then(() => navigate({ to: "/workflows", ignoreBlocker: true }));
+  const leave = () => navigate({ to: "/workflows", ignoreBlocker: true });
   return (
     <>
       <Fields
@@ -34,7 +32,7 @@ export function Settings({ draft }: { draft: Draft }) {
         values={draft.workflow}
         onChange={(next) => draft.edit(() => next, "/settings")}
       />
-      {useMe().mayDelete(draft.stored) && <DeleteButton name={name} act={erase} />}
+      {useMe().mayDelete(draft.stored) && <DeleteResource kind="Workflow" name={name} onDeleted={leave} />}
     </>
   );
 }

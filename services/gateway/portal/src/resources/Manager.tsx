@@ -4,16 +4,17 @@ import { Check, type LucideIcon, Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type Got, type Schemas, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
-import { create, type Kind, remove, useResource, useResources } from "~/api/resources";
+import { create, type Kind, useResource, useResources } from "~/api/resources";
 import { Fields } from "~/forms/Fields";
 import { type Field, named, type Values } from "~/forms/fields";
 import { t } from "~/text";
 import { Button } from "~/ui/controls";
-import { DeleteButton, Form } from "~/ui/Dialog";
+import { Form } from "~/ui/Dialog";
 import { Empty, Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { type Column, Table } from "~/ui/Table";
 import { ConflictNotice } from "./ConflictNotice";
+import { DeleteResource } from "./DeleteResource";
 import { useEdits } from "./useEdits";
 
 const AT_ONCE = 100;
@@ -30,6 +31,8 @@ export type Managed<K extends Kind> = {
   columns: Column<Got<K>>[];
   /** Beside the form. */
   Aside?: (props: AsideProps<K>) => ReactNode;
+  /** What deleting it does, besides affecting the resources that name it. */
+  consequence?: (saved: Got<K>) => string | undefined;
   /** What is sent, if it is not just what was typed. */
   prepare?: (typed: Schemas[K]) => Schemas[K];
 };
@@ -173,7 +176,12 @@ export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDele
               )}
             </p>
             {stored && me.mayDelete(stored) && (
-              <DeleteButton name={stored.name} act={() => remove(kind, stored.name).then(onDeleted)} />
+              <DeleteResource
+                kind={kind}
+                name={stored.name}
+                onDeleted={onDeleted}
+                consequence={saved && managed.consequence?.(saved)}
+              />
             )}
           </div>
         )}

@@ -56,6 +56,7 @@ const models: Managed<"Model"> = {
     },
     { name: "takes_images", type: "switch", advanced: true, when: embeds },
   ],
+  consequence: (model) => (model.default ? t("delete.default_model") : undefined),
   columns: [
     [t("field.provider"), (model) => word("option", model.provider)],
     [t("field.model"), (model) => model.model],
