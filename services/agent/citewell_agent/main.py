@@ -33,7 +33,6 @@ from citewell_common.identity import Identity
 from citewell_common.internal.v1 import calls_pb2, snapshots_pb2, steps_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
-from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import DataStub, RetrievalStub
 from citewell_common.secrets import Secrets
@@ -43,7 +42,7 @@ from citewell_common.web import Web
 
 async def start(service: Service, settings: AgentSettings) -> None:
     identity = Identity(service, settings)
-    retrieval_channel = connect(service, "retrieval", settings.retrieval_address)
+    retrieval_channel = identity.connect("retrieval", settings.retrieval_address)
     retrieval = RetrievalStub(retrieval_channel)
     database = await open_database(service, settings)
     relay_outbox(service, database, identity.deliver)

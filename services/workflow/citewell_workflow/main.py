@@ -24,7 +24,6 @@ from citewell_common.internal.v1 import catalog_pb2, events_pb2, hooks_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
 from citewell_common.resources.dependents import dependents_handlers
-from citewell_common.rpc.client import connect
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import (
     AgentStub,
@@ -95,9 +94,9 @@ _DELETE_CONVERSATION = _CONVERSATION_SERVICE.methods_by_name["DeleteConversation
 
 async def start(service: Service, settings: WorkflowSettings) -> None:
     identity = Identity(service, settings)
-    agent = connect(service, "agent", settings.agent_address)
-    retrieval = connect(service, "retrieval", settings.retrieval_address)
-    broker = SandboxStub(connect(service, "sandbox-broker", settings.sandbox_broker_address))
+    agent = identity.connect("agent", settings.agent_address)
+    retrieval = identity.connect("retrieval", settings.retrieval_address)
+    broker = SandboxStub(identity.connect("sandbox-broker", settings.sandbox_broker_address))
     database = await open_database(service, settings)
     relay_outbox(service, database, identity.deliver)
     live = await LiveEvents.connect(service, settings)
