@@ -1,5 +1,6 @@
 """Those who may only run an agent or a workflow are shown the version that they would run."""
 
+from citewell.v1.agents_pb2 import ListAgentsRequest
 from citewell.v1.workflows_pb2 import ListWorkflowsRequest
 from tests.support.graphs import graph
 from tests.support.publishing import publish
@@ -25,3 +26,16 @@ def test_a_member_gets_the_live_version_of_a_workflow(admin, account, workflow):
     assert (inputs_of(shown), shown.description, shown.published_version) == (["amount"], "Pays.", 1)
     assert member.client.get("Workflow", name) == shown
     assert inputs_of(editor.client.get("Workflow", name)) == ["amount", "reason"]
+
+
+def test_a_member_gets_the_live_version_of_an_agent(admin, account, group, agent, configure):
+    member, editor = account().client, account("builder", groups=[group]).client
+    configure(editors=[f"group:{group}"])
+    publish(admin, agent=agent)
+    configure(instructions="Not yet announced.", description="Next.")
+    [shown] = (
+        each for each in member.items(member.agents.ListAgents, ListAgentsRequest()) if each.name == agent
+    )
+    assert (shown.instructions, shown.description, shown.readers) == ("Be brief.", "", ["everyone"])
+    assert member.get("Agent", agent) == shown
+    assert editor.get("Agent", agent).instructions == "Not yet announced."

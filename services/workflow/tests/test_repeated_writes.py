@@ -1,6 +1,9 @@
 """No fork repeats a finished write unasked, or on the sign-off that the write has used."""
 
 import json
+import os
+import pty
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,9 +13,11 @@ from sqlalchemy import text
 
 from citewell.errors import AlreadyExists, PermissionDenied
 from citewell.v1.approvals_pb2 import APPROVAL_KIND_SIGN_OFF, ApproveRequest
+from citewell.v1.runs_pb2 import DeleteRunRequest, GetRunRequest
 from citewell_common.database.connection import Database
 from citewell_workflow.migrations import workflow_0002
 from tests.support.graphs import body, fork, graph, sets, status_of
+from tests.support.stack import COMMAND
 from tests.support.tool_server import Reply
 
 
@@ -43,6 +48,7 @@ def fail(workflow, calls, boss, tool_server):
 def test_a_run_that_a_fork_has_finished_is_not_finished_again(admin, boss, fail, called, tool_server):
     failed = fail(admin)
     finished = fork(admin, failed, draft=True)
+    assert admin.runs.GetRun(GetRunRequest(id=failed.id)).successors == [finished.id]
     for way in ({}, {"draft": True}, {"node": "pay"}, {"node": "start"}):
         with pytest.raises(AlreadyExists, match=f"'pay' in run {finished.id}"):
             fork(admin, failed, **way)
@@ -62,6 +68,16 @@ def test_a_fork_that_failed_too_knows_that_its_sibling_has_finished(admin, fail,
     finished = fork(admin, failed)
     with pytest.raises(AlreadyExists, match=finished.id):
         fork(admin, failed_too)
+
+
+@pytest.mark.parametrize("way", [{}, {"draft": True}], ids=["resumed", "mended"])
+def test_deleting_the_successor_does_not_free_the_sign_off(admin, fail, called, way):
+    failed = fail(admin)
+    admin.runs.DeleteRun(DeleteRunRequest(id=fork(admin, failed, **way).id))
+    assert admin.runs.GetRun(GetRunRequest(id=failed.id)).successors == []
+    with pytest.raises(AlreadyExists, match="has been deleted"):
+        fork(admin, failed)
+    assert (status_of(fork(admin, failed, repeat_writes=True)), called()) == ("waiting", ["/pay"] * 2)
 
 
 def test_of_forks_at_once_one_makes_the_write(admin, fail, called):
@@ -106,12 +122,33 @@ def test_other_items_of_a_map_keep_their_sign_offs(admin, workflow, calls):
     assert [each.prompt for each in fork(admin, run, node="pay").approvals] == ["Pay 1?"]
 
 
-def test_the_command_takes_a_confirmation(stack, admin, fail):
+def test_the_command_names_the_successor_and_takes_a_confirmation(stack, admin, fail):
     failed = fail(admin)
-    fork(admin, failed, draft=True)
+    finished = fork(admin, failed, draft=True)
+    assert finished.id in stack.run("runs", "show", failed.id).stdout
     assert "--repeat-writes" in stack.refusal("runs", "fork", failed.id)
     again = json.loads(stack.run("runs", "fork", failed.id, "--repeat-writes", "--json", check=False).stdout)
     assert again["status"] == "waiting"
+
+
+def test_at_a_terminal_the_command_asks_before_it_repeats_a_write(stack, admin, workflow, calls, called):
+    run = admin.run(workflow(graph(pay=calls("/pay"))))
+    for reply, payments in ((b"n\n", 1), (b"y\n", 2)):
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, reply)
+        command = [COMMAND, "runs", "fork", run.id, "--from", "start"]
+        subprocess.run(command, env=stack.environment, stdin=terminal, stderr=terminal, timeout=60)
+        assert b"already been done: 'pay'" in os.read(keyboard, 10_000)
+        os.close(terminal)
+        os.close(keyboard)
+        assert called() == ["/pay"] * payments
+
+
+def test_a_write_in_doubt_counts_as_made(admin, workflow, calls, tool_server):
+    tool_server.replies["/pay"] = Reply(status=504)
+    run = admin.run(workflow(graph(pay=calls("/pay"))))
+    with pytest.raises(AlreadyExists, match="'pay'"):
+        fork(admin, run, node="start", repeat_writes=False)
 
 
 async def test_the_upgrade_links_forks_that_were_made_before_it(stack, admin, workflow):
@@ -120,6 +157,7 @@ async def test_the_upgrade_links_forks_that_were_made_before_it(stack, admin, wo
     second = fork(admin, first, node="last")
 
     def upgrade(connection):
+        connection.execute(text("DELETE FROM runs WHERE is_deleted"))  # the release before had none
         connection.execute(text("ALTER TABLE runs DROP fork_root, DROP fork_number, DROP last_fork_number"))
         with Operations.context(MigrationContext.configure(connection)):
             workflow_0002.upgrade()

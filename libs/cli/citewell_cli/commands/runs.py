@@ -178,6 +178,7 @@ def _show_run(run: Run, as_json: bool) -> None:
         "Started by": run.trigger,
         "Shared with": ", ".join(run.readers),
         "Forked from": run.forked_from,
+        "Continued in": ", ".join(run.successors),
         "Conversation": run.conversation_id,
         "Tokens": run.usage.total_tokens,
         "Cost": run.usage.cost,

@@ -4,8 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from citewell.v1.approvals_pb2 import ListApprovalsRequest
-from tests.support.graphs import ends, graph
+from tests.support.graphs import ends, fork, graph
 from tests.support.publishing import publish
+from tests.support.tool_server import Reply
 
 
 @pytest.mark.parametrize("second_click", [1, 2], ids=["slow", "double"])
@@ -49,6 +50,24 @@ def test_a_sign_off_shows_its_call_and_a_computed_call_has_no_editor(lead, works
     expect(portal.region("Call bank?")).to_contain_text('"sum": 3')
     expect(portal.region("Call bank?").get_by_role("textbox", name="Arguments")).to_have_count(0)
     assert [request.json for request in tool_server.requests] == [{"sum": 845}]
+
+
+def test_resuming_a_run_that_a_fork_has_finished_asks_first(lead, workspace, calls, called, tool_server):
+    portal, client = lead
+    workspace.apply("Workflow", name="pay", **graph(pay=calls("/pay"), end=ends("Paid.")))
+    tool_server.replies["/pay"] = Reply(status=400)
+    failed = client.run("pay")
+    tool_server.replies.clear()
+    finished = fork(client, failed, draft=True)
+    portal.page.goto(f"/runs/{failed.id}")
+    expect(portal.link("Continued in a later run")).to_have_attribute("href", f"/runs/{finished.id}")
+    portal.button("Resume").click()
+    expect(portal.page.get_by_role("dialog")).to_contain_text(finished.id)
+    portal.was_refused(409)
+    assert called() == ["/pay"] * 2
+    portal.confirm("Repeat the writes")
+    portal.shows("Paid.")
+    assert called() == ["/pay"] * 3
 
 
 def test_a_member_gets_the_form_and_graph_of_the_live_version(visit, workspace):

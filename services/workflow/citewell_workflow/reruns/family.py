@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select, update
 
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
-from citewell_workflow.tables import runs
+from citewell_workflow.tables import IS_PRESENT, runs
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Family:
     @property
     def is_whole(self) -> bool:
         """Say whether all of its runs are still stored, so that all of its writes are known."""
-        return len(self.runs) > self.last_fork_number
+        return len(self.runs) > self.last_fork_number and not any(run.is_deleted for run in self.runs)
 
     async def note_fork(self, database: Database, number: int) -> None:
-        """Record on each run that the fork was made, since the fork itself can be deleted."""
+        """Record on each run that the fork was made, since the fork itself can expire."""
         latest = func.greatest(runs.c.last_fork_number, number)
         await database.execute(update(runs).where(_in_family(self.root)).values(last_fork_number=latest))
 
@@ -44,8 +44,8 @@ async def successors_of(database: Database, origins: Sequence[Row]) -> dict[UUID
     """Return the ids of the runs that were forked from each run, oldest first."""
     successors: dict[UUID, list[str]] = defaultdict(list)
     if roots := {_root_of(run) for run in origins if run.last_fork_number}:
-        forks = select(runs.c.state).where(runs.c.fork_root == any_of(roots)).order_by(runs.c.fork_number)
-        for fork in await database.all(forks):
+        forks = select(runs.c.state).where(runs.c.fork_root == any_of(roots), IS_PRESENT)
+        for fork in await database.all(forks.order_by(runs.c.fork_number)):
             successors[UUID(fork.state.run.forked_from)].append(fork.state.run.id)
     return successors
 

@@ -66,18 +66,18 @@ async def repeats_in(
 ) -> Repeats:
     """Return what a fork of `origin` with these recordings could do for a second time."""
     places = past.places()
+    recorded = {places[number] for number in recordings}
     kept = {places[number] for number, recording in recordings.items() if recording.is_result}
     reused = {places[step.number] for step in past.walk(lambda _: True) if step.record.lineage.reused}
     own = reused | {place for place, step in _calls_in(past) if step.status == SUCCEEDED}
     writes = []
-    has_lost_runs = not family.is_whole
     for run in family.runs:
         relative = past if run.id == origin.id else await Past.outline(database, run)
-        has_lost_runs |= not relative.steps  # its owner has deleted it
         for place, step in _calls_in(relative):
             is_own = _is_within(place, own)
             if run.id == origin.id:
-                counts = step.status == SUCCEEDED  # a fork asks about the run's own write in doubt
+                # A step that has a recording asks by itself about its write in doubt.
+                counts = step.status == SUCCEEDED or (step.record.effect.began and place not in recorded)
             else:
                 # An older write was taken into account when the origin itself was forked.
                 is_news = step.is_open or step.record.end_time.ToDatetime(UTC) > origin.create_time
@@ -86,7 +86,7 @@ async def repeats_in(
                 name = step.record.node.id or step.record.tool.call.function.offer.name
                 writes.append(Write(place, name, str(run.id), is_own))
     open_runs = [str(run.id) for run in family.runs if not run.end_time]
-    return Repeats(writes, open_runs, has_lost_runs)
+    return Repeats(writes, open_runs, has_lost_runs=not family.is_whole)
 
 
 def _calls_in(past: Past) -> Iterator[tuple[Place, Step]]:

@@ -92,8 +92,9 @@ class RerunService:
             raise FailedPrecondition(
                 "an evaluation's run can't be forked, since its calls and approvals were not real"
             )
-        if _is_resumption(request):
+        if _is_resumption(request) and (await Family.of(self.database, origin)).is_whole:
             # There is one resumption, or what was approved once could be carried out again and again.
+            # If it may have been deleted, the request is refused below for want of a confirmation.
             request = ForkRunRequest(id=str(origin.id), idempotency_key=f"resume {origin.id}")
 
         async def create(run_id: UUID, fingerprint: bytes) -> Run | None:

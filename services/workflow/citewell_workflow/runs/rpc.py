@@ -51,6 +51,7 @@ from citewell_workflow.journal.entries import SOURCES, UNSAVED
 from citewell_workflow.journal.state import as_object
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import references_in
+from citewell_workflow.reruns.family import successors_of
 from citewell_workflow.runs.approvals import Approvals
 from citewell_workflow.runs.cancelling import Canceller
 from citewell_workflow.runs.lookup import find_run, find_step, readable_run
@@ -198,8 +199,10 @@ class RunService:
     async def _shown_to(self, caller: Caller, rows: Sequence[Row]) -> list[Run]:
         await self._restore(caller, [row.state.run.citations for row in rows])
         readers = await self.identity.resolve(caller, ids={each for row in rows for each in row.readers})
+        successors = await successors_of(self.database, rows)
         for row in rows:
             if row.owner_id == caller.id:
+                row.state.run.successors.extend(successors[row.id])
                 row.state.run.MergeFrom(Run(readers=names_of(row.readers, readers), feedback=row.feedback))
             else:
                 row.state.run.ClearField("approvals")  # one may hold a link that acts for the owner

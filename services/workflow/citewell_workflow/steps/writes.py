@@ -13,8 +13,10 @@ def is_write(step: Step) -> bool:
     if step.kind == "tool":
         function = step.record.tool.call.function
         return reaches_outside(function) and not function.read_only
-    node = step.record.node
-    return node.kind == "http" and (unpacked(node.input) or {}).get("method") not in SAFE_METHODS
+    if step.record.node.kind != "http":
+        return False
+    request = unpacked(step.record.node.input)  # only a notice, if it quoted a deleted document
+    return not (isinstance(request, dict) and request["method"] in SAFE_METHODS)
 
 
 async def has_finished_write(change: Change, step: Step) -> bool:

@@ -1,6 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Link, useNavigate, useParams } from "@tanstack/react-router";
-import { History, Play, Square } from "lucide-react";
+import { History, Square } from "lucide-react";
 import { useState } from "react";
 import { api, type Got, reply, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
@@ -17,6 +17,7 @@ import { Problem } from "~/ui/Problem";
 import { Answer, type Cited } from "./Answer";
 import { Disclosures } from "./Disclosures";
 import { ExportButton } from "./ExportButton";
+import { ResumeButton, Successors } from "./Fork";
 import { Steps } from "./Steps";
 import { TemplateButton } from "./TemplateButton";
 import { useStory } from "./useStory";
@@ -49,7 +50,7 @@ function RunPage({ id }: { id: string }) {
       <Page
         title={titleOf(run)}
         back={{ to: "/runs" }}
-        about={<Facts run={{ ...run, status }} />}
+        about={<Facts run={{ ...run, status, successors: stored.data.successors }} />}
         actions={
           <>
             {status !== "running" && status !== "waiting" && <ExportButton runId={id} isOwn={isOwn} />}
@@ -89,19 +90,15 @@ function Facts({ run }: { run: Got<"Run"> }) {
           {t("run.forked_from")}
         </Link>
       )}
+      <Successors ids={run.successors} />
     </div>
   );
 }
 
 function Actions({ run, onReplay }: { run: Got<"Run">; onReplay: () => void }) {
-  const navigate = useNavigate();
   const mayBuild = useMe().may("build");
   const params = { path: { id: run.id } };
   const cancel = useAction(() => api.POST("/api/v1/runs/{id}:cancel", { params }));
-  const resume = useAction(
-    () => reply(api.POST("/api/v1/runs/{id}:fork", { params, body: {} })),
-    ({ id }) => navigate({ to: "/runs/$id", params: { id } }),
-  );
   const isOpen = run.status === "running" || run.status === "waiting";
   return (
     <>
@@ -127,13 +124,9 @@ function Actions({ run, onReplay }: { run: Got<"Run">; onReplay: () => void }) {
           {t("run.replay")}
         </Button>
       )}
-      {(run.status === "failed" || run.status === "cancelled") && (
-        <Button icon={Play} look="primary" onClick={() => resume.mutate()}>
-          {t("run.resume")}
-        </Button>
-      )}
+      {(run.status === "failed" || run.status === "cancelled") && <ResumeButton run={run} />}
       {!run.evaluation_id && <DeleteRun run={run} />}
-      <Problem error={cancel.error ?? resume.error} className="w-full" />
+      <Problem error={cancel.error} className="w-full" />
     </>
   );
 }
