@@ -1,6 +1,6 @@
 """A handler for every public RPC. REST and gRPC both call these."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from functools import partial
 from pathlib import PurePosixPath
@@ -14,6 +14,8 @@ from citewell.kinds import kind_named
 from citewell.pauses import run_in, still_waits
 from citewell.routes import Route, reply_class, request_class, routes, rpc_path
 from citewell.shortcuts import items_on
+from citewell.v1.agents_pb2 import Agent, GetAgentRequest, ListAgentsRequest, ListAgentsResponse
+from citewell.v1.agents_pb2_grpc import AgentServiceStub
 from citewell.v1.dependents_pb2 import FindDependentsRequest, FindDependentsResponse
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_RUNNING,
@@ -26,6 +28,7 @@ from citewell.v1.runs_pb2 import (
 from citewell.v1.runs_pb2_grpc import RunServiceStub
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.values import changed
+from citewell_common.internal.v1.catalog_pb2 import ShowLiveAgentsRequest
 from citewell_common.internal.v1.catalog_pb2_grpc import CatalogServiceStub
 from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
@@ -107,10 +110,13 @@ class Api:
         self._runs = RunServiceStub(channels["workflow"])
         self._retrieval = RetrievalServiceStub(channels["retrieval"])
         self._crowds = Crowds()
+        self._agents = AgentServiceStub(channels["agent"])
         composed: Handlers = {
             _METHODS["CreateRun"]: self.create_run,
             _METHODS["StreamRunEvents"]: self._stream_run_events,
             _METHODS["FindDependents"]: self._find_dependents,
+            _METHODS["GetAgent"]: self._get_agent,
+            _METHODS["ListAgents"]: self._list_agents,
         }
         self.handlers: Handlers = {
             route.method: composed.get(route.method) or self._forwarder(route) for route in routes().values()
@@ -167,6 +173,25 @@ class Api:
         getter = kind_named(request.kind).method("Get")
         await self.handlers[getter](session, request_class(getter)(name=request.name))
         return await gather_dependents([self.channels[owner] for owner in OWNERS], session, request)
+
+    async def _get_agent(self, session: Session, request: GetAgentRequest) -> Agent:
+        with self._crowds.admitting(session.caller.workspace, "GetAgent"):
+            draft = await self._agents.GetAgent(request, metadata=session.caller.credentials)
+            [agent] = await self._with_live_versions(session, [draft])
+        return agent
+
+    async def _list_agents(self, session: Session, request: ListAgentsRequest) -> ListAgentsResponse:
+        with self._crowds.admitting(session.caller.workspace, "ListAgents"):
+            drafts = await self._agents.ListAgents(request, metadata=session.caller.credentials)
+            agents = await self._with_live_versions(session, drafts.agents)
+        return ListAgentsResponse(agents=agents, next_page_token=drafts.next_page_token)
+
+    async def _with_live_versions(self, session: Session, drafts: Sequence[Agent]) -> Sequence[Agent]:
+        """The agent service has the drafts, and the workflow service has the versions."""
+        if session.caller.is_admin or not drafts:  # nothing would be replaced
+            return drafts
+        request = ShowLiveAgentsRequest(agents=drafts)
+        return (await self.catalog.ShowLiveAgents(request, metadata=session.caller.credentials)).agents
 
     def _forwarder(self, route: Route) -> Callable[[Session, Any], Any]:
         proto = PurePosixPath(route.method.containing_service.file.name).stem
