@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { useIsFetching, useQuery } from "@tanstack/react-query";
 import { api, reply } from "~/api/client";
 import { type Kind, remove } from "~/api/resources";
 import { t, word } from "~/text";
@@ -9,8 +9,9 @@ type Props = { kind: Kind; name: string; onDeleted: () => unknown; consequence?:
 
 /** Deletes a resource, after naming the others that use it. */
 export function DeleteResource({ kind, name, onDeleted, consequence }: Props) {
+  const isLoading = useIsFetching({ queryKey: ["dependents", kind, name] }) > 0;
   return (
-    <DeleteButton name={name} act={() => remove(kind, name).then(onDeleted)}>
+    <DeleteButton name={name} isLoading={isLoading} act={() => remove(kind, name).then(onDeleted)}>
       {consequence && <p>{consequence}</p>}
       <Dependents kind={kind} name={name} />
     </DeleteButton>

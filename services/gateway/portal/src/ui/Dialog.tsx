@@ -51,10 +51,20 @@ type FormProps<Result> = Props & {
   act: () => Promise<Result>;
   onDone?: (result: Result) => unknown;
   danger?: boolean;
+  /** The dialog is still loading something that must be read before it is confirmed. */
+  isLoading?: boolean;
 };
 
 /** It stays open, with what was typed, if the action fails. */
-export function FormDialog<Result>({ submit, act, onDone, danger, children, ...dialog }: FormProps<Result>) {
+export function FormDialog<Result>({
+  submit,
+  act,
+  onDone,
+  danger,
+  isLoading,
+  children,
+  ...dialog
+}: FormProps<Result>) {
   const action = useAction(act, onDone ?? dialog.onClose);
   return (
     <Dialog {...dialog}>
@@ -65,7 +75,7 @@ export function FormDialog<Result>({ submit, act, onDone, danger, children, ...d
           type="submit"
           look={danger ? "danger" : "primary"}
           className="self-end"
-          disabled={action.isPending}
+          disabled={action.isPending || isLoading}
         >
           {submit}
         </Button>
@@ -118,6 +128,7 @@ type DeleteProps = {
   compact?: boolean;
   /** What else the dialog says, before the warning. */
   children?: ReactNode;
+  isLoading?: boolean;
 };
 
 export function DeleteButton({
@@ -128,6 +139,7 @@ export function DeleteButton({
   warning,
   compact,
   children,
+  isLoading,
 }: DeleteProps) {
   const [isOpen, setOpen] = useState(false);
   const done = () => {
@@ -148,6 +160,7 @@ export function DeleteButton({
           title={`${label}: ${name}`}
           submit={label}
           danger
+          isLoading={isLoading}
           act={act}
           onDone={done}
           onClose={() => setOpen(false)}
