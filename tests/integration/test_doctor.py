@@ -54,6 +54,7 @@ def test_wrong_settings_are_named_without_their_passwords(stack, tmp_path):
         CITEWELL_NATS_URL="nats://hush@" + stack.setting("gateway", "nats_url").split("@")[1],
         CITEWELL_OPENSEARCH_URL=f"http://admin:hush@{closed}",
         CITEWELL_TEMPORAL_ADDRESS=stack.setting("workflow", "temporal_address"),
+        CITEWELL_TEMPORAL_PROXY_URL=stack.setting("workflow", "temporal_proxy_url"),
         CITEWELL_TEMPORAL_NAMESPACE="elsewhere",
         CITEWELL_BLOB_URL=(tmp_path / "missing").as_uri(),
         CITEWELL_AGENT_ADDRESS=closed,

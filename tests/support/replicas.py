@@ -3,10 +3,12 @@
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import timedelta
 
 import httpx2
 import psutil
 import trustme
+from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.programs import Programs
@@ -15,6 +17,7 @@ from tests.support.collector import Collector
 from tests.support.daemons import Daemons
 from tests.support.relay import Relay
 from tests.support.stack import COMMAND
+from tests.support.temporal import with_temporal
 from tests.support.waiting import eventually
 
 # An ingestion replica is the retrieval service with no callers.
@@ -88,11 +91,11 @@ class Replicas(Daemons):
 
     def _make_room(self):
         tools, url = Programs.install().prefix / "bin", self._stack.setting("identity", "database_url")
-        temporal = f"--address={self._stack.setting('workflow', 'temporal_address')}"
         subprocess.run([tools / "psql", url, "-c", f"CREATE DATABASE {_NAME}"], check=True)
-        subprocess.run(
-            [tools / "temporal", "operator", "namespace", "create", "-n", _NAME, temporal], check=True
+        namespace = RegisterNamespaceRequest(
+            namespace=_NAME, workflow_execution_retention_period=timedelta(days=3)
         )
+        with_temporal(self._stack, lambda temporal: temporal.workflow_service.register_namespace(namespace))
         for folder in ("blobs", "sandboxes"):
             (self.folder / folder).mkdir()
         self._database_url = f"{url.rpartition('/')[0]}/{_NAME}"

@@ -31,6 +31,7 @@ def free_port_pair():
 class Stack:
     def __init__(self, home, **variables):
         self.home = Path(home)
+        self.launcher = []  # goes before each command, as to run it in a namespace
         self.port = free_port_pair()
         self.url = f"http://127.0.0.1:{self.port}"
         self.grpc_address = f"127.0.0.1:{self.port + 1}"
@@ -54,7 +55,7 @@ class Stack:
         return self.json("env")["CITEWELL_API_KEY"]
 
     def run(self, *arguments, stdin=None, check=True, **variables):
-        command = [COMMAND, *map(str, arguments)]
+        command = [*self.launcher, COMMAND, *map(str, arguments)]
         result = subprocess.run(
             command, env=self.environment | variables, input=stdin, capture_output=True, text=True
         )

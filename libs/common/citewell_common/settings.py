@@ -54,6 +54,14 @@ class TemporalSettings(Environment):
     temporal_tls: bool = False  # which either credential implies
     temporal_api_key: SecretStr = SecretStr("")
     temporal_client_cert_dir: DirectoryPath | None = None  # with tls.crt and tls.key
+    temporal_proxy_url: SecretStr = SecretStr("")  # of a proxy that takes HTTP CONNECT
+
+    @field_validator("temporal_proxy_url")
+    @classmethod
+    def _is_proxy(cls, url: SecretStr) -> SecretStr:
+        if not re.fullmatch(r"(http://([^/@]+@)?[^/@\s]+:\d+/?)?", url.get_secret_value()):
+            raise ValueError("it must be like http://HOST:PORT or http://USER:PASSWORD@HOST:PORT")
+        return url
 
 
 class NatsSettings(Environment):

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
-from temporalio.service import GrpcCompression, RPCError, TLSConfig
+from temporalio.service import GrpcCompression, HttpConnectProxyConfig, RPCError, TLSConfig
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from citewell.errors import Unavailable
@@ -35,6 +36,7 @@ async def connect_temporal(settings: TemporalSettings) -> Client:
             namespace=settings.temporal_namespace,
             api_key=settings.temporal_api_key.get_secret_value() or None,
             tls=_tls(settings),
+            http_connect_proxy_config=_proxy(settings),
             runtime=Runtime(telemetry=TelemetryConfig(logging=logs)),
             interceptors=[TracingInterceptor()],
             grpc_compression=GrpcCompression.NONE,  # its messages are small
@@ -52,6 +54,14 @@ def _tls(settings: TemporalSettings) -> TLSConfig | bool:
         certificate, key = ((folder / name).read_bytes() for name in ("tls.crt", "tls.key"))
         return TLSConfig(client_cert=certificate, client_private_key=key)
     return settings.temporal_tls or bool(settings.temporal_api_key)
+
+
+def _proxy(settings: TemporalSettings) -> HttpConnectProxyConfig | None:
+    url = urlsplit(settings.temporal_proxy_url.get_secret_value())
+    if not url.netloc:
+        return None
+    login = (unquote(url.username), unquote(url.password or "")) if url.username else None
+    return HttpConnectProxyConfig(url.netloc.rpartition("@")[2], login)
 
 
 async def start_worker(

@@ -1,3 +1,4 @@
+import os
 import shlex
 import signal
 import time
@@ -13,6 +14,7 @@ from citewell.errors import CitewellError, FailedPrecondition, NotFound
 from citewell.v1.sessions_pb2 import CreateSignInLinkRequest
 from citewell_cli.local import control
 from citewell_cli.local.home import Home
+from citewell_cli.local.isolation import NOT_ISOLATED
 from citewell_cli.local.services import admin_key
 from citewell_cli.local.state import State
 from citewell_cli.output import AsJson, show, show_json, show_table, tell
@@ -32,6 +34,8 @@ def up(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     supervisor = control.start(home, port)
     state = control.running_state(home)
+    if not state.is_isolated:
+        tell(f"Note: {NOT_ISOLATED}.")
     if as_json:
         show_json(_status(state))
     else:
@@ -62,10 +66,12 @@ def down(as_json: AsJson = False) -> None:
 def rotate_master_key() -> None:
     """Citewell restarts, and runs in flight go on."""
     home = Home.default()
-    port = control.running_state(home).port
+    state = control.running_state(home)
+    if supervisor := state.supervisor.find():
+        os.environ.update(supervisor.environ())  # it restarts with the settings that it has now
     control.stop(home)
     home.replace_master_key()
-    control.start(home, port)  # identity is ready only once every secret is under the new key
+    control.start(home, state.port)  # identity is ready only once every secret is under the new key
     home.forget_old_master_keys()
     show("The master key has been replaced")
 

@@ -16,6 +16,7 @@ from citewell.v1.keys_pb2 import GetCallerRequest
 from citewell_cli.doctor.dependencies import dependency_checks
 from citewell_cli.doctor.findings import Check, Trouble
 from citewell_cli.local.home import Home
+from citewell_cli.local.isolation import NOT_ISOLATED
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.programs import Programs
 from citewell_cli.local.services import services
@@ -32,14 +33,14 @@ def local_checks(home: Home) -> list[Check]:
     ]
     if not ((state := State.read(home)) and state.supervisor.find()):
         return [*machine, Check("local mode", partial(_explain_stop, home, state), "")]
-    for service in services(home, Programs.install(), Ports(state.ports)):
+    for service in services(home, Programs.install(), Ports(state.ports), is_isolated=state.is_isolated):
         os.environ.update(service.environment)
     restart = "then restart with `citewell down` and `citewell up`"
     parts = [
         replace(check, advice=f"read `citewell logs {_LOG_OF.get(check.name, check.name)}`, {restart}")
         for check in dependency_checks()
     ]
-    return [*machine, *parts, key_check()]
+    return [*machine, Check("isolation", partial(_describe_isolation, state), ""), *parts, key_check()]
 
 
 def key_check() -> Check:
@@ -74,6 +75,10 @@ async def _check_memory() -> str:
     if total < _LEAST_MEMORY_BYTES:
         raise Trouble(detail, "use a machine with 4 GB or more")
     return detail
+
+
+async def _describe_isolation(state: State) -> str:
+    return "OpenSearch and Temporal have private networks" if state.is_isolated else NOT_ISOLATED
 
 
 async def _explain_stop(home: Home, state: State | None) -> str:

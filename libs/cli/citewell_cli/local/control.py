@@ -9,6 +9,7 @@ from functools import partial
 
 from citewell.errors import DeadlineExceeded, FailedPrecondition
 from citewell_cli.local.home import Home
+from citewell_cli.local.isolation import ISOLATED_SERVERS, choose_isolation
 from citewell_cli.local.ports import Ports, why_unusable
 from citewell_cli.local.programs import Programs
 from citewell_cli.local.state import ProcessState, State
@@ -47,6 +48,7 @@ def start(home: Home, port: int | None) -> subprocess.Popen[bytes] | None:
                 raise FailedPrecondition(
                     f"can't use port {each} for {use}: {reason}; choose another with --port"
                 )
+        choose_isolation()  # so that a refusal comes before the downloads
         Programs.install()
         onnx_files()
         supervisor = _spawn(home, port)
@@ -64,7 +66,8 @@ def run_briefly(home: Home, names: Collection[str], job: Callable[[Ports], Await
     _stop(home)
     home.folder("logs")
     ports = Ports()
-    processes = [process for process in all_processes(home, ports) if process.name in names]
+    is_isolated = any(name in ISOLATED_SERVERS for name in names) and choose_isolation()
+    processes = [each for each in all_processes(home, ports, is_isolated=is_isolated) if each.name in names]
     state = State(port=ports["http"], supervisor=ProcessState(name="supervisor"), processes=[])
     asyncio.run(Supervisor(home, state, processes).run_for(partial(job, ports)))
 

@@ -2,9 +2,13 @@
 
 import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
+import httpx2
+
 from citewell_cli.local.home import Home
+from citewell_cli.local.isolation import server_url
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at
 from citewell_cli.local.programs import Programs
@@ -66,14 +70,22 @@ def opensearch(home: Home, programs: Programs, ports: Ports) -> Process:
         f"-Dopensearch.path.conf={config}",
         *("-cp", installation / "lib/*", "org.opensearch.bootstrap.OpenSearch"),
     ]
-    is_healthy = answers_at(ports["opensearch"], "/_cluster/health?wait_for_status=yellow&timeout=1s")
+    url = server_url(home, "opensearch", ports["opensearch"])
+    is_healthy = answers_at(url, "/_cluster/health?wait_for_status=yellow&timeout=1s")
 
     async def is_ready() -> bool:
         if healthy := await is_healthy():
-            await warm_up(ports["opensearch"])
+            await warm_up(url)
         return healthy
 
-    return Process("opensearch", command, is_ready)
+    http = httpx2.AsyncClient(base_url=url, trust_env=False)
+
+    async def retry_failed_shards() -> None:
+        """OpenSearch gives a shard up after five failures in a row, as on a nearly full disk."""
+        with suppress(httpx2.TransportError):
+            await http.post("/_cluster/reroute?retry_failed=true&metric=none")
+
+    return Process("opensearch", command, is_ready, repair=retry_failed_shards)
 
 
 def _with_few_modules(installation: Path, view: Path) -> Path:

@@ -20,6 +20,7 @@ class Process:
     is_ready: Probe
     environment: Mapping[str, str] = field(default_factory=dict)
     needs: Sequence[str] = ()
+    repair: Callable[[], Awaitable[None]] | None = None  # called now and then, for what it won't mend itself
 
 
 def stop_signal(name: str) -> signal.Signals:
@@ -40,8 +41,8 @@ def listens_on(port: int) -> Probe:
     return probe
 
 
-def answers_at(port: int, path: str) -> Probe:
-    http = httpx2.AsyncClient(base_url=f"http://{HOST}:{port}", trust_env=False)
+def answers_at(url: str, path: str) -> Probe:
+    http = httpx2.AsyncClient(base_url=url, trust_env=False)
 
     async def probe() -> bool:
         try:

@@ -6,6 +6,7 @@ import subprocess
 
 from citewell.errors import FailedPrecondition
 from citewell_cli.local.home import Home, write_privately
+from citewell_cli.local.isolation import server_url
 from citewell_cli.local.opensearch import opensearch
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on, succeeds
@@ -77,7 +78,7 @@ def _temporal(home: Home, programs: Programs, ports: Ports) -> Process:
         "--sqlite-pragma=synchronous=NORMAL",
         *(f"--dynamic-config-value={name}={value}" for name, value in quick_on_one_machine.items()),
     ]
-    ready = answers_at(ports["temporal-http"], "/api/v1/namespaces/default")
+    ready = answers_at(server_url(home, "temporal", ports["temporal-http"]), "/api/v1/namespaces/default")
     return Process(
         "temporal",
         [programs.prefix / "bin/temporal", "server", "start-dev", *options],

@@ -5,6 +5,7 @@ import os
 import sys
 
 from citewell_cli.local.home import Home
+from citewell_cli.local.isolation import server_url
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.process import HOST, Process, answers_at, listens_on
 from citewell_cli.local.programs import Programs
@@ -15,18 +16,19 @@ def admin_key(home: Home) -> str:
     return f"cw_{home.secret('admin')}"
 
 
-def services(home: Home, programs: Programs, ports: Ports) -> list[Process]:
-    return [_service(name, home, programs, ports) for name in SERVICES]
+def services(home: Home, programs: Programs, ports: Ports, *, is_isolated: bool) -> list[Process]:
+    return [_service(name, home, programs, ports, is_isolated) for name in SERVICES]
 
 
-def _service(name: str, home: Home, programs: Programs, ports: Ports) -> Process:
+def _service(name: str, home: Home, programs: Programs, ports: Ports, is_isolated: bool) -> Process:
+    gateway_url = f"http://{HOST}:{ports['http']}"
     settings = {
         "listen_host": HOST,
         "grpc_port": ports[name],
-        "public_url": os.environ.get("CITEWELL_PUBLIC_URL") or f"http://{HOST}:{ports['http']}",
+        "public_url": os.environ.get("CITEWELL_PUBLIC_URL") or gateway_url,
         "service_key": home.secret(f"service.{name}"),
         **{f"{other}_address": f"{HOST}:{ports[other]}" for other in SERVICES},
-        **_server_settings(name, home, ports),
+        **_server_settings(name, home, ports, is_isolated),
         **_own_settings(name, home, programs, ports),
     }
     variables = {
@@ -35,7 +37,7 @@ def _service(name: str, home: Home, programs: Programs, ports: Ports) -> Process
     return Process(
         name,
         [sys.executable, "-P", "-m", "citewell_cli", "serve", name],
-        answers_at(ports["http"], "/healthz") if name == "gateway" else listens_on(ports[name]),
+        answers_at(gateway_url, "/healthz") if name == "gateway" else listens_on(ports[name]),
         variables,
         # Retrieval can start while OpenSearch, which is slow to, is still at it.
         [server for server in SERVICES[name] if server != "opensearch"],
@@ -46,14 +48,17 @@ def database_url(home: Home, ports: Ports) -> str:
     return f"postgresql://citewell:{home.secret('postgres')}@{HOST}:{ports['postgres']}/postgres"
 
 
-def _server_settings(name: str, home: Home, ports: Ports) -> dict[str, str]:
+def _server_settings(name: str, home: Home, ports: Ports, is_isolated: bool) -> dict[str, str]:
     settings = {
-        "postgres": ("database_url", database_url(home, ports)),
-        "opensearch": ("opensearch_url", f"http://{HOST}:{ports['opensearch']}"),
-        "temporal": ("temporal_address", f"{HOST}:{ports['temporal']}"),
-        "nats": ("nats_url", f"nats://{home.secret('nats')}@{HOST}:{ports['nats']}"),
+        "postgres": {"database_url": database_url(home, ports)},
+        "opensearch": {"opensearch_url": server_url(home, "opensearch", ports["opensearch"])},
+        "temporal": {
+            "temporal_address": f"{HOST}:{ports['temporal']}",
+            "temporal_proxy_url": server_url(home, "temporal", ports["temporal"]) if is_isolated else "",
+        },
+        "nats": {"nats_url": f"nats://{home.secret('nats')}@{HOST}:{ports['nats']}"},
     }
-    return dict(settings[server] for server in SERVICES[name])
+    return {setting: value for server in SERVICES[name] for setting, value in settings[server].items()}
 
 
 def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> dict[str, object]:

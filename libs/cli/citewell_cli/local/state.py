@@ -43,6 +43,7 @@ class State(BaseModel):
     supervisor: ProcessState
     processes: list[ProcessState]  # each after those that it needs
     ports: dict[str, int] = {}  # by name
+    is_isolated: bool = False  # whether OpenSearch and Temporal are behind their proxies
     error: str | None = None  # why starting failed
 
     @property

@@ -7,8 +7,6 @@ import re
 
 import httpx2
 
-from citewell_cli.local.process import HOST
-
 _INDEX = "/warming-up"
 _BATCHES, _DOCUMENTS_A_BATCH, _SEARCHES = 3, 40, 100
 _ANALYZERS = ("standard", "english", "parts")
@@ -34,10 +32,8 @@ _WORDS = re.findall(r"\w+", __doc__ or "")
 log = logging.getLogger("supervisor")
 
 
-async def warm_up(port: int) -> None:
-    async with httpx2.AsyncClient(
-        base_url=f"http://{HOST}:{port}{_INDEX}", timeout=60, trust_env=False
-    ) as http:
+async def warm_up(url: str) -> None:
+    async with httpx2.AsyncClient(base_url=url + _INDEX, timeout=60, trust_env=False) as http:
         try:
             await http.delete("")  # an interrupted start may have left it
             (await http.put("", json=_DEFINITION)).raise_for_status()
@@ -49,6 +45,8 @@ async def warm_up(port: int) -> None:
             for _ in range(_SEARCHES):
                 (await http.post("_search", json=_search())).raise_for_status()
             (await http.delete("")).raise_for_status()
+        except httpx2.HTTPStatusError as error:  # whose own message has the URL, and so the password
+            log.warning("OpenSearch was not warmed up: %s", error.response.text[:300])
         except httpx2.HTTPError as error:
             log.warning("OpenSearch was not warmed up: %r", error)
 
