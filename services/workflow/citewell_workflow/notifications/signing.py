@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from standardwebhooks import Webhook as Signer
+from standardwebhooks.webhooks import EmptyWebhookSecretError
 
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell_common.identity import Identity
@@ -17,11 +18,13 @@ class SigningSecrets:
 
     def check(self, secret: str, *, is_stored: bool) -> None:
         if not (secret or is_stored):
-            raise InvalidArgument("secret is required; make one with `openssl rand -hex 24`")
+            raise InvalidArgument(
+                f"secret is required; make one with `echo {_BASE64_PREFIX}$(openssl rand -base64 32)`"
+            )
         try:
             if secret:
                 _signer(secret)
-        except ValueError:
+        except (ValueError, EmptyWebhookSecretError):
             raise InvalidArgument(
                 f"a secret that starts with {_BASE64_PREFIX} must go on in base64"
             ) from None
