@@ -74,7 +74,8 @@ class Schedules(Triggers[Schedule]):
             )
 
     async def restore_lost(self) -> None:
-        """Temporal is in no backup, so it is told again of schedules that it lacks."""
+        """Temporal is in no backup, so it is told again of the schedules and clock changes that it lacks."""
+        await self._clock.renew_clock_changes()
         stored = await self._database.all(select(resources.c.id).where(resources.c.kind == self.kind.name))
         for schedule_id in await self._clock.missing(row.id for row in stored):
             if row := await self.with_id(schedule_id):
@@ -92,6 +93,8 @@ class Schedules(Triggers[Schedule]):
                 raise Unavailable("the schedule is not stored")
             return await self._clock.remove(UUID(schedule_id))
         schedule, noted = self.spec_of(row), update(triggers).where(triggers.c.id == row.id)
+        if not await self._clock.is_due(row.id, _times(schedule), _scheduled_time(row.id, occasion)):
+            return None
         if await self._database.first(
             select(runs.c.id).where(runs.c.id == row.last_run_id, runs.c.status == RUNNING)
         ):
@@ -121,6 +124,11 @@ class Schedules(Triggers[Schedule]):
                     id=uuid4(), workspace_id=row.workspace_id, notification=each, tries=0
                 )
             )
+
+
+def _scheduled_time(schedule_id: UUID, occasion: str) -> datetime:
+    """Read the time with which Temporal ends a firing's workflow id, as in `fire-ID-2030-03-31T01:30:00Z`."""
+    return datetime.fromisoformat(occasion.partition(f"{schedule_id}-")[2])
 
 
 def _times(schedule: Schedule) -> Times:
