@@ -1,22 +1,8 @@
 """Looks into what a running Citewell has stored."""
 
-import asyncio
-
 import httpx2
-from sqlalchemy import text
 
-from citewell_common.database.connection import Database
-
-
-def sql(stack, service, statement):
-    async def run():
-        database = Database(stack.setting(service, "database_url"), service)
-        try:
-            return await database.all(text(statement))
-        finally:
-            await database.aclose()
-
-    return asyncio.run(run())
+from tests.support.service_sql import sql
 
 
 def places_with(stack, word):

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, type Got, reply } from "~/api/client";
+import { isResolved } from "~/forms/subjects";
 import { t } from "~/text";
 import { subject } from "~/text/format";
 import { Pending } from "~/ui/Page";
@@ -14,7 +15,8 @@ type Props = {
 
 /** Lists the answers that draw on sources which the chosen readers may not open. */
 export function Disclosures({ id, load, readers }: Props) {
-  const audience = readers.length ? readers : ["everyone"];
+  const named = readers.filter(isResolved);
+  const audience = named.length ? named : ["everyone"];
   const { data, error } = useQuery({
     queryKey: ["disclosures", id, audience],
     queryFn: async () => findDisclosures(await load(), audience),
