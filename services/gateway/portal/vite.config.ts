@@ -1,15 +1,14 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import tailwind from "@tailwindcss/vite";
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
-import catalog from "./src/text/catalog";
 
 const outDir = "../citewell_gateway/static";
 const gateway = process.env.CITEWELL_URL ?? "http://127.0.0.1:8420";
 
 function copyWhatIsNotImported() {
-  writeFileSync(`${outDir}/catalog.json`, JSON.stringify(catalog)); // for the gateway's sign-in pages
+  cpSync("src/text/catalog.json", `${outDir}/catalog.json`); // for the gateway's sign-in pages
   cpSync("node_modules/pdfjs-dist/cmaps", `${outDir}/assets/cmaps`, { recursive: true });
 }
 

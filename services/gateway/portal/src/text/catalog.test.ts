@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import catalog from "./catalog";
+import catalog from "./catalog.json";
 
 const placeholders = (text) => (text.match(/\{\w+\}/g) ?? []).sort();
 

@@ -1,4 +1,4 @@
-import catalog from "./catalog";
+import catalog from "./catalog.json";
 
 export type Key = keyof typeof catalog;
 /** The endings of the keys that start with a prefix. */
