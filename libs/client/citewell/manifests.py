@@ -70,6 +70,9 @@ def _resource(item: object, number: int, variables: Mapping[str, str]) -> Any:
         resource = from_json(kind.message, {key: value for key, value in item.items() if key != "kind"})
         if not resource.name:
             raise InvalidArgument("it needs a name")
+        if kind.name == "Model" and item.get("readers") == [] and not resource.etag:
+            # The server can't tell an empty list from none, and would open the model to everyone.
+            raise InvalidArgument("readers is empty; name yourself to keep it private, or write [everyone]")
         _expand_secrets(resource, variables)
     except InvalidArgument as error:
         raise InvalidArgument(f"{kind.name} {item.get('name') or number!r}: {error}") from None

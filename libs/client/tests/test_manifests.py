@@ -60,3 +60,8 @@ def test_variables_are_expanded_in_secrets_only():
 def test_what_is_dumped_loads_again(name, description):
     group = Group(name=name, description=description)
     assert manifests.load(manifests.dump([group]), {}) == [group]
+
+
+def test_a_models_empty_readers_are_not_taken_for_everyone():
+    with pytest.raises(InvalidArgument, match="name yourself to keep it private"):
+        manifests.load("kind: Model\nname: main\nreaders: []", {})
