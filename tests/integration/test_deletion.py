@@ -9,7 +9,13 @@ from citewell.v1.archive_pb2 import ListFormalRunsRequest
 from citewell.v1.attachments_pb2 import DeleteAttachmentRequest, GetAttachmentRequest
 from citewell.v1.conversations_pb2 import DeleteConversationRequest
 from citewell.v1.documents_pb2 import DeleteDocumentRequest
-from citewell.v1.runs_pb2 import CreateRunRequest, DeleteRunRequest, GetRunRequest, ListRunsRequest
+from citewell.v1.runs_pb2 import (
+    CancelRunRequest,
+    CreateRunRequest,
+    DeleteRunRequest,
+    GetRunRequest,
+    ListRunsRequest,
+)
 from tests.support.graphs import body, ends, fork, graph, sets, state_of, status_of, visits
 from tests.support.model_server import Gate, Says, uses
 from tests.support.publishing import evaluate, publish
@@ -69,7 +75,14 @@ def copying_workflow(tool_server):
             }
         },
         child={"workflow": {"name": "echo", "inputs": "{'text': state.cell}", "save_as": "echoed"}},
-        think={"model": {"prompt": f"Sum up: {passage}", "instructions": passage, "save_as": "summary"}},
+        think={
+            "model": {
+                "prompt": f"Sum up: {passage}",
+                "instructions": passage,
+                "sources": "{'plan': state.lines}",
+                "save_as": "summary",
+            }
+        },
         pick={"agent": {"name": "desk", "question": f"Is this right? {passage}", "save_as": "opinion"}},
         call={"tool": {"name": "ticket", "arguments": "{'title': state.echoed}"}},
         post={"http": {"method": "POST", "url": tool_server.url, "text": "{{ state.lines }}"}},
@@ -142,6 +155,39 @@ def test_a_deleted_documents_text_is_gone_wherever_it_was_copied(
     office.command("verify", bundle)
     with pytest.raises(FailedPrecondition, match="has been deleted"):
         fork(admin, original, node="sign")
+
+
+def test_a_fork_that_reused_a_sign_off_on_a_mended_graph_is_redacted(stack, office, tool_server, marker):
+    admin = office.admin
+    office.apply(
+        "Tool", name="bank", http={"method": "POST", "url": tool_server.url, "parameters": {"type": "object"}}
+    )
+
+    def apply_graph(check, last_node):
+        nodes = {
+            "find": SEARCH,
+            "sign": {"approval": {"prompt": "Pay {{ state.amount }}?"}},
+            "check": sets(checked=check),
+            last_node: {
+                "tool": {"name": "bank", "arguments": "{'amount': state.amount, 'for': state.found}"}
+            },
+        }
+        office.apply(
+            "Workflow", name="pay", **graph(f"start find sign:approved check {last_node} end", **nodes)
+        )
+
+    apply_graph("1 / 0", "pay")
+    failed = admin.run("pay", {"amount": 845})
+    admin.approvals.Approve(ApproveRequest(run_id=failed.id))
+    assert status_of(admin.wait(failed.id)) == "failed"
+    apply_graph("1", "transfer")
+    mended = fork(admin, failed, draft=True)
+    admin.runs.CancelRun(CancelRunRequest(id=mended.id))
+
+    admin.delete("Collection", "plans")
+
+    assert_goes(stack, marker)
+    assert is_redacted(admin, mended)
 
 
 def test_a_conversation_goes_with_its_runs_and_files(stack, office, model, tool_server, folder, name):

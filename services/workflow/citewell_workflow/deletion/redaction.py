@@ -4,21 +4,25 @@ A run that is still open needs its state, so its turn comes when it has ended.
 """
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import UUID
 
 from sqlalchemy import ColumnElement, Integer, any_, delete, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from citewell.errors import Unavailable
 from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import any_of
 from citewell_common.deletions import report_deletion
 from citewell_common.internal.v1.identity_pb2 import Deletion
 from citewell_workflow.deletion import scrubbing
-from citewell_workflow.deletion.tracing import Copies, Tracer, Write, keys_read_by
+from citewell_workflow.deletion.tracing import ANY_KEY, Copies, Tracer, Write, keys_read_by
 from citewell_workflow.journal.entries import RECORDINGS, SOURCES
 from citewell_workflow.journal.step import Step
 from citewell_workflow.releases.programs import Programs
@@ -26,20 +30,34 @@ from citewell_workflow.tables import FAILED, NEEDS_REDACTION, entries, events, r
 
 _EVENTS_AT_ONCE = 200
 _FETCHING_NODES = ("search", "query")
-_NEXT_RUN = select(runs).where(NEEDS_REDACTION).limit(1).with_for_update(skip_locked=True)
+_WAITING = select(runs.c.id).where(NEEDS_REDACTION).limit(100)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Redactor:
     database: Database
     programs: Programs
+    # A run that can't be redacted must not stop the service or hold up the others. A restart tries it again.
+    _failed: set[UUID] = field(default_factory=set)
 
     async def redact_finished(self) -> None:
-        while True:
-            async with self.database.transaction() as transaction:
-                run = (await transaction.execute(_NEXT_RUN)).first()
-                if run is None:
-                    return
+        while rows := await self.database.all(_WAITING.where(~(runs.c.id == any_of(self._failed)))):
+            for row in rows:
+                try:
+                    await self._redact_once(row.id)
+                except Unavailable:
+                    raise
+                except Exception:
+                    log.exception("run %s still holds the text of a deleted document", row.id)
+                    self._failed.add(row.id)
+
+    async def _redact_once(self, run_id: UUID) -> None:
+        """Another replica may have come first."""
+        async with self.database.transaction() as transaction:
+            locked = select(runs).where(runs.c.id == run_id, NEEDS_REDACTION).with_for_update()
+            if run := (await transaction.execute(locked)).first():
                 await self._redact(transaction, run)
 
     async def _redact(self, transaction: AsyncConnection, run: Row) -> None:
@@ -64,14 +82,16 @@ class Redactor:
         await transaction.execute(this_run.values(state=run.state, seal=None, version=run.version + 1))
 
     async def _reads(self, its_steps: Mapping[int, Step]) -> dict[int, set[str]]:
-        reads = {}
+        reads: dict[int, set[str]] = defaultdict(set)
         for step in its_steps.values():
             if step.kind == "node":
                 plan = await self.programs.plan(its_steps[step.parent].record.graph.program_id)
                 # A sign-off shows the calls that it covers, and so reads what their nodes do.
                 covered = [call.node for approval in step.record.approvals for call in approval.calls]
-                nodes = [plan.nodes[node_id] for node_id in (step.record.node.id, *covered)]
-                reads[step.number] = {key for node in nodes for key in keys_read_by(node)}
+                for node_id in (step.record.node.id, *covered):
+                    # A fork may reuse a sign-off on a mended graph that no longer has the node.
+                    node = plan.nodes.get(node_id)
+                    reads[step.number].update(keys_read_by(node) if node else {ANY_KEY})
         return reads
 
 
@@ -135,8 +155,10 @@ async def _scrub_steps(
                 update(steps).filter_by(run_id=run.id, number=number).values(record=record)
             )
 
-    # The agent service keeps a tool's result too, so that it can be cited.
+    # The agent service keeps tools' results and a model's given values, so that they can be cited.
     kept = {its_steps[number].record.outcome.as_source.source_hash for number in copies.results} - {""}
+    for number in copies.inputs:
+        kept.update(each.source_hash for each in its_steps[number].record.agent.task.sources if each.text)
     if kept:
         await report_deletion(transaction, run.workspace_id, Deletion(source_hashes=kept))
 
