@@ -105,4 +105,6 @@ def _manifest(resource: Message) -> dict[str, Any]:
     # The etag stays, so that applying an old copy can't undo what others have changed since.
     hidden = {field.name for field in fields_of(resource) if is_output_only(field)} - {"etag"}
     fields = {name: value for name, value in to_json(resource, sparse=True).items() if name not in hidden}
+    if kind_of(resource).name == "Model" and "etag" in fields:
+        fields.setdefault("readers", [])  # with no such line, a model is open to everyone
     return {"kind": kind_of(resource).name, **fields}

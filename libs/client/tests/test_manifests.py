@@ -6,6 +6,7 @@ from citewell import manifests
 from citewell.errors import InvalidArgument
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
 from citewell.v1.groups_pb2 import Group
+from citewell.v1.models_pb2 import Model
 
 CLEAN = "kind: Agent\nname: desk\nmode: classic\ninstructions: Grüße 😀\n"
 
@@ -65,3 +66,10 @@ def test_what_is_dumped_loads_again(name, description):
 def test_a_models_empty_readers_are_not_taken_for_everyone():
     with pytest.raises(InvalidArgument, match="name yourself to keep it private"):
         manifests.load("kind: Model\nname: main\nreaders: []", {})
+
+
+def test_a_private_models_export_does_not_open_it_once_the_etag_is_gone():
+    exported = manifests.dump([Model(name="main", etag="0123abcd-2")])
+    assert manifests.load(exported, {})[0].readers == []
+    with pytest.raises(InvalidArgument, match="readers is empty"):
+        manifests.load(exported.replace("etag: 0123abcd-2\n", ""), {})

@@ -69,9 +69,18 @@ def test_a_copy_can_be_applied_again_and_elsewhere(workspace, stack):
     assert other.admin.apply(copy)[0].description == "Second"
 
 
-def test_a_copy_of_a_deleted_resource_does_not_replace_its_successor(workspace):
+def test_a_stale_copy_does_not_take_back_the_default_model(workspace):
+    first = workspace.apply("Model", name="first", provider="openai", model="m", default=True)
+    workspace.apply("Model", name="second", provider="openai", model="m", default=True)
+    with pytest.raises(Aborted):
+        workspace.admin.apply(first)
+
+
+def test_a_copy_neither_undoes_a_deletion_nor_replaces_the_successor(workspace):
     copy = workspace.apply("Agent", name="desk", readers=["everyone"])
     workspace.admin.delete("Agent", "desk")
+    with pytest.raises(Aborted, match="has been deleted"):
+        workspace.admin.apply(copy)
     workspace.apply("Agent", name="desk")
     with pytest.raises(Aborted):
         workspace.admin.apply(copy)

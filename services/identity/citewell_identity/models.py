@@ -4,7 +4,7 @@ from copy import deepcopy
 from uuid import UUID
 
 from google.protobuf.field_mask_pb2 import FieldMask
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -79,6 +79,11 @@ class Models(ResourceStore[Model]):
     async def saved(self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Model) -> None:
         await self._key.save(transaction, row, resource)
         if resource.default:
+            # The model that was the default changes too, so a copy of it from before is stale.
+            displaced = resources.c.workspace_id == row.workspace_id, _IS_DEFAULT, resources.c.id != row.id
+            await transaction.execute(
+                update(resources).where(*displaced).values(version=resources.c.version + 1)
+            )
             choice = insert(default_models).values(workspace_id=row.workspace_id, model_id=row.id)
             await transaction.execute(
                 choice.on_conflict_do_update(index_elements=["workspace_id"], set_={"model_id": row.id})

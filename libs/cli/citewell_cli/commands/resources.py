@@ -54,7 +54,7 @@ def apply(
     try:
         applied = Client().apply(*resources, on_applied=report)
     except Aborted as error:
-        raise Aborted(f"{error}, or delete the file's etag line to overwrite it") from None
+        raise Aborted(f"{error}. To apply it all the same, delete the file's etag line") from None
     if as_json:
         show_json({"resources": applied})
 

@@ -22,7 +22,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found
 from citewell_common.resources.changes import changed_fields, merged, only, without_secrets, writable_fields
-from citewell_common.resources.etags import etag_of, is_from_elsewhere
+from citewell_common.resources.etags import etag_of, is_from_elsewhere, was_deleted
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import (
     may_delete,
@@ -134,9 +134,18 @@ class ResourceStore(Generic[M]):
     async def update(self, caller: Caller, request: Any) -> M:
         given = getattr(request, self.kind.singular)
         stored = named(self.kind, caller.workspace, [given.name])
+        etag = request.etag or given.etag
         while True:  # until no one else has written in between
             row = await self._database.first(stored.add_columns(self.visible_to(caller).label("visible")))
             if request.allow_missing and not (row and row.visible):
+                if (
+                    etag
+                    and not row
+                    and await was_deleted(self._database, caller.workspace, self.kind.name, given.name)
+                ):
+                    raise Aborted(
+                        f"{self.kind.label} {given.name!r} has been deleted since this copy of it was read"
+                    )
                 try:
                     return await self.create(caller, request)
                 except AlreadyExists:
@@ -147,7 +156,6 @@ class ResourceStore(Generic[M]):
                 raise not_found(self.kind.label, given.name)
             if not may_edit(caller, row):
                 raise PermissionDenied(f"{caller.name} may not change {self.kind.label} {row.name!r}")
-            etag = request.etag or given.etag
             is_stale = etag not in ("", etag_of(row))
             if is_stale and not request.allow_missing:
                 raise self._conflict(row)
