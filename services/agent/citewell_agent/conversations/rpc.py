@@ -60,7 +60,9 @@ class ConversationService:
         readable = await self.snapshots.open(caller, hashes_in(row.turn.citations for row in rows))
         for row in rows:
             row.turn.MergeFrom(Turn(run_id=str(row.run_id), create_time=row.create_time))
+            cited = len(row.turn.citations)
             restore(row.turn.citations, readable)
+            row.turn.unreadable_citations = cited - len(row.turn.citations)
         return ListTurnsResponse(turns=[row.turn for row in rows], next_page_token=token)
 
     async def delete_conversation(self, caller: Caller, request: DeleteConversationRequest) -> Empty:

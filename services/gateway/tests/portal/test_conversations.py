@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from citewell.v1.conversations_pb2 import GetConversationRequest
+from citewell.v1.documents_pb2 import DeleteDocumentRequest
 from tests.support.graphs import ends, graph
 from tests.support.model_server import Gate, Says
 
@@ -47,6 +49,24 @@ def test_the_share_dialog_says_which_answers_disclose_what(lead, workspace, mode
     portal.pick("Shared with", "clerk@example.com")
     portal.settle()
     expect(disclosures).to_have_count(0)
+    portal.confirm("Save")
+
+    # Someone who is typed in at the last moment doesn't get it before the warning has been seen.
+    workspace.apply("User", name="intern@example.com")
+    portal.page.reload()
+    portal.button("Share").click()
+    portal.settle()
+    portal.field("Shared with").fill("intern@example.com")
+    portal.page.get_by_role("dialog").locator("form").evaluate("form => form.requestSubmit()")
+    portal.shows("then save again")
+    expect(disclosures).to_contain_text("intern@example.com")
+    request = GetConversationRequest(id=first.conversation_id)
+    assert client.conversations.GetConversation(request).readers == ["user:clerk@example.com"]
+
+    client.documents.DeleteDocument(DeleteDocumentRequest(collection="staff", path="pay.txt"))
+    portal.page.reload()
+    portal.button("Share").click()
+    expect(disclosures).to_contain_text("a source that you can no longer open")
 
 
 def test_deleted_conversations_and_runs_leave_the_list_of_runs(lead, workspace):

@@ -197,10 +197,12 @@ class RunService:
         return shown
 
     async def _shown_to(self, caller: Caller, rows: Sequence[Row]) -> list[Run]:
+        cited = {row.id: len(row.state.run.citations) for row in rows}
         await self._restore(caller, [row.state.run.citations for row in rows])
         readers = await self.identity.resolve(caller, ids={each for row in rows for each in row.readers})
         successors = await successors_of(self.database, rows)
         for row in rows:
+            row.state.run.unreadable_citations = cited[row.id] - len(row.state.run.citations)
             if row.owner_id == caller.id:
                 row.state.run.successors.extend(successors[row.id])
                 row.state.run.MergeFrom(Run(readers=names_of(row.readers, readers), feedback=row.feedback))

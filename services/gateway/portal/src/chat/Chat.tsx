@@ -5,9 +5,8 @@ import { useState } from "react";
 import { api, reply } from "~/api/client";
 import { useMe } from "~/api/me";
 import { useResources } from "~/api/resources";
-import { ShareButton } from "~/forms/ShareButton";
 import type { Cited } from "~/runs/Answer";
-import { Disclosures, type SharedAnswer } from "~/runs/Disclosures";
+import { ShareAnswers, type SharedAnswer } from "~/runs/ShareAnswers";
 import { t } from "~/text";
 import { IconButton } from "~/ui/controls";
 import { DeleteButton } from "~/ui/Dialog";
@@ -69,13 +68,12 @@ function Conversation({
         <h1 className="min-w-0 flex-1 truncate text-sm font-medium tracking-normal">{title}</h1>
         {isOwn && (
           <>
-            <ShareButton
+            <ShareAnswers
               quiet
+              id={conversation.id}
               readers={conversation.readers}
-              act={(readers) => api.POST("/api/v1/conversations/{id}:share", { params, body: { readers } })}
-              preview={(readers) => (
-                <Disclosures id={conversation.id} load={() => answersIn(conversation.id)} readers={readers} />
-              )}
+              load={() => answersIn(conversation.id)}
+              share={(readers) => api.POST("/api/v1/conversations/{id}:share", { params, body: { readers } })}
             />
             <DeleteButton
               compact

@@ -6,7 +6,6 @@ import { api, type Got, reply, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
 import { WithSource } from "~/chat/SourcePanel";
 import { AddToTests } from "~/evaluation/AddToTests";
-import { ShareButton } from "~/forms/ShareButton";
 import { VersionBadge } from "~/publishing/VersionBadge";
 import { t } from "~/text";
 import { cost, duration, number, subject, time } from "~/text/format";
@@ -15,9 +14,9 @@ import { DeleteButton } from "~/ui/Dialog";
 import { Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { Answer, type Cited } from "./Answer";
-import { Disclosures } from "./Disclosures";
 import { ExportButton } from "./ExportButton";
 import { ResumeButton, Successors } from "./Fork";
+import { ShareAnswers } from "./ShareAnswers";
 import { Steps } from "./Steps";
 import { TemplateButton } from "./TemplateButton";
 import { useStory } from "./useStory";
@@ -99,19 +98,19 @@ function Actions({ run, onReplay }: { run: Got<"Run">; onReplay: () => void }) {
   const mayBuild = useMe().may("build");
   const params = { path: { id: run.id } };
   const cancel = useAction(() => api.POST("/api/v1/runs/{id}:cancel", { params }));
+  // It is read afresh, since it may have got its answer after the page was opened.
+  const load = async () => {
+    const latest = await reply(api.GET("/api/v1/runs/{id}", { params }));
+    return [{ ...latest, run_id: latest.id, question: titleOf(latest) }];
+  };
   const isOpen = run.status === "running" || run.status === "waiting";
   return (
     <>
-      <ShareButton
+      <ShareAnswers
+        id={run.id}
         readers={run.readers}
-        act={(readers) => api.POST("/api/v1/runs/{id}:share", { params, body: { readers } })}
-        preview={(readers) => (
-          <Disclosures
-            id={run.id}
-            load={async () => [{ ...run, question: titleOf(run) }]}
-            readers={readers}
-          />
-        )}
+        load={load}
+        share={(readers) => api.POST("/api/v1/runs/{id}:share", { params, body: { readers } })}
       />
       {mayBuild && run.status === "succeeded" && <TemplateButton runId={run.id} />}
       {mayBuild && run.status === "succeeded" && (run.agent || run.workflow) && <AddToTests runId={run.id} />}

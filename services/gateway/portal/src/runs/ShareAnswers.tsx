@@ -1,0 +1,97 @@
+/** Shares a run or conversation, and first says which of its answers draw on limited sources. */
+import { useQuery } from "@tanstack/react-query";
+import { useEffect, useRef } from "react";
+import { api, type Got, reply } from "~/api/client";
+import { ShareButton } from "~/forms/ShareButton";
+import { isResolved } from "~/forms/subjects";
+import { t } from "~/text";
+import { subject } from "~/text/format";
+import { Pending } from "~/ui/Page";
+
+export type SharedAnswer = Pick<Got<"Turn">, "run_id" | "question" | "citations" | "unreadable_citations">;
+/** For each of an answer's limited documents, the readers who may not open it. */
+type Disclosure = { answer: SharedAnswer; documents: Map<string, string[]> };
+type Props = {
+  /** Of the run or conversation. */
+  id: string;
+  readers: string[];
+  load: () => Promise<SharedAnswer[]>;
+  share: (readers: string[]) => Promise<unknown>;
+  quiet?: boolean;
+};
+
+export function ShareAnswers({ id, readers, load, share, quiet }: Props) {
+  const shown = useRef(new Set<string>());
+  // A name that was typed just before Save can bring up a document that the list has not shown yet.
+  const shareOnceShown = async (chosen: string[]) => {
+    const disclosures = chosen.length ? await findDisclosures(await load(), chosen) : [];
+    if (keysOf(disclosures).some((key) => !shown.current.has(key))) throw new Error(t("share.review"));
+    return share(chosen);
+  };
+  return (
+    <ShareButton
+      {...{ readers, quiet }}
+      act={shareOnceShown}
+      preview={(chosen) => <Disclosures {...{ id, load }} readers={chosen} shown={shown.current} />}
+    />
+  );
+}
+
+function Disclosures({
+  id,
+  load,
+  readers,
+  shown,
+}: Pick<Props, "id" | "load" | "readers"> & { shown: Set<string> }) {
+  const named = readers.filter(isResolved);
+  const audience = named.length ? named : ["everyone"];
+  const { data, error } = useQuery({
+    queryKey: ["disclosures", id, audience],
+    queryFn: async () => findDisclosures(await load(), audience),
+  });
+  useEffect(() => {
+    for (const key of keysOf(data ?? [])) shown.add(key);
+  }, [data, shown]);
+  if (!data) return <Pending error={error} />;
+  if (!data.length) return null;
+  return (
+    <section aria-label={t("share.discloses")} className="card flex flex-col gap-2 bg-tint p-3">
+      <h3 className="text-sm">{t("share.discloses")}</h3>
+      <ul className="flex max-h-56 flex-col gap-2 overflow-y-auto" tabIndex={0}>
+        {data.map(({ answer, documents }) => (
+          <li key={answer.run_id} className="wrap-anywhere">
+            <p className="line-clamp-2 font-medium">{answer.question}</p>
+            {[...documents].map(([document, hiddenFrom]) => (
+              <p key={document}>
+                {t("share.hidden_from", { document, readers: hiddenFrom.map(subject).join(", ") })}
+              </p>
+            ))}
+            {answer.unreadable_citations > 0 && <p>{t("share.unopenable")}</p>}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function keysOf(disclosures: Disclosure[]): string[] {
+  return disclosures.flatMap(({ answer, documents }) => [
+    answer.run_id,
+    ...[...documents.keys()].map((document) => `${answer.run_id} ${document}`),
+  ]);
+}
+
+async function findDisclosures(answers: SharedAnswer[], readers: string[]): Promise<Disclosure[]> {
+  const hashes = new Set(answers.flatMap(({ citations }) => citations.map((each) => each.source_hash)));
+  const body = { source_hashes: [...hashes], readers };
+  const { disclosures } = await reply(api.POST("/api/v1/sources:findDisclosures", { body }));
+  const hiddenFrom = new Map(disclosures.map((each) => [each.source_hash, each.hidden_from]));
+  return answers.flatMap((answer) => {
+    const documents = new Map<string, string[]>();
+    for (const { document, source_hash } of answer.citations) {
+      const subjects = hiddenFrom.get(source_hash);
+      if (subjects) documents.set(document, subjects);
+    }
+    return documents.size || answer.unreadable_citations ? [{ answer, documents }] : [];
+  });
+}
