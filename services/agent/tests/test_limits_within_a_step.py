@@ -58,6 +58,24 @@ def test_an_endless_answer_is_stopped_and_counted(admin, agent, configure, model
     assert len(model.calls) == 1
 
 
+@pytest.mark.parametrize(
+    "sentence",  # of about 10 tokens
+    [
+        "कर्मचारियों को हर साल छुट्टी मिलती है। ",
+        "Сотрудники получают отпуск каждый год. ",
+        "员工每年都可以享受带薪休假。",
+    ],
+    ids=["Hindi", "Russian", "Chinese"],
+)
+def test_the_token_budget_is_the_same_in_other_scripts(admin, agent, configure, model, sentence):
+    configure(limits={"max_tokens": 2000}, collections=[])
+    model.script(Says([sentence * 15] * 10), Says([sentence * 260, Gate(), END]))
+    assert notices(story_of(admin, agent)) == []
+    stopped = admin.ask(QUESTION, agent=agent)
+    assert stopped.output.strip() == (sentence * 260).strip()
+    assert 2000 < stopped.usage.output_tokens < 2700
+
+
 def test_each_providers_stream_is_closed_at_the_limit(admin, agent, configure, model, any_provider):
     configure(limits={"max_tokens": 300})
     model.script(Says([WORDS * 10, WORDS, Gate(), END]))

@@ -5,14 +5,10 @@ import random
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from citewell.v1.collections_pb2 import Collection
-from citewell.v1.runs_pb2 import (
-    RUN_STATUS_FAILED,
-)
-from citewell_common.models.truncation import OLLAMA_FINGERPRINT, was_truncated
+from citewell.v1.runs_pb2 import RUN_STATUS_FAILED
+from citewell_common.models.truncation import OLLAMA_FINGERPRINT
 from tests.support.graphs import graph
 from tests.support.model_server import Says, uses
 from tests.support.runs import notices, shown_text, story_of
@@ -25,7 +21,7 @@ PROSE = "Staff who travel for work book their trains through the office, and kee
 VOCABULARY = [start + end for start in ("re", "de", "un", "pre", "mis") for end in re.findall(r"\w+", PROSE)]
 
 
-def ollama(reply=None, left_by_a_cut=WINDOW):
+def ollama(reply=None, left_by_a_cut=None, window=WINDOW, fingerprint=OLLAMA_FINGERPRINT):
     """A model behind Ollama's rules: the oldest messages go first, and then the start of what is left."""
 
     def respond(call):
@@ -35,10 +31,10 @@ def ollama(reply=None, left_by_a_cut=WINDOW):
             len(json.dumps([call.body.get("tools"), system, others[first:]])) // 4
             for first in range(len(others))
         ]
-        counted = next((size for size in sizes if size <= WINDOW), left_by_a_cut)
-        said = Says([FROM_A_PART]) if sizes[0] > WINDOW else reply(call) if reply else Says([FROM_ALL])
+        counted = next((size for size in sizes if size <= window), left_by_a_cut or window)
+        said = Says([FROM_A_PART]) if sizes[0] > window else reply(call) if reply else Says([FROM_ALL])
         usage = {"prompt_tokens": counted, "completion_tokens": 7, "total_tokens": counted + 7}
-        return Says(said.pieces, last_chunk={"usage": usage, "system_fingerprint": OLLAMA_FINGERPRINT})
+        return Says(said.pieces, last_chunk={"usage": usage, "system_fingerprint": fingerprint})
 
     return respond
 
@@ -57,10 +53,11 @@ def test_passages_are_refitted_to_the_window(admin, agent, configure, model, fol
     assert run.usage.input_tokens > left_by_a_cut  # the discarded call counts too
 
 
-def test_a_long_history_is_refitted_to_the_window(admin, agent, configure, model):
+@pytest.mark.parametrize("fingerprint", [OLLAMA_FINGERPRINT, None], ids=["direct", "behind a proxy"])
+def test_a_long_history_is_refitted_to_the_window(admin, agent, configure, model, fingerprint):
     configure(collections=[])
     turn = [{"speaker": "user", "text": "Go on."}, {"speaker": "assistant", "text": PROSE * 8}]
-    model.script(ollama())
+    model.script(ollama(fingerprint=fingerprint))
     events = story_of(admin, agent, "And then?", history={"messages": turn * 30})
     assert (events[-1].run_finished.output, notices(events)) == (FROM_ALL, ["prompt_refitted"])
 
@@ -76,16 +73,45 @@ def test_an_agent_keeps_its_question_when_a_result_overflows_the_window(
     assert len(tool_server.requests) == 1
 
 
-def test_a_prompt_that_cannot_be_shortened_fails_with_the_reason(admin, agent, model, workflow):
+@pytest.mark.parametrize("window", [WINDOW, 2500])
+def test_an_agent_keeps_its_question_when_results_fill_the_window_gradually(
+    admin, agentic, configure, model, ticket, tool_server, window
+):
+    configure(collections=[])
+    tool_server.replies["/tickets"] = Reply(PROSE * 22)
+    name = ticket()
+
+    def file_another(call):
+        return uses(name, title=f"Number {len(tool_server.requests)}") if call.tools else Says([FROM_ALL])
+
+    model.script(ollama(file_another, window=window))
+    events = story_of(admin, agentic, "File them.")
+    assert (events[-1].run_finished.output, notices(events)[0]) == (FROM_ALL, "prompt_refitted")
+
+
+def test_the_loss_of_only_the_oldest_short_message_is_noticed(admin, agent, configure, model):
+    configure(collections=[])
+    turn = [{"speaker": "user", "text": "Go on."}, {"speaker": "assistant", "text": PROSE * 8}]
     model.script(ollama())
+    run = admin.ask("And then?", agent=agent, history={"messages": turn * 9})
+    spare_tokens = WINDOW - len(json.dumps(model.calls[0].body["messages"])) // 4
+    assert run.output == FROM_ALL
+
+    longer_question = "And then?" + " Go." * (spare_tokens + 1)
+    events = story_of(admin, agent, longer_question, history={"messages": turn * 9})
+    assert (events[-1].run_finished.output, notices(events)) == (FROM_ALL, ["prompt_refitted"])
+
+
+def test_a_prompt_that_is_a_little_too_long_fails_with_the_reason(admin, agent, model, workflow):
+    model.script(ollama())
+    run = admin.run(workflow(graph(read={"model": {"name": agent, "prompt": PROSE * 100}})))
+    assert (run.status, "too small for the prompt" in run.error) == (RUN_STATUS_FAILED, True)
+
+
+@pytest.mark.parametrize("fingerprint", [OLLAMA_FINGERPRINT, None], ids=["direct", "behind a proxy"])
+def test_a_prompt_that_cannot_be_shortened_fails_with_the_reason(admin, agent, model, workflow, fingerprint):
+    model.script(ollama(fingerprint=fingerprint))
     run = admin.run(workflow(graph(read={"model": {"name": agent, "prompt": PROSE * 200}})))
     assert (run.status, len(model.calls)) == (RUN_STATUS_FAILED, 1)
     assert "too small for the prompt" in run.error
     assert "OLLAMA_CONTEXT_LENGTH" in run.error
-
-
-@given(st.lists(st.sampled_from([*PROSE.split(), "报销", "1,234.50", "-" * 60, "\n" * 40]), min_size=1))
-def test_a_prompt_that_was_read_whole_is_never_taken_for_truncated(words):
-    """Not even with a tokenizer that has a token for each whole word and each rule."""
-    tokens = sum(5 if word[0].isdigit() else 1 for word in words)
-    assert not was_truncated(" ".join(words), tokens, OLLAMA_FINGERPRINT)

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import httpx2
@@ -24,8 +24,9 @@ from citewell_common.models.pace import PACE
 from citewell_common.models.prices import usage_of
 from citewell_common.models.provider_errors import failure_for
 from citewell_common.models.providers import model_client
-from citewell_common.models.sizes import BYTES_A_TOKEN, likely_tokens, size_in_bytes, texts_in
-from citewell_common.models.truncation import was_truncated
+from citewell_common.models.sizes import fractional_tokens, likely_tokens, texts_in
+from citewell_common.models.truncation import Truncation, truncation_of
+from citewell_common.usage import add_usage
 
 _DEFAULT_TIMEOUT_SECONDS = 120
 _DEFAULT_CONTEXT_TOKENS = 32_000
@@ -54,10 +55,13 @@ class Prompt:
     schema: dict[str, Any] | None = None  # for the server to enforce, if it can
 
     @property
+    def preamble(self) -> str:
+        return "\n".join([self.instructions, *(tool.description or "" for tool in self.tools)])
+
+    @property
     def text(self) -> str:
         """Return the words of the prompt, for estimates of its size."""
-        descriptions = (tool.description or "" for tool in self.tools)
-        return "\n".join([self.instructions, *descriptions, *texts_in(self.messages)])
+        return "\n".join([self.preamble, *texts_in(self.messages)])
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Reply:
     message: messages.ModelResponse
     usage: Usage
     stopped_at: StoppedAt | None = None  # the part of its allowance that ran out
+    prompt_in_doubt: bool = False  # the server counted too few tokens, for a reason that is not known
 
     @property
     def cut_short(self) -> bool:
@@ -106,26 +111,27 @@ async def chat(
         with PACE.replying():
             async with closing_responses(), asyncio.timeout(allowance.seconds):
                 response = await _stream(model, prompt, received)
+                if received.is_too_long:
+                    return await _stopped(model, prompt, received)
+                if response.finish_reason in (None, "error"):
+                    raise ModelFailure(model, "broke off its answer", retryable=True)
+                truncation, usage = await _check_truncation(model, prompt, response)
     except TimeoutError:
         return await _stopped(model, prompt, received)
     except (AgentRunError, UserError, httpx2.HTTPError) as error:
         raise failure_for(model, error) from error
     except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
         raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
-    if received.is_too_long:
-        return await _stopped(model, prompt, received)
-    if response.finish_reason in (None, "error"):
-        raise ModelFailure(model, "broke off its answer", retryable=True)
-    fingerprint = (response.provider_details or {}).get("system_fingerprint")
-    # The providers' own services refuse a prompt that is too long.
-    if model.base_url and was_truncated(prompt.text, response.usage.input_tokens, fingerprint):
-        raise PromptTruncated(model, await usage_of(model, response))
+    if not response.usage.total_tokens:  # or no budget would ever run out
+        response.usage = _estimated_usage(prompt, received)
+    add_usage(usage, await usage_of(model, response))
+    if truncation is Truncation.CERTAIN:
+        raise PromptTruncated(model, usage, response.usage.input_tokens)
     if not str(received.text).strip() and not (prompt.tools and response.tool_calls):
         cause = f"gave no answer (it ended with {response.finish_reason!r})"
         raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
-    if not response.usage.total_tokens:  # or no budget would ever run out
-        response.usage = _estimated_usage(prompt, received)
-    return Reply(str(received.text), str(received.reasoning), response, await usage_of(model, response))
+    in_doubt = truncation is Truncation.SUSPECTED
+    return Reply(str(received.text), str(received.reasoning), response, usage, prompt_in_doubt=in_doubt)
 
 
 async def context_tokens(model: Model) -> int:
@@ -161,11 +167,11 @@ class _Received:
         self.text = _Pieces(on_text)
         self.reasoning = _Pieces(on_reasoning)
         self._max_tokens = max_tokens
-        self._bytes = 0
+        self._tokens = 0.0
 
     @property
     def tokens(self) -> int:
-        return math.ceil(self._bytes / BYTES_A_TOKEN)
+        return math.ceil(self._tokens)
 
     @property
     def is_too_long(self) -> bool:
@@ -189,14 +195,18 @@ class _Received:
                 piece = f"{name}{arguments or ''}"
             case messages.PartDeltaEvent(delta=messages.ToolCallPartDelta(args_delta=arguments)):
                 piece = str(arguments or "")
-        self._bytes += size_in_bytes(piece or "")
+        self._tokens += fractional_tokens(piece or "")
 
 
-async def _stream(model: Model, prompt: Prompt, received: _Received) -> messages.ModelResponse:
+async def _stream(
+    model: Model, prompt: Prompt, received: _Received, extra_body: dict[str, Any] | None = None
+) -> messages.ModelResponse:
     if model.provider == PROVIDER_ONNX:
         raise ModelFailure(model, "is not a chat model", retryable=False)
     client = await model_client(model.provider, model.model, model.base_url, model.api_key)
     settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
+    if extra_body:
+        settings["extra_body"] = extra_body
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens
     if model.HasField("temperature"):
@@ -216,6 +226,23 @@ async def _stream(model: Model, prompt: Prompt, received: _Received) -> messages
             if received.is_too_long:
                 break
     return stream.get()
+
+
+async def _check_truncation(
+    model: Model, prompt: Prompt, response: messages.ModelResponse
+) -> tuple[Truncation, Usage]:
+    """Return whether the server dropped part of the prompt, and what it took to find that out."""
+    if not model.base_url:  # the providers' own services refuse a prompt that is too long
+        return Truncation.NONE, Usage()
+    truncation = truncation_of(prompt.preamble, prompt.messages, response)
+    if truncation is not Truncation.TO_BE_CHECKED:
+        return truncation, Usage()
+    # The oldest message is the first to be dropped, so a new one adds to the count only if all the rest fit.
+    longer = replace(prompt, messages=[from_user(["Hello."]), *prompt.messages])
+    unheard = _Received(None, None, SHORT_REPLY.tokens)
+    recount = await _stream(model, longer, unheard, extra_body={"max_tokens": 1})
+    was_dropped = 0 < recount.usage.input_tokens <= response.usage.input_tokens
+    return Truncation.CERTAIN if was_dropped else Truncation.NONE, await usage_of(model, recount)
 
 
 async def _stopped(model: Model, prompt: Prompt, received: _Received) -> Reply:

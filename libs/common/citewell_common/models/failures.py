@@ -20,15 +20,16 @@ class ModelFailure(Exception):
 
 
 class PromptTruncated(ModelFailure):
-    """The server answered from only a part of the prompt. `usage` is that of the discarded reply."""
+    """The server answered from only a part of the prompt. `usage` is that of the discarded calls."""
 
-    def __init__(self, model: Model, usage: Usage) -> None:
+    def __init__(self, model: Model, usage: Usage, counted_tokens: int = 0) -> None:
         super().__init__(
             model,
             f"has a window that is too small for the prompt, and dropped part of it; {WIDEN_THE_WINDOW}",
             retryable=False,
         )
         self.usage = usage
+        self.counted_tokens = counted_tokens  # of what was left of the prompt
 
 
 def without_key(model: Model, text: str) -> str:

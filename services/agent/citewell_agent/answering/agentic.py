@@ -193,7 +193,7 @@ class _Work:
         if not (self.step.rounds and self.step.rounds[-1].outcomes):
             return estimate
         last = self.exchanges[-1]
-        return max(estimate, last.round.result.usage.total_tokens + sum(map(tokens_in, last.results)))
+        return max(estimate, last.response.usage.total_tokens + sum(map(tokens_in, last.results)))
 
     def _as_text(self, exchanges: list[Exchange], closing: str) -> Prompt:
         room = max(

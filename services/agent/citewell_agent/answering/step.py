@@ -14,12 +14,12 @@ from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.steps_pb2 import SmallWindow, StepResult, TakeStepRequest
 from citewell_common.models.chat import Allowance, Listener, Prompt, Reply, context_tokens
-from citewell_common.models.failures import PromptTruncated
+from citewell_common.models.failures import WIDEN_THE_WINDOW, PromptTruncated
 from citewell_common.models.sizes import likely_tokens
+from citewell_common.models.truncation import SMALLEST_USEFUL_WINDOW
 from citewell_common.usage import add_usage
 
 _SMALLEST_USUAL_WINDOW = 2048  # a count may be far below the window, if whole messages were dropped
-_SMALLEST_USEFUL_WINDOW = 512
 
 
 class Step:
@@ -80,12 +80,27 @@ class Step:
             reply = await self.guards.chat(model, prompt, allowance, on_text, on_reasoning)
         except PromptTruncated as error:
             self._count(error.usage)
-            window = await self._window_after_truncation(error.usage.input_tokens)
-            if window >= _SMALLEST_USEFUL_WINDOW:
+            window = await self._window_after_truncation(error.counted_tokens)
+            if window >= SMALLEST_USEFUL_WINDOW:
                 self.smaller_window = SmallWindow(tokens=window, truncated_prompt_tokens=size)
             raise
         self._count(reply.usage)
+        if reply.prompt_in_doubt:
+            await self._refit_once(reply)
         return reply
+
+    async def _refit_once(self, reply: Reply) -> None:
+        """Ask again with a shorter prompt, and after that only say so, since the model may be healthy."""
+        model, counted = await self.model, reply.message.usage.input_tokens
+        if not self.task.HasField("small_window"):
+            self.smaller_window = SmallWindow(tokens=await self._window_after_truncation(counted))
+            raise PromptTruncated(model, Usage(), counted)
+        if not reply.message.tool_calls:
+            self.outbox.notify(
+                "prompt_undercounted",
+                f"The server of model {model.name!r} counted only {counted:,} tokens of a longer prompt. "
+                f"Unless it leaves out cached tokens, it dropped the rest; {WIDEN_THE_WINDOW}.",
+            )
 
     async def _window_after_truncation(self, counted_tokens: int) -> int:
         window = await self.window()

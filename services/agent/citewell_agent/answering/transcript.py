@@ -41,9 +41,14 @@ class Exchange:
     def tokens(self) -> int:
         return tokens_in(self.round.result.memo.message.decode()) + sum(map(tokens_in, self.results))
 
-    def messages(self) -> list[ModelMessage]:
+    @property
+    def response(self) -> ModelResponse:
         [message] = ModelMessagesTypeAdapter.validate_json(self.round.result.memo.message)
         assert isinstance(message, ModelResponse)
+        return message
+
+    def messages(self) -> list[ModelMessage]:
+        message = self.response
         returns = [
             ToolReturnPart(
                 call.tool_name, result, call.tool_call_id, outcome="failed" if outcome.failed else "success"
