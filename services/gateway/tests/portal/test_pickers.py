@@ -68,3 +68,37 @@ def test_an_approver_is_resolved_and_a_template_is_kept(portal, workspace, peopl
         return workspace.admin.get("Workflow", "flow").nodes[1].approval.approvers
 
     eventually(lambda: approvers() == ["group:finance", "user:{{ state.manager }}"])
+
+
+@pytest.mark.parametrize(("text", "suggestion_count"), [("ann@example.com", 1), ("intranet", 2)])
+def test_enter_never_takes_a_suggestion_that_was_not_chosen(
+    portal, workspace, people, text, suggestion_count
+):
+    workspace.apply("User", name="joann@example.com")
+    workspace.apply("Agent", name="desk")
+    portal.page.goto("/agents?name=desk")
+    readers = portal.field("Readers")
+    readers.fill(text)
+    expect(portal.page.get_by_role("listbox").get_by_role("option")).to_have_count(suggestion_count)
+    readers.press("Enter")
+    expect(portal.page.get_by_role("alert")).to_contain_text(f"“{text}” is not the whole name")
+    portal.button("Save").click()
+    expect(readers).to_be_focused()
+    assert workspace.admin.get("Agent", "desk").readers == []
+
+
+def test_enter_takes_a_whole_name_or_the_suggestion_under_the_arrow_keys(portal, workspace, people):
+    workspace.apply("Agent", name="desk")
+    portal.page.goto("/agents?name=desk")
+    readers = portal.field("Readers")
+    readers.fill("fin")
+    expect(portal.page.get_by_role("listbox").get_by_role("option")).to_have_text(
+        ["finance (group)", "finance-leads (group)"]
+    )
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        readers.press(key)
+    readers.fill("controller@example.com")
+    readers.press("Enter")
+    portal.button("Save").click()
+    portal.shows_saved()
+    assert workspace.admin.get("Agent", "desk").readers == ["group:finance-leads", "user:u1042"]

@@ -25,6 +25,7 @@ export function Formula({
       flushSync(() => onChange(before + value.slice(caret)));
       area.current?.setSelectionRange(before.length, before.length);
     },
+    { autoHighlight: true },
   );
   return (
     <div className="relative flex">

@@ -166,6 +166,7 @@ export function Names({ source, value, onChange, required, fixed = [], ...rest }
             input.onKeyDown(event);
             if (event.key === "Enter" && typed && !event.defaultPrevented && !event.nativeEvent.isComposing) {
               event.preventDefault();
+              close();
               finish();
             }
           }}

@@ -3,28 +3,39 @@ import { t } from "~/text";
 
 export type Suggestion = { value: string; label: string; detail?: string };
 
-/** A list under an input, which arrow keys move through and Enter picks from. */
-export function useSuggestions(suggestions: Suggestion[], pick: (value: string) => void) {
+/**
+ * A list under an input, which arrow keys move through and Enter picks from. With `autoHighlight`, typing
+ * highlights the first suggestion. That suits only inputs where a wrong guess is harmless.
+ */
+export function useSuggestions(
+  suggestions: Suggestion[],
+  pick: (value: string) => void,
+  { autoHighlight = false } = {},
+) {
   const id = useId();
   const [isOpen, setOpen] = useState(false);
-  const [place, setPlace] = useState(0);
+  const [hasTyped, setHasTyped] = useState(false);
+  // By value, so that a late search result can't put another suggestion under the highlight.
+  const [highlighted, setHighlighted] = useState<string>();
   const shown = isOpen ? suggestions.slice(0, 8) : [];
-  const active = Math.min(place, shown.length - 1);
+  const place = shown.findIndex(({ value }) => value === highlighted);
+  const active = autoHighlight && hasTyped ? Math.max(place, 0) : place;
   const choose = (value: string) => {
     pick(value);
     setOpen(false);
   };
-  const openAt = (place: number) => () => {
+  const opener = (isTyping: boolean) => () => {
     setOpen(true);
-    setPlace(place);
+    setHasTyped(isTyping);
+    setHighlighted(undefined);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const current = shown[active];
     if (!shown.length || event.nativeEvent.isComposing) return;
     if (event.key === "Enter" && current) choose(current.value);
     else if (event.key === "Escape") setOpen(false);
-    else if (event.key === "ArrowDown") setPlace((active + 1) % shown.length);
-    else if (event.key === "ArrowUp") setPlace(Math.max(active, 0) === 0 ? shown.length - 1 : active - 1);
+    else if (event.key === "ArrowDown") setHighlighted(shown[(active + 1) % shown.length]?.value);
+    else if (event.key === "ArrowUp") setHighlighted(shown.at(Math.max(active, 0) - 1)?.value);
     else return;
     event.preventDefault();
   };
@@ -58,7 +69,7 @@ export function useSuggestions(suggestions: Suggestion[], pick: (value: string) 
     "aria-controls": list ? id : undefined,
     "aria-activedescendant": list && active >= 0 ? `${id}-${active}` : undefined,
     onKeyDown,
-    onInput: openAt(0),
+    onInput: opener(true),
   };
-  return { list, input, open: openAt(-1), close: () => setOpen(false) };
+  return { list, input, open: opener(false), close: () => setOpen(false) };
 }
