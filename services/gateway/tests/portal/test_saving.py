@@ -33,6 +33,43 @@ def test_a_stale_form_says_so_and_loses_nobodys_change(portal, workspace):
     assert (agent.instructions, agent.readers) == ("Be brief.", ["group:finance", "group:legal"])
 
 
+OLD_URL = "https://example.com/v1"
+NEW_URL = "https://elsewhere.example.com/v1"
+TOOL = {"http": {"url": OLD_URL}, "auth": {"type": "bearer", "secret": "old"}, "readers": ["everyone"]}
+MODEL = {"provider": "openai", "model": "m", "base_url": OLD_URL, "api_key": "old"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "stored", "theirs", "label", "typed"),
+    [
+        ("Tool", TOOL, {"http": {"url": NEW_URL}}, "Secret", "rotated"),
+        ("Model", MODEL, {"base_url": NEW_URL, "api_key": "theirs"}, "API key", "rotated"),
+        ("Agent", {}, {"instructions": f"Keep {NEW_URL} private."}, "Readers", "everyone"),
+    ],
+)
+def test_a_secret_or_a_new_reader_waits_until_anothers_change_is_seen(
+    portal, workspace, kind, stored, theirs, label, typed
+):
+    workspace.apply(kind, name="stock", **stored)
+    portal.page.goto(f"/{kind.lower()}s?name=stock")
+    portal.field(label).fill(typed)
+    portal.field(label).blur()
+    changed = workspace.apply(kind, name="stock", **stored | theirs)
+
+    portal.button("Save").dblclick()
+    notice = portal.page.get_by_role("alert")
+    expect(notice).to_contain_text("Not saved: someone else has changed")
+    expect(notice).to_contain_text(NEW_URL)
+    portal.was_refused(409)
+    assert workspace.admin.get(kind, "stock").etag == changed.etag
+
+    portal.button("Save").click()
+    portal.shows_saved()
+    saved = workspace.admin.get(kind, "stock")
+    assert saved.etag != changed.etag
+    assert NEW_URL in str(saved)
+
+
 def test_the_workspaces_form_keeps_anothers_change(portal, workspace):
     portal.page.goto("/admin/workspace")
     idle_seconds = portal.page.get_by_placeholder("14400")

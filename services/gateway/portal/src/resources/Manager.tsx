@@ -136,7 +136,7 @@ export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDele
   const { kind, permission, blank, fields, Aside, prepare = (typed: Schemas[K]) => typed } = managed;
   const me = useMe();
   const stored = saved as Common | undefined;
-  const edits = useEdits(kind, saved as Values | undefined, blank);
+  const edits = useEdits(kind, fields as Field[], saved as Values | undefined, blank);
   const { changes: edited, conflict } = edits;
   const typed = edits.typed as Schemas[K];
   const save = useAction(

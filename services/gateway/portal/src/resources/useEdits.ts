@@ -1,15 +1,16 @@
 /** What a person has changed in a resource's form, and how that is saved beside other people's changes. */
 import { useMemo, useState } from "react";
 import { get, isStale, type Kind, update } from "~/api/resources";
-import type { Values } from "~/forms/fields";
+import type { Field, Values } from "~/forms/fields";
 import { changedBetween, rebase } from "./merging";
+import { needsReview } from "./review";
 
 /** `base` is the stored copy that the person saw when they began, whose etag goes with the save. */
 type Edits = { base?: Values; changes: Values };
-/** Someone else's changes, which a save has met. `clashes` are the fields that both have changed. */
-export type Conflict = { theirs: Values; changed: string[]; clashes: string[] };
+/** Someone else's changes, which a save has met. Unless they were merged, nothing has been saved. */
+export type Conflict = { theirs: Values; changed: string[]; isMerged: boolean };
 
-export function useEdits(kind: Kind, saved: Values | undefined, blank: Values | undefined) {
+export function useEdits(kind: Kind, fields: Field[], saved: Values | undefined, blank: Values | undefined) {
   const [edits, setEdits] = useState<Edits>();
   const [conflict, setConflict] = useState<Conflict>();
   const base = edits?.base ?? saved;
@@ -20,7 +21,7 @@ export function useEdits(kind: Kind, saved: Values | undefined, blank: Values | 
     setEdits((now) => ({ base: now?.base ?? saved, changes: { ...now?.changes, ...changes } }));
   }
 
-  /** Saves the changed fields. It returns nothing if they clash with another person's, and aren't saved. */
+  /** Saves the changed fields. It returns nothing if another person's changes must be seen first. */
   async function save(prepare: (typed: Values) => Values): Promise<Values | undefined> {
     const { changes = {} } = edits ?? {};
     const mask = Object.keys(changes).join() || "name";
@@ -38,9 +39,10 @@ export function useEdits(kind: Kind, saved: Values | undefined, blank: Values | 
     }
     const theirs: Values = await get(kind, String(seen.name));
     const changed = changedBetween(seen, theirs);
-    const clashes = changed.filter((name) => name in changes);
-    setConflict({ theirs, changed, clashes });
-    if (!clashes.length) return sendOnto(theirs);
+    const hasClash = changed.some((name) => name in changes);
+    const isMerged = !hasClash && !needsReview(fields, seen, changes, theirs);
+    setConflict({ theirs, changed, isMerged });
+    if (isMerged) return sendOnto(theirs);
     setEdits((now) => now && { base: theirs, changes: rebase(now.changes, seen, theirs) });
   }
 
