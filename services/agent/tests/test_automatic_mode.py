@@ -7,6 +7,7 @@ import pytest
 from citewell.codec import to_json
 from tests.support.identity_fixtures import Workspace
 from tests.support.model_server import Says
+from tests.support.publishing import publish
 
 
 def modes_of(agent):
@@ -20,6 +21,12 @@ def test_a_tool_that_is_added_later_is_offered(admin, http, agent, model):
     admin.ask("Hello?", agent=agent)
     assert "recall" in model.calls[-1].tools
     assert modes_of(admin.get("Agent", agent)) == (None, "agentic")
+
+
+def test_a_reader_gets_the_effective_mode_of_the_live_version(admin, http, agent, account):
+    publish(admin, agent=agent)
+    http.patch(f"/api/v1/agents/{agent}", json={"tools": ["recall"]}).raise_for_status()
+    assert to_json(account().client.get("Agent", agent))["effective_mode"] == "classic"
 
 
 def test_an_exported_agent_stays_automatic(workspace, tmp_path):

@@ -1,10 +1,7 @@
 """What is published, as the gateway shows it to those who run it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-
-from sqlalchemy import ColumnElement
 
 from citewell import AsyncClient
 from citewell.kinds import Kind
@@ -12,8 +9,6 @@ from citewell.v1.agents_pb2 import Agent, ListAgentsRequest
 from citewell.v1.workflows_pb2 import Workflow
 from citewell.values import packed
 from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Row
-from citewell_common.database.tables import scoped
 from citewell_common.internal.v1.catalog_pb2 import (
     GetLiveAgentRequest,
     ListPublishedRequest,
@@ -44,7 +39,7 @@ class Catalog:
             usable.with_only_columns(resources.c.id)
         ) | versions.c.agent_key.in_(await self._agent_keys(caller))
         reply = ListPublishedResponse()
-        for row in await self._live_versions(caller, is_usable):
+        for row in await self.pinning.targets.live_versions(caller, is_usable):
             plan = await self.pinning.programs.plan(str(row.program_id))
             if plan.agent:
                 reply.published.add(agent=plan.name, description=plan.agent.description)
@@ -62,7 +57,7 @@ class Catalog:
         self, caller: Caller, request: ShowLiveAgentsRequest
     ) -> ShowLiveAgentsResponse:
         by_key = {name_key(agent.name): agent for agent in request.agents}
-        for row in await self._live_versions(caller, versions.c.agent_key.in_(by_key)):
+        for row in await self.pinning.targets.live_versions(caller, versions.c.agent_key.in_(by_key)):
             agent = by_key[row.agent_key]
             is_of_deleted_namesake = row.published.create_time.ToDatetime() < agent.create_time.ToDatetime()
             if not (is_of_deleted_namesake or await self._may_edit(caller, agent)):
@@ -70,6 +65,7 @@ class Catalog:
                 not_versioned = only(agent, _NOT_VERSIONED)
                 agent.CopyFrom(plan.program.agent.agent)
                 agent.MergeFrom(not_versioned)
+                agent.effective_mode = agent.mode  # a version holds the mode that it runs in
         return ShowLiveAgentsResponse(agents=request.agents)
 
     async def _may_edit(self, caller: Caller, agent: Agent) -> bool:
@@ -77,13 +73,6 @@ class Catalog:
             return True
         editors = await self.pinning.targets.identity.resolve(caller, agent.editors, skip_unknown=True)
         return not set(editors.ids_by_name.values()).isdisjoint(map(str, caller.subjects))
-
-    async def _live_versions(self, caller: Caller, which: ColumnElement[bool]) -> Sequence[Row]:
-        in_force = scoped(versions, caller).where(which, versions.c.retire_time.is_(None))
-        latest_first = versions.c.resource_id, versions.c.number.desc()
-        return await self.pinning.targets.database.all(
-            in_force.distinct(versions.c.resource_id).order_by(*latest_first)
-        )
 
     async def _agent_keys(self, caller: Caller) -> list[str]:
         list_agents = partial(self.agents.ListAgents, metadata=caller.credentials)

@@ -1,10 +1,11 @@
 """Agents and workflows, as things that have a draft and versions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 from uuid import UUID
 
-from sqlalchemy import Select, bindparam, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 
 from citewell.errors import NotFound, PermissionDenied
 from citewell.kinds import Kind
@@ -12,7 +13,7 @@ from citewell.v1.levels_pb2 import LEVEL_GOVERNED
 from citewell.v1.workflows_pb2 import Workflow
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
-from citewell_common.database.tables import not_found
+from citewell_common.database.tables import not_found, scoped
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.steps_pb2 import FindAgentRequest, PinnedAgent
 from citewell_common.resources.table import may_edit, name_key, resources
@@ -133,6 +134,11 @@ class Targets:
     async def last_published_as(self, caller: Caller, agent: str) -> Row | None:
         """It asks no other service, so the agent may have been deleted, or be hidden from the caller."""
         return await self.database.first(_OF_AGENT, {"workspace": caller.workspace, "name": name_key(agent)})
+
+    async def live_versions(self, caller: Caller, which: ColumnElement[bool]) -> Sequence[Row]:
+        in_force = scoped(versions, caller).where(which, versions.c.retire_time.is_(None))
+        latest_first = versions.c.resource_id, versions.c.number.desc()
+        return await self.database.all(in_force.distinct(versions.c.resource_id).order_by(*latest_first))
 
     async def version(self, target: Target, number: int) -> Row:
         wanted = versions.c.resource_id == target.id, versions.c.number == number
