@@ -1,7 +1,11 @@
 """All of a machine's accounts share its loopback, so nothing there may answer without a secret."""
 
+import json
+import os
 import socket
+import subprocess
 from base64 import b64encode
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -10,6 +14,7 @@ from temporalio.client import Client
 from temporalio.service import HttpConnectProxyConfig
 
 from citewell_cli.topology import SERVICES
+from tests.support.docs import samples_in
 from tests.support.processes import alive, of_each
 from tests.support.waiting import eventually
 
@@ -59,6 +64,24 @@ async def test_temporals_client_is_refused_without_the_password(stack):
     for proxy in (None, HttpConnectProxyConfig(address)):
         with pytest.raises(RuntimeError, match="Failed client connect"):
             await Client.connect(address, http_connect_proxy_config=proxy)
+
+
+def test_temporals_cli_shows_a_history_as_the_docs_say(stack, handbook):
+    [sample] = [text for text in samples_in("local-mode.md", "sh") if "HTTPS_PROXY" in text]
+    [server] = psutil.Process(stack.processes()["temporal"]["pid"]).children()
+    path = os.pathsep.join([str(Path(server.cmdline()[0]).parent), os.environ["PATH"]])
+    script = f"""{{ {sample} }} >&2
+        id=$(temporal workflow list --limit 1 --output json | jq -r '.[0].execution.workflowId')
+        temporal workflow show --workflow-id "$id" --output json"""
+    result = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        env=stack.environment | {"PATH": path},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["events"][0]["eventType"] == "EVENT_TYPE_WORKFLOW_EXECUTION_STARTED"
 
 
 def test_the_other_processes_open_only_the_ports_that_check_credentials(stack):
