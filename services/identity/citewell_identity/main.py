@@ -1,3 +1,5 @@
+from functools import partial
+
 from citewell.v1 import (
     audit_pb2,
     erasures_pb2,
@@ -21,6 +23,7 @@ from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit.rpc import AuditService
 from citewell_identity.erasures import Erasures
 from citewell_identity.internal import Doorkeeper, IdentityService
+from citewell_identity.keys.dependents import find_keys
 from citewell_identity.keys.rpc import KeyService
 from citewell_identity.limits.quotas import Quotas
 from citewell_identity.limits.usage import UsageService
@@ -65,12 +68,13 @@ async def start(service: Service, settings: IdentitySettings) -> None:
     for job in (secrets.delete_expired, sessions.delete_expired, usage.forget_old_receipts):
         service.every(600, job)
 
-    stores = users, groups, ServiceAccounts(database, subjects), models, providers, Quotas(database, subjects)
+    quotas = Quotas(database, subjects)
+    stores = users, groups, ServiceAccounts(database, subjects), models, providers, quotas
     await serve(
         service,
         Doorkeeper(TokenVerifier(signer.jwks), settings.service_keys).admit,
         *(store.handlers() for store in stores),
-        dependents_handlers(database, subjects, models),
+        dependents_handlers(database, subjects, models, quotas, finders=[partial(find_keys, database)]),
         handlers_of(audit_pb2, AuditService(database)),
         handlers_of(erasures_pb2, erasures),
         handlers_of(keys_pb2, KeyService(database, subjects)),

@@ -59,6 +59,7 @@ from citewell_workflow.notifications.mail import Mailer
 from citewell_workflow.notifications.sender import Sender
 from citewell_workflow.releases.archive import Archive
 from citewell_workflow.releases.catalog import Catalog
+from citewell_workflow.releases.dependents import LiveDependents
 from citewell_workflow.releases.grants import Grants
 from citewell_workflow.releases.pinning import Pinning
 from citewell_workflow.releases.programs import Programs
@@ -159,13 +160,23 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     test_sets = TestSets(targets, DataStub(retrieval), runs)
     service.every(0.5, Trials(database, runs).advance_all)
     webhooks = Webhooks(database, identity, references, starter, settings.public_url)
+    live_dependents = LiveDependents(targets, programs, workflows)
     cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
     do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
     await serve(
         service,
         identity.admit,
         *(store.handlers() for store in (channels, schedules, webhooks)),
-        dependents_handlers(database, identity, workflows, test_sets, channels, schedules, webhooks),
+        dependents_handlers(
+            database,
+            identity,
+            workflows,
+            test_sets,
+            channels,
+            schedules,
+            webhooks,
+            finders=[live_dependents.find],
+        ),
         handlers_of(workflows_pb2, workflows, standard=workflows.handlers()),
         handlers_of(test_sets_pb2, test_sets, standard=test_sets.handlers()),
         handlers_of(versions_pb2, VersionService(database, targets, pinning)),

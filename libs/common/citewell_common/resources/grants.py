@@ -10,7 +10,12 @@ from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 
 class Directory(Protocol):
     async def resolve(
-        self, caller: Caller, names: Iterable[str] = (), ids: Iterable[UUID] = ()
+        self,
+        caller: Caller,
+        names: Iterable[str] = (),
+        ids: Iterable[UUID] = (),
+        *,
+        skip_unknown: bool = False,
     ) -> ResolveSubjectsResponse: ...
 
 

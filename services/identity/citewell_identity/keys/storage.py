@@ -22,7 +22,7 @@ _SHOWN_CHARACTERS = 9
 _USE_IS_STALE = or_(
     api_keys.c.last_use_time.is_(None), api_keys.c.last_use_time < func.now() - timedelta(minutes=1)
 )
-_IS_VALID = and_(
+IS_VALID = and_(
     api_keys.c.revoke_time.is_(None),
     or_(api_keys.c.expire_time.is_(None), api_keys.c.expire_time > func.now()),
 )
@@ -39,12 +39,12 @@ def matches(key: str) -> ColumnElement[bool]:
 def account_behind(which: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     """Of a key that is still valid, with the key's limits."""
     limits = api_keys.c.id.label("key_id"), *api_keys.c["scopes", "agent", "origins", "requests_per_minute"]
-    return account_with(api_keys.c.principal_id).where(which, _IS_VALID).add_columns(*limits)
+    return account_with(api_keys.c.principal_id).where(which, IS_VALID).add_columns(*limits)
 
 
 def account_of(key: str) -> Executable:
     """It also notes the use."""
-    noted = update(api_keys).where(matches(key), _IS_VALID, _USE_IS_STALE).values(last_use_time=func.now())
+    noted = update(api_keys).where(matches(key), IS_VALID, _USE_IS_STALE).values(last_use_time=func.now())
     return account_behind(matches(key)).add_cte(noted.cte())
 
 

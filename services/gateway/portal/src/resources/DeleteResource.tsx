@@ -32,7 +32,8 @@ function Dependents({ kind, name }: { kind: Kind; name: string }) {
       <ul className="max-h-60 list-disc overflow-y-auto pl-5" tabIndex={0}>
         {data.dependents.map((each) => (
           <li key={`${each.kind}/${each.name}`} className="wrap-anywhere">
-            {word("resource", each.kind)} <span className="font-medium">{each.name}</span>
+            {word("resource", each.kind)} <span className="font-medium">{each.name}</span>{" "}
+            {each.version ? t("delete.live_version", { number: each.version }) : each.description}
           </li>
         ))}
         {data.hidden_count > 0 && <li>{t("delete.hidden", { count: data.hidden_count })}</li>}
