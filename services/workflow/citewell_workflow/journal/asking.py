@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
+from citewell.errors import Cancelled
 from citewell.pauses import takes_a_message
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_PENDING, Approval
 from citewell.v1.runs_pb2 import RunEvent
 from citewell_common.auth.caller import VISITOR
 from citewell_common.internal.v1.journal_pb2 import Notification
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.involvement import note_involvement
 from citewell_workflow.journal.step import Step
 from citewell_workflow.tables import WAITING
 
@@ -69,5 +71,10 @@ def tell(change: Change, step: Step, what: str, others: Iterable[str]) -> None:
 def close(change: Change, step: Step) -> Approval:
     approval = step.record.approvals[-1]
     approval.decide_time.GetCurrentTime()
+    note_involvement(change, step)
     change.emit(step, RunEvent(approval_decided=approval))
     return approval
+
+
+def rejection_of(node: str) -> Cancelled:
+    return Cancelled(f"node {node!r} was rejected")

@@ -4,7 +4,7 @@ from typing import Self
 from uuid import UUID
 
 from citewell_common.database.connection import Row
-from citewell_common.internal.v1.journal_pb2 import StepRecord
+from citewell_common.internal.v1.journal_pb2 import NodeRecord, StepRecord, ToolRecord
 from citewell_workflow.driving.loop import Due
 from citewell_workflow.tables import OPEN, QUEUED, READY
 
@@ -32,6 +32,11 @@ class Step:
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def tally(self) -> NodeRecord | ToolRecord:
+        """The record that says whose approval a sign-off still awaits, and who is barred from deciding."""
+        return self.record.tool if self.kind == "tool" else self.record.node
 
     @property
     def due(self) -> Due:

@@ -23,10 +23,11 @@ from citewell_common.text import cut, printable
 from citewell_common.web import SAFE_METHODS, CallFailure, Unanswered, fits_a_header, is_header_name
 from citewell_workflow.driving.loop import WORK_SECONDS
 from citewell_workflow.graphs.plan import Body
+from citewell_workflow.journal.asking import rejection_of
 from citewell_workflow.journal.state import MAX_VALUE_BYTES, json_or_text
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
-from citewell_workflow.sign_offs.clearance import hold_write, rejection_of
+from citewell_workflow.sign_offs.clearance import hold_write
 from citewell_workflow.steps.effects import begin_write, idempotency_key
 
 _DEFAULT_SECONDS = 60

@@ -83,7 +83,12 @@ class Asking(Effect[S], Generic[S]):
         approval.node = visit.node.id
         await self.complete(visit, approval)
         exclude_requester = getattr(spec, "exclude_requester", False)
-        deciders = address(visit, approval, visit.request, subjects, exclude_requester=exclude_requester)
+        deciders = address(
+            visit.change, visit.step, approval, visit.request, subjects, exclude_requester=exclude_requester
+        )
+        escalation = ids_of(visit.request["escalate_to"], subjects)
+        visit.record.escalation[:] = map(str, escalation)
+        visit.record.escalation_names[:] = names_of(escalation, subjects)
         seconds = visit.node.timeout_seconds
         ask(visit.change, visit.step, approval, deciders, from_now(seconds) if seconds else None, spec.notify)
 
@@ -93,24 +98,23 @@ def sign_off_terms(spec: ApprovalNode) -> Approval:
 
 
 def address(
-    visit: Visit,
+    change: Change,
+    step: Step,
     approval: Approval,
     request: Mapping[str, list[str]],
     subjects: ResolveSubjectsResponse,
     *,
     exclude_requester: bool,
 ) -> list[UUID]:
-    """Name the approvers in the approval and in the visit's record, and return their ids."""
+    """Name the approvers in the approval and in the step's record, and return their ids."""
     deciders = ids_of(request["ask"], subjects)
-    escalation = ids_of(request["escalate_to"], subjects)
     names = names_of(deciders, subjects)
-    requester = visit.change.owner
-    if exclude_requester and requester in deciders and not escalation and _needs_each(approval, names):
+    requester = change.owner
+    needs_requester = requester in deciders and not request["escalate_to"] and _needs_each(approval, names)
+    if exclude_requester and needs_requester:
         raise FailedPrecondition("it needs the approval of the requester, who is excluded")
-    visit.record.barred[:] = [str(requester)] if exclude_requester else []
-    visit.record.awaited[:] = map(str, deciders)
-    visit.record.escalation[:] = map(str, escalation)
-    visit.record.escalation_names[:] = names_of(escalation, subjects)
+    step.tally.barred[:] = [str(requester)] if exclude_requester else []
+    step.tally.awaited[:] = map(str, deciders)
     approval.approvers.extend(names)
     return deciders
 

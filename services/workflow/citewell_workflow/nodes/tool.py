@@ -9,13 +9,13 @@ from citewell_common.internal.v1.calls_pb2 import Call, CallContext, PrepareCall
 from citewell_common.internal.v1.journal_pb2 import StepRecord, ToolRecord
 from citewell_common.resources.table import name_key
 from citewell_workflow.driving.loop import WORK_SECONDS
-from citewell_workflow.journal.asking import ask
+from citewell_workflow.journal.asking import ask, rejection_of
 from citewell_workflow.journal.state import json_or_text
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
 from citewell_workflow.releases.governance.approvals import hold_to_sign_off
-from citewell_workflow.sign_offs.clearance import hold_write, rejection_of, signers_of
+from citewell_workflow.sign_offs.clearance import hold_write, signers_of
 from citewell_workflow.steps.effects import idempotency_key
 
 

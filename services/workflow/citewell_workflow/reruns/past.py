@@ -8,11 +8,13 @@ from typing import NamedTuple, Self
 from sqlalchemy import select
 
 from citewell.errors import FailedPrecondition
+from citewell.v1.approvals_pb2 import Approval
 from citewell_common.database.connection import Database, Row
 from citewell_common.internal.v1.journal_pb2 import AgentRecord, Recording, RunState, StepRecord
 from citewell_common.resources.changes import only
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import RECORDINGS, SOURCES, Entry
+from citewell_workflow.journal.involvement import is_input
 from citewell_workflow.journal.recordings import key_of, place_name
 from citewell_workflow.journal.state import as_object
 from citewell_workflow.journal.step import Step
@@ -114,6 +116,8 @@ class Past:
         if self.state.sandbox.store and comes_from_outside(step):
             for part in sorted(self.walk(lambda _: True, step.number), key=lambda part: part.record.end_tick):
                 recording.record.traces.extend(part.record.traces)
+        if step.record.node.kind == "agent":
+            recording.record.approvals.extend(self._inputs_in(step))
         if step.status != SUCCEEDED:
             recording.idempotency_key = idempotency_key(self.state.run.id, step)
             for call in self.parts.get(step.number, [])[-1:] if step.record.node.kind == "tool" else ():
@@ -124,6 +128,13 @@ class Past:
                 if entry.tick > step.record.node.begin_tick:
                     recording.value.text = entry.value.decode()
         return recording
+
+    def _inputs_in(self, node: Step) -> Iterator[Approval]:
+        """Yield what people told an agent. A fork reuses the agent's answer without the steps that asked."""
+        for part in self.walk(lambda _: True, node.number):
+            for approval in part.record.approvals:
+                if is_input(part, approval):
+                    yield only(approval, ["id", "kind", "status", "decider", "comment", "fields"])
 
     def hand_to(self, change: Change, recordings: dict[int, Recording]) -> None:
         for entry in self.written[0]:

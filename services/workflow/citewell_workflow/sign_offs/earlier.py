@@ -1,12 +1,15 @@
-"""Finds the sign-offs that led to a node, in its own graph and in the graphs around that."""
+"""Finds the sign-offs that led to a node, in the graphs around it and inside the nodes before it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_APPROVED
-from citewell_workflow.graphs.paths import graph_after
+from citewell_workflow.graphs.paths import graph_after, targets_of
+from citewell_workflow.graphs.plan import Body
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.visit import Visit
+
+_HOLD_GRAPHS = ("loop", "map", "workflow")
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,8 @@ class SignOff:
     """A decided visit to an `approval` node."""
 
     visit: Visit
-    alongside: list[Step]  # the visits on the way to the node, from the sign-off's own graph inwards
+    # The visit that the later node follows: the sign-off itself, or the loop, map or child that it was in.
+    outermost: Visit
 
     @property
     def is_approved(self) -> bool:
@@ -30,42 +34,79 @@ async def sign_offs_before(visit: Visit) -> list[SignOff]:
     """Return the approved sign-offs that led to the node, and the rejected ones that were meant to."""
     steps = visit.change.steps
     found: list[SignOff] = []
-    line = [step for step in (visit.step, *steps.ancestors(visit.step)) if step.kind == "node"]
-    for depth, step in enumerate(line):
-        plan = await visit.peers.programs.plan(steps[step.parent].record.graph.program_id)
-        holder = replace(visit, plan=plan, step=step)
-        if not any(node.HasField("approval") for node in holder.body.nodes):
+    for step in (visit.step, *steps.ancestors(visit.step)):
+        if step.kind != "node":
             continue
-        visits = await _visits_up_to(visit, step)
-        inner = [each for inside in line[:depth] for each in await _visits_up_to(visit, inside)]
-        found += [SignOff(each, [*visits, *inner]) for each in _leading_to(holder, visits)]
+        target = await _visit_to(step, visit)
+        graph = steps[step.parent]
+        if graph.record.parts_with_people or any(node.HasField("approval") for node in target.body.nodes):
+            visits = [each for each in await steps.parts(graph) if each.number <= step.number]
+            found += await _leading_to(target, visits)
     return found
 
 
-async def _visits_up_to(visit: Visit, step: Step) -> list[Step]:
-    steps = visit.change.steps
-    return [each for each in await steps.parts(steps[step.parent]) if each.number <= step.number]
-
-
-def _leading_to(target: Visit, visits: list[Step]) -> Iterator[Visit]:
+async def _leading_to(target: Visit, visits: list[Step]) -> list[SignOff]:
     body = target.body
     place = body.place_of[target.node.id]
-    latest = {body.place_of[step.record.node.id]: step for step in visits}
-    for own_place, step in latest.items():
-        if step.record.node.kind != "approval":
+    found = []
+    for step in _standing(body, visits):
+        earlier = replace(target, step=step)
+        onward_exit = "approved" if step.record.node.kind == "approval" else step.record.node.exit
+        decided = await _decided_in(earlier)
+        if not decided or place not in graph_after(body, earlier.node, onward_exit):
             continue
-        earlier_nodes = body.layout.graph.predecessors(own_place)
-        if any(
-            latest[each].record.node.begin_tick > step.record.end_tick
-            for each in latest.keys() & earlier_nodes
-        ):
-            continue  # a cycle has come round since, and has passed the sign-off by
-        sign_off = replace(target, step=step)
-        if step.record.node.exit == "approved":
-            if place in graph_after(body, sign_off.node, "approved"):
-                yield sign_off
-        elif step.record.node.exit == "rejected":
-            # Another branch has brought the run here, such as that of a sign-off beside this one.
-            is_next = place in graph_after(body, sign_off.node, "approved", stop_at=("http", "tool"))
-            if is_next and place not in graph_after(body, sign_off.node, "rejected"):
-                yield sign_off
+        # A graph may lead on from a rejection. If it didn't, another branch has brought the run here.
+        has_led_here = place in _reached_from(body, step, visits)
+        sign_offs = (SignOff(each, outermost=earlier) for each in decided)
+        found += [each for each in sign_offs if each.is_approved or not has_led_here]
+    return found
+
+
+async def _decided_in(visit: Visit) -> list[Visit]:
+    """Return the visit itself if it is a sign-off, or else those in its body or child workflow."""
+    record = visit.record
+    if record.kind == "approval":
+        return [visit] if record.exit in ("approved", "rejected") else []
+    if record.kind not in _HOLD_GRAPHS or not visit.step.record.parts_with_people:
+        return []
+    found: list[Visit] = []
+    for graph in reversed(await visit.change.steps.parts(visit.step, since=record.first_part)):
+        if graph.record.parts_with_people:
+            found += await _decided_in_graph(graph, visit)
+        if found and record.kind == "loop":
+            break  # a round's sign-offs replace those of the rounds before it
+    return found
+
+
+async def _decided_in_graph(graph: Step, holder: Visit) -> list[Visit]:
+    plan = await holder.peers.programs.plan(graph.record.graph.program_id)
+    body = plan.bodies[graph.record.graph.body]
+    found: list[Visit] = []
+    for step in _standing(body, await holder.change.steps.parts(graph)):
+        found += await _decided_in(replace(holder, plan=plan, step=step))
+    return found
+
+
+def _standing(body: Body, visits: list[Step]) -> Iterator[Step]:
+    """Yield each node's latest visit if it has ended, unless a cycle has come round and passed it by."""
+    latest = {body.place_of[step.record.node.id]: step for step in visits}
+    for place, step in latest.items():
+        before = (latest[each] for each in body.layout.graph.predecessors(place) if each in latest)
+        is_passed_by = any(each.record.node.begin_tick > step.record.end_tick for each in before)
+        if step.record.node.HasField("exit") and not is_passed_by:
+            yield step
+
+
+def _reached_from(body: Body, origin: Step, visits: list[Step]) -> set[int]:
+    """Return the places that the run has come to from the visit, by the exits that it really took."""
+    reached = set(targets_of(body, origin.record.node.id, origin.record.node.exit))
+    for step in visits:
+        node = step.record.node
+        if step.number > origin.number and body.place_of[node.id] in reached and node.HasField("exit"):
+            reached.update(targets_of(body, node.id, node.exit))
+    return reached
+
+
+async def _visit_to(step: Step, other: Visit) -> Visit:
+    graph = other.change.steps[step.parent].record.graph
+    return replace(other, plan=await other.peers.programs.plan(graph.program_id), step=step)

@@ -14,6 +14,7 @@ from citewell_common.sources import withhold
 from citewell_workflow.journal.asking import close, has_no_decider
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import ORIGINS, Entry
+from citewell_workflow.journal.involvement import note_involvement
 from citewell_workflow.journal.recordings import give_recording, recording_of
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.traces import leave_trace
@@ -42,6 +43,10 @@ class StepKind:
     async def part_ended(self, change: Change, step: Step, part: Step) -> None:
         """For a kind whose steps are made of others."""
         raise NotImplementedError
+
+    async def holds_write(self, attempt: "Attempt", step: Step) -> bool:
+        """Say whether the step has held back the write that an agent inside it is attempting."""
+        return False
 
     async def alarm(self, change: Change, step: Step) -> None:
         """For a kind whose steps set one."""
@@ -95,6 +100,8 @@ class Flow:
             step.record.lineage.reused = True
             for trace in recording.record.traces:
                 leave_trace(change, step, trace)
+            if recording.record.approvals:
+                note_involvement(change, step)
             await self.kind_of(step).repeat(change, step, recording)
         elif recording.number:
             step.record.effect.began |= recording.record.effect.began

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 from functools import partial
 
 from citewell.errors import CitewellError, DeadlineExceeded, FailedPrecondition, Unavailable, error_for
-from citewell.v1.approvals_pb2 import Approval
+from citewell.v1.approvals_pb2 import Approval, CoveredCall
+from citewell.v1.json_pb2 import Json
 from citewell.v1.runs_pb2 import RunEvent, StepStarted
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell.values import packed, unpacked
 from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.involvement import note_involvement
 from citewell_workflow.journal.recordings import recording_of
 from citewell_workflow.journal.rehearsal import note_unrecorded, recorded_for, text_of
 from citewell_workflow.journal.state import all_encoded, write
@@ -20,6 +22,7 @@ from citewell_workflow.journal.step import Step, seconds_until
 from citewell_workflow.nodes.table import NODE_TYPES
 from citewell_workflow.nodes.types import Effect, NodeType, Then, Work
 from citewell_workflow.nodes.visit import Peers, Visit
+from citewell_workflow.sign_offs.clearance import hold_write
 from citewell_workflow.steps.attempt import Attempt
 from citewell_workflow.steps.kinds import Flow, StepKind
 from citewell_workflow.tables import READY
@@ -43,6 +46,7 @@ class NodeKind(StepKind):
         async with self._visiting(change, step) as visit:
             if recording.record.node.HasField("edits"):
                 visit.record.edits.CopyFrom(recording.record.node.edits)
+                note_involvement(change, step)
                 await _edit(visit, all_encoded(unpacked(visit.record.edits)))
             visit.record.begin_tick = change.tick()
             if change.is_replay:  # only the last attempt was recorded
@@ -70,6 +74,18 @@ class NodeKind(StepKind):
         if part.number >= step.record.node.first_part and not step.record.node.pausing:
             async with self._visiting(change, step) as visit:
                 await _type_of(step).part_ended(visit, visit.spec, part)
+
+    async def holds_write(self, attempt: Attempt, step: Step) -> bool:
+        if step.record.node.kind != "agent":
+            return False  # a `tool` node checks its call before it starts it
+        call = attempt.step.record.tool.call
+        shown = CoveredCall(
+            node=step.record.node.id, tool=call.function.offer.name, arguments=Json(text=call.arguments)
+        )
+        instead = await hold_write(Work(attempt, await self._visit(attempt.seen, step)), shown)
+        if instead:
+            await attempt.change(lambda change, _: self._go_on(instead, change, change.steps[step.number]))
+        return instead is not None
 
     async def alarm(self, change: Change, step: Step) -> None:
         async with self._visiting(change, step) as visit:

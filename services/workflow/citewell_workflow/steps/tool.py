@@ -7,6 +7,7 @@ from functools import partial
 from citewell.errors import CitewellError, InvalidArgument, Unavailable
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_QUESTION,
+    APPROVAL_KIND_SIGN_OFF,
     APPROVAL_KIND_TOOL_CALL,
     APPROVAL_KIND_UNKNOWN_OUTCOME,
     APPROVAL_STATUS_ANSWERED,
@@ -36,7 +37,7 @@ from citewell_common.rpc.stubs import CallStub
 from citewell_common.schemas import mismatch
 from citewell_common.text import EVENT_CHARACTERS, STORED_CHARACTERS, cut, printable
 from citewell_workflow.driving.loop import WORK_SECONDS
-from citewell_workflow.journal.asking import ask
+from citewell_workflow.journal.asking import ask, rejection_of
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.rehearsal import note_unrecorded, recorded_for, text_of
 from citewell_workflow.journal.sources import announce_sources, number_sources, sources_cited_in
@@ -110,6 +111,8 @@ class ToolKind(StepKind):
             await self._references.check_run(owner, attempt.seen.run)  # a loan ends with the sharing
         if part := _part_for(attempt.seen, attempt.step):
             return await attempt.change(partial(self._delegate, part))
+        if await self._is_held(attempt):
+            return None
         if not tool.call.function.repeatable and not await attempt.change(
             partial(begin_write, _about(attempt.step))
         ):
@@ -131,7 +134,10 @@ class ToolKind(StepKind):
     async def decided(self, change: Change, step: Step, approval: Approval) -> None:
         tool = step.record.tool
         comment = f" They said: {approval.comment}" if approval.comment else ""
-        if approval.status == APPROVAL_STATUS_REJECTED:
+        node = _node_around(change, step)
+        if node and (approval.kind, approval.status) == (APPROVAL_KIND_SIGN_OFF, APPROVAL_STATUS_REJECTED):
+            await self.flow.kind_of(node).went_wrong(change, node, rejection_of(approval.node))
+        elif approval.status == APPROVAL_STATUS_REJECTED:
             refusal = _REFUSALS.get(approval.kind, "The person refused this call, so it was not made.")
             await self._finish(change, step, Outcome(text=refusal + comment, failed=True))
         elif approval.status == APPROVAL_STATUS_ANSWERED:
@@ -149,6 +155,7 @@ class ToolKind(StepKind):
             change.move(step, READY)
 
     async def repeat(self, change: Change, step: Step, recording: Recording) -> None:
+        step.record.approvals.extend(recording.record.approvals)  # what people said goes with the result
         await self._finish(change, step, recording.record.outcome)
 
     async def went_wrong(self, change: Change, step: Step, error: CitewellError) -> None:
@@ -171,6 +178,13 @@ class ToolKind(StepKind):
         await self._finish(
             change, step, Outcome(text=note_unrecorded(change, f"the tool {name!r}"), failed=True)
         )
+
+    async def _is_held(self, attempt: Attempt) -> bool:
+        """Give the workflow that the call is part of its say, since a sign-off may have led to it."""
+        node = _node_around(attempt.seen, attempt.step)
+        if not (node and may_write(attempt.step.record.tool.call.function)):
+            return False
+        return await self.flow.kind_of(node).holds_write(attempt, node)
 
     async def _passes_review(self, attempt: Attempt) -> bool:
         async def note(change: Change, step: Step) -> None:
@@ -240,10 +254,18 @@ def reaches_outside(function: Function) -> bool:
     return not function.program_id if function.tool_id else function.tool not in _STAY_INSIDE
 
 
+def may_write(function: Function) -> bool:
+    return reaches_outside(function) and not function.read_only
+
+
 def attachments_for(task: Task) -> list[str]:
     """Those that its code finds in the working folder."""
     earlier = (each for said in reversed(task.history.messages) for each in said.attachments)
     return list(dict.fromkeys([*task.attachments, *earlier]))[:_MAX_ATTACHMENTS]
+
+
+def _node_around(change: Change, step: Step) -> Step | None:
+    return next((each for each in change.steps.ancestors(step) if each.kind == "node"), None)
 
 
 def _part_for(change: Change, step: Step) -> StepRecord | None:

@@ -4,15 +4,14 @@ from citewell.values import unpacked
 from citewell_common.web import SAFE_METHODS
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
-from citewell_workflow.steps.tool import reaches_outside
+from citewell_workflow.steps.tool import may_write
 from citewell_workflow.tables import SUCCEEDED
 
 
 def is_write(step: Step) -> bool:
     """Say whether the step is a call that may write, whatever came of it."""
     if step.kind == "tool":
-        function = step.record.tool.call.function
-        return reaches_outside(function) and not function.read_only
+        return may_write(step.record.tool.call.function)
     if step.record.node.kind != "http":
         return False
     request = unpacked(step.record.node.input)  # only a notice, if it quoted a deleted document
