@@ -85,4 +85,6 @@ def test_old_edits_hold_everywhere_and_old_entries_hide_a_narrowed_name(backup, 
     export = workspace.command("audit", "export")
     assert "expenses.md" not in export
     (tmp_path / "audit.jsonl").write_text(export)
-    assert len(second.json("audit", "verify", tmp_path / "audit.jsonl")["withheld"]) == 1
+    assert "can't be checked" in second.refusal("audit", "verify", tmp_path / "audit.jsonl")
+    accepted = second.json("audit", "verify", "--allow-unchecked", tmp_path / "audit.jsonl")
+    assert len(accepted["withheld"]) == len(accepted["unchecked"]) == 1

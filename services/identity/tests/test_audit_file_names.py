@@ -68,15 +68,32 @@ def test_earlier_entries_are_withheld_while_their_file_is_narrowed(workspace, cl
     assert (withheld.action, withheld.actor, withheld.id) == ("document.upload", f"user:{CLERK}", "")
     assert verified(workspace, export, tmp_path)["withheld"] == [withheld.sequence]
     assert entries(workspace.admin, target="hr/pay.txt") == []
+    for forgery in ({"actor": "user:nobody"}, {"action": "document.delete"}, {"digest": "0" * 64}):
+        lines = [json.loads(line) for line in export.splitlines()]
+        lines[withheld.sequence - 1] |= forgery
+        (file := tmp_path / "forged.jsonl").write_text("\n".join(map(json.dumps, lines)))
+        assert f"broken at entry {withheld.sequence}" in workspace.stack.refusal("audit", "verify", file)
+    file.write_text(export.replace("hr/menu.txt", "hr/other.txt"))
+    assert "broken at entry" in workspace.stack.refusal("audit", "verify", file)
 
     restrict()
     workspace.audited("document.update", 2)
     assert len(entries(workspace.admin, target="hr/pay.txt")) == 3
 
 
-def test_calling_another_entry_withheld_breaks_the_chain(workspace, tmp_path):
+def test_calling_another_entry_withheld_fails_the_check(workspace, tmp_path):
     workspace.audited("workspace")
     first, *rest = workspace.command("audit", "export").splitlines()
-    forged = json.loads(first) | {"withheld": True, "id": "", "target": "", "details": {}}
-    (file := tmp_path / "audit.jsonl").write_text("\n".join([json.dumps(forged), *rest]))
-    assert "broken at entry 1" in workspace.stack.refusal("audit", "verify", file)
+    file = tmp_path / "audit.jsonl"
+
+    def refusal(**fields):
+        forged = json.loads(first) | {"withheld": True, "id": "", "target": "", "details": {}} | fields
+        file.write_text("\n".join([json.dumps(forged), *rest]))
+        return workspace.stack.refusal("audit", "verify", file)
+
+    assert "broken at entry 1" in refusal()
+    assert "broken at entry 1" in refusal(action="document.upload", digest="0" * 64)
+    assert "can't be checked: 1." in refusal(action="document.upload", actor="user:nobody")
+    accepted = workspace.stack.run("audit", "verify", "--allow-unchecked", file).stdout
+    assert "could not be checked: 1" in accepted
+    assert "whole" not in accepted

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from citewell import Client
-from citewell.audit_chain import checked_end_of
+from citewell.audit_chain import check_chain
 from citewell.codec import from_json
-from citewell.errors import InvalidArgument
+from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.audit_pb2 import AuditEntry, ExportAuditEntriesRequest, ListAuditEntriesRequest
 from citewell.values import parsed, timestamp
 from citewell_cli.output import AsJson, brief, show, show_json, show_table
@@ -68,28 +68,38 @@ def export(
 
 @audit.command()
 def verify(
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], as_json: AsJson = False
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    allow_unchecked: Annotated[
+        bool, typer.Option("--allow-unchecked", help="Accept withheld entries that can't be checked.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check the chain of a whole export in JSON Lines, with no server."""
-    withheld: list[int] = []
-
-    def noting_withheld(entries: Iterable[AuditEntry]) -> Iterator[AuditEntry]:
-        for entry in entries:
-            if entry.withheld:
-                withheld.append(entry.sequence)
-            yield entry
-
     with file.open(encoding="utf-8-sig", errors="replace") as lines:
-        last = checked_end_of(noting_withheld(_entries_in(lines)))
+        chain = check_chain(_entries_in(lines))
+    last = chain.last
     if not last.sequence:
         raise InvalidArgument(f"{file} has no entries")
+    if chain.unchecked and not allow_unchecked:
+        raise FailedPrecondition(
+            f"these withheld entries have no digest, so they can't be checked: {_listed(chain.unchecked)}. "
+            "Either version 0.1.0 wrote them, or they are forged; --allow-unchecked accepts them"
+        )
     if as_json:
-        show_json({"entries": last.sequence, "hash": last.hash, "withheld": withheld})
+        entries = {"withheld": chain.withheld, "unchecked": chain.unchecked}
+        show_json({"entries": last.sequence, "hash": last.hash, **entries})
         return
-    show(f"The chain is whole. Entry {last.sequence}, the last, has the hash {last.hash}")
-    if withheld:
-        numbers = brief(", ".join(map(str, withheld)), 200)
-        show(f"These entries are withheld, so only their place in the chain was checked: {numbers}")
+    verdict = "No break was found." if chain.unchecked else "The chain is whole."
+    show(f"{verdict} Entry {last.sequence}, the last, has the hash {last.hash}")
+    if chain.withheld:
+        show(f"The target and details of these entries are withheld: {_listed(chain.withheld)}")
+    if chain.unchecked:
+        show(f"These could not be checked: {_listed(chain.unchecked)}")
+        show(f"The last hash proves nothing about entry {chain.unchecked[-1]} or those before it.")
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return brief(", ".join(map(str, numbers)), 200)
 
 
 def _entries_in(lines: Iterable[str]) -> Iterator[AuditEntry]:

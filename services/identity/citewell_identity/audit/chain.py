@@ -7,7 +7,7 @@ from uuid import UUID
 from sqlalchemy import func, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from citewell.audit_chain import hash_of
+from citewell.audit_chain import ACTIONS_ON_FILES, digest_of, hash_of
 from citewell.v1.audit_pb2 import AuditEntry
 from citewell_common.database.tables import any_of
 from citewell_common.resources.table import name_key
@@ -17,6 +17,11 @@ from citewell_identity.tables import audit_log
 
 def search_key(text: str) -> str:
     return name_key(printable(text))
+
+
+def is_path(target: str) -> bool:
+    """Tell `COLLECTION/PATH` from `document:ID`."""
+    return "/" in target
 
 
 async def append(transaction: AsyncConnection, workspace: UUID, entries: Sequence[AuditEntry]) -> None:
@@ -29,6 +34,8 @@ async def append(transaction: AsyncConnection, workspace: UUID, entries: Sequenc
     for entry in (entry for entry in entries if UUID(entry.id) not in known):
         known.add(UUID(entry.id))
         entry.sequence, entry.previous_hash = last.sequence + 1, last.hash
+        if entry.action.startswith(ACTIONS_ON_FILES) and is_path(entry.target):
+            entry.digest = digest_of(entry)  # the file may be narrowed later, and its name withheld
         entry.hash, last = hash_of(entry), entry
         rows.append(
             {

@@ -13,7 +13,7 @@ from citewell.v1.audit_pb2 import AuditEntry
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.internal.v1.identity_pb2 import FileAudience
-from citewell_identity.audit.chain import search_key
+from citewell_identity.audit.chain import is_path, search_key
 from citewell_identity.tables import audit_log, file_names
 
 _INSERT = insert(file_names)
@@ -48,11 +48,6 @@ async def store_audiences(
         for target, file in sorted(latest.items())  # one lock order
     ]
     await transaction.execute(_UPSERT, rows)
-
-
-def is_path(target: str) -> bool:
-    """Tell `COLLECTION/PATH` from `document:ID`."""
-    return "/" in target
 
 
 def has_target(caller: Caller, target: str) -> ColumnElement[bool]:
@@ -95,7 +90,7 @@ def _file_in(entry: AuditEntry) -> str:
 
 
 def _withheld(entry: AuditEntry) -> AuditEntry:
-    """Leave out the random id too. With it, guessed names could be tried against the hash."""
+    """Leave out the random id too. With it, guessed names could be tried against the digest or the hash."""
     return AuditEntry(
         withheld=True,
         create_time=entry.create_time,
@@ -105,4 +100,5 @@ def _withheld(entry: AuditEntry) -> AuditEntry:
         sequence=entry.sequence,
         previous_hash=entry.previous_hash,
         hash=entry.hash,
+        digest=entry.digest,
     )

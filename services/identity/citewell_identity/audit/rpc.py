@@ -21,8 +21,8 @@ from citewell_common.database.connection import Database
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import scoped
 from citewell_common.spreadsheets import as_csv
-from citewell_identity.audit.chain import search_key
-from citewell_identity.audit.file_names import as_seen_by, has_target, is_path
+from citewell_identity.audit.chain import is_path, search_key
+from citewell_identity.audit.file_names import as_seen_by, has_target
 from citewell_identity.tables import audit_log
 
 _ENTRIES_A_PIECE = 500
@@ -39,6 +39,7 @@ _COLUMNS = (
     "hash",
     "document",
     "withheld",
+    "digest",
 )
 
 
