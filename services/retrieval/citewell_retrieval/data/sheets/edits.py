@@ -105,8 +105,8 @@ def _compare(touched: Sequence[_PlacedRow], wording: str, form: SheetForm, chang
     while left and unpaired:
         pairs = ((row, cells) for row in unpaired for cells in left)
         row, cells = max(pairs, key=lambda pair: _likeness(*pair))
-        if not _likeness(row, cells):
-            break
+        if not _likeness(row, cells) and len(left) != len(unpaired):
+            break  # with as many rows as before, each was rewritten in its place
         _replace(row, cells, changes)
         unpaired.remove(row)
         left.remove(cells)

@@ -23,7 +23,7 @@ from citewell_retrieval.data.profiles import profile
 from citewell_retrieval.data.sheets.columns import Choice, Columns
 from citewell_retrieval.data.sheets.edits import RowChanges, row_changes
 from citewell_retrieval.data.sheets.layout import Layout, find_table
-from citewell_retrieval.data.sheets.totals import check_candidates, mark_candidates
+from citewell_retrieval.data.sheets.totals import Totals, check_candidates, check_edited, mark_candidates
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.sheets import NATIVE_NUMBER, Sheet, sheets_in
@@ -70,10 +70,18 @@ def _load(
     columns = Columns(
         database, settled, READING_DECIMAL_POINT if sheet.separator == "," else READING_UNSPECIFIED
     )
-    choices = _without_totals(columns, names, table)
+    wanted = settled.get("")
+    totals, choices = _without_totals(columns, names, wanted)
+    removed: list[int] = []
     if changes:  # only now, since a total no longer adds up without the hidden rows
-        _change_rows(database, layout, changes, table, scratch / "rows")
+        edited, removed = _change_rows(database, layout, changes, table, scratch / "rows")
+        if edited and wanted != READING_KEEP_TOTALS:
+            totals = check_edited(database, list(names), _amounts(choices), totals, edited)
+            _leave_out(database, _dropped(totals, wanted))
         choices = columns.choose_again(choices)
+    _report_totals(totals, wanted, table)
+    if removed:
+        table.notes.append(f"Left out, since an editor hid or removed them: {_listed(removed)}.")
     types, values = zip(*map(columns.typed, choices), strict=True)
     selected = ", ".join(
         f"{value} AS {quoted(each.name)}" for value, each in zip(values, choices, strict=True)
@@ -127,8 +135,11 @@ def _column_names(database: duckdb.DuckDBPyConnection, layout: Layout) -> dict[s
 
 def _change_rows(
     database: duckdb.DuckDBPyConnection, layout: Layout, changes: RowChanges, table: Table, path: Path
-) -> None:
-    """Apply the edits of passages to the table `raw`. Added rows go at its end."""
+) -> tuple[set[int], list[int]]:
+    """Apply the edits of passages to the table `raw`, and return the edited rows and the removed ones.
+
+    Added rows go at its end.
+    """
     [(first, last)] = database.execute("SELECT coalesce(min(n), 0), coalesce(max(n), 0) FROM raw").fetchall()
     touched = [*changes.removed, *changes.changed]
     among = "n IN (SELECT unnest(CAST(? AS INTEGER[])))"
@@ -142,13 +153,12 @@ def _change_rows(
     database.execute("INSERT INTO raw FROM edited")
     if any(number < first for number in touched):
         table.description = ""  # it is the title above the header
-    if removed := sorted(in_table.intersection(changes.removed)):
-        table.notes.append(f"Left out, since an editor hid or removed them: {_listed(removed)}.")
     if changes.has_unreadable_edit:
         message = (
             "An edited passage has lines that are not rows with the header's columns. They are left out."
         )
         table.doubts.append(Doubt(message=message))
+    return {n for n, _ in numbered}, sorted(in_table.intersection(changes.removed))
 
 
 def _plain(cell: str) -> str:
@@ -161,31 +171,44 @@ def _plain(cell: str) -> str:
     END, '')"""
 
 
-def _without_totals(columns: Columns, names: Mapping[str, str], table: Table) -> list[Choice]:
+def _without_totals(
+    columns: Columns, names: Mapping[str, str], wanted: Reading.ValueType | None
+) -> tuple[Totals, list[Choice]]:
     """A label such as Total would spoil a column of dates, so columns are first read without such rows."""
-
-    def leaving_out(rows: Sequence[int]) -> list[Choice]:
-        database.execute(
-            "CREATE OR REPLACE TABLE left_out AS SELECT unnest(CAST(? AS INTEGER[])) AS n", [rows]
-        )
-        database.execute("CREATE OR REPLACE VIEW body AS FROM raw ANTI JOIN left_out USING (n)")
-        return columns.choose(names)
-
-    database, wanted = columns.database, columns.settled.get("")
+    database = columns.database
     candidates = [] if wanted == READING_KEEP_TOTALS else mark_candidates(database, list(names))
-    choices = leaving_out(candidates)
-    if not candidates:
-        return choices
+    _leave_out(database, candidates)
+    choices = columns.choose(names)
+    totals = check_candidates(database, _amounts(choices)) if candidates else Totals([], [], [])
+    if len(dropped := _dropped(totals, wanted)) != len(candidates):
+        _leave_out(database, dropped)
+        choices = columns.choose(names)
+    return totals, choices
+
+
+def _leave_out(database: duckdb.DuckDBPyConnection, rows: Sequence[int]) -> None:
+    database.execute("CREATE OR REPLACE TABLE left_out AS SELECT unnest(CAST(? AS INTEGER[])) AS n", [rows])
+    database.execute("CREATE OR REPLACE VIEW body AS FROM raw ANTI JOIN left_out USING (n)")
+
+
+def _amounts(choices: Sequence[Choice]) -> list[str]:
+    """Return SQL for each column of numbers."""
     ways = ((each.cell, each.way or next(iter(each.fitting), None)) for each in choices)
-    totals = check_candidates(database, [way.sql(cell) for cell, way in ways if way and way.kind == "number"])
-    unsure = totals.unsure if wanted == READING_DROP_TOTALS else totals.likely
-    if dropped := sorted([*totals.certain, *unsure]):
+    return [way.sql(cell) for cell, way in ways if way and way.kind == "number"]
+
+
+def _dropped(totals: Totals, wanted: Reading.ValueType | None) -> list[int]:
+    return sorted([*totals.certain, *(totals.unsure if wanted == READING_DROP_TOTALS else totals.likely)])
+
+
+def _report_totals(totals: Totals, wanted: Reading.ValueType | None, table: Table) -> None:
+    if dropped := _dropped(totals, wanted):
         table.notes.append(f"Left out as totals: {_listed(dropped)}.")
-    if totals.unsure and not wanted:
-        state = "left out" if unsure == totals.unsure else "kept"
-        message = f"Like a total that doesn't quite add up, and {state} for now: {_listed(totals.unsure)}."
-        table.doubts.append(Doubt(message=message, readings=[READING_DROP_TOTALS, READING_KEEP_TOTALS]))
-    return choices if len(dropped) == len(candidates) else leaving_out(dropped)
+    kept = [n for n in totals.unsure if n not in totals.likely]
+    for state, rows in (("left out", totals.likely), ("kept", kept)):
+        if rows and not wanted:
+            message = f"Like a total that doesn't quite add up, and {state} for now: {_listed(rows)}."
+            table.doubts.append(Doubt(message=message, readings=[READING_DROP_TOTALS, READING_KEEP_TOTALS]))
 
 
 def _listed(rows: list[int]) -> str:

@@ -1,6 +1,6 @@
 """Tells total rows from data: by their label, and by whether they add up."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -20,7 +20,7 @@ _EXACT, _NEARLY = 1e-9, 0.02  # as a share of the value
 class Totals:
     certain: list[int]  # by their number in the sheet
     unsure: list[int]  # they have the label and nothing else but don't add up, or they nearly do
-    likely: list[int]  # of those: a last row with that label
+    likely: list[int]  # of those: a last row with that label, or one that an editor gave it
 
 
 def mark_candidates(database: duckdb.DuckDBPyConnection, cells: Sequence[str]) -> list[int]:
@@ -33,7 +33,7 @@ def mark_candidates(database: duckdb.DuckDBPyConnection, cells: Sequence[str]) -
     # A remark may follow it.
     last = f"SELECT max(n) FROM raw WHERE coalesce({', '.join(cells[1:] or cells)}) IS NOT NULL"
     database.execute(f"""
-        CREATE TABLE candidates AS
+        CREATE OR REPLACE TABLE candidates AS
         SELECT n,
             regexp_full_match({label}, '{_ALONE}') OR regexp_full_match({second}, '{_ALONE}') AS is_labelled
         FROM raw
@@ -73,6 +73,36 @@ def check_candidates(database: duckdb.DuckDBPyConnection, amounts: Sequence[str]
         else:
             continue
         at_last_total = running
+    return totals
+
+
+def check_edited(
+    database: duckdb.DuckDBPyConnection,
+    cells: Sequence[str],
+    amounts: Sequence[str],
+    before: Totals,
+    edited: Collection[int],
+) -> Totals:
+    """Judge the changed and added rows anew. Other rows keep their verdict, even if the sums have changed."""
+    candidates = set(mark_candidates(database, cells))
+    labelled = {n for (n,) in database.execute("FROM candidates SELECT n WHERE is_labelled").fetchall()}
+    former = {*before.certain, *before.unsure}
+    # A total that lost its label may still add up.
+    relabelled = sorted(former.intersection(edited) - candidates)
+    database.execute("INSERT INTO candidates SELECT unnest(CAST(? AS INTEGER[])), false", [relabelled])
+    now = check_candidates(database, amounts)
+    totals = Totals(
+        certain=[n for n in before.certain if n not in edited],
+        unsure=[n for n in before.unsure if n not in edited],
+        likely=[n for n in before.likely if n not in edited],
+    )
+    for n in sorted(edited):
+        if n in now.certain or (n in before.certain and n in labelled):
+            totals.certain.append(n)
+        elif n in now.unsure or n in former:
+            totals.unsure.append(n)
+            if n in labelled or (n in before.certain and n in candidates):
+                totals.likely.append(n)
     return totals
 
 
