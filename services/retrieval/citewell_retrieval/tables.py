@@ -51,6 +51,7 @@ documents = Table(
     subjects("readers"),
     required("metadata", JSONB, default={}),
     Column("connector_id", Uuid, ForeignKey(resources.c.id)),
+    Column("source_id", Text),  # in its connector's source, if that has ids which outlast a rename
     Column("source_version", Text),  # of the latest upload, as its connector's source names it
     Column("readers_sync_time", DateTime(timezone=True)),  # when its source last confirmed its readers
     Column("readers_before_closing", ARRAY(Uuid)),  # set while its connector keeps it closed

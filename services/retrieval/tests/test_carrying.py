@@ -57,3 +57,16 @@ def test_of_two_equal_passages_only_the_hidden_one_stays_hidden():
 
 def test_a_hidden_text_that_is_now_there_twice_is_hidden_twice():
     assert carry_hiding("open\nsecret", 1, "secret\nopen\nsecret") == ([True, False, True], 0)
+
+
+def test_edits_hold_under_a_new_heading():
+    old_text = "# Guide\nsecret\n# Leave\n28 days"
+    old = split(old_text, 2)
+    old[0].disabled = True
+    old[1].MergeFrom(Passage(text="# Leave\n30 days", edited=True))
+    text = "# Staff guide\nsecret\n# Holidays\n28 days"
+
+    carried = carry_over(EditedText.of(old_text, old), text, split(text, 2))
+
+    shown = [each.text for each in carried.passages if not each.disabled]
+    assert (shown, carried.lapsed) == (["# Staff guide", "# Holidays", "30 days"], [])

@@ -191,6 +191,7 @@ class File:
     version: int = 1
     level: str | None = None  # of publication, in a library that has drafts
     history: list = field(default_factory=list)  # the level and content of each earlier version, oldest first
+    first_path: str | None = None  # once it has moved, since it keeps the id that it had there
 
     def facets(self):
         publication = {"level": self.level, "versionId": f"{len(self.history) + 1}.0"}
@@ -264,6 +265,7 @@ class Graph(_Api):
             *(
                 entry(place, file={}, eTag=f"{place},{file.version}", size=len(file.content))
                 | self._selected(query, file)
+                | {"id": entry(file.first_path or place)["id"]}
                 for place, file in files.items()
             ),
             *(entry(place, folder={}) for place in sorted(folders)),
@@ -289,7 +291,8 @@ class Graph(_Api):
         return history[int(number) - 1][1].encode() if int(number) <= len(history) else 400
 
     def _file(self, drive, item):
-        return self.drives[drive][bytes.fromhex(item[1:]).decode()]
+        files = {file.first_path or place: file for place, file in self.drives[drive].items()}
+        return files[bytes.fromhex(item[1:]).decode()]
 
     def _download(self, path, query, drive, item):
         self.downloads.append(bytes.fromhex(item[1:]).decode())

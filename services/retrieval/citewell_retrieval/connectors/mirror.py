@@ -1,7 +1,7 @@
 """Makes a connector's documents the same as a listing of its source."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field, replace
 from datetime import UTC
@@ -21,16 +21,17 @@ from citewell_common.database.tables import any_of
 from citewell_common.text import cut, printable
 from citewell_retrieval.connectors.closing import Closer
 from citewell_retrieval.connectors.coverage import Coverage, Fate
+from citewell_retrieval.connectors.moving import MoveDetector, move_documents
+from citewell_retrieval.connectors.problems import MOST_SHOWN
 from citewell_retrieval.connectors.protocol import Copy, Item, SourceError, misread
 from citewell_retrieval.connectors.readers import Readers
-from citewell_retrieval.connectors.store import MOST_SHOWN
 from citewell_retrieval.documents.auditing import announce_audiences, audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.fetching import tidy_path
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.documents.upload import Destination, EmptyFile, Uploads
 from citewell_retrieval.parsing.formats import can_read, ending_of
-from citewell_retrieval.tables import FAILED, documents, syncs
+from citewell_retrieval.tables import FAILED, PASSAGES_WITH_DOCUMENTS, documents, passages, syncs
 
 _AT_ONCE = 4
 _OUTAGES_IN_A_ROW = 20  # then the source is away, and not just some of its items
@@ -38,6 +39,7 @@ _REMOVED_AT_ONCE = 500
 _KNOWN = documents.c[
     "id",
     "path",
+    "source_id",
     "source_version",
     "owner_id",
     "readers",
@@ -48,6 +50,10 @@ _KNOWN = documents.c[
     "update_time",
     "metadata",
 ]
+_EDITS_LOST = (
+    "it is gone from the source, and its hidden and edited passages with it; "
+    "if it was renamed, make those edits again"
+)
 
 
 @dataclass
@@ -66,7 +72,11 @@ class Mirror:
     http: httpx2.AsyncClient
     cleanup: AsyncExitStack
     _known: dict[str, Row] = field(default_factory=dict)
+    _edited: set[UUID] = field(default_factory=set)
+    _detector: MoveDetector = field(init=False)
     _listed: set[str] = field(default_factory=set)
+    _waiting: dict[str, Item] = field(default_factory=dict)  # until the listing shows what has moved
+    _moved: set[str] = field(default_factory=set)
     _old_waypoints: set[str] = field(default_factory=set)
     _waypoints: set[str] = field(default_factory=set)
     _coverage: Coverage = field(default_factory=Coverage)
@@ -74,8 +84,7 @@ class Mirror:
     _outages: int = 0
 
     async def follow(self, listing: AsyncGenerator[Item, None]) -> None:
-        its_own = select(*_KNOWN).where(documents.c.connector_id == self.connector_id)
-        self._known = {row.path: row for row in await self.database.all(its_own)}
+        await self._load_documents()
         own_sync = syncs.c.id == self.connector_id
         [stored] = await self.database.all(select(syncs.c.waypoints).where(own_sync))
         self._old_waypoints = set(stored.waypoints)
@@ -90,27 +99,82 @@ class Mirror:
                 await self._consider(item)
 
         async with aclosing(listing):
-            outcomes = await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
-        self.sync.unmapped.extend(map(printable, sorted(self.readers.unmapped)[:MOST_SHOWN]))
-        failure = next(filter(None, outcomes), None)
+            failure = await _in_parallel(work)
         waypoints = self._waypoints | self._old_waypoints if failure or self._gap else self._waypoints
         await self.database.execute(update(syncs).where(own_sync).values(waypoints=sorted(waypoints)))
         self._coverage.report(self.folder.path, _fate_after(failure) if failure else Fate.REMOVE)
+        later_failure = await self._take_waiting(is_listing_whole=not failure)
+        failure = failure or later_failure
+        self.sync.unmapped.extend(map(printable, sorted(self.readers.unmapped)[:MOST_SHOWN]))
         await self._settle_unlisted()
         if failure:
             raise failure
         if self._gap:
             raise SourceError(f"a part could not be listed, so nothing was removed from it: {self._gap}")
 
+    async def _load_documents(self) -> None:
+        its_own = documents.c.connector_id == self.connector_id
+        self._known = {row.path: row for row in await self.database.all(select(*_KNOWN).where(its_own))}
+        edited = select(documents.c.id).select_from(PASSAGES_WITH_DOCUMENTS).distinct()
+        rows = await self.database.all(edited.where(its_own, passages.c.disabled | passages.c.edited))
+        self._edited = {row.id for row in rows}
+        self._detector = MoveDetector(self._known.values(), self._edited)
+
+    async def _take_waiting(self, *, is_listing_whole: bool) -> BaseException | None:
+        """Move the documents of renamed items, and then take the items that waited for that."""
+        await self._move()
+        # After a broken listing, an item with no id can't be told from a copy, so the next sync takes it.
+        due = [
+            (place, item)
+            for place, item in self._waiting.items()
+            if is_listing_whole or item.id or place in self._moved
+        ]
+
+        async def work() -> None:
+            while due:
+                await self._try_taking(*due.pop())
+
+        return await _in_parallel(work)
+
+    async def _move(self) -> None:
+        occupied = select(documents.c.path).where(
+            documents.c.collection_id == self.folder.collection.id,
+            documents.c.connector_id.is_distinct_from(self.connector_id),
+            documents.c.path.startswith(f"{self.folder.path}/", autoescape=True),
+        )
+        foreign = {row.path for row in await self.database.all(occupied)}
+        moves = self._detector.moves(
+            {place: item for place, item in self._waiting.items() if place not in foreign},
+            unmatched=self._known.keys() - (self._listed - self._waiting.keys()),
+            gone={row.path for row in self._unlisted()[Fate.REMOVE]},
+        )
+        if not moves:
+            return
+        for row in moves.values():
+            del self._known[row.path]
+        await self._remove([self._known.pop(place) for place in moves if place in self._known])
+        async with self.database.transaction() as transaction:
+            rows = await move_documents(transaction, self.folder, moves, self._waiting)
+        self._known |= {row.path: row for row in rows}
+        self._moved = {row.path for row in rows}
+
     async def _settle_unlisted(self) -> None:
         """Close or remove the documents that the listing did not give."""
+        unlisted = self._unlisted()
+        await self._close(unlisted[Fate.CLOSE])
+        await self._remove(unlisted[Fate.REMOVE])
+        if self.sync.added or self._waiting or self._gap:  # then one of them may live on elsewhere
+            for row in unlisted[Fate.REMOVE]:
+                if row.id in self._edited:
+                    self._note(row.path.partition("/")[2], SourceError(_EDITS_LOST, 410))
+
+    def _unlisted(self) -> dict[Fate, list[Row]]:
         unlisted: dict[Fate, list[Row]] = {fate: [] for fate in Fate}
         for place, row in self._known.items():
             if place not in self._listed:
                 is_excluded = self.excludes(place.removeprefix(f"{self.folder.path}/"))
                 unlisted[Fate.REMOVE if is_excluded else self._coverage.fate_of(place)].append(row)
-        await self._close(unlisted[Fate.CLOSE])
-        await self._remove(unlisted[Fate.REMOVE])
+        return unlisted
 
     def wants(self, path: str) -> bool:
         return _fits(path, self.connector.include or ["*"]) and not self.excludes(path)
@@ -146,21 +210,24 @@ class Mirror:
         self._coverage.report_absent(self._place_of(path))
 
     async def _consider(self, item: Item) -> None:
-        ending, place = (
-            ending_of(item.path) if item.ending is None else item.ending,
-            self._place_of(item.path),
-        )
+        place = self._place_of(item.path)
         if not self.wants(item.path):
             return None
-        if item.size == 0 or not can_read(ending):
+        if item.size == 0 or not can_read(_ending_of(item)):
             self.absent(item.path)
             self.sync.skipped += 1
             return None
         if place in self._listed:
             return self._note(item.path, SourceError("another item has the same path", 409))
         self._listed.add(place)
+        if self._detector.must_wait(place, item):
+            self._waiting[place] = item
+            return None
+        return await self._try_taking(place, item)
+
+    async def _try_taking(self, place: str, item: Item) -> None:
         try:
-            await self._take(item, ending, replace(self.folder, path=place))
+            await self._take(item, replace(self.folder, path=place))
             self._outages = 0
         except EmptyFile:
             self._listed.remove(place)
@@ -171,7 +238,7 @@ class Mirror:
                 await self._close([self._known[place]])
             self._note(item.path, error)
 
-    async def _take(self, item: Item, ending: str, destination: Destination) -> None:
+    async def _take(self, item: Item, destination: Destination) -> None:
         """Readers come first, so that they change even if the content can't be had."""
         known = self._known.get(destination.path)
         if not known and await self.uploads.stored(destination):
@@ -195,11 +262,17 @@ class Mirror:
             metadata = {"connector": self.connector.name, **({"url": item.url} if item.url else {})}
             destination = replace(destination, metadata=metadata, origin=(self.connector_id, item.version))
             with misread():
-                row = await self.uploads.receive(destination, ending, item.content())
+                # A file's title and format can follow from its name, so a moved one is read again.
+                row = await self.uploads.receive(
+                    destination,
+                    _ending_of(item),
+                    item.content(),
+                    even_unchanged=destination.path in self._moved,
+                )
             self.on_queued()
             is_changed |= bool(known and row.revision != known.revision)
-        if item.grantees or (known and known.readers_before_closing is not None):
-            await self._confirm(destination, has_permissions=bool(item.grantees))
+        if item.grantees or item.id or (known and known.readers_before_closing is not None):
+            await self._confirm(destination, item)
         if not known:
             self.sync.added += 1
         elif is_changed:
@@ -219,12 +292,13 @@ class Mirror:
             ) from None
         return await self.readers.of(grantees)
 
-    async def _confirm(self, destination: Destination, *, has_permissions: bool) -> None:
+    async def _confirm(self, destination: Destination, item: Item) -> None:
         """Record that the document is in step with its source, and no longer closed."""
         its_row = documents.c.collection_id == destination.collection.id, documents.c.path == destination.path
         confirmed = {
             "readers_before_closing": None,
-            "readers_sync_time": func.now() if has_permissions else None,
+            "readers_sync_time": func.now() if item.grantees else None,
+            "source_id": item.id or None,
         }
         await self.database.execute(update(documents).where(*its_row).values(confirmed))
 
@@ -276,6 +350,16 @@ class Mirror:
 
     def _place_of(self, path: str) -> str:
         return tidy_path(f"{self.folder.path}/{path}")
+
+
+async def _in_parallel(work: Callable[[], Awaitable[None]]) -> BaseException | None:
+    """Run several workers to their end, and return the first failure."""
+    outcomes = await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
+    return next(filter(None, outcomes), None)
+
+
+def _ending_of(item: Item) -> str:
+    return ending_of(item.path) if item.ending is None else item.ending
 
 
 def _fate_after(error: BaseException) -> Fate:

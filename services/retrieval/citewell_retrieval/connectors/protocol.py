@@ -47,6 +47,8 @@ class Item:
     size: int | None = None
     ending: str | None = None  # by default, that of the path
     grantees: Callable[[], Awaitable[Collection[Grantee]]] | None = None  # if the source has permissions
+    id: str = ""  # if the source has ids that outlast a rename
+    version_is_digest: bool = False  # then two items with one version have the same content
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Connectors as resources."""
 
 import asyncio
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import Executable, func, select
@@ -23,11 +24,11 @@ from citewell_common.resources.table import name_key, named, of_kind, resources
 from citewell_common.secrets import Secrets
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.connectors.kinds import secret_in, source_of, subject_map
+from citewell_retrieval.connectors.problems import MOST_SHOWN, withhold_problems
 from citewell_retrieval.connectors.web import origin_of
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.tables import FAILED, IS_QUEUED, IS_STALE, documents, syncs
 
-MOST_SHOWN = 100  # of a sync's problems
 _DEFAULT_CRON = "@every 6h"
 
 
@@ -117,6 +118,12 @@ class Connectors(ResourceStore[Connector]):
         for row in map(rows.__getitem__, await self.clock.missing(rows) if rows else ()):
             was_due = row.is_queued or (row.sync and row.sync.status == SYNC_STATUS_RUNNING)
             await self.clock.restore(row.id, _times(self.spec_of(row)), fire=bool(was_due))
+
+    async def _present(self, caller: Caller, rows: Sequence[Row]) -> list[Connector]:
+        connectors = await super()._present(caller, rows)
+        for row, connector in zip(rows, connectors, strict=True):
+            await withhold_problems(self._database, caller, row, connector)
+        return connectors
 
     async def _queue(self, transaction: AsyncConnection, row: Row) -> None:
         """The sync waits for this row's lock, so it sees all that the transaction writes."""

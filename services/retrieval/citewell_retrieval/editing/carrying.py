@@ -4,6 +4,7 @@ A change elsewhere in the file can move the borders between passages. So an edit
 original text, and the new passages are cut again around that text.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from dataclasses import dataclass
 from citewell.v1.passages_pb2 import Passage
 from citewell_retrieval.editing.text import Edit, EditedText
 from citewell_retrieval.parsing.tables import TABLE
+
+_OPENING_HEADINGS = re.compile(r"(#{1,6} .*\n+)+")
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,28 @@ def carry_over(
     lapsed = []
     for edit in old.edits:
         describes_picture = not edit.original or (edit.passage.edited and edit.passage.caption)
-        starts = (
-            [] if describes_picture and not same_picture else _new_starts(edit, old.as_read, text, result)
-        )
-        applied = [_apply(edit, start, text, result) for start in starts]
-        if not any(applied):
+        forms = [] if describes_picture and not same_picture else [edit, *_below_headings(edit)]
+        for form in forms:
+            applied = [
+                _apply(form, start, text, result) for start in _new_starts(form, old.as_read, text, result)
+            ]
+            if any(applied):
+                break
+        else:
             lapsed.append(edit.passage)
     return Carried(result, lapsed)
+
+
+def _below_headings(edit: Edit) -> list[Edit]:
+    """Return the edit without its opening headings, if it has any, since a renamed page has a new one."""
+    headings = _OPENING_HEADINGS.match(edit.original)
+    if not headings or not (edit.passage.disabled or edit.wording.startswith(headings[0])):
+        return []
+    passage = Passage()
+    passage.CopyFrom(edit.passage)
+    passage.start += headings.end()
+    rest = edit.original[headings.end() :]
+    return [Edit(passage, rest, edit.wording.removeprefix(headings[0]))] if rest else []
 
 
 def _new_starts(edit: Edit, old_text: str, text: str, passages: Sequence[Passage]) -> list[int]:

@@ -46,13 +46,14 @@ async def _in_space(site: "_Site", context: Context, key: str, space: str) -> As
         path = f"{key}/{page['title'].replace('/', '-')}"
         url = site.web.base_url[:-1] + page["_links"]["webui"]
         item = partial(Item, url=url, grantees=partial(site.grantees, space, page["id"]))
-        yield item(f"{path}.html", _version(page), partial(site.body, page["id"]))
+        yield item(f"{path}.html", _version(page), partial(site.body, page["id"]), id=page["id"])
         # The page may just have been restricted, so its old attachments can't keep their readers.
         with apart(context, path, fail_closed=True):
             async for file in site.listed(f"pages/{page['id']}/attachments", status="current"):
                 download = f"rest/api/content/{page['id']}/child/attachment/{file['id']}/download"
                 content = partial(site.web.pieces, download)
-                yield item(f"{path}/{file['title']}", _version(file), content, size=file.get("fileSize"))
+                size = file.get("fileSize")
+                yield item(f"{path}/{file['title']}", _version(file), content, size=size, id=file["id"])
 
 
 def _version(content: Any) -> str:

@@ -50,7 +50,7 @@ async def items(source: GitSource, context: Context) -> AsyncGenerator[Item, Non
         options = "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin"
         await git.run("fetch", *options, "origin", given="\n".join(needed))
     for path, blob in blobs.items():
-        yield Item(path, blob, partial(git.content, blob))
+        yield Item(path, blob, partial(git.content, blob), version_is_digest=True)
 
 
 @dataclass(frozen=True)

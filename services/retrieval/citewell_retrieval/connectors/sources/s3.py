@@ -26,6 +26,7 @@ async def items(source: S3Source, context: Context) -> AsyncGenerator[Item, None
                     partial(_content, source, store, each["path"]),
                     f"s3://{source.bucket}/{each['path']}",
                     each["size"],
+                    version_is_digest=bool(each["e_tag"]),
                 )
 
 

@@ -59,7 +59,7 @@ class _Drive:
     async def _published(self, path: str, entry: Any) -> Item | None:
         """Return the version that the file's readers see, if there is one. The application sees drafts."""
         url = f"drives/{self.id}/items/{entry['id']}"
-        item = partial(Item, path, url=entry.get("webUrl", ""), grantees=partial(self._grantees, url))
+        item = partial(Item, path, id=url, url=entry.get("webUrl", ""), grantees=partial(self._grantees, url))
         etag, size = entry["eTag"], entry.get("size")  # `delta` leaves out `cTag`
         if not entry.get("publication"):  # the drive has no drafts
             return item(etag, partial(self.graph.pieces, f"{url}/content"), size=size)
