@@ -56,12 +56,13 @@ def test_a_workspace_with_too_many_runs_queued_is_refused_and_no_other_is(
         eventually(lambda: not refusal())
 
 
-def test_a_reader_that_has_stalled_holds_up_nobody_and_misses_nothing(stack, admin, agent, model):
+def test_a_reader_that_has_stalled_holds_up_nobody_and_misses_nothing(stack, admin, agent, model, configure):
     def texts(events):
         return shown_text(events), "".join(each.text for each in payloads(events, "reasoning_delta"))
 
     # More than its socket and the gateway keep, and last a piece that is too large for NATS.
     thoughts = [*["w" * 200_000] * 55, "w" * 2**20]
+    configure(limits={"max_tokens": 10**7})  # the default would stop a reply this long
     paced = (each for thought in thoughts for each in (Thought(thought), 0.05))
     model.script(Says([Thought("So"), gate := Gate(), *paced, 1, "It is so."]))
     run = admin.ask(QUESTION, agent=agent, wait=False)

@@ -22,8 +22,7 @@ _DEFAULT_SECONDS = 1800
 # The answer after a limit gets as much again as the limit was, within these bounds.
 _WRAP_UP_SECONDS = (10, 300)
 _WRAP_UP_TOKENS = (1000, 16_000)
-# Any call may write a few sentences. The longest reply is about as much text as a run stores.
-_REPLY_TOKENS = (256, 100_000)
+_LEAST_REPLY_TOKENS = 256  # any call may write a few sentences
 
 
 class Budget:
@@ -67,7 +66,7 @@ class Budget:
             seconds = max(seconds, _within(_WRAP_UP_SECONDS, self._max_seconds))
             tokens = max(tokens, _within(_WRAP_UP_TOKENS, whole))
         tokens = min(tokens, self._tokens_left(self._workflow_tokens, self._workflow_cost, prices))
-        return Allowance(seconds=seconds, tokens=_within(_REPLY_TOKENS, tokens))
+        return Allowance(seconds=seconds, tokens=int(max(tokens, _LEAST_REPLY_TOKENS)))
 
     async def short_allowance_for(self, model: Model) -> Allowance:
         """Return the allowance of a call that only helps the run: to rephrase, review or judge."""
