@@ -87,6 +87,8 @@ def _learn_key(client: Client) -> str:
     key = client.seals.GetSealKey(GetSealKeyRequest()).public_key
     if key not in _known_keys():
         local_home().mkdir(0o700, parents=True, exist_ok=True)
-        with (local_home() / _KNOWN_KEYS).open("a") as file:
+        path = local_home() / _KNOWN_KEYS
+        path.touch(0o600)
+        with path.open("a") as file:
             file.write(f"{key} {client.url}\n")
     return key
