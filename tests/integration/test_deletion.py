@@ -4,7 +4,7 @@ import pytest
 
 from citewell.codec import from_json
 from citewell.errors import FailedPrecondition, NotFound
-from citewell.v1.approvals_pb2 import ApproveRequest
+from citewell.v1.approvals_pb2 import AnswerRequest, ApproveRequest
 from citewell.v1.archive_pb2 import ListFormalRunsRequest
 from citewell.v1.attachments_pb2 import DeleteAttachmentRequest, GetAttachmentRequest
 from citewell.v1.conversations_pb2 import DeleteConversationRequest
@@ -188,6 +188,31 @@ def test_a_fork_that_reused_a_sign_off_on_a_mended_graph_is_redacted(stack, offi
 
     assert_goes(stack, marker)
     assert is_redacted(admin, mended)
+
+
+def test_a_prompt_that_went_back_to_the_approvers_is_redacted(stack, office, tool_server, marker):
+    admin = office.admin
+    signer = office.user("signer@example.com")
+    nodes = {
+        "find": SEARCH,
+        "sign": {
+            "approval": {"prompt": "{{ state.found[0].text }}", "approvers": ["user:signer@example.com"]}
+        },
+        "ask": {"form": {"prompt": "How much?", "fields": [{"name": "amount"}], "save_as": "given"}},
+        "pay": {"http": {"method": "POST", "url": tool_server.url, "json": "state.given"}},
+    }
+    office.apply("Workflow", name="pay", **graph("start find sign:approved ask pay end", **nodes))
+    run = admin.run("pay")
+    signer.approvals.Approve(ApproveRequest(run_id=run.id))
+    admin.wait(run.id)
+    admin.approvals.Answer(AnswerRequest(run_id=run.id, answer="84500"))
+    [renewed] = admin.wait(run.id).approvals
+    assert marker in renewed.prompt
+    admin.runs.CancelRun(CancelRunRequest(id=run.id))
+
+    admin.delete("Collection", "plans")
+
+    assert_goes(stack, marker)
 
 
 def test_a_conversation_goes_with_its_runs_and_files(stack, office, model, tool_server, folder, name):

@@ -66,7 +66,16 @@ class Tracer:
             for readers in (self._readers[write.key], self._readers[ANY_KEY]):
                 while readers and readers[-1].record.end_tick >= write.tick:
                     self._mark_input(readers.pop())
+        self._mark_renewed_sign_offs()
         return self._copies
+
+    def _mark_renewed_sign_offs(self) -> None:
+        """A write that went back to the approvers repeats the prompt of their sign-off."""
+        marked = (self._steps[number].record.node for number in self._copies.inputs)
+        quoting = {node.id for node in marked if node.kind == "approval"}
+        for step in self._steps.values():
+            if any(approval.node in quoting for approval in step.record.approvals):
+                self._copies.inputs.add(step.number)
 
     def _mark_input(self, step: Step) -> None:
         self._copies.inputs.add(step.number)
