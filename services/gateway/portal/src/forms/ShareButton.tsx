@@ -36,12 +36,13 @@ export function ShareButton({
           act={() => act(values.readers)}
           onClose={() => setValues(undefined)}
         >
+          {/* Above the picker, whose suggestions would cover it. */}
+          {preview?.(values.readers)}
           <Fields
             fields={[{ name: "readers", type: "names", of: "Subject", label, hint }]}
             values={values}
             onChange={setValues}
           />
-          {preview?.(values.readers)}
           <Copyable label={t("field.link")} text={location.href} />
         </FormDialog>
       )}
