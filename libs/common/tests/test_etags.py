@@ -77,8 +77,9 @@ def test_a_stale_copy_does_not_take_back_the_default_model(workspace):
 
 
 def test_a_copy_neither_undoes_a_deletion_nor_replaces_the_successor(workspace):
-    copy = workspace.apply("Agent", name="desk", readers=["everyone"])
-    workspace.admin.delete("Agent", "desk")
+    owner = workspace.user("owner@example.com", role="builder")
+    [copy] = owner.apply(Agent(name="desk", readers=["everyone"]))
+    owner.delete("Agent", "desk")
     with pytest.raises(Aborted, match="has been deleted"):
         workspace.admin.apply(copy)
     workspace.apply("Agent", name="desk")

@@ -22,7 +22,7 @@ from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import not_found
 from citewell_common.resources.changes import changed_fields, merged, only, without_secrets, writable_fields
-from citewell_common.resources.etags import etag_of, is_from_elsewhere, was_deleted
+from citewell_common.resources.etags import etag_of, is_from_elsewhere
 from citewell_common.resources.grants import Directory, ids_of, names_of
 from citewell_common.resources.table import (
     may_delete,
@@ -138,14 +138,8 @@ class ResourceStore(Generic[M]):
         while True:  # until no one else has written in between
             row = await self._database.first(stored.add_columns(self.visible_to(caller).label("visible")))
             if request.allow_missing and not (row and row.visible):
-                if (
-                    etag
-                    and not row
-                    and await was_deleted(self._database, caller.workspace, self.kind.name, given.name)
-                ):
-                    raise Aborted(
-                        f"{self.kind.label} {given.name!r} has been deleted since this copy of it was read"
-                    )
+                if etag and not row:
+                    await self._check_may_restore(caller, given.name)
                 try:
                     return await self.create(caller, request)
                 except AlreadyExists:
@@ -169,6 +163,11 @@ class ResourceStore(Generic[M]):
                 raise self._conflict(row)
             if row := await self._write(caller, resource, grants, before, row):
                 return (await self._present(caller, [row]))[0]
+
+    async def _check_may_restore(self, caller: Caller, name: str) -> None:
+        """Only its last owner may bring a deleted resource back from a copy."""
+        if await self._database.first(retired_by_another(self.kind, caller, name)):
+            raise Aborted(f"{self.kind.label} {name!r} has been deleted since this copy of it was read")
 
     def _conflict(self, row: Row) -> Aborted:
         return Aborted(
