@@ -24,8 +24,9 @@ export function ShareAnswers({ id, readers, load, share, quiet }: Props) {
   const shown = useRef(new Set<string>());
   // A name that was typed just before Save can bring up a document that the list has not shown yet.
   const shareOnceShown = async (chosen: string[]) => {
+    const seen = new Set(shown.current); // the list may catch up while this waits
     const disclosures = chosen.length ? await findDisclosures(await load(), chosen) : [];
-    if (keysOf(disclosures).some((key) => !shown.current.has(key))) throw new Error(t("share.review"));
+    if (keysOf(disclosures).some((key) => !seen.has(key))) throw new Error(t("share.review"));
     return share(chosen);
   };
   return (
