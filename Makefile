@@ -25,7 +25,7 @@ demo: install
 
 # Each worker starts a Citewell of its own, which takes about 2 GB.
 WORKERS ?= 3
-test: lint browser /usr/sbin/mariadbd
+test: lint browser /usr/sbin/mariadbd /usr/bin/jq
 	$(NPM) --prefix $(PORTAL) test
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
@@ -38,6 +38,10 @@ browser: tests/peers/node_modules
 # The tests of data sources start it.
 /usr/sbin/mariadbd:
 	$(SUDO) apt-get update -qq && $(SUDO) apt-get install -qqy --no-install-recommends mariadb-server-core mariadb-client-core
+
+# A sample in docs/local-mode.md uses it, and a test runs that sample.
+/usr/bin/jq:
+	$(SUDO) apt-get update -qq && $(SUDO) apt-get install -qqy jq
 
 %/node_modules: %/package-lock.json | $(INSTALLED)
 	$(NPM) --prefix $* ci --no-audit --no-fund
