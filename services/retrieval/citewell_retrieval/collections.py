@@ -15,6 +15,7 @@ from citewell_common.database.tables import any_of
 from citewell_common.identity import Identity
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import may_edit, resources
+from citewell_retrieval.connectors.restrictions import check_restrictions
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.tables import IS_QUEUED, IS_STALE, documents, setbacks
@@ -49,6 +50,7 @@ class Collections(ResourceStore[Collection]):
     async def saved(
         self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Collection
     ) -> None:
+        await check_restrictions(transaction, self._directory, caller, row.name)
         await transaction.execute(delete(setbacks).where(setbacks.c.collection_id == row.id))
 
     async def complete(self, by_id: dict[UUID, Collection]) -> None:

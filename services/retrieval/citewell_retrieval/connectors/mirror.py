@@ -166,7 +166,7 @@ class Mirror:
         if self.sync.added or self._waiting or self._gap:  # then one of them may live on elsewhere
             for row in unlisted[Fate.REMOVE]:
                 if row.id in self._edited:
-                    self._note(row.path.partition("/")[2], SourceError(_EDITS_LOST, 410))
+                    self.warn(row.path.partition("/")[2], _EDITS_LOST)
 
     def _unlisted(self) -> dict[Fate, list[Row]]:
         unlisted: dict[Fate, list[Row]] = {fate: [] for fate in Fate}
@@ -206,6 +206,10 @@ class Mirror:
         self._gap = self._gap or error
         self._note(path, error)
 
+    def warn(self, path: str, message: str) -> None:
+        if len(self.sync.problems) < MOST_SHOWN:
+            self.sync.problems.add(path=printable(path), message=cut(printable(message), 600))
+
     def absent(self, path: str) -> None:
         self._coverage.report_absent(self._place_of(path))
 
@@ -218,7 +222,7 @@ class Mirror:
             self.sync.skipped += 1
             return None
         if place in self._listed:
-            return self._note(item.path, SourceError("another item has the same path", 409))
+            return self.warn(item.path, "another item has the same path")
         self._listed.add(place)
         if self._detector.must_wait(place, item):
             self._waiting[place] = item
@@ -342,8 +346,7 @@ class Mirror:
             self.sync.removed += len(some)
 
     def _note(self, path: str, error: Exception) -> None:
-        if len(self.sync.problems) < MOST_SHOWN:
-            self.sync.problems.add(path=printable(path), message=cut(printable(str(error)), 600))
+        self.warn(path, str(error))
         self._outages += isinstance(error, SourceError) and not error.status
         if self._outages >= _OUTAGES_IN_A_ROW:
             raise SourceError(f"{_OUTAGES_IN_A_ROW} items in a row failed, the last because {error}")

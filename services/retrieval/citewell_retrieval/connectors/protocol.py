@@ -89,6 +89,9 @@ class Context(Protocol):
     def missed(self, path: str, error: SourceError, *, part: str | None = None) -> None:
         """The items at and below `part`, by default `path`, couldn't be listed. None of them is removed."""
 
+    def warn(self, path: str, message: str) -> None:
+        """Report a problem that doesn't fail the sync."""
+
     def absent(self, path: str) -> None:
         """The source has no item at this very path, so its copy is closed even if it can't be removed."""
 

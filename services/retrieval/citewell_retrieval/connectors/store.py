@@ -25,6 +25,7 @@ from citewell_common.secrets import Secrets
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.connectors.kinds import secret_in, source_of, subject_map
 from citewell_retrieval.connectors.problems import MOST_SHOWN, withhold_problems
+from citewell_retrieval.connectors.restrictions import check_restrictions
 from citewell_retrieval.connectors.web import origin_of
 from citewell_retrieval.documents.removal import remove_documents
 from citewell_retrieval.tables import FAILED, IS_QUEUED, IS_STALE, documents, syncs
@@ -61,11 +62,13 @@ class Connectors(ResourceStore[Connector]):
         resource.collection = (await self._collections.editable(caller, resource.collection)).name
         resource.time_zone = resource.time_zone and time_zone_named(resource.time_zone)
         subject_map(resource).check()
-        await self._directory.resolve(caller, resource.subjects.values())
+        groups = [group for restriction in resource.sharepoint.restrictions for group in restriction.groups]
+        await self._directory.resolve(caller, [*resource.subjects.values(), *groups])
 
     async def saved(
         self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Connector
     ) -> None:
+        await check_restrictions(transaction, self._directory, caller, resource.collection)
         await self.clock.set(row.id, _times(resource))
         if (secret := secret_in(resource)) is not None:
             await self._secrets.put(_key_of(row), secret or None)

@@ -1,4 +1,4 @@
-"""Narrows what SharePoint connectors had opened to everyone, and starts the clock on mirrored readers."""
+"""Closes the documents of SharePoint connectors, and starts the clock on mirrored readers."""
 
 from uuid import uuid4
 
@@ -10,22 +10,21 @@ from citewell_common.internal.v1.identity_pb2 import FileAudience, Record
 revision = "retrieval_0003"
 down_revision = "retrieval_0002"
 
-# "Everyone except external users" used to become `everyone`, which is stored as the workspace's id.
+# Their readers took no account of access restrictions, and could include guests. A sync gives them new ones.
 # The owner stays among the readers, since a document with none is open to its whole collection.
-_NARROWING = text("""
+_CLOSING = text("""
     UPDATE documents SET
-        readers = array_replace(array_remove(readers, owner_id), workspace_id, owner_id),
-        audience = array_replace(audience, workspace_id, owner_id),
+        readers = ARRAY[owner_id],
+        audience = ARRAY[owner_id],
         keywords_stale = live_revision IS NOT NULL
-    WHERE workspace_id = ANY(readers)
-        AND connector_id IN (SELECT id FROM resources WHERE spec -> 'sharepoint' IS NOT NULL)
+    WHERE connector_id IN (SELECT id FROM resources WHERE spec -> 'sharepoint' IS NOT NULL)
     RETURNING workspace_id, readers,
         (SELECT name FROM resources WHERE id = collection_id) || '/' || path AS name
 """)
 
 
 def upgrade() -> None:
-    narrow_sharepoint(op.get_bind())
+    close_sharepoint(op.get_bind())
     op.execute("""
         UPDATE documents SET readers_sync_time = now()
         WHERE connector_id IN (
@@ -34,9 +33,9 @@ def upgrade() -> None:
     """)
 
 
-def narrow_sharepoint(connection: Connection) -> None:
-    """Take `everyone` from the documents' readers, and tell the audit log who may still see their names."""
-    for document in connection.execute(_NARROWING).all():
+def close_sharepoint(connection: Connection) -> None:
+    """Close the documents to all but their owner, and tell the audit log who may still see their names."""
+    for document in connection.execute(_CLOSING).all():
         file = FileAudience(name=document.name, audience=map(str, document.readers))
         file.time.GetCurrentTime()
         record = Record(id=str(uuid4()), workspace_id=str(document.workspace_id), file_audience=file)

@@ -72,5 +72,6 @@ def graph():
             **dict.fromkeys(("graph_url", "login_url"), graph.url),
             "sites": ["https://example.sharepoint.com/sites/finance/"],
             "onedrives": ["clerk@example.com"],
+            "unrestricted": ["*"],
         }
         yield graph

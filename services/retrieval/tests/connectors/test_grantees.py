@@ -6,7 +6,7 @@ import pytest
 
 from citewell.errors import InvalidArgument
 from citewell.v1.documents_pb2 import RestrictDocumentRequest
-from citewell_retrieval.migrations.retrieval_0003 import narrow_sharepoint
+from citewell_retrieval.migrations.retrieval_0003 import close_sharepoint
 from tests.support.service_sql import in_transaction, sql
 from tests.support.sources.syncing import Synced, changes
 from tests.support.sources.vendors import File, Page, granted, user
@@ -36,7 +36,7 @@ def test_everyone_except_external_users_reaches_no_guest_or_visitor(workspace, g
     assert (who_reads(), synced.paths(widget)) == ({"finance/Documents/all.txt": "clerk engineer"}, set())
 
 
-def test_an_upgrade_narrows_what_was_mirrored_as_everyone(stack, graph, synced, who_reads, folder):
+def test_an_upgrade_closes_what_was_mirrored_until_a_sync(stack, graph, synced, who_reads, folder):
     graph.drives["library"] = {name: File("Some words.", [CLERK]) for name in ("a.txt", "b.txt")}
     synced.set_up(sharepoint=graph.source)
     synced.client.add("wiki", folder({"own.txt": "Some words."}))
@@ -48,13 +48,16 @@ def test_an_upgrade_narrows_what_was_mirrored_as_everyone(stack, graph, synced, 
     for path, readers in as_released.items():
         request = RestrictDocumentRequest(collection="wiki", path=path, readers=readers)
         synced.client.documents.RestrictDocument(request)
-    in_transaction(stack, "retrieval", narrow_sharepoint)
+    in_transaction(stack, "retrieval", close_sharepoint)
     synced.settled()
     assert who_reads() == {
         "finance/Documents/a.txt": "",
-        "finance/Documents/b.txt": "clerk",
+        "finance/Documents/b.txt": "",
         "own.txt": "clerk engineer guest",
     }
+    graph.downloads.clear()
+    synced.again()
+    assert (who_reads()["finance/Documents/a.txt"], graph.downloads) == ("clerk", [])
 
 
 @pytest.mark.parametrize("key", ["finance/Finance Members", f"{FINANCE}/finance members"])

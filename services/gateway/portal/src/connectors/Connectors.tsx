@@ -40,6 +40,16 @@ const sourceFields: Record<(typeof kinds)[number], Field[]> = {
     { name: "client_secret", ...secret },
     { name: "sites", type: "names", example: "https://example.sharepoint.com/sites/finance" },
     { name: "onedrives", type: "names", example: "controller@example.com" },
+    { name: "unrestricted", type: "names", also: ["*"], hint: "hint.unrestricted" },
+    {
+      name: "restrictions",
+      type: "rows",
+      hint: "hint.restrictions",
+      fields: [
+        { name: "site", required: true, example: "https://example.sharepoint.com/sites/board" },
+        { name: "groups", type: "names", of: "Subject", required: true },
+      ],
+    },
     { name: "graph_url", example: "https://graph.microsoft.com", advanced: true },
     { name: "login_url", example: "https://login.microsoftonline.com", advanced: true },
   ],

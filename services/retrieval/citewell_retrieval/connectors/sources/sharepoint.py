@@ -9,11 +9,20 @@ from urllib.parse import quote
 
 from citewell.v1.connectors_pb2 import SharePointSource
 from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart
-from citewell_retrieval.connectors.sources.sharepoint_permissions import Site, grantees_in
+from citewell_retrieval.connectors.sources.sharepoint_permissions import (
+    Site,
+    grantees_in,
+    is_restriction_stated,
+)
 from citewell_retrieval.connectors.web import Web
 
 _GRAPH, _LOGIN = "https://graph.microsoft.com", "https://login.microsoftonline.com"
 _FIELDS = "id,name,parentReference,root,file,deleted,eTag,size,webUrl,publication"
+_RESTRICTION_UNKNOWN = (
+    "its documents are closed, since Microsoft Graph doesn't tell whether it has an access restriction; "
+    "if it has none, add {name!r} to the connector's `unrestricted`, or '*' if no site or OneDrive has one; "
+    "otherwise add it to `restrictions`, with its groups"
+)
 
 
 async def items(source: SharePointSource, context: Context) -> AsyncGenerator[Item, None]:
@@ -22,16 +31,24 @@ async def items(source: SharePointSource, context: Context) -> AsyncGenerator[It
     graph = Web(context.http, f"{graph_url}/v1.0/", login.authorization)
     await login.authorization()
     for site in map(Site.at, source.sites):
-        with apart(context, site.folder):
+        is_closed = not is_restriction_stated(source, site)
+        if is_closed:
+            context.warn(site.folder, _RESTRICTION_UNKNOWN.format(name=site.folder))
+        with apart(context, site.folder, fail_closed=is_closed):
             for library in await _libraries(graph, site):
                 folder = f"{site.folder}/{library['name']}"
-                with apart(context, folder):
-                    async for item in _Drive(graph, context, library["id"], folder, site).files():
+                with apart(context, folder, fail_closed=is_closed):
+                    async for item in _Drive(graph, context, library["id"], folder, site, is_closed).files():
                         yield item
     for user in source.onedrives:
-        with apart(context, user):
+        is_closed = not is_restriction_stated(source, user)
+        if is_closed:
+            context.warn(user, _RESTRICTION_UNKNOWN.format(name=user))
+        with apart(context, user, fail_closed=is_closed):
             drive = await graph.json(f"users/{quote(user, safe='@')}/drive")
-            async for item in _Drive(graph, context, drive["id"], user, site=None).files():
+            async for item in _Drive(
+                graph, context, drive["id"], user, site=None, is_closed=is_closed
+            ).files():
                 yield item
 
 
@@ -42,6 +59,7 @@ class _Drive:
     id: str
     folder: str
     site: Site | None
+    is_closed: bool  # to all but the connector's owner, whatever its files' permissions say
 
     async def files(self) -> AsyncIterator[Item]:
         """Only `delta` is sure to give every item while others write. An item's last entry holds."""
@@ -81,6 +99,8 @@ class _Drive:
             )
 
     async def _grantees(self, url: str) -> list[Grantee]:
+        if self.is_closed:
+            return []
         permissions = [each async for each in _listed(self.graph, f"{url}/permissions")]
         return list(grantees_in(permissions, self.site))
 

@@ -59,6 +59,16 @@ def qualify(source: SharePointSource, name: str, subject: str) -> list[str]:
     return [name, sites.pop().key_of(group)]
 
 
+def is_restriction_stated(source: SharePointSource, place: Site | str) -> bool:
+    """Whether the connector says if this site, or this user's OneDrive, has an access restriction."""
+    names = [*source.unrestricted, *(restriction.site for restriction in source.restrictions)]
+    if "*" in source.unrestricted:
+        return True
+    if isinstance(place, Site):
+        return any(_is_at(place, name) for name in names)
+    return place.casefold() in map(str.casefold, names)
+
+
 def _is_at(site: Site, place: str) -> bool:
     """Whether `place` is the site's folder or its URL."""
     is_folder = place.casefold() == site.folder.casefold()
