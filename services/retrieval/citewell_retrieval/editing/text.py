@@ -57,8 +57,8 @@ class EditedText:
 
 def _edit_of(passage: Passage, as_read: str) -> Edit:
     original = as_read[passage.start : passage.end]
-    wording = passage.text
-    if wording != original and (table := TABLE.match(wording)):
+    wording = passage.text.removeprefix(passage.prefix)
+    if wording == passage.text != original and (table := TABLE.match(wording)):
         header = table["header"]
         is_repeated = not original.startswith(header) and as_read.rfind(header, 0, passage.start) >= 0
         wording = wording.removeprefix(header) if is_repeated else wording

@@ -1,8 +1,9 @@
 """Reads a file into passages, in a child process with limits, so that no file can harm the service."""
 
 import resource
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,18 +12,19 @@ import anyio.to_process
 import psutil
 
 from citewell.v1.passages_pb2 import Passage
+from citewell_retrieval.parsing.blocks import Heading
 from citewell_retrieval.parsing.content import Content, File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.languages import language_of
+from citewell_retrieval.parsing.passages import passages_of
+from citewell_retrieval.parsing.rendering import Rendered, render, single_line
 from citewell_retrieval.parsing.splitting import Splitter
-from citewell_retrieval.parsing.text import clean
 
 T = TypeVar("T")
 
 _MAX_PASSAGES = 100_000
 _MAX_TITLE_CHARACTERS = 200
 _MAX_EXTRACTED_CHARACTERS = 2_000_000
-_MAX_QUESTION_CHARACTERS = 2000  # all of it is in the passage's text
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
 
 
@@ -44,7 +46,7 @@ class Parsed:
 
 
 async def parse(ending: str, file: File, tokenizer: Path, passage_tokens: int, limits: Limits) -> Parsed:
-    return await in_child(limits, _parse, ending, file, Splitter(tokenizer, passage_tokens))
+    return await in_child(limits, _parse, ending, file, Splitter(tokenizer), passage_tokens)
 
 
 async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T:
@@ -68,10 +70,10 @@ async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T
 def extract(ending: str, file: File) -> tuple[str, str, bytes | None]:
     """A file's title, the start of its text, and its picture. For `in_child`."""
     content = read(ending, file)
-    text = "\n\n".join(clean(section.text).strip("\n") for section in content.sections)
+    text = render(content.blocks).text
     if not text.strip() and not content.picture:
         raise UnreadableFile("it has no text")
-    return clean(content.title), text[:_MAX_EXTRACTED_CHARACTERS], content.picture
+    return _title(content), text[:_MAX_EXTRACTED_CHARACTERS], content.picture
 
 
 def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
@@ -86,37 +88,31 @@ def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...])
         resource.setrlimit(resource.RLIMIT_DATA, usual)
 
 
-def _parse(ending: str, file: File, splitter: Splitter) -> Parsed:
+def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> Parsed:
     content = read(ending, file)
-    texts = [clean(section.text).strip("\n") for section in content.sections]
-    passages = []
-    for passage in _passages(content, texts, splitter):
-        passages.append(passage)
-        if len(passages) > _MAX_PASSAGES:
-            raise UnreadableFile(f"it has more than the limit of {_MAX_PASSAGES:,} passages; split it")
+    document = render(content.blocks)
+    passages = list(islice(passages_of(document, splitter, passage_tokens), _MAX_PASSAGES + 1))
+    if len(passages) > _MAX_PASSAGES:
+        raise UnreadableFile(f"it has more than the limit of {_MAX_PASSAGES:,} passages; split it")
     if not passages and not content.picture:
-        raise UnreadableFile("it has no text")
-    title = " ".join(clean(content.title).split())[:_MAX_TITLE_CHARACTERS]
+        raise UnreadableFile("; ".join(["it has no text", *content.warnings[:1]]))
+    _set_languages(document, passages)
     return Parsed(
-        title, "\n\n".join(texts), passages or [Passage(language="en")], content.picture, content.warnings
+        _title(content),
+        document.text,
+        passages or [Passage(language="en")],
+        content.picture,
+        content.warnings,
     )
 
 
-def _passages(content: Content, texts: list[str], splitter: Splitter) -> Iterator[Passage]:
-    main_language = language_of(" ".join(text[:3000] for text in texts[:100]), "en", 0.6)
-    offset = 0
-    for section, text in zip(content.sections, texts, strict=True):
-        for start, end, piece in splitter.split(text):
-            stands_alone = len(piece) > _ENOUGH_TO_TELL_A_LANGUAGE
-            yield Passage(
-                text=piece,
-                questions=[
-                    clean(question)[:_MAX_QUESTION_CHARACTERS] for question in section.questions if question
-                ],
-                headings=map(clean, section.headings),
-                page=section.page,
-                start=offset + start,
-                end=offset + end,
-                language=language_of(piece, main_language, 0.99) if stands_alone else main_language,
-            )
-        offset += len(text) + 2
+def _title(content: Content) -> str:
+    opening = (block.text for block in content.blocks[:1] if isinstance(block, Heading))
+    return single_line(content.title or next(opening, ""))[:_MAX_TITLE_CHARACTERS]
+
+
+def _set_languages(document: Rendered, passages: list[Passage]) -> None:
+    main_language = language_of(document.text, "en", 0.6)
+    for passage in passages:
+        stands_alone = len(passage.text) > _ENOUGH_TO_TELL_A_LANGUAGE
+        passage.language = language_of(passage.text, main_language, 0.99) if stands_alone else main_language

@@ -1,6 +1,9 @@
-"""What is read from a file."""
+"""What a reader takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+from citewell_retrieval.parsing.blocks import Block
 
 MAX_PAGES = 5000
 
@@ -9,28 +12,23 @@ class UnreadableFile(Exception):
     """Its message tells the person who added the file what is wrong with it."""
 
 
+def _ignore_progress(pages_read: int, page_count: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class File:
     data: bytes
     ocr_languages: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Section:
-    """Text that belongs together. No passage spans two sections."""
-
-    text: str
-    headings: tuple[str, ...] = ()
-    page: int | None = None
-    questions: tuple[str, ...] = ()  # that it answers
+    report_progress: Callable[[int, int], None] = _ignore_progress  # takes the pages read, and their total
 
 
 @dataclass(frozen=True)
 class Content:
-    sections: list[Section]
-    title: str = ""
+    blocks: list[Block]
+    title: str = ""  # by default, the heading that the blocks start with
     picture: bytes | None = None  # if the file is an image: a JPEG of a size that models take
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()  # each names a page or a part that could not be read
 
 
 def check_page_count(count: int) -> None:

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 from citewell_retrieval.parsing.archives import check_expansion
 from citewell_retrieval.parsing.content import Content, File
 from citewell_retrieval.parsing.html import as_markdown
-from citewell_retrieval.parsing.markdown import outline
+from citewell_retrieval.parsing.markdown import markdown_blocks
 from citewell_retrieval.parsing.text import decode
 
 
@@ -26,4 +26,4 @@ def read_epub(file: File) -> Content:
             posixpath.join(posixpath.dirname(root), unquote(items[reference.get("idref")]))
         )
         chapters.append(as_markdown(decode(book.read(path), is_html=True))[0])
-    return outline("\n\n".join(chapters), package.findtext("{*}metadata//{*}title", ""))
+    return Content(markdown_blocks("\n\n".join(chapters)), package.findtext("{*}metadata//{*}title", ""))

@@ -4,7 +4,8 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from citewell.errors import InvalidArgument
-from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
+from citewell_retrieval.parsing.blocks import Block, Paragraph
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile
 
 _TEXT = "txt text log rst adoc tex org srt vtt xml yaml yml toml ini cfg conf properties"
 _CODE = (
@@ -14,7 +15,7 @@ _CODE = (
 )
 # Each reader, what its files are called, and their endings.
 _FORMATS = (
-    ("text.read_text", "text", ["", *_TEXT.split(), *_CODE.split()]),
+    ("markdown.read_text", "text", ["", *_TEXT.split(), *_CODE.split()]),
     ("markdown.read_markdown", "Markdown", ["md", "markdown", "mdx"]),
     ("html.read_html", "HTML", ["html", "htm", "xhtml"]),
     ("pdf.read_pdf", "PDF", ["pdf"]),
@@ -63,9 +64,9 @@ def read(ending: str, file: File) -> Content:
     return content
 
 
-def read_attachment(name: str, file: File) -> list[Section]:
+def read_attachment(name: str, file: File) -> list[Block]:
     """One that can't be read doesn't cost the message."""
     try:
-        return read(checked_ending(name), file).sections
+        return read(checked_ending(name), file).blocks
     except (InvalidArgument, UnreadableFile) as error:
-        return [Section(f"The attachment {name} was not read: {str(error).partition(';')[0]}")]
+        return [Paragraph(f"The attachment {name} was not read: {str(error).partition(';')[0]}")]

@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import ATX, MarkdownConverter
 
 from citewell_retrieval.parsing.content import Content, File
-from citewell_retrieval.parsing.markdown import outline
+from citewell_retrieval.parsing.markdown import markdown_blocks
 from citewell_retrieval.parsing.tables import markdown_table
 from citewell_retrieval.parsing.text import decode
 
@@ -15,7 +15,8 @@ _MAX_SPAN = 1000  # HTML's own limit
 
 
 def read_html(file: File) -> Content:
-    return outline(*as_markdown(decode(file.data, is_html=True)))
+    text, title = as_markdown(decode(file.data, is_html=True))
+    return Content(markdown_blocks(text), title)
 
 
 def as_markdown(html: str) -> tuple[str, str]:

@@ -4,7 +4,8 @@ from io import BytesIO
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile, check_page_count
+from citewell_retrieval.parsing.blocks import Block, Paragraph
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile, check_page_count
 from citewell_retrieval.parsing.ocr import recognize
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
@@ -16,12 +17,12 @@ def read_image(file: File) -> Content:
     image = _open(file.data)
     pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     check_page_count(pages)
-    sections = []
+    blocks: list[Block] = []
     for index in range(pages):
         image.seek(index)
         text = recognize(_flat(image, _OCR_PIXELS), file.ocr_languages)
-        sections.append(Section(text, page=index + 1 if pages > 1 else None))
-    return Content(sections, picture=as_jpeg(file.data))
+        blocks.append(Paragraph(text, page=index + 1 if pages > 1 else None))
+    return Content(blocks, picture=as_jpeg(file.data))
 
 
 def as_jpeg(data: bytes) -> bytes:

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
+from citewell_retrieval.parsing.blocks import Paragraph
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile
 from citewell_retrieval.parsing.text import decode
 
 
@@ -18,7 +19,7 @@ def read_json(file: File) -> Content:
         while (position := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
             value, position = decoder.raw_decode(text, position)
             values += value if isinstance(value, list) else [value]
-        return Content([Section("\n\n".join("\n".join(_lines(value, "")) for value in values))])
+        return Content([Paragraph("\n\n".join("\n".join(_lines(value, "")) for value in values))])
     except json.JSONDecodeError as error:
         raise UnreadableFile(
             f"it is not valid JSON: {error}; to add it as it is, end its name in .txt"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from email.message import EmailMessage, MIMEPart
 
-from citewell_retrieval.parsing.content import Content, File, Section
+from citewell_retrieval.parsing.blocks import Block, Paragraph, under_heading
+from citewell_retrieval.parsing.content import Content, File
 from citewell_retrieval.parsing.formats import read_attachment
 from citewell_retrieval.parsing.html import as_markdown
 from citewell_retrieval.parsing.text import decode
@@ -18,13 +19,12 @@ def read_mail(file: File) -> Content:
     attachments = [(_name(part), part) for part in _attachments(message)]
     lines = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
     lines += [f"Attachment: {name}" for name, _ in attachments]
-    sections = [Section("\n".join([*lines, "", _body(message)]))]
+    blocks: list[Block] = [Paragraph("\n".join([*lines, "", _body(message)]))]
     for name, part in attachments:
         forwarded = part.get_content_type() == "message/rfc822"
         data = bytes(part.get_content()) if forwarded else _bytes(part)
-        for section in read_attachment(name, replace(file, data=data)):
-            sections.append(replace(section, headings=(name, *section.headings)))
-    return Content(sections, str(message["Subject"] or ""))
+        blocks += under_heading(name, read_attachment(name, replace(file, data=data)))
+    return Content(blocks, str(message["Subject"] or ""))
 
 
 def _attachments(part: MIMEPart) -> Iterator[MIMEPart]:

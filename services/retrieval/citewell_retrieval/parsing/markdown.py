@@ -1,20 +1,22 @@
-"""Markdown, divided at its headings. Other formats that have headings are converted to it."""
+"""Markdown. Its paragraphs, lists and code stay as they are written."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
 import yaml
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
-from citewell_retrieval.parsing.content import Content, File, Section
+from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph, Row, Table
+from citewell_retrieval.parsing.content import Content, File
+from citewell_retrieval.parsing.tables import TABLE, cells_in
 from citewell_retrieval.parsing.text import decode
 
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:\s.*?\n)---(\n|\Z)", re.DOTALL)
-_MAX_HEADING_CHARACTERS = 200  # a heading is repeated with each passage under it
+_MAX_HEADING_CHARACTERS = 1000  # a longer one is a paragraph that happens to have a rule below it
 
-_blocks = MarkdownIt("commonmark").disable("inline")
+_blocks = MarkdownIt("commonmark").enable("table").disable("inline")
 _inlines = MarkdownIt("commonmark")
 
 
@@ -23,32 +25,53 @@ def read_markdown(file: File) -> Content:
     if front := _FRONT_MATTER.match(text):
         with suppress(yaml.YAMLError):  # then it is text between two rules
             title = yaml.load(front["fields"], yaml.BaseLoader).get("title")
-            return outline(text[front.end() :], title if isinstance(title, str) else "")
-    return outline(text)
+            return Content(markdown_blocks(text[front.end() :]), title if isinstance(title, str) else "")
+    return Content(markdown_blocks(text))
 
 
-def outline(markdown: str, title: str = "") -> Content:
-    """The title is by default the heading that the text starts with."""
+def read_text(file: File) -> Content:
+    return Content(list(_text_blocks(decode(file.data))))
+
+
+def markdown_blocks(markdown: str) -> list[Block]:
     lines = markdown.split("\n")
-    sections: list[Section] = []
-    above: dict[str, str] = {}  # headings by tag, such as `h2`
-    start = body_start = 0
-    for token, words in pairwise(_blocks.parse(markdown)):
-        if token.type != "heading_open" or token.level or not token.map:
+    blocks: list[Block] = []
+    position = 0  # the first line that is in no block yet
+    for token, following in pairwise(_blocks.parse(markdown)):
+        if token.level or not token.map:
             continue
-        # A heading with nothing under it joins the next section.
-        if any(map(str.strip, lines[body_start : token.map[0]])):
-            sections.append(Section("\n".join(lines[start : token.map[0]]), tuple(above.values())))
-            start = token.map[0]
-        body_start = token.map[1]
-        above = {tag: heading for tag, heading in above.items() if tag < token.tag} | {
-            token.tag: _plain(words)
-        }
-        title = title or ("" if sections else above[token.tag])
-    sections.append(Section("\n".join(lines[start:]), tuple(above.values())))
-    return Content(sections, title)
+        start, end = token.map
+        blocks += _verbatim(lines[position:start])
+        position = start
+        if token.type == "heading_open" and len(following.content) <= _MAX_HEADING_CHARACTERS:
+            blocks.append(Heading(_plain(following.content), int(token.tag.removeprefix("h"))))
+            position = end
+        elif token.type == "table_open":
+            blocks.append(_table(lines[start:end]))
+            position = end
+    return [*blocks, *_verbatim(lines[position:])]
 
 
-def _plain(heading: Token) -> str:
-    [parsed] = _inlines.parseInline(heading.content[:_MAX_HEADING_CHARACTERS].replace("\n", " "))
+def _verbatim(lines: list[str]) -> list[Paragraph]:
+    return [Paragraph("\n".join(lines))] if any(map(str.strip, lines)) else []
+
+
+def _text_blocks(text: str) -> Iterator[Block]:
+    """People draw tables with bars in plain text too."""
+    position = 0
+    for table in TABLE.finditer(text):
+        yield Paragraph(text[position : table.start()])
+        yield _table(table[0].removesuffix("\n").split("\n"))
+        position = table.end()
+    if rest := text[position:].strip("\n"):
+        yield Paragraph(rest)
+
+
+def _table(lines: list[str]) -> Table:
+    header, _, *rows = (Row(cells_in(line)) for line in lines)
+    return Table(header, rows)
+
+
+def _plain(heading: str) -> str:
+    [parsed] = _inlines.parseInline(heading.replace("\n", " "))
     return "".join(part.content for part in parsed.children or () if part.type != "html_inline").strip()

@@ -7,7 +7,8 @@ from typing import Any
 import pypdfium2
 
 from citewell_retrieval.parsing.archives import NEEDS_PASSWORD
-from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile, check_page_count
+from citewell_retrieval.parsing.blocks import Paragraph
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile, check_page_count
 from citewell_retrieval.parsing.ocr import recognize
 from citewell_retrieval.parsing.text import join_wrapped
 
@@ -28,7 +29,7 @@ def read_pdf(file: File) -> Content:
         for page in document if document.get_formtype() else ():
             pypdfium2.raw.FPDFPage_Flatten(page, pypdfium2.raw.FLAT_NORMALDISPLAY)  # its fields become text
             page.close()
-        return Content([Section(_text(page, file), page=number) for number, page in enumerate(document, 1)])
+        return Content([Paragraph(_text(page, file), page=number) for number, page in enumerate(document, 1)])
 
 
 def _text(page: Any, file: File) -> str:

@@ -12,8 +12,9 @@ from itertools import chain, islice
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from citewell_retrieval.parsing.archives import NEEDS_PASSWORD, check_expansion
+from citewell_retrieval.parsing.blocks import Block, Heading
 from citewell_retrieval.parsing.content import Content, File, UnreadableFile
-from citewell_retrieval.parsing.tables import SheetForm, sheet_sections
+from citewell_retrieval.parsing.tables import SheetForm, sheet_blocks
 from citewell_retrieval.parsing.text import clean, decode
 
 _SEPARATORS = "\t;|,"  # on a tie the first wins, since commas also stand in numbers and prose
@@ -73,17 +74,18 @@ def rows_for_passages(sheet: Sheet) -> tuple[list[tuple[int, list[str]]], bool]:
 
 
 def _as_text(sheets: Iterable[Sheet]) -> Content:
-    sections, warnings = [], []
+    blocks: list[Block] = []
+    warnings = []
     for sheet in sheets:
         rows, is_whole = rows_for_passages(sheet)
-        headings = (sheet.name,) if sheet.name else ()
-        sections += sheet_sections((without_marks(row) for _, row in rows), headings)
+        if rows:
+            blocks += [Heading(sheet.name), *sheet_blocks(without_marks(row) for _, row in rows)]
         if not is_whole:
             warnings.append(
                 f"{sheet.name or 'it'} has over {_MOST_ROWS_AS_TEXT:,} rows, so searches find only the first "
                 f"{_FIRST_ROWS}; queries read them all"
             )
-    return Content(sections, warnings=tuple(warnings))
+    return Content(blocks, warnings=tuple(warnings))
 
 
 def _csv_sheet(file: File) -> Sheet:

@@ -9,7 +9,8 @@ from pptx import Presentation
 from pptx.shapes.group import GroupShape
 
 from citewell_retrieval.parsing.archives import check_expansion
-from citewell_retrieval.parsing.content import Content, File, Section, check_page_count
+from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph
+from citewell_retrieval.parsing.content import Content, File, check_page_count
 from citewell_retrieval.parsing.tables import markdown_table
 
 
@@ -17,15 +18,14 @@ def read_pptx(file: File) -> Content:
     check_expansion(file.data)
     slides = Presentation(BytesIO(file.data)).slides
     check_page_count(len(slides))
-    sections = [_section(slide, number) for number, slide in enumerate(slides, 1)]
-    return Content(sections, "".join(sections[0].headings) if sections else "")
+    return Content([block for number, slide in enumerate(slides, 1) for block in _blocks(slide, number)])
 
 
-def _section(slide: Any, number: int) -> Section:
-    title = " ".join(slide.shapes.title.text.split())[:200] if slide.shapes.title else ""
+def _blocks(slide: Any, number: int) -> list[Block]:
+    title = slide.shapes.title.text if slide.shapes.title else ""
     notes = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
     texts = [*_texts(slide.shapes), notes.text if notes else ""]
-    return Section("\n\n".join(filter(str.strip, texts)), (title,) if title else (), number)
+    return [Heading(title, page=number), *(Paragraph(text, page=number) for text in texts if text != title)]
 
 
 def _texts(shapes: Iterable[Any]) -> Iterator[str]:

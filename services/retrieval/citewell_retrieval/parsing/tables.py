@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from citewell_retrieval.parsing.content import Section
+from citewell_retrieval.parsing.blocks import Answer, Block, Paragraph, Table
 
 TABLE = re.compile(r"^(?P<header>\|.*\n\|[ :|-]*-[ :|-]*\n)(?:\|.*(?:\n|\Z))*+", re.MULTILINE)
 
@@ -24,7 +24,13 @@ def cell_text(text: str) -> str:
     return " ".join(text.split())
 
 
-def sheet_sections(rows: Iterable[Sequence[str]], headings: tuple[str, ...] = ()) -> list[Section]:
+def cells_in(line: str) -> list[str]:
+    """Read a row of a Markdown table."""
+    cells = _CELL_BORDER.split(line.strip().removeprefix("|"))
+    return [cell.strip().replace(r"\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
+
+
+def sheet_blocks(rows: Iterable[Sequence[str]]) -> list[Block]:
     """For a sheet as people lay one out, which may have a title above its header."""
     filled = [row for row in rows if _width(row)]
     form = SheetForm.of(filled)
@@ -32,10 +38,8 @@ def sheet_sections(rows: Iterable[Sequence[str]], headings: tuple[str, ...] = ()
     if form.question_and_answer:
         asks, _ = form.question_and_answer
         pairs = list(zip(filled, texts, strict=True))[form.header + 1 :]
-        return [Section(text, headings, questions=(_cell_at(row, asks).strip(),)) for row, text in pairs]
-    titles = texts[: form.header]
-    text = "\n\n".join([*titles, "\n".join(texts[form.header :])])
-    return [Section(text, (*headings, *(title[:200] for title in titles[:1])))]
+        return [Answer(text, _cell_at(row, asks)) for row, text in pairs]
+    return [*map(Paragraph, texts[: form.header]), Table.from_cells(filled[form.header :])]
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Plain text."""
+"""Turns bytes into text, and normalizes it."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import chardetng_py
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
-from citewell_retrieval.parsing.content import Content, File, Section, UnreadableFile
+from citewell_retrieval.parsing.content import UnreadableFile
 
 # Not `str.splitlines`, which also breaks at U+2028, U+0085 and others that may stand in a cell or a string.
 _LINE_END = re.compile(r"\r\n?")
@@ -37,7 +37,3 @@ def clean(text: str) -> str:
 def join_wrapped(pieces: Iterable[str]) -> str:
     """Joins lines or words with spaces, except within scripts that have none."""
     return _BREAK_IN_UNSPACED.sub("", "\n".join(pieces)).replace("\n", " ")
-
-
-def read_text(file: File) -> Content:
-    return Content([Section(decode(file.data))])

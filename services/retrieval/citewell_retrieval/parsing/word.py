@@ -1,7 +1,6 @@
 """Word files."""
 
 import re
-from dataclasses import replace
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -9,9 +8,10 @@ import mammoth
 from bs4 import BeautifulSoup
 
 from citewell_retrieval.parsing.archives import check_expansion
-from citewell_retrieval.parsing.content import Content, File, Section
+from citewell_retrieval.parsing.blocks import Paragraph
+from citewell_retrieval.parsing.content import Content, File
 from citewell_retrieval.parsing.html import as_markdown
-from citewell_retrieval.parsing.markdown import outline
+from citewell_retrieval.parsing.markdown import markdown_blocks
 
 _STYLES = "p[style-name='Title'] => h1:fresh"
 _MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
@@ -23,8 +23,7 @@ def read_docx(file: File) -> Content:
     html = mammoth.convert_to_html(
         _with_full_rows(file.data), style_map=_STYLES, convert_image=lambda _: []
     ).value
-    content = outline(*as_markdown(html))
-    return replace(content, sections=[*content.sections, *map(Section, filter(None, [_margins(file.data)]))])
+    return Content([*markdown_blocks(as_markdown(html)[0]), Paragraph(_margins(file.data))])
 
 
 def _margins(data: bytes) -> str:

@@ -12,7 +12,7 @@ from citewell_common.database.connection import Row
 from citewell_common.database.tables import any_of
 from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
 
-_OF_THE_PASSAGE = passages.c["passage", "document_id", "shift", "growth"]
+_OF_THE_PASSAGE = passages.c["passage", "document_id", "position", "shift", "growth"]
 _OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "is_picture"]
 PASSAGES = (
     select(*_OF_THE_PASSAGE, *_OF_ITS_DOCUMENT)
@@ -41,6 +41,7 @@ def placed(row: Row) -> Passage:
     """Return the row's passage with its place in the edited text."""
     passage = Passage()
     passage.CopyFrom(row.passage)
+    passage.position = row.position
     passage.start += row.shift
     passage.end += row.shift + row.growth
     return passage

@@ -1,0 +1,148 @@
+"""Cuts a document's text into passages that follow its structure and fit the embedder's window."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import count
+
+from citewell.v1 import passages_pb2
+from citewell.v1.passages_pb2 import Passage
+from citewell_retrieval.parsing.blocks import Answer, Heading, Paragraph, Table
+from citewell_retrieval.parsing.pieces import Piece, boxes_between, merged_boxes, packed, place_of
+from citewell_retrieval.parsing.rendering import Rendered, RenderedBlock, single_line
+from citewell_retrieval.parsing.sections import Section, sections_of
+from citewell_retrieval.parsing.splitting import Splitter
+from citewell_retrieval.parsing.table_pieces import TableCutter
+
+_MAX_QUESTION_CHARACTERS = 2000  # all of it is in the passage's text
+_CAPTION_SHARE = 0.3  # of a passage
+_MAX_CAPTION_BLOCKS = 4  # such as a company, a title, a period and a unit
+# A last sentence such as "Sales were as follows (in millions):".
+_INTRODUCTION = re.compile(r"(?<=[.!?。\n])\s*((?:[^.!?。\n]|\.(?=\S))+[:：)）]\.?)\Z")
+_BREAKS = str.maketrans("\n.!?。", " ,,,,")
+
+
+def passages_of(document: Rendered, splitter: Splitter, tokens: int) -> Iterator[Passage]:
+    cutter = _Cutter(document.text, splitter, tokens)
+    for number, section in enumerate(sections_of(document.blocks), 1):
+        answers = (each.block for each in section.body if isinstance(each.block, Answer))
+        questions = [single_line(answer.question)[:_MAX_QUESTION_CHARACTERS] for answer in answers]
+        for piece in cutter.pieces_of(section):
+            yield Passage(
+                text=piece.prefix + document.text[piece.start : piece.end],
+                prefix=piece.prefix,
+                questions=filter(None, questions),
+                headings=section.path,
+                page=piece.page,
+                boxes=[
+                    passages_pb2.Box(left=box.left, top=box.top, right=box.right, bottom=box.bottom)
+                    for box in merged_boxes(piece.boxes)
+                ],
+                start=piece.start,
+                end=piece.end,
+                section=number,
+                table=piece.table,
+            )
+
+
+@dataclass(frozen=True)
+class _Cutter:
+    text: str
+    splitter: Splitter
+    tokens: int
+    table_numbers: Iterator[int] = field(default_factory=lambda: count(1))
+
+    def pieces_of(self, section: Section) -> list[Piece]:
+        closing = list(self._paragraphs(section.closing))
+        closing_tokens = sum(piece.tokens for piece in closing)
+        if not closing or closing_tokens > self.tokens // 2:
+            return packed([*self._pieces([*section.opening, *section.body]), *closing], self.tokens)
+        # The last piece needs room for the closing headings, or they would be a passage by themselves.
+        with_room = replace(self, tokens=self.tokens - closing_tokens)
+        *others, last = with_room.pieces_of(replace(section, closing=[]))
+        return [*others, reduce(Piece.followed_by, closing, last)]
+
+    def _pieces(self, blocks: Sequence[RenderedBlock]) -> Iterator[Piece]:
+        waiting: list[RenderedBlock] = []  # some of them may turn out to be a table's caption
+        for rendered in blocks:
+            if isinstance(rendered.block, Table):
+                caption = self._caption_among(waiting, rendered)
+                before = waiting[: len(waiting) - len(caption)]
+                yield from self._table(before, caption, rendered)
+                waiting = []
+            else:
+                waiting.append(rendered)
+        yield from self._paragraphs(waiting)
+
+    def _paragraphs(self, blocks: Sequence[RenderedBlock]) -> Iterator[Piece]:
+        """Yield each block's pieces. Headings go with the block that follows them."""
+        headings: list[RenderedBlock] = []
+        for rendered in blocks:
+            if isinstance(rendered.block, Heading):
+                headings.append(rendered)
+            else:
+                yield from self._prose([*headings, rendered])
+                headings = []
+        for heading in headings:
+            yield from self._prose([heading])
+
+    def _prose(self, blocks: Sequence[RenderedBlock], prefix: str = "") -> Iterator[Piece]:
+        """Cut the last block if need be, keeping the blocks before it with its first words."""
+        last = blocks[-1]
+        start = blocks[0].start
+        lead = self.text[start : last.start]
+        if self.splitter.count(lead) > self.tokens // 2:
+            for rendered in blocks:
+                yield from self._prose([rendered])
+            return
+        text = lead.translate(_BREAKS) + self.text[last.start : last.end]  # the splitter sees no break there
+        page = place_of(last).page
+        prefix_tokens = self.splitter.count(prefix)
+        for first, stop, tokens in self.splitter.split(text, self.tokens - prefix_tokens):
+            boxes = boxes_between(blocks, start + first, start + stop, page)
+            yield Piece(start + first, start + stop, prefix_tokens + tokens, page, boxes, prefix)
+
+    def _caption_among(self, blocks: Sequence[RenderedBlock], table: RenderedBlock) -> list[RenderedBlock]:
+        """Return the short blocks right before a table, which usually give its title and unit."""
+        caption: list[RenderedBlock] = []
+        for rendered in reversed(blocks[-_MAX_CAPTION_BLOCKS:]):
+            is_beside = isinstance(rendered.block, Paragraph) and rendered.block.page == place_of(table).page
+            if not (is_beside or isinstance(rendered.block, Heading)):
+                break
+            if not self._fits_caption(self.text[rendered.start : table.start]):
+                break
+            caption.insert(0, rendered)
+        return caption
+
+    def _fits_caption(self, text: str) -> bool:
+        return self.splitter.count(text) <= self.tokens * _CAPTION_SHARE
+
+    def _introduction(self, before: Sequence[RenderedBlock], caption: str) -> str:
+        """Return the sentence that introduces a table at the end of a longer paragraph, if there is one."""
+        if not (before and isinstance(before[-1].block, Paragraph)):
+            return ""
+        ending = self.text[max(before[-1].start, before[-1].end - 500) : before[-1].end]
+        sentence = _INTRODUCTION.search(ending)
+        return f"{sentence[1]}\n\n" if sentence and self._fits_caption(sentence[1] + caption) else ""
+
+    def _table(
+        self, before: Sequence[RenderedBlock], caption: Sequence[RenderedBlock], table: RenderedBlock
+    ) -> Iterator[Piece]:
+        """Yield the pieces of the blocks before a table, and of the table with its caption."""
+        header, *rows = table.rows
+        caption_text = self.text[caption[0].start : table.start] if caption else ""
+        introduction = self._introduction(before, caption_text)
+        if all(isinstance(each.block, Heading) for each in before):
+            caption = [*before, *caption]
+        else:
+            yield from self._paragraphs(before)
+
+        page = (rows[0] if rows else header).row.page
+        boxes = header.row.boxes if header.row.page == page else ()
+        header_block = RenderedBlock(Paragraph("", page=page, boxes=boxes), header.start, header.end)
+        opening = list(self._prose([*caption, header_block], prefix=introduction))
+        cutter = TableCutter(self.text, header, introduction + caption_text, self.splitter, self.tokens)
+        number = next(self.table_numbers)
+        for piece in cutter.pieces(opening, rows):
+            yield replace(piece, table=number)
