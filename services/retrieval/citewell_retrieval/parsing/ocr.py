@@ -10,6 +10,7 @@ from statistics import fmean
 
 from PIL import Image
 
+from citewell_retrieval.parsing.blocks import Block, Paragraph
 from citewell_retrieval.parsing.content import UnreadableFile
 from citewell_retrieval.parsing.text import join_wrapped
 
@@ -38,6 +39,11 @@ def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
     words = [row for row in rows if (row["text"] or "").strip()]
     paragraphs = groupby(words, lambda word: (word["block_num"], word["par_num"]))
     return "\n\n".join(filter(None, (_paragraph(list(paragraph)) for _, paragraph in paragraphs)))
+
+
+def read_picture(picture: Image.Image, languages: Sequence[str], page: int | None = None) -> list[Block]:
+    """Return the text in a picture as blocks."""
+    return [Paragraph(text, page=page) for text in recognize(picture, languages).split("\n\n") if text]
 
 
 def _paragraph(words: list[dict[str, str]]) -> str:

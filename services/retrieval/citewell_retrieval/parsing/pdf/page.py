@@ -1,0 +1,82 @@
+"""A page as the layout code sees it: upright, in points, with y growing downward from its top left corner."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from citewell_retrieval.parsing.blocks import Box, Table
+
+
+@dataclass(slots=True, eq=False)
+class Rect:
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def center_x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def center_y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def holds_center_of(self, other: "Rect") -> bool:
+        return self.left <= other.center_x <= self.right and self.top <= other.center_y <= self.bottom
+
+
+@dataclass(slots=True, eq=False)
+class Word(Rect):
+    """A word with its footnote mark or exponent, a tick box, or a word of a form field's value."""
+
+    text: str
+    size: float  # of its font
+    is_bold: bool = False
+    is_italic: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Region(Rect):
+    """An area that the parser or OCR takes for one block."""
+
+    kind: str = "paragraph"  # or heading, list_item, code, table, grid_fallback
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    number: int
+    width: float
+    height: float
+    words: Sequence[Word]  # in no particular order
+    regions: Sequence[Region]  # in reading order
+    box_of: Callable[[Rect], Box]  # tells where a rectangle is on the page as it is displayed
+    rules: Sequence[Rect] = ()  # horizontal and vertical lines
+    fills: Sequence[Rect] = ()  # shaded areas
+    is_scan: bool = False  # its words come from OCR, so their sizes are rough, and it has no rules
+
+
+@dataclass(frozen=True, slots=True)
+class PageTable:
+    """A table that was found on a page. The words that no table takes become prose."""
+
+    table: Table
+    words: Sequence[Word]
+
+
+def bounds(rects: Iterable[Rect]) -> Rect:
+    """Return the smallest rectangle that holds all of these."""
+    rects = list(rects)
+    return Rect(
+        min([each.left for each in rects]),
+        min([each.top for each in rects]),
+        max([each.right for each in rects]),
+        max([each.bottom for each in rects]),
+    )
