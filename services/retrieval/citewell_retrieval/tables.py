@@ -62,6 +62,8 @@ documents = Table(
     required("size_bytes", BigInteger),
     required("status", Text),
     required("progress", Double, default=0),
+    Column("pages_read", Integer),  # these two are set while a long file is being read
+    Column("page_count", Integer),
     Column("error", Text),
     Column("waiting_metadata", JSONB(none_as_null=True)),  # takes the place of `metadata` once it is ready
     # The upload that is searched.
@@ -76,12 +78,21 @@ documents = Table(
     required("keywords_stale", Boolean, default=False),
     # Its passages' shifts and its tables don't follow its edits yet, as after an upgrade from 0.1.0.
     required("edits_stale", Boolean, server_default=false()),
+    required("reader_version", Integer, server_default=text("1")),  # of the reader that made its text
+    required("tried_reader_version", Integer, server_default=text("1")),  # higher if a re-read has failed
+    Column("reread_revision", Uuid),  # set while its file is being read again by a newer reader
     timestamp("create_time"),
     timestamp("update_time"),
     UniqueConstraint("collection_id", "path"),
     Index("documents_pending", "collection_id", "update_time", postgresql_where=text("status = 'pending'")),
     Index("documents_stale", "collection_id", postgresql_where=text("vectors_stale OR keywords_stale")),
     Index("documents_by_connector", "connector_id", postgresql_where=text("connector_id IS NOT NULL")),
+    Index(
+        "documents_by_reader",
+        "tried_reader_version",
+        "collection_id",
+        postgresql_where=text("live_revision IS NOT NULL"),
+    ),
     Index("documents_by_space", "collection_id", "space_id"),
     Index("documents_by_audience", "audience", postgresql_using="gin"),
     Index("documents_by_metadata", "metadata", postgresql_using="gin"),
@@ -100,7 +111,20 @@ passages = Table(
     # The stored `start` and `end` are places in the text as it was read. These move them to the edited text.
     required("shift", Integer, server_default=text("0")),  # by the edits before it
     required("growth", Integer, server_default=text("0")),  # by its own edit
+    Column("prefix_as_read", Text),  # set while an edit of a table's caption keeps that out of its prefix
     UniqueConstraint("document_id", "position"),
+)
+
+# Where the passages of earlier readings of a document's present file now stand, so that their citations open.
+former_passages = Table(
+    "former_passages",
+    metadata,
+    Column("document_id", Uuid, ForeignKey(documents.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("digest", Text, primary_key=True),  # of its page and its text
+    required("workspace_id", Uuid),
+    required("text_start", Integer),  # in the text as it was read
+    required("text_end", Integer),
+    required("positions", ARRAY(Integer)),  # of the passages that hold its words
 )
 
 # Hidden or edited passages whose text a later version of their document doesn't have.

@@ -87,6 +87,7 @@ class PassageService:
             location.is_current = True
             location.before = _last(text.between(0, passage.start))
             location.after = cut(text.between(passage.end), _CONTEXT_CHARACTERS)
+            location.boxes.extend(passage.boxes if location.matches_file else ())
         return location
 
     async def update_passage(self, caller: Caller, request: UpdatePassageRequest) -> Passage:
