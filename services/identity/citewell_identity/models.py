@@ -49,7 +49,7 @@ class Models(ResourceStore[Model]):
         return model
 
     async def create(self, caller: Caller, request: CreateModelRequest | UpdateModelRequest) -> Model:
-        if _omits_readers(request.model, getattr(request, "update_mask", FieldMask())):
+        if _omits_readers(request.model, request.update_mask):
             request = deepcopy(request)
             request.model.readers.append(EVERYONE)
         return await super().create(caller, request)

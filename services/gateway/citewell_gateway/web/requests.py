@@ -75,6 +75,8 @@ def message_for(route: Route, request: Request, body: Any = None) -> Any:
     known = route.method.input_type.fields_by_name
     if body and "update_mask" in known:
         fields.setdefault("update_mask", ",".join(body))  # so that `false` and `[]` count as changes
+        if fields["update_mask"] == "*":  # protobuf can't tell an emptied list from one that was left out
+            fields["update_mask"] = ",".join(["*", *(name for name in body if body[name] == [])])
     for name, header in HEADERS.items():
         if name in known and header in request.headers:
             fields[name] = request.headers[header]

@@ -122,16 +122,6 @@ type FormProps<K extends Kind> = {
   onDeleted: () => unknown;
 };
 
-/** The API gives a new resource its default readers if it has none, so an emptied list names its owner. */
-function withReaders<Resource extends object>(
-  resource: Resource,
-  blank: Resource | undefined,
-  owner: string,
-) {
-  const hasReaders = (each?: { readers?: string[] }) => Boolean(each?.readers?.length);
-  return hasReaders(blank) && !hasReaders(resource) ? { ...resource, readers: [owner] } : resource;
-}
-
 export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDeleted }: FormProps<K>) {
   const { kind, permission, blank, fields, Aside, prepare = (typed: Schemas[K]) => typed } = managed;
   const me = useMe();
@@ -144,7 +134,7 @@ export function ResourceForm<K extends Kind>({ managed, saved, onCreated, onDele
       sent: edited,
       result: await (saved
         ? edits.save((values) => prepare(values as Schemas[K]))
-        : create(kind, withReaders(prepare(typed), blank, me.principal))),
+        : create(kind, prepare(typed))),
     }),
     ({ result }) => saved || onCreated?.((result as Common).name),
     ({ sent, result }) => result && edits.forget(sent),
