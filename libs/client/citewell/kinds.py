@@ -47,6 +47,11 @@ class Kind:
     def label(self) -> str:
         return self.singular.replace("_", " ")
 
+    @property
+    def is_open_by_default(self) -> bool:
+        """Whether a resource that leaves out `readers` is open to everyone, and not private."""
+        return self.message is Model
+
     def method(self, verb: str) -> MethodDescriptor:
         service = self.message.DESCRIPTOR.file.services_by_name[f"{self.name}Service"]
         method: MethodDescriptor = service.methods_by_name[verb + self.name + ("s" if verb == "List" else "")]

@@ -70,8 +70,8 @@ def _resource(item: object, number: int, variables: Mapping[str, str]) -> Any:
         resource = from_json(kind.message, {key: value for key, value in item.items() if key != "kind"})
         if not resource.name:
             raise InvalidArgument("it needs a name")
-        if kind.name == "Model" and item.get("readers") == [] and not resource.etag:
-            # The server can't tell an empty list from none, and would open the model to everyone.
+        if kind.is_open_by_default and item.get("readers") == [] and not resource.etag:
+            # The server can't tell an empty list from none, and would open it to everyone.
             raise InvalidArgument("readers is empty; name yourself to keep it private, or write [everyone]")
         _expand_secrets(resource, variables)
     except InvalidArgument as error:
@@ -105,6 +105,6 @@ def _manifest(resource: Message) -> dict[str, Any]:
     # The etag stays, so that applying an old copy can't undo what others have changed since.
     hidden = {field.name for field in fields_of(resource) if is_output_only(field)} - {"etag"}
     fields = {name: value for name, value in to_json(resource, sparse=True).items() if name not in hidden}
-    if kind_of(resource).name == "Model" and "etag" in fields:
-        fields.setdefault("readers", [])  # with no such line, a model is open to everyone
+    if kind_of(resource).is_open_by_default and "etag" in fields:
+        fields.setdefault("readers", [])
     return {"kind": kind_of(resource).name, **fields}
