@@ -25,7 +25,7 @@ import {
 } from "lucide-react";
 import { queryFields } from "~/data/fields";
 import type { Field, Values } from "~/forms/fields";
-import { guards } from "~/resources/guards";
+import { guards, judgeModel } from "~/resources/checks";
 import type { Node } from "./graph";
 
 export type Kind = Exclude<
@@ -96,14 +96,7 @@ export const kinds: { [K in Kind]: Description<NonNullable<Node[K]>> } = {
       ...answering,
       { name: "sources", type: "expression", example: "{'rules': state.rules}", advanced: true },
       { name: "strict", type: "switch", hint: "hint.strict", advanced: true },
-      {
-        name: "judge_model",
-        type: "name",
-        of: "Model",
-        none: "option.none",
-        hint: "hint.judge",
-        advanced: true,
-      },
+      judgeModel,
       guards,
     ],
   },

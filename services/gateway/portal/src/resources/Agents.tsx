@@ -10,7 +10,7 @@ import type { Cited } from "~/runs/Answer";
 import { t, word } from "~/text";
 import { subject } from "~/text/format";
 import { IconButton } from "~/ui/controls";
-import { guards } from "./guards";
+import { guards, judgeModel } from "./checks";
 import { type AsideProps, Beside, type Managed, Manager } from "./Manager";
 
 export const builtInTools = ["fetch_url", "run_python", "remember", "recall", "schedule"];
@@ -38,15 +38,7 @@ const agents: Managed<"Agent"> = {
     { name: "model", type: "name", of: "Model", when: thinks },
     { name: "strict", type: "switch", hint: "hint.strict", when: thinks },
     ...sharing,
-    {
-      name: "judge_model",
-      type: "name",
-      of: "Model",
-      none: "option.none",
-      hint: "hint.judge",
-      advanced: true,
-      when: thinks,
-    },
+    { ...judgeModel, when: thinks },
     { ...guards, when: thinks },
     { name: "passages", type: "number", example: "6", advanced: true },
     { name: "rephrase", type: "switch", advanced: true },

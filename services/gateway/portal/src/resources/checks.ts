@@ -1,5 +1,15 @@
 import type { Field, Values } from "~/forms/fields";
 
+/** The second opinion on the answers of an agent or of a `model` node. */
+export const judgeModel = {
+  name: "judge_model",
+  type: "name",
+  of: "Model",
+  none: "option.none",
+  hint: "hint.judge",
+  advanced: true,
+} as const satisfies Field;
+
 /** The content guards of an agent or of a `model` node. */
 export const guards = {
   name: "guards",
