@@ -11,8 +11,7 @@ from citewell.v1.conversations_pb2 import ListConversationsRequest, ListTurnsReq
 from citewell.v1.runs_pb2 import GetRunRequest, ListRunsRequest, ListStepsRequest, ShareRunRequest
 from citewell.v1.schedules_pb2 import Schedule
 from tests.support.graphs import fork, graph
-from tests.support.service_sql import sql
-from tests.support.storage import places_with
+from tests.support.storage import places_with, sql
 from tests.support.waiting import eventually
 
 WRITES = graph(

@@ -1,8 +1,32 @@
-"""Looks into what a running Citewell has stored."""
+"""Looks into what a running Citewell has stored, and sets up what no API can, such as a day-old row."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+from sqlalchemy import text
 
-from tests.support.service_sql import sql
+from citewell_common.database.connection import Database
+
+
+def sql(stack, service, statement):
+    """Run the statement in the service's own schema, and return its rows."""
+    return in_transaction(stack, service, lambda connection: connection.execute(text(statement)).all())
+
+
+def in_transaction(stack, service, work):
+    """Call `work` with a connection. It runs in a thread, since Playwright keeps a loop in this one."""
+
+    async def run():
+        database = Database(stack.setting(service, "database_url"), service)
+        try:
+            async with database.transaction() as transaction:
+                return await transaction.run_sync(work)
+        finally:
+            await database.aclose()
+
+    with ThreadPoolExecutor() as threads:
+        return threads.submit(asyncio.run, run()).result()
 
 
 def places_with(stack, word):

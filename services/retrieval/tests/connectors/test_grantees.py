@@ -7,9 +7,9 @@ import pytest
 from citewell.errors import InvalidArgument
 from citewell.v1.documents_pb2 import RestrictDocumentRequest
 from citewell_retrieval.migrations.retrieval_0003 import close_sharepoint
-from tests.support.service_sql import in_transaction, sql
 from tests.support.sources.syncing import Synced, changes
 from tests.support.sources.vendors import File, Page, granted, user
+from tests.support.storage import in_transaction, sql
 
 ALL_STAFF = granted(
     siteUser={"id": "4", "displayName": "Jeder", "loginName": "c:0-.f|rolemanager|spo-grid-all-users/tenant"}

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from citewell.v1.audit_pb2 import ListAuditEntriesRequest
 from citewell.v1.documents_pb2 import RestrictDocumentRequest
 from citewell_retrieval.connectors.coverage import Coverage, Fate
-from tests.support.service_sql import sql
 from tests.support.sources.syncing import Synced
 from tests.support.sources.vendors import File, Page, granted, user
 from tests.support.sources.website import page
+from tests.support.storage import sql
 from tests.support.waiting import eventually
 
 OUTAGE = [503] * 5  # one more than a request is retried
