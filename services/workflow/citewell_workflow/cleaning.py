@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, any_, delete, exists, func, literal, select, update
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import ColumnElement, Text, delete, exists, func, select, update
 
 from citewell_common.auth.caller import NO_CALLER, Caller
 from citewell_common.database.connection import Database, Row
@@ -77,7 +76,7 @@ class Cleaner:
             select(entries.c.run_id, func.array_agg(entries.c.name).label("names"))
             .where(entries.c.workspace_id == caller.workspace, IS_RUN_ENTRY)
             .where(entries.c.scope.in_([SOURCES, ORIGINS]))
-            .where(entries.c.name == any_(literal(list(names), ARRAY(Text))))
+            .where(entries.c.name == any_of(names, Text))
             .group_by(entries.c.run_id)
             .subquery()
         )

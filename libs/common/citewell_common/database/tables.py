@@ -23,6 +23,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.types import TypeEngine
 
 from citewell.errors import NotFound
 from citewell_common.auth.caller import Caller
@@ -75,6 +76,8 @@ def not_found(label: str, name: object) -> NotFound:
     return NotFound(f"{label} {str(name)[:300]!r} was not found")
 
 
-def any_of(ids: Iterable[UUID] | BindParameter[Any]) -> ColumnElement[Any]:
+def any_of(
+    values: Iterable[UUID | str | int] | BindParameter[Any], item_type: type[TypeEngine[Any]] = Uuid
+) -> ColumnElement[Any]:
     """For `column == any_of(ids)`. It is one parameter, so the list has no limit and one plan serves all."""
-    return any_(ids if isinstance(ids, BindParameter) else literal(list(ids), ARRAY(Uuid)))
+    return any_(values if isinstance(values, BindParameter) else literal(list(values), ARRAY(item_type)))

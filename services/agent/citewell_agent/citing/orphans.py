@@ -5,13 +5,12 @@ from datetime import UTC
 from uuid import UUID
 
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import Text, any_, delete, func, literal
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import Text, delete, func
 
 from citewell_agent.tables import snapshots
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
-from citewell_common.database.tables import scoped
+from citewell_common.database.tables import any_of, scoped
 from citewell_common.internal.v1.retrieval_pb2 import FindDocumentsRequest
 from citewell_common.internal.v1.snapshots_pb2 import (
     DeleteSourcesRequest,
@@ -44,7 +43,7 @@ class OrphanedSources:
     async def delete_sources(self, caller: Caller, request: DeleteSourcesRequest) -> Empty:
         statement = delete(snapshots).where(
             snapshots.c.workspace_id == caller.workspace,
-            snapshots.c.sha256 == any_(literal(list(request.source_hashes), ARRAY(Text))),
+            snapshots.c.sha256 == any_of(request.source_hashes, Text),
         )
         if request.HasField("unused_since"):
             is_unused = snapshots.c.use_time <= request.unused_since.ToDatetime(UTC)

@@ -12,8 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Integer, any_, delete, literal, select, update
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import Integer, delete, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import Unavailable
@@ -169,13 +168,8 @@ async def _scrub_state(
     nodes = [number for number in copies.results if its_steps[number].kind == "node"]
     graphs = [number for number in copies.inputs if its_steps[number].kind == "graph"]
     copied = update(entries).filter_by(run_id=run.id).where(entries.c.scope > SOURCES)
-    await transaction.execute(
-        copied.where(_written_by([*nodes, *graphs])).values(value=scrubbing.NOTICE_AS_JSON.encode())
-    )
-
-
-def _written_by(numbers: list[int]) -> ColumnElement[bool]:
-    return entries.c.step == any_(literal(numbers, ARRAY(Integer)))
+    written_by_them = entries.c.step == any_of([*nodes, *graphs], Integer)
+    await transaction.execute(copied.where(written_by_them).values(value=scrubbing.NOTICE_AS_JSON.encode()))
 
 
 async def _scrub_events(transaction: AsyncConnection, run: Row, copies: Copies) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from citewell.v1.nodes_pb2 import Node
-from citewell_workflow.graphs.texts import texts_in
+from citewell_workflow.graphs.keys import keys_read
 from citewell_workflow.journal.step import Step
 
 # What a model or a person wrote is their own, even if it quotes the document, so the trail ends there.
@@ -29,12 +29,9 @@ class Copies:
 
 
 def keys_read_by(node: Node) -> set[str]:
-    """Return the keys of the state that a node reads, or `ANY_KEY` among them if it may read all."""
-    keys = {ANY_KEY} if node.HasField("code") else set()
-    for text in texts_in(node):
-        if formula := text.formula():
-            keys.update({ANY_KEY} if formula.reads is None else formula.reads)
-    return keys
+    """Return the keys of the state that a node reads, or `ANY_KEY` if it may read all."""
+    keys = keys_read(node)
+    return {ANY_KEY} if keys is None or node.HasField("code") else set(keys)
 
 
 class Tracer:
