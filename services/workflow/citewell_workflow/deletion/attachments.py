@@ -28,14 +28,16 @@ class RunAttachments:
     programs: Programs
     attachments: AttachmentStub
 
-    async def delete_unshared(self, caller: Caller, rows: Sequence[Row], doomed: ColumnElement[bool]) -> None:
-        """`doomed` selects all the runs that are being deleted, of which `rows` are a batch."""
+    async def delete_unshared(
+        self, caller: Caller, rows: Sequence[Row], being_deleted: ColumnElement[bool]
+    ) -> None:
+        """`being_deleted` selects all those runs, of which `rows` are a batch."""
         for attachment_id in await self._given_to(rows):
             with suppress(NotFound):
                 attachment = await self.attachments.GetAttachment(
                     GetAttachmentRequest(id=attachment_id), metadata=caller.credentials
                 )
-                if not await self._is_used_elsewhere(caller, attachment, doomed):
+                if not await self._is_used_elsewhere(caller, attachment, being_deleted):
                     await self.attachments.DeleteAttachment(
                         DeleteAttachmentRequest(id=attachment.id), metadata=caller.credentials
                     )
@@ -60,7 +62,7 @@ class RunAttachments:
         return [value for value in values if isinstance(value, str)]
 
     async def _is_used_elsewhere(
-        self, caller: Caller, attachment: Attachment, doomed: ColumnElement[bool]
+        self, caller: Caller, attachment: Attachment, being_deleted: ColumnElement[bool]
     ) -> bool:
         """The same file has the same id, so another run may have been given it, or a schedule may name it."""
 
@@ -77,7 +79,7 @@ class RunAttachments:
             mentions(entries.c.value),
         )
         other_runs = owned(runs, caller).where(
-            doomed.is_not(True),
+            being_deleted.is_not(True),
             runs.c.create_time >= attachment.create_time.ToDatetime(UTC),
             in_its_task | in_its_state,
         )

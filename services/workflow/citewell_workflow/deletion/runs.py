@@ -26,7 +26,7 @@ from citewell_common.rpc.stubs import ConversationStub
 from citewell_workflow.deletion.attachments import RunAttachments
 from citewell_workflow.exports.seals import Seals
 from citewell_workflow.journal.entries import SOURCES
-from citewell_workflow.releases.archive import on_record
+from citewell_workflow.releases.archive import without_content
 from citewell_workflow.runs.cancelling import Canceller
 from citewell_workflow.runs.lookup import find_run
 from citewell_workflow.tables import IS_PRESENT, entries, events, runs, steps
@@ -83,10 +83,12 @@ class RunDeleter:
             await self.attachments.delete_unshared(caller, rows, which)
             async with self.database.transaction() as transaction:
                 locked = batch.where(runs.c.id == any_of(row.id for row in rows)).order_by(runs.c.id)
-                await _empty(transaction, caller, (await transaction.execute(locked.with_for_update())).all())
+                await _erase_content(
+                    transaction, caller, (await transaction.execute(locked.with_for_update())).all()
+                )
 
 
-async def _empty(transaction: AsyncConnection, caller: Caller, rows: Sequence[Row]) -> None:
+async def _erase_content(transaction: AsyncConnection, caller: Caller, rows: Sequence[Row]) -> None:
     ids = [row.id for row in rows]
     others = entries.alias()
     used_by_others = exists().where(
@@ -112,7 +114,7 @@ async def _empty(transaction: AsyncConnection, caller: Caller, rows: Sequence[Ro
             update(runs)
             .filter_by(id=row.id)
             .values(
-                state=RunState(run=on_record(row.state.run)),
+                state=RunState(run=without_content(row.state.run)),
                 is_deleted=True,
                 conversation_id=None,
                 readers=[],

@@ -83,7 +83,7 @@ class Asking(Effect[S], Generic[S]):
         approval.node = visit.node.id
         await self.complete(visit, approval)
         exclude_requester = getattr(spec, "exclude_requester", False)
-        deciders = address(
+        deciders = assign_approvers(
             visit.change, visit.step, approval, visit.request, subjects, exclude_requester=exclude_requester
         )
         escalation = ids_of(visit.request["escalate_to"], subjects)
@@ -97,7 +97,7 @@ def sign_off_terms(spec: ApprovalNode) -> Approval:
     return Approval(kind=APPROVAL_KIND_SIGN_OFF, required=spec.required or None, all=spec.all)
 
 
-def address(
+def assign_approvers(
     change: Change,
     step: Step,
     approval: Approval,

@@ -43,7 +43,7 @@ class Archive:
         return ListFormalRunsResponse(formal_runs=map(_formal_run, rows), next_page_token=token)
 
 
-def on_record(run: Run) -> Run:
+def without_content(run: Run) -> Run:
     """Return the facts about a run that hold nothing that was said in it."""
     facts: Run = only(run, _ON_RECORD)
     if verdict := run.evidence.verdict:
@@ -52,4 +52,4 @@ def on_record(run: Run) -> Run:
 
 
 def _formal_run(row: Row) -> FormalRun:
-    return FormalRun(run=on_record(row.state.run), seal=row.seal)
+    return FormalRun(run=without_content(row.state.run), seal=row.seal)

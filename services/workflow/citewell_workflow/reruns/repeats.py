@@ -80,8 +80,10 @@ async def repeats_in(
                 counts = step.status == SUCCEEDED or (step.record.effect.began and place not in recorded)
             else:
                 # An older write was taken into account when the origin itself was forked.
-                is_news = step.is_open or step.record.end_time.ToDatetime(UTC) > origin.create_time
-                counts = (is_own or is_news) and (step.status == SUCCEEDED or step.record.effect.began)
+                is_after_origin = step.is_open or step.record.end_time.ToDatetime(UTC) > origin.create_time
+                counts = (is_own or is_after_origin) and (
+                    step.status == SUCCEEDED or step.record.effect.began
+                )
             if counts and not _is_within(place, kept):
                 name = step.record.node.id or step.record.tool.call.function.offer.name
                 writes.append(Write(place, name, str(run.id), is_own))

@@ -23,7 +23,7 @@ async def prompt_now(sign_off: SignOff) -> str | None:
         return None
 
 
-async def has_other_subject(sign_off: SignOff) -> bool:
+async def has_subject_changed(sign_off: SignOff) -> bool:
     """Say whether the approvers would be asked about something else now."""
     if await prompt_now(sign_off) != sign_off.visit.request["prompt"]:
         return True
@@ -39,7 +39,7 @@ async def has_other_subject(sign_off: SignOff) -> bool:
 async def is_repeat(sign_off: SignOff, write: Step) -> bool:
     """Say whether a cycle or a loop has brought the run to the write's node again since the sign-off."""
     steps = sign_off.visit.change.steps
-    for inner, outer in _way_up(steps, write, sign_off.outermost.step.parent):
+    for inner, outer in _with_parents(steps, write, sign_off.outermost.step.parent):
         if outer.record.node.kind == "loop" and inner.record.graph.index:
             return True
         if outer.kind == "graph":
@@ -72,7 +72,7 @@ async def has_input_since(sign_off: SignOff, write: Step, tick: int) -> bool:
 async def _steps_around(steps: StepTree, write: Step, home: int) -> list[Step]:
     """Return the steps beside the write and its ancestors, with those parts that involved people."""
     around: list[Step] = []
-    for inner, outer in _way_up(steps, write, home):
+    for inner, outer in _with_parents(steps, write, home):
         if outer.record.node.kind == "map":
             continue  # the other items write only to their own state
         parts = await steps.parts(outer)
@@ -81,7 +81,7 @@ async def _steps_around(steps: StepTree, write: Step, home: int) -> list[Step]:
     return around
 
 
-def _way_up(steps: StepTree, step: Step, top: int) -> Iterator[tuple[Step, Step]]:
+def _with_parents(steps: StepTree, step: Step, top: int) -> Iterator[tuple[Step, Step]]:
     """Yield the step and its ancestors, each with its parent, until that parent is `top`."""
     for inner, outer in pairwise([step, *steps.ancestors(step)]):
         yield inner, outer

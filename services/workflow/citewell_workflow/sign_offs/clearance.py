@@ -8,10 +8,10 @@ from functools import partial
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_APPROVED, Approval, CoveredCall
 from citewell_workflow.journal.asking import ask, rejection_of
 from citewell_workflow.journal.step import Step
-from citewell_workflow.nodes.people import address, sign_off_terms
+from citewell_workflow.nodes.people import assign_approvers, sign_off_terms
 from citewell_workflow.nodes.types import Then, Work
 from citewell_workflow.nodes.visit import Visit
-from citewell_workflow.sign_offs.changes import has_input_since, has_other_subject, is_repeat, prompt_now
+from citewell_workflow.sign_offs.changes import has_input_since, has_subject_changed, is_repeat, prompt_now
 from citewell_workflow.sign_offs.earlier import SignOff, sign_offs_before
 
 _ASK_AGAIN = "{}\n\nThe run has changed since this was approved, so please check the call and decide again."
@@ -47,7 +47,7 @@ async def signers_of(visit: Visit) -> set[str]:
         shown = {call.node for request in sign_off.visit.step.record.approvals for call in request.calls}
         if renewal := _renewal(visit.step, sign_off):
             signers.update(decision.decider for decision in renewal.decisions)
-        elif visit.node.id in shown and await _foreseen(visit, sign_off) == request_hash(visit.request):
+        elif visit.node.id in shown and await _expected_hash(visit, sign_off) == request_hash(visit.request):
             signers |= sign_off.signers
     return signers
 
@@ -68,7 +68,7 @@ def _renewal(write: Step, sign_off: SignOff) -> Approval | None:
     return next((each for each in write.record.approvals if (each.id, each.status) == wanted), None)
 
 
-async def _foreseen(visit: Visit, sign_off: SignOff) -> str | None:
+async def _expected_hash(visit: Visit, sign_off: SignOff) -> str | None:
     """Return the hash of the request that the sign-off expects of this visit. It stands for one call."""
     if visit.step.parent != sign_off.visit.step.parent or await is_repeat(sign_off, visit.step):
         return None
@@ -76,9 +76,9 @@ async def _foreseen(visit: Visit, sign_off: SignOff) -> str | None:
 
 
 async def _is_outdated(work: Work, sign_off: SignOff, sign_offs: Sequence[SignOff]) -> bool:
-    if foreseen := await _foreseen(work.visit, sign_off):
+    if foreseen := await _expected_hash(work.visit, sign_off):
         return foreseen != request_hash(work.visit.request)
-    if await has_other_subject(sign_off):
+    if await has_subject_changed(sign_off):
         return True
     # What people entered before a later sign-off by named approvers is for those approvers to judge.
     judges = [sign_off, *(each for each in sign_offs if _may_judge(each, sign_off))]
@@ -107,7 +107,7 @@ async def _ask_again(work: Work, sign_off: SignOff, call: CoveredCall) -> Then:
         approval.workflow = original.plan.workflow.name
         approval.node = original.node.id
         approval.calls.append(call)
-        deciders = address(
+        deciders = assign_approvers(
             change, write, approval, request, subjects, exclude_requester=original.spec.exclude_requester
         )
         ask(change, write, approval, deciders, notify=original.spec.notify)

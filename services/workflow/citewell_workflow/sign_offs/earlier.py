@@ -9,7 +9,7 @@ from citewell_workflow.graphs.plan import Body
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.visit import Visit
 
-_HOLD_GRAPHS = ("loop", "map", "workflow")
+_KINDS_WITH_GRAPHS = ("loop", "map", "workflow")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ async def _leading_to(target: Visit, visits: list[Step]) -> list[SignOff]:
     body = target.body
     place = body.place_of[target.node.id]
     found = []
-    for step in _standing(body, visits):
+    for step in _current_visits(body, visits):
         earlier = replace(target, step=step)
         onward_exit = "approved" if step.record.node.kind == "approval" else step.record.node.exit
         decided = await _decided_in(earlier)
@@ -67,7 +67,7 @@ async def _decided_in(visit: Visit) -> list[Visit]:
     record = visit.record
     if record.kind == "approval":
         return [visit] if record.exit in ("approved", "rejected") else []
-    if record.kind not in _HOLD_GRAPHS or not visit.step.record.parts_with_people:
+    if record.kind not in _KINDS_WITH_GRAPHS or not visit.step.record.parts_with_people:
         return []
     found: list[Visit] = []
     for graph in reversed(await visit.change.steps.parts(visit.step, since=record.first_part)):
@@ -82,12 +82,12 @@ async def _decided_in_graph(graph: Step, holder: Visit) -> list[Visit]:
     plan = await holder.peers.programs.plan(graph.record.graph.program_id)
     body = plan.bodies[graph.record.graph.body]
     found: list[Visit] = []
-    for step in _standing(body, await holder.change.steps.parts(graph)):
+    for step in _current_visits(body, await holder.change.steps.parts(graph)):
         found += await _decided_in(replace(holder, plan=plan, step=step))
     return found
 
 
-def _standing(body: Body, visits: list[Step]) -> Iterator[Step]:
+def _current_visits(body: Body, visits: list[Step]) -> Iterator[Step]:
     """Yield each node's latest visit if it has ended, unless a cycle has come round and passed it by."""
     latest = {body.place_of[step.record.node.id]: step for step in visits}
     for place, step in latest.items():
