@@ -102,3 +102,27 @@ def test_enter_takes_a_whole_name_or_the_suggestion_under_the_arrow_keys(portal,
     portal.button("Save").click()
     portal.shows_saved()
     assert workspace.admin.get("Agent", "desk").readers == ["group:finance-leads", "user:u1042"]
+
+
+def test_a_double_click_removes_one_name_and_opens_no_suggestions(portal, workspace):
+    for group in ("team1", "team2"):  # equally wide, so that the second slides under the pointer
+        workspace.apply("Group", name=group)
+    workspace.apply("Agent", name="desk", readers=["group:team1", "group:team2"])
+    portal.page.goto("/agents?name=desk")
+    portal.button("Remove: team1 (group)").dblclick(delay=50)
+    expect(portal.button("Remove: team2 (group)")).to_be_visible()
+    portal.button("Remove: team2 (group)").dblclick(delay=50)
+    expect(portal.field("Readers")).not_to_be_focused()
+    portal.button("Save").click()
+    portal.shows_saved()
+    assert workspace.admin.get("Agent", "desk").readers == []
+
+
+def test_an_action_closes_the_suggestions_for_what_was_typed(portal, workspace, people):
+    workspace.apply("Agent", name="desk")
+    portal.page.goto("/agents?name=desk")
+    portal.field("Readers").fill("finance")
+    expect(portal.page.get_by_role("listbox")).to_be_visible()
+    portal.field("Readers").evaluate("input => input.form.requestSubmit()")
+    portal.shows_saved()
+    expect(portal.page.get_by_role("listbox")).to_have_count(0)

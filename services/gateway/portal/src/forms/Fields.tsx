@@ -1,6 +1,7 @@
 import { Plus, X } from "lucide-react";
 import { useId, useRef, useState } from "react";
 import { type Key, t } from "~/text";
+import { oncePerGesture } from "~/ui/clicks";
 import { Button, IconButton } from "~/ui/controls";
 import { Control } from "./Control";
 import type { Field, Values } from "./fields";
@@ -146,10 +147,10 @@ function Rows({ field, values, onChange }: OneProps<Field & { type: "rows" }>) {
             icon={X}
             label={t("action.remove")}
             className="absolute top-0.5 right-0.5"
-            onClick={() => {
+            onClick={oncePerGesture(() => {
               set(rows.toSpliced(index, 1));
               adder.current?.focus();
-            }}
+            })}
           />
         </div>
       ))}

@@ -5,6 +5,7 @@ import { flushSync } from "react-dom";
 import { useResources } from "~/api/resources";
 import { t } from "~/text";
 import { subject } from "~/text/format";
+import { oncePerGesture } from "~/ui/clicks";
 import { onFinishTyping } from "~/ui/typing";
 import { useLatest } from "~/ui/useLatest";
 import type { Input, InputProps } from "./fields";
@@ -107,6 +108,7 @@ export function Names({ source, value, onChange, required, fixed = [], ...rest }
     });
   };
   const finish = async () => {
+    close();
     if (latest.current.typed) flushSync(addTyped);
     await Promise.all(latest.current.value.filter(needsLookup).map(lookUp));
   };
@@ -133,7 +135,7 @@ export function Names({ source, value, onChange, required, fixed = [], ...rest }
                 type="button"
                 className="p-1 text-dim"
                 aria-label={`${t("action.remove")}: ${shown(name)}`}
-                onClick={() => onChange(value.filter((each) => each !== name))}
+                onClick={oncePerGesture(() => onChange(value.filter((each) => each !== name)))}
               >
                 <X />
               </button>
@@ -158,15 +160,11 @@ export function Names({ source, value, onChange, required, fixed = [], ...rest }
           onChange={(event) => setTyped(event.target.value)}
           onFocus={value.some(isWrong) ? undefined : open}
           onClick={open}
-          onBlur={() => {
-            close();
-            finish();
-          }}
+          onBlur={finish}
           onKeyDown={(event) => {
             input.onKeyDown(event);
             if (event.key === "Enter" && typed && !event.defaultPrevented && !event.nativeEvent.isComposing) {
               event.preventDefault();
-              close();
               finish();
             }
           }}

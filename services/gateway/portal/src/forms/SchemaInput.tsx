@@ -1,6 +1,7 @@
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
 import { t, word } from "~/text";
+import { oncePerGesture } from "~/ui/clicks";
 import { Button, IconButton } from "~/ui/controls";
 import type { InputProps } from "./fields";
 import { type Property, propertiesOf, schemaOf, types } from "./schemas";
@@ -65,7 +66,7 @@ export function SchemaInput({ value, onChange, ...rest }: InputProps<unknown>) {
             <IconButton
               icon={X}
               label={t("action.remove")}
-              onClick={() => set(properties.toSpliced(index, 1))}
+              onClick={oncePerGesture(() => set(properties.toSpliced(index, 1)))}
             />
             <input
               className="input"

@@ -3,6 +3,7 @@ import { Plus, X } from "lucide-react";
 import { useRef, useState } from "react";
 import { uploadAttachment } from "~/api/files";
 import { t } from "~/text";
+import { oncePerGesture } from "~/ui/clicks";
 import { Button, IconButton } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
 import { useLatest } from "~/ui/useLatest";
@@ -86,7 +87,11 @@ export function Pairs({ value, onChange }: InputProps<Record<string, string>>) {
             value={text}
             onChange={({ target }) => set(pairs.with(index, [name, target.value]))}
           />
-          <IconButton icon={X} label={t("action.remove")} onClick={() => set(pairs.toSpliced(index, 1))} />
+          <IconButton
+            icon={X}
+            label={t("action.remove")}
+            onClick={oncePerGesture(() => set(pairs.toSpliced(index, 1)))}
+          />
         </div>
       ))}
       <Button icon={Plus} className="self-start" onClick={() => set([...pairs, ["", ""]])}>

@@ -14,6 +14,12 @@ export function spendClick() {
   isSpent = true;
 }
 
+/** Wraps the handler of a button that removes itself, and so brings its neighbour under the pointer. */
+export const oncePerGesture = (remove: () => void) => () => {
+  spendClick();
+  remove();
+};
+
 function repeatsLatest(click: MouseEvent): boolean {
   if (!latest) return false;
   // Browsers count a mouse's clicks, but not key presses, and not all of them count taps.
@@ -33,9 +39,16 @@ export function ignoreRepeatedClicks(root: EventTarget) {
     }
     latest = click;
   };
+  // Or the second press would still move the focus, select a word or pick a suggestion.
+  const onMouseDown = (event: Event) => {
+    if (!isSpent || (event as MouseEvent).detail < 2) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
   const onInput = () => {
     latest = undefined;
   };
   root.addEventListener("click", onClick, { capture: true });
+  root.addEventListener("mousedown", onMouseDown, { capture: true });
   root.addEventListener("input", onInput, { capture: true });
 }
