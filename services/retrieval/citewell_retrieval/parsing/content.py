@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from citewell_retrieval.parsing.blocks import Block
+from citewell_retrieval.parsing.blocks import Block, Heading
 
 MAX_PAGES = 5000
 
@@ -26,9 +26,16 @@ class File:
 @dataclass(frozen=True)
 class Content:
     blocks: list[Block]
-    title: str = ""  # by default, the heading that the blocks start with
+    title: str = ""  # if the file states one
     picture: bytes | None = None  # if the file is an image: a JPEG of a size that models take
     warnings: tuple[str, ...] = ()  # each names a page or a part that could not be read
+    opens_with_title: bool = True  # unlike a sheet's name, or the letterhead on a PDF's first page
+
+    @property
+    def best_title(self) -> str:
+        """Return the stated title, or else the opening heading. With neither, the file's name will do."""
+        opening = self.blocks[0] if self.blocks and self.opens_with_title else None
+        return self.title or (opening.text if isinstance(opening, Heading) else "")
 
 
 def check_page_count(count: int) -> None:
