@@ -34,6 +34,11 @@ _MAX_BYTES = 50 * 2**20
 _READING_SECONDS = 240
 
 
+def warning_lines(read: ExtractResponse) -> str:
+    """Return lines that tell a model what is missing from a file's text. They go before that text."""
+    return "".join(f"Warning about this file: {warning}\n" for warning in read.warnings)
+
+
 @dataclass(frozen=True)
 class Attachments:
     database: Database
@@ -65,7 +70,11 @@ class Attachments:
             return await self.find(caller, attachment_id)
         read = read or await self._read(caller, ExtractRequest(name=name, content=file))
         attachment = Attachment(
-            id=attachment_id, name=name, size_bytes=len(file), is_picture=bool(read.picture)
+            id=attachment_id,
+            name=name,
+            size_bytes=len(file),
+            is_picture=bool(read.picture),
+            warnings=read.warnings,
         )
         attachment.create_time.GetCurrentTime()
         await self.blobs.put(f"attachments/{attachment.id}/file", file)

@@ -125,10 +125,9 @@ class RetrievalService:
             await self._fetch(request.url) if request.url else (checked_ending(request.name), request.content)
         )
         try:
-            title, text, picture = await in_child(_WHILE_SOMEONE_WAITS, extract, ending, File(data))
+            return await in_child(_WHILE_SOMEONE_WAITS, extract, ending, File(data))
         except UnreadableFile as error:
             raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
-        return ExtractResponse(title=title, text=text, picture=picture or b"")
 
     async def _scope(self, caller: Caller, names: Sequence[str], paths: Sequence[str] = ()) -> Scope:
         return Scope(

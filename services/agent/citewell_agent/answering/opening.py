@@ -11,7 +11,7 @@ from citewell_agent.answering.prompt import quoted
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, tokens_in
 from citewell_agent.answering.tokens import shares as shares_of
-from citewell_agent.attachments import Attachments
+from citewell_agent.attachments import Attachments, warning_lines
 from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
 from citewell_common.markers import without_markers
 from citewell_common.models.chat import from_user
@@ -92,15 +92,18 @@ async def _files(step: Step, attachments: Attachments, ids: list[str]) -> dict[s
             read[each] = attachment.name, await attachments.content(attachment)
         except (NotFound, FileNotFoundError):
             read[each] = "A file", ExtractResponse(text="It has been deleted.")
-    sizes = [tokens_in(content.text) for _, content in read.values()]
+    sizes = [tokens_in(warning_lines(content) + content.text) for _, content in read.values()]
     shares = shares_of(sizes, int(await step.window() * _ATTACHMENTS_SHARE))
     files: dict[str, list[Part]] = {}
     for (each, (name, content)), size, share in zip(read.items(), sizes, shares, strict=True):
         files[each] = [
-            quoted("attachment", f"{name}\n{cut_to(content.text, share)}"),
+            quoted("attachment", f"{name}\n{cut_to(warning_lines(content) + content.text, share)}"),
             *filter(None, [content.picture]),
         ]
-        if share < size and each in step.task.attachments and not step.rounds:
+        is_new = each in step.task.attachments and not step.rounds
+        if is_new and content.warnings:
+            step.outbox.notify("attachment_incomplete", f"{name}: {'; '.join(content.warnings)}")
+        if is_new and share < size:
             advice = "Add it to a collection to have all of it searched."
             step.outbox.notify(
                 "attachment_cut", f"The model gets the first {share / size:.0%} of {name}. {advice}"

@@ -86,11 +86,18 @@ class Connectors(ResourceStore[Connector]):
         for row in await self._database.all(select(syncs).where(syncs.c.id == any_of(by_id))):
             by_id[row.id].MergeFrom(Connector(last_sync=row.sync, sync_queued=row.is_queued))
         theirs = documents.c.connector_id == any_of(by_id)
-        counts = select(documents.c.connector_id, func.count(), func.count().filter(IS_QUEUED | IS_STALE))
-        for connector, count, backlog in await self._database.all(
+        counts = select(
+            documents.c.connector_id,
+            func.count(),
+            func.count().filter(IS_QUEUED | IS_STALE),
+            func.count().filter(func.cardinality(documents.c.warnings) > 0),
+        )
+        for connector, count, backlog, with_warnings in await self._database.all(
             counts.where(theirs).group_by(documents.c.connector_id)
         ):
-            by_id[connector].MergeFrom(Connector(document_count=count, backlog=backlog))
+            by_id[connector].MergeFrom(
+                Connector(document_count=count, backlog=backlog, documents_with_warnings=with_warnings)
+            )
         await asyncio.gather(*(self._complete_one(*each) for each in by_id.items()))
 
     async def sync_connector(self, caller: Caller, request: SyncConnectorRequest) -> Connector:

@@ -40,3 +40,7 @@ async def readable_document(
     if not row.readable:
         raise FailedPrecondition(f"document {path!r} is {row.status}, and has no text yet")
     return found, row
+
+
+def has_page_pictures(document: Row) -> bool:
+    return bool(document.is_picture or document.ending == "pdf")

@@ -30,7 +30,7 @@ from citewell_retrieval.access import may_read_hidden
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.auditing import audit_documents
-from citewell_retrieval.documents.lookup import readable_document
+from citewell_retrieval.documents.lookup import has_page_pictures, readable_document
 from citewell_retrieval.editing.store import (
     LAPSED_WARNING,
     edited_text,
@@ -87,6 +87,7 @@ class PassageService:
             location.is_current = True
             location.before = _last(text.between(0, passage.start))
             location.after = cut(text.between(passage.end), _CONTEXT_CHARACTERS)
+            location.has_page_picture = location.matches_file and has_page_pictures(document)
             location.boxes.extend(passage.boxes if location.matches_file else ())
         return location
 

@@ -4,8 +4,9 @@ from pathlib import PurePosixPath
 from uuid import UUID
 
 import httpx2
+from anyio import CapacityLimiter
 from google.protobuf.empty_pb2 import Empty
-from sqlalchemy import case
+from sqlalchemy import case, func
 
 from citewell.codec import enum_name, enum_value
 from citewell.errors import FailedPrecondition, InvalidArgument, PermissionDenied
@@ -19,6 +20,7 @@ from citewell.v1.documents_pb2 import (
     DocumentStatus,
     DocumentText,
     DownloadDocumentRequest,
+    DownloadPagePictureRequest,
     FetchDocumentRequest,
     GetDocumentRequest,
     GetDocumentTextRequest,
@@ -44,7 +46,12 @@ from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.fetching import download, path_for, without_credentials
-from citewell_retrieval.documents.lookup import find_document, find_documents, readable_document
+from citewell_retrieval.documents.lookup import (
+    find_document,
+    find_documents,
+    has_page_pictures,
+    readable_document,
+)
 from citewell_retrieval.documents.removal import discard_strays, remove_documents
 from citewell_retrieval.documents.upload import (
     Destination,
@@ -55,13 +62,19 @@ from citewell_retrieval.documents.upload import (
 )
 from citewell_retrieval.editing.store import edited_text, overrides_file
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
+from citewell_retrieval.parsing.child import Limits, in_child
+from citewell_retrieval.parsing.content import UnreadableFile
 from citewell_retrieval.parsing.formats import checked_ending
+from citewell_retrieval.parsing.page_pictures import draw_pdf_page, draw_picture_page
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.tables import IS_STALE, PENDING, READY, documents
 
 _DEFAULT_TEXT_LENGTH = 100_000
+# Pages are drawn in lanes of their own, so that nobody waits for ingestion to see a source.
+_FOR_DRAWING = Limits(seconds=30, memory_mb=2048, work="drawing it", lanes=CapacityLimiter(2))
+_PIECE_BYTES = 2**20
 _SHOWN_COLUMNS = (
-    *("path", "title", "error", "warnings", "progress"),
+    *("path", "title", "error", "warnings", "progress", "reader_version"),
     *("size_bytes", "sha256", "passage_count", "create_time", "update_time"),
 )
 _SHOWN_STATUS = case(((documents.c.status == READY) & IS_STALE, PENDING), else_=documents.c.status)
@@ -179,14 +192,29 @@ class DocumentService:
     async def download_document(
         self, caller: Caller, request: DownloadDocumentRequest
     ) -> AsyncIterator[FilePiece]:
-        collection, row = await readable_document(self.database, caller, request.collection, request.path)
-        if not may_read_hidden(caller, collection) and await overrides_file(self.database, self.blobs, row):
-            raise PermissionDenied(
-                f"{row.path!r} has hidden or reworded passages, so only its editors may download the file"
-            )
+        row = await self._downloadable(caller, request.collection, request.path)
         yield FilePiece(name=row.path)
         async for piece in self.blobs.stream(blob_key(row.workspace_id, row.live_revision, FILE)):
             yield FilePiece(content=piece)
+
+    async def download_page_picture(
+        self, caller: Caller, request: DownloadPagePictureRequest
+    ) -> AsyncIterator[FilePiece]:
+        row = await self._downloadable(caller, request.collection, request.path)
+        if not has_page_pictures(row):
+            raise FailedPrecondition(f"{row.path!r} is not a PDF or a picture, so its pages can't be drawn")
+        page = request.page or 1
+        draw = draw_picture_page if row.is_picture else draw_pdf_page
+        try:
+            data = await self.blobs.get(blob_key(row.workspace_id, row.live_revision, FILE))
+            jpeg = await in_child(_FOR_DRAWING, draw, data, page)
+        except FileNotFoundError:
+            raise FailedPrecondition(f"the stored copy of {row.path!r} is missing; add it again") from None
+        except UnreadableFile as error:
+            raise FailedPrecondition(f"page {page} of {row.path!r} can't be drawn: {error}") from None
+        yield FilePiece(name=f"{PurePosixPath(row.path).stem}-{page}.jpg", size_bytes=len(jpeg))
+        for start in range(0, len(jpeg), _PIECE_BYTES):
+            yield FilePiece(content=jpeg[start : start + _PIECE_BYTES])
 
     async def list_documents(self, caller: Caller, request: ListDocumentsRequest) -> ListDocumentsResponse:
         collection = await self.collections.find(caller, request.collection)
@@ -197,6 +225,8 @@ class DocumentService:
             query = query.where(documents.c.path.icontains(request.query, autoescape=True))
         if request.status:
             query = query.where(_SHOWN_STATUS.in_([enum_name(DocumentStatus, request.status)]))
+        if request.has_warnings:
+            query = query.where(func.cardinality(documents.c.warnings) > 0)
         rows, token = await fetch_page(self.database, query, request, [documents.c.path])
         return ListDocumentsResponse(
             documents=await self._present(caller, collection, rows), next_page_token=token
@@ -211,6 +241,14 @@ class DocumentService:
             await remove_documents(transaction, documents.c.id == row.id)
             await audit_documents(transaction, caller, collection.name, "document.delete", [row])
         return Empty()
+
+    async def _downloadable(self, caller: Caller, collection_name: str, path: str) -> Row:
+        collection, row = await readable_document(self.database, caller, collection_name, path)
+        if not may_read_hidden(caller, collection) and await overrides_file(self.database, self.blobs, row):
+            raise PermissionDenied(
+                f"{row.path!r} has hidden or reworded passages, so only its editors may download the file"
+            )
+        return row
 
     async def _destination(
         self,
@@ -245,6 +283,9 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
     shown = {name: getattr(row, name) for name in _SHOWN_COLUMNS}
     if row.live_revision and set(row.audience).isdisjoint(caller.subjects):  # it is that of an older version
         shown["title"] = PurePosixPath(row.path).stem
+        shown["warnings"] = []
+    if row.status == PENDING:
+        shown |= {"pages_read": row.pages_read, "page_count": row.page_count}
     return Document(
         id=str(row.id),
         metadata=latest_metadata(row),

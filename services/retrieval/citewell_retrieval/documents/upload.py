@@ -213,6 +213,8 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
             "size_bytes": arrival.size,
             "status": PENDING,
             "progress": 0,
+            "pages_read": None,
+            "page_count": None,
             "error": None,
             **arrival.destination.changes_to(old),
         }

@@ -84,8 +84,9 @@ class Ingestion:
     async def _draft(self, collection: Row, batch: list[Row], space: Space, embedder: Model) -> list[Draft]:
         drafts = []
         for document in batch:
+            on_progress = partial(self._note_pages, document)
             try:
-                drafts.append(await self.drafter.draft(collection, document, space, embedder))
+                drafts.append(await self.drafter.draft(collection, document, space, embedder, on_progress))
             except UnreadableFile as error:
                 await self._fail([document], str(error))
             except _REFUSALS as error:
@@ -99,7 +100,8 @@ class Ingestion:
         rows: dict[UUID, list[VectorRow]] = {draft.document.id: [] for draft in drafts}
         for start in range(0, len(items), _EMBEDDED_BETWEEN_REPORTS):
             progress = _READING_SHARE + (1 - _READING_SHARE) * start / len(items)
-            await self._note([draft.document for draft in drafts], progress=progress)
+            batch = [draft.document for draft in drafts]
+            await self._note(batch, progress=progress, pages_read=None, page_count=None)
             async with room:
                 for row in await vector_rows(
                     space, embedder, items[start : start + _EMBEDDED_BETWEEN_REPORTS]
@@ -145,6 +147,10 @@ class Ingestion:
     async def _fail(self, batch: list[Row], reason: str) -> None:
         """An older version stays searchable."""
         await self._note(batch, status=FAILED, error=_reason(reason))
+
+    async def _note_pages(self, document: Row, pages_read: int, page_count: int) -> None:
+        progress = _READING_SHARE * pages_read / max(page_count, 1)
+        await self._note([document], progress=progress, pages_read=pages_read, page_count=page_count)
 
     async def _note(self, batch: Sequence[Row], **values: object) -> None:
         same_upload = tuple_(documents.c.id, documents.c.revision).in_(

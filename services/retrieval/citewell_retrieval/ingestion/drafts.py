@@ -30,6 +30,7 @@ from citewell_retrieval.models.writing import caption_for, questions_for
 from citewell_retrieval.parsing.child import Limits, Parsed, parse
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import has_tables
+from citewell_retrieval.parsing.progress import OnProgress
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
@@ -76,7 +77,9 @@ class Drafter:
     limits: Limits
     sheets: Sheets
 
-    async def draft(self, collection: Row, document: Row, space: Space, embedder: Model) -> Draft:
+    async def draft(
+        self, collection: Row, document: Row, space: Space, embedder: Model, on_progress: OnProgress
+    ) -> Draft:
         """All but the vectors of its texts, which small files get together. Raises `UnreadableFile`."""
         key = partial(blob_key, document.workspace_id, document.revision)
         try:
@@ -84,7 +87,8 @@ class Drafter:
         except FileNotFoundError:
             raise UnreadableFile("its stored copy is missing; add it again") from None
         room = (embedder.max_input_tokens or DEFAULT_WINDOW_TOKENS) - CONTEXT_TOKENS
-        parsed = await parse(document.ending, file, self.tokenizer, min(room, _PASSAGE_TOKENS), self.limits)
+        tokens = min(room, _PASSAGE_TOKENS)
+        parsed = await parse(document.ending, file, self.tokenizer, tokens, self.limits, on_progress)
         await self.blobs.put(key(TEXT), parsed.text.encode())
 
         title = parsed.title or PurePosixPath(document.path).stem

@@ -1,8 +1,8 @@
 """Reads a file into passages, in a child process with limits, so that no file can harm the service."""
 
 import resource
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,11 +12,13 @@ import anyio.to_process
 import psutil
 
 from citewell.v1.passages_pb2 import Passage
-from citewell_retrieval.parsing.blocks import Heading
+from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
+from citewell_common.text import cut
 from citewell_retrieval.parsing.content import Content, File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.languages import language_of
 from citewell_retrieval.parsing.passages import passages_of
+from citewell_retrieval.parsing.progress import OnProgress, relayed_to
 from citewell_retrieval.parsing.rendering import Rendered, render, single_line
 from citewell_retrieval.parsing.splitting import Splitter
 
@@ -25,6 +27,8 @@ T = TypeVar("T")
 _MAX_PASSAGES = 100_000
 _MAX_TITLE_CHARACTERS = 200
 _MAX_EXTRACTED_CHARACTERS = 2_000_000
+_MAX_WARNINGS = 20  # they are shown in lists, and given to models
+_MAX_WARNING_CHARACTERS = 300
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
 
 
@@ -45,8 +49,21 @@ class Parsed:
     warnings: tuple[str, ...]
 
 
-async def parse(ending: str, file: File, tokenizer: Path, passage_tokens: int, limits: Limits) -> Parsed:
-    return await in_child(limits, _parse, ending, file, Splitter(tokenizer), passage_tokens)
+async def _ignore_progress(pages_read: int, page_count: int) -> None:
+    pass
+
+
+async def parse(
+    ending: str,
+    file: File,
+    tokenizer: Path,
+    passage_tokens: int,
+    limits: Limits,
+    on_progress: OnProgress = _ignore_progress,
+) -> Parsed:
+    async with relayed_to(on_progress) as report_progress:
+        reporting = replace(file, report_progress=report_progress)
+        return await in_child(limits, _parse, ending, reporting, Splitter(tokenizer), passage_tokens)
 
 
 async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T:
@@ -67,13 +84,21 @@ async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T
         raise UnreadableFile(f"{limits.work} crashed, or {too_large}") from None
 
 
-def extract(ending: str, file: File) -> tuple[str, str, bytes | None]:
-    """A file's title, the start of its text, and its picture. For `in_child`."""
+def extract(ending: str, file: File) -> ExtractResponse:
+    """Read a file without cutting it into passages. Call it through `in_child`."""
     content = read(ending, file)
     text = render(content.blocks).text
     if not text.strip() and not content.picture:
-        raise UnreadableFile("it has no text")
-    return _title(content), text[:_MAX_EXTRACTED_CHARACTERS], content.picture
+        raise _without_text(content)
+    warnings = list(content.warnings)
+    if len(text) > _MAX_EXTRACTED_CHARACTERS:
+        warnings.insert(0, f"only its first {_MAX_EXTRACTED_CHARACTERS:,} characters were kept")
+    return ExtractResponse(
+        title=_title(content),
+        text=text[:_MAX_EXTRACTED_CHARACTERS],
+        picture=content.picture or b"",
+        warnings=_bounded(warnings),
+    )
 
 
 def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
@@ -95,20 +120,32 @@ def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> 
     if len(passages) > _MAX_PASSAGES:
         raise UnreadableFile(f"it has more than the limit of {_MAX_PASSAGES:,} passages; split it")
     if not passages and not content.picture:
-        raise UnreadableFile("; ".join(["it has no text", *content.warnings[:1]]))
+        raise _without_text(content)
     _set_languages(document, passages)
     return Parsed(
         _title(content),
         document.text,
         passages or [Passage(language="en")],
         content.picture,
-        content.warnings,
+        _bounded(content.warnings),
     )
 
 
+def _without_text(content: Content) -> UnreadableFile:
+    return UnreadableFile("; ".join(["it has no text", *_bounded(content.warnings[:1])]))
+
+
+def _bounded(warnings: Iterable[str]) -> tuple[str, ...]:
+    """Return a few short lines. If there are too many, the last one counts the rest."""
+    lines = [cut(single_line(warning), _MAX_WARNING_CHARACTERS) for warning in dict.fromkeys(warnings)]
+    if len(lines) <= _MAX_WARNINGS:
+        return tuple(lines)
+    shown = lines[: _MAX_WARNINGS - 1]
+    return (*shown, f"{len(lines) - len(shown):,} more parts could not be read")
+
+
 def _title(content: Content) -> str:
-    opening = (block.text for block in content.blocks[:1] if isinstance(block, Heading))
-    return single_line(content.title or next(opening, ""))[:_MAX_TITLE_CHARACTERS]
+    return single_line(content.best_title)[:_MAX_TITLE_CHARACTERS]
 
 
 def _set_languages(document: Rendered, passages: list[Passage]) -> None:

@@ -66,4 +66,6 @@ def as_hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
         start=passage.start,
         end=passage.end,
         metadata=row.metadata,
+        boxes=passage.boxes,
+        position=passage.position,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from citewell_agent.attachments import warning_lines
 from citewell_agent.memories import MAX_MEMORY_CHARACTERS, Memories
 from citewell_agent.tools.builtin.definition import Builtin, saying, text
 from citewell_common.addresses import FETCH_URL
@@ -59,7 +60,7 @@ class OptionalTools:
     ) -> MakeCallResponse:
         request = ExtractRequest(url=arguments["url"])
         page = await self.retrieval.Extract(request, metadata=caller.credentials, timeout=_FETCH_SECONDS)
-        return saying(f"{page.title}\n\n{page.text}".strip() or "It has no text.")
+        return saying(f"{page.title}\n\n{warning_lines(page)}{page.text}".strip() or "It has no text.")
 
     async def _remember(
         self, caller: Caller, context: CallContext, arguments: dict[str, Any]
