@@ -1,13 +1,21 @@
 """Shows a run as it goes: the answer on standard output, and the way there on standard error."""
 
 import sys
+from textwrap import indent
 from typing import Any
 
 import typer
 
 from citewell import Client
 from citewell.codec import enum_name
-from citewell.errors import Cancelled, FailedPrecondition, InvalidArgument, error_for
+from citewell.errors import (
+    Cancelled,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    PermissionDenied,
+    error_for,
+)
 from citewell.pauses import request_in, run_in, what_to_do
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_AUTHORIZATION,
@@ -28,8 +36,10 @@ from citewell.v1.runs_pb2 import (
     RunEvent,
     StepStatus,
 )
+from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Citation, GetSourceRequest
 from citewell.values import packed, parsed
 from citewell_cli.output import brief, place_of, show, show_json, tell
+from citewell_cli.passages import has_table_at, with_aligned_tables
 
 
 def see_through(client: Client, run: Run, *, detach: bool, as_json: bool) -> None:
@@ -41,7 +51,7 @@ def see_through(client: Client, run: Run, *, detach: bool, as_json: bool) -> Non
         run = run if detach else follow(client, run.id, quietly=as_json)
     except (KeyboardInterrupt, typer.Abort):
         run = client.runs.CancelRun(CancelRunRequest(id=run.id))
-    report(run, as_json)
+    report(client, run, as_json)
 
 
 def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
@@ -57,13 +67,13 @@ def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
         _put_to_person(client, own[0])
 
 
-def report(run: Run, as_json: bool) -> None:
+def report(client: Client, run: Run, as_json: bool) -> None:
     if as_json:
         show_json(run)
     else:
         if run.HasField("structured_output") and not run.output:
             show(run.structured_output.text)
-        show_citations(run)
+        show_citations(client, run)
         show_evidence(run)
         show_files(run)
     for approval in run.approvals:
@@ -74,11 +84,24 @@ def report(run: Run, as_json: bool) -> None:
         raise Cancelled(f"the run was cancelled: {run.error}".removesuffix(": "))
 
 
-def show_citations(run: Run) -> None:
+def show_citations(client: Client, run: Run) -> None:
     if run.citations:
         show("\nSources:")
     for citation in run.citations:
         show(f"[{citation.number}] {place_of(citation)}")
+        if table := _cited_table(client, citation):
+            show(indent(table, "    "))
+
+
+def _cited_table(client: Client, citation: Citation) -> str:
+    """Return the whole passage if the quote is in a table, since a row means little without its header."""
+    if citation.kind != SOURCE_KIND_PASSAGE or "|" not in citation.quote:
+        return ""
+    try:
+        text = client.sources.GetSource(GetSourceRequest(source_hash=citation.source_hash)).text
+    except (NotFound, PermissionDenied):  # the key may only ask, or the document has been deleted
+        return ""
+    return with_aligned_tables(text) if has_table_at(text, citation.quote_start, citation.quote_end) else ""
 
 
 def show_evidence(run: Run) -> None:

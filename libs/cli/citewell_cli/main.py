@@ -26,7 +26,7 @@ COMMANDS = {
     "delete": ("resources.delete", "Delete a resource."),
     "import": ("importing.importing", "Bring an agent over from another product."),
     "add": ("documents.add", "Add files, folders, zip archives or URLs to a collection."),
-    "documents": ("documents.documents", "List, retry and delete a collection's documents."),
+    "documents": ("documents.documents", "List, show, retry and delete a collection's documents."),
     "sync": ("connectors.sync", "Sync a connector now, and say what changed."),
     "reindex": ("documents.reindex", "Rebuild the keyword index from the database."),
     "search": ("search.search", "Find passages in a collection."),

@@ -38,6 +38,11 @@ def sync(
         show(f"{now.name} has {count(now.document_count, 'document')}: {changes}")
     if last.closed:
         tell(f"Closed {count(last.closed, 'document')} that the source no longer confirms as readable")
+    if now.documents_with_warnings:
+        tell(
+            f"Warnings on {count(now.documents_with_warnings, 'document')}. "
+            f"To see them: citewell documents list {now.collection} --warnings"
+        )
     for problem in last.problems:
         tell(f"{problem.path}: {problem.message}")
     if last.unmapped:

@@ -1,3 +1,4 @@
+import sys
 import time
 from typing import Annotated
 
@@ -12,13 +13,15 @@ from citewell.v1.documents_pb2 import (
     DeleteDocumentRequest,
     Document,
     DocumentStatus,
+    GetDocumentRequest,
     ListDocumentsRequest,
     ReindexDocumentsRequest,
     RetryDocumentRequest,
 )
 from citewell_cli.output import AsJson, count, key_values, show, show_json, show_table, tell
 
-_SECONDS_BETWEEN_REPORTS = 5
+_SECONDS_BETWEEN_REPORTS = 2
+_SECONDS_BETWEEN_LOGGED_REPORTS = 5  # where the output is not a terminal
 
 documents = typer.Typer(no_args_is_help=True)
 
@@ -49,13 +52,19 @@ def add(
 
 
 class _Report:
+    """Prints how far a slow document has come whenever that has changed, at a bounded rate."""
+
     def __init__(self) -> None:
+        self._pause = _SECONDS_BETWEEN_REPORTS if sys.stderr.isatty() else _SECONDS_BETWEEN_LOGGED_REPORTS
         self._last = time.monotonic()
+        self._last_line = ""
 
     def waiting(self, document: Document) -> None:
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_REPORTS:
+        line = f"  {document.path}: {_progress(document)}"
+        if line != self._last_line and time.monotonic() - self._last > self._pause:
             self._last = time.monotonic()
-            tell(f"  {document.path}: {document.progress:.0%}")
+            self._last_line = line
+            tell(line)
 
     def finished(self, document: Document, done: int, total: int) -> None:
         self._last = time.monotonic()
@@ -65,12 +74,24 @@ class _Report:
         tell(f"[{done}/{total}] {document.path}: {outcome}{warnings}")
 
 
+def _progress(document: Document) -> str:
+    if document.HasField("page_count"):
+        return f"page {document.pages_read} of {document.page_count}"
+    return f"{document.progress:.0%}"
+
+
 def _conclude(collection: str, added: list[Document], as_json: bool) -> None:
     failures = sum(document.status == DOCUMENT_STATUS_FAILED for document in added)
     if as_json:
         show_json({"documents": added})
     elif failures < len(added):
         show(f"Added {count(len(added) - failures, 'document')} to {collection}")
+    warned = sum(bool(each.warnings) for each in added if each.status != DOCUMENT_STATUS_FAILED)
+    if warned and len(added) > 1:  # their own lines may have scrolled away
+        tell(
+            f"Warnings on {count(warned, 'document')}. "
+            f"To see them: citewell documents list {collection} --warnings"
+        )
     if failures:
         raise FailedPrecondition(f"{failures} of {count(len(added), 'file')} could not be added")
 
@@ -79,10 +100,13 @@ def _conclude(collection: str, added: list[Document], as_json: bool) -> None:
 def list_documents(
     collection: str,
     status: Annotated[str | None, typer.Option(metavar="pending|ready|failed")] = None,
+    warnings: Annotated[
+        bool, typer.Option("--warnings", help="Only those with warnings, such as of an unread page.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List a collection's documents, with their status."""
-    found = _listed(Client(), collection, status)
+    found = _listed(Client(), collection, status, has_warnings=warnings)
     if as_json:
         show_json({"documents": found})
         return
@@ -90,7 +114,7 @@ def list_documents(
         (
             each.path,
             enum_name(DocumentStatus, each.status),
-            f"{each.progress:.0%}",
+            _progress(each),
             each.passage_count,
             each.error or "; ".join(each.warnings),
         )
@@ -99,8 +123,28 @@ def list_documents(
     show_table(("PATH", "STATUS", "PROGRESS", "PASSAGES", "PROBLEM"), rows)
 
 
-def _listed(client: Client, collection: str, status: str | None) -> list[Document]:
+@documents.command("get")
+def get_document(collection: str, path: str, as_json: AsJson = False) -> None:
+    """Show a document's status, and what of it could not be read."""
+    document = Client().documents.GetDocument(GetDocumentRequest(collection=collection, path=path))
+    if as_json:
+        show_json(document)
+        return
+    show(f"{document.path}: {enum_name(DocumentStatus, document.status)}")
+    show(f"title: {document.title}")
+    show(f"progress: {_progress(document)}")
+    show(f"passages: {document.passage_count}")
+    if document.error:
+        show(f"error: {document.error}")
+    for warning in document.warnings:
+        show(f"warning: {warning}")
+
+
+def _listed(
+    client: Client, collection: str, status: str | None, *, has_warnings: bool = False
+) -> list[Document]:
     request = from_json(ListDocumentsRequest, {"collection": collection, "status": status, "page_size": 500})
+    request.has_warnings = has_warnings
     return list(client.items(client.documents.ListDocuments, request))
 
 

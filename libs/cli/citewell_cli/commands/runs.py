@@ -69,13 +69,15 @@ def list_runs(
 @runs.command("show")
 def show_run(run_id: str, as_json: AsJson = False) -> None:
     """Show a run and its answer."""
-    _show_run(Client().runs.GetRun(GetRunRequest(id=run_id)), as_json)
+    client = Client()
+    _show_run(client, client.runs.GetRun(GetRunRequest(id=run_id)), as_json)
 
 
 @runs.command("cancel")
 def cancel_run(run_id: str, as_json: AsJson = False) -> None:
     """Cancel a run."""
-    _show_run(Client().runs.CancelRun(CancelRunRequest(id=run_id)), as_json)
+    client = Client()
+    _show_run(client, client.runs.CancelRun(CancelRunRequest(id=run_id)), as_json)
 
 
 @runs.command("delete")
@@ -110,7 +112,8 @@ def share_run(
     as_json: AsJson = False,
 ) -> None:
     """Let others read a run's question, answer and artifacts."""
-    _show_run(Client().runs.ShareRun(ShareRunRequest(id=run_id, readers=readers)), as_json)
+    client = Client()
+    _show_run(client, client.runs.ShareRun(ShareRunRequest(id=run_id, readers=readers)), as_json)
 
 
 @runs.command("events")
@@ -132,7 +135,8 @@ def show_events(run_id: str, as_json: AsJson = False) -> None:
 @runs.command("follow")
 def follow_run(run_id: str, as_json: AsJson = False) -> None:
     """Stream a run's answer, until it ends or waits for a person."""
-    report(follow(Client(), run_id, quietly=as_json), as_json)
+    client = Client()
+    report(client, follow(client, run_id, quietly=as_json), as_json)
 
 
 @runs.command("steps")
@@ -164,7 +168,7 @@ def list_steps(
     show_table(("STEP", "KIND", "NAME", "STATUS", "TOKENS", "COST", "RESULT"), rows)
 
 
-def _show_run(run: Run, as_json: bool) -> None:
+def _show_run(client: Client, run: Run, as_json: bool) -> None:
     if as_json:
         show_json(run)
         return
@@ -189,6 +193,6 @@ def _show_run(run: Run, as_json: bool) -> None:
         show(f"\n{run.output}")
     for approval in run.approvals:
         show(f"\n{what_to_do(approval)}")
-    show_citations(run)
+    show_citations(client, run)
     show_evidence(run)
     show_files(run)

@@ -7,6 +7,7 @@ import typer
 
 from citewell import Client
 from citewell_cli.output import AsJson, key_values, place_of, show, show_json, tell
+from citewell_cli.passages import with_aligned_tables
 
 
 def search(
@@ -59,6 +60,7 @@ def search(
         return
     for rank, hit in enumerate(found.hits, 1):
         placings = "".join(f"; {each.ranking} #{each.rank} {each.score:.2f}" for each in hit.explanation)
-        show(f"{rank}. {place_of(hit)}  (score {hit.score:.2f}{placings})\n{indent(hit.text, '   ')}\n")
+        text = indent(with_aligned_tables(hit.text), "   ")
+        show(f"{rank}. {place_of(hit)}  (score {hit.score:.2f}{placings})\n{text}\n")
     if not found.hits:
         tell("Nothing was found.")
