@@ -9,7 +9,6 @@ const gateway = process.env.CITEWELL_URL ?? "http://127.0.0.1:8420";
 
 function copyWhatIsNotImported() {
   cpSync("src/text/catalog.json", `${outDir}/catalog.json`); // for the gateway's sign-in pages
-  cpSync("node_modules/pdfjs-dist/cmaps", `${outDir}/assets/cmaps`, { recursive: true });
 }
 
 export default defineConfig({

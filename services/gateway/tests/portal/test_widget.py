@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from citewell.v1.agents_pb2 import Agent
+from citewell.v1.collections_pb2 import Collection
 from citewell.v1.keys_pb2 import CreateKeyRequest
 from tests.support.docs import samples_in
 from tests.support.model_server import Gate, Says, uses
@@ -124,3 +126,16 @@ def test_stop_holds_when_it_is_pressed_before_the_run_has_started(embed, model):
     page.get_by_role("button", name="Stop").click()
     eventually(lambda: page.title() and held)[0].continue_()
     expect(page.get_by_role("log")).to_contain_text("Stopped.")
+
+
+def test_a_cited_row_is_shown_with_its_unit_and_header(embed, admin, agent, model, name, folder):
+    admin.apply(Collection(name=name, readers=["everyone"]))
+    admin.add(name, folder({"fees.md": "In €\n\n| | 2030 | 2031 |\n|-|-|-|\n| <i>Delivery</i> | | 5 |"}))
+    admin.apply(Agent(name=agent, model=agent, collections=[name], readers=["everyone"]))
+    page = embed()
+    model.script(Says(["Delivery costs 5 [1]."]))
+    ask(page, "What does delivery cost?")
+    sources = page.get_by_role("group", name="Sources")
+    sources.get_by_text("[1]").click()
+    expect(sources).to_contain_text("In €")
+    expect(sources.locator("th, td")).to_have_text(["", "2030", "2031", "<i>Delivery</i>", "", "5"])

@@ -36,6 +36,9 @@ export function uploadDocument(
 export const documentUrl = (collection: string, path: string) =>
   `${inCollection(collection)}/files/${encodeURIComponent(path)}`;
 
+export const pagePictureUrl = (collection: string, path: string, page: number) =>
+  `${inCollection(collection)}/pagePictures/${encodeURIComponent(path)}?page=${page}`;
+
 export function saveAs(name: string, text: string) {
   const link = Object.assign(document.createElement("a"), {
     href: URL.createObjectURL(new Blob([text])),

@@ -4,10 +4,12 @@ import { type ReactNode, useState } from "react";
 import { api, type Got, reply, useAction } from "~/api/client";
 import { uploadAttachment } from "~/api/files";
 import { t } from "~/text";
+import { oncePerGesture } from "~/ui/clicks";
 import { FileButton, IconButton } from "~/ui/controls";
 import { Form } from "~/ui/Dialog";
 import { Spinner } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
+import { Warnings } from "~/ui/Warnings";
 import type { Target } from "./TargetPicker";
 
 export function ask(target: Target, question: string, attachments: string[], conversation?: string) {
@@ -57,6 +59,9 @@ export function Composer({ target, conversation, onAsked, onStop, children }: Pr
   return (
     <Form onSubmit={() => canSend && send.mutate()} className="flex flex-col gap-2">
       <Problem error={send.error ?? attach.error} />
+      <Warnings
+        warnings={attached.flatMap(({ name, warnings }) => warnings.map((each) => `${name}: ${each}`))}
+      />
       <div className="card rounded-2xl border-edge/50 p-2 shadow-xs has-[textarea:focus]:border-accent">
         {attached.length > 0 && (
           <ul className="flex flex-wrap gap-1.5 p-1">
@@ -66,7 +71,7 @@ export function Composer({ target, conversation, onAsked, onStop, children }: Pr
                 <IconButton
                   icon={X}
                   label={`${t("action.remove")}: ${name}`}
-                  onClick={() => setAttached(attached.filter((each) => each.id !== id))}
+                  onClick={oncePerGesture(() => setAttached(attached.filter((each) => each.id !== id)))}
                 />
               </li>
             ))}

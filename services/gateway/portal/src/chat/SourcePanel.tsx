@@ -2,16 +2,19 @@ import { useQuery } from "@tanstack/react-query";
 import { Download, X } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useRef } from "react";
 import { api, type Got, reply } from "~/api/client";
-import { documentUrl } from "~/api/files";
+import { documentUrl, pagePictureUrl } from "~/api/files";
+import { lendHeader } from "~/passages/blocks";
+import { blocksIn, Excerpt, type Mark } from "~/passages/Excerpt";
+import { asMarkdown } from "~/passages/MarkdownText";
+import { PagePicture } from "~/passages/PagePicture";
 import type { Cited } from "~/runs/Answer";
+import { unitsOf } from "~/runs/spans";
 import { t } from "~/text";
 import { Badge, IconButton, Value } from "~/ui/controls";
 import { Dialog } from "~/ui/Dialog";
 import { Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
-import { Excerpt } from "./Excerpt";
 
-const PdfPage = lazy(() => import("./PdfPage"));
 const Calculation = lazy(() => import("~/data/Calculation"));
 
 type Props = { cited?: Cited; onClose: () => void; children: ReactNode };
@@ -128,13 +131,20 @@ function Content({ source, cited: { support, ...cited } }: { source: Got<"Source
   );
 }
 
-function Passage({ source, span }: { source: Got<"Source">; span: [number, number] }) {
+const MARKDOWN = /\.(md|markdown|mdx)$/i;
+
+function Passage({ source, span }: { source: Got<"Source">; span: Mark }) {
   const { data: location, error, isPending } = useLocation(source);
   if (isPending) return <Pending />;
-  const showsPage = Boolean(
-    location?.is_current && location.matches_file && source.page && /\.pdf$/i.test(source.document),
-  );
-  const context = showsPage ? undefined : location;
+  const { collection, document: path, page, text } = source;
+  const context = location?.has_page_picture ? undefined : location;
+  const before = blocksIn(path, context?.before ?? "");
+  const blocks = blocksIn(path, text);
+  const after = blocksIn(path, context?.after ?? "");
+  const table = blocks.find(({ kind }) => kind === "table");
+  lendHeader(table, before.at(-1));
+  lendHeader(blocks.at(-1), after[0]);
+  const showText = MARKDOWN.test(path) ? asMarkdown : undefined;
   return (
     <>
       <Problem error={error} />
@@ -143,24 +153,22 @@ function Passage({ source, span }: { source: Got<"Source">; span: [number, numbe
           <Badge tone="warn">{t("source.earlier")}</Badge> {t("source.earlier_about")}
         </p>
       )}
-      {showsPage && (
-        <Suspense fallback={<Pending />}>
-          <PdfPage
-            url={documentUrl(source.collection, source.document)}
-            page={source.page ?? 1}
-            passage={source.text}
-          />
-        </Suspense>
+      {location?.has_page_picture && (
+        <PagePicture
+          url={pagePictureUrl(collection, path, page ?? 1)}
+          label={page ? t("source.page", { number: page }) : source.title}
+          boxes={location.boxes}
+        />
       )}
       <div className="text-dim">
-        {context?.before.trim() && <Excerpt path={source.document} text={context.before.trimEnd()} />}
+        <Excerpt blocks={before} showText={showText} />
         <div
-          ref={context?.before ? reveal : undefined}
-          className="-mx-3 my-3 rounded-r-lg border-l-2 border-accent bg-accent/5 px-3 py-2 text-ink first:mt-0"
+          ref={before.length ? reveal : undefined}
+          className="-mx-3 my-3 rounded-r-lg border-l-2 border-accent bg-accent/5 px-3 py-2 text-ink"
         >
-          <Excerpt path={source.document} text={source.text} span={span} />
+          <Excerpt blocks={blocks} marks={[span.map(unitsOf(text)) as Mark]} showText={showText} />
         </div>
-        {context?.after.trim() && <Excerpt path={source.document} text={context.after.trimStart()} />}
+        <Excerpt blocks={after} showText={showText} />
       </div>
     </>
   );

@@ -57,6 +57,8 @@ function Watched({ saved }: { saved: Connector }) {
       : t("sync.never"),
     sync && sync.closed > 0 && t("sync.closed", { count: number(sync.closed) }),
     connector.backlog > 0 && t("sync.backlog", { count: number(connector.backlog) }),
+    connector.documents_with_warnings > 0 &&
+      t("sync.warned", { count: number(connector.documents_with_warnings) }),
     connector.next_time && t("sync.next", { time: time(connector.next_time) }),
   ];
   return (

@@ -6,6 +6,7 @@ import { Tables } from "~/data/Tables";
 import { described, type Field, sharing } from "~/forms/fields";
 import { ResourceForm } from "~/resources/Manager";
 import { t } from "~/text";
+import { number } from "~/text/format";
 import { Page, Pending, Tabs } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { Documents } from "./Documents";
@@ -46,6 +47,9 @@ export default function Collection() {
   return (
     <Page title={name} about={data.description} back={{ to: "/knowledge" }} tabs={<Tabs tabs={tabs} />}>
       <Problem error={data.backlog_error} />
+      {data.reread_backlog > 0 && (
+        <p className="text-dim">{t("knowledge.rereading", { count: number(data.reread_backlog) })}</p>
+      )}
       {tab === "documents" && <Documents collection={name} mayEdit={mayEdit} />}
       {tab === "tables" && <Tables collections={[name]} maySettle={mayEdit} />}
       {tab === "search" && <Playground collection={name} />}

@@ -4,24 +4,26 @@ import { useState } from "react";
 import { api, type Got, reply, useAction, usePages } from "~/api/client";
 import { t } from "~/text";
 import { size, subject } from "~/text/format";
-import { IconButton, Progress, Status } from "~/ui/controls";
+import { IconButton, Status } from "~/ui/controls";
 import { DeleteButton } from "~/ui/Dialog";
 import { Empty } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { Table } from "~/ui/Table";
 import { Dropzone } from "./Dropzone";
+import { IngestionProgress } from "./IngestionProgress";
 import { ReplaceButton } from "./ReplaceButton";
 
 export function Documents({ collection, mayEdit }: { collection: string; mayEdit: boolean }) {
   const [query, setQuery] = useState("");
   const [onlyFailed, setOnlyFailed] = useState(false);
+  const [onlyWarned, setOnlyWarned] = useState(false);
   const status = onlyFailed ? "failed" : undefined;
   const documents = usePages(
-    ["documents", collection, query, status],
+    ["documents", collection, query, status, onlyWarned],
     (page_token) =>
       reply(
         api.GET("/api/v1/collections/{collection}/documents", {
-          params: { path: { collection }, query: { query, status, page_token } },
+          params: { path: { collection }, query: { query, status, has_warnings: onlyWarned, page_token } },
         }),
       ),
     (page) => page.documents,
@@ -37,7 +39,7 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
     api.DELETE("/api/v1/collections/{collection}/documents/{path}", {
       params: { path: { collection, path } },
     });
-  const isFiltered = Boolean(query) || onlyFailed;
+  const isFiltered = Boolean(query) || onlyFailed || onlyWarned;
   const actions = (document: Got<"Document">) => (
     <>
       {document.status === "failed" && (
@@ -55,7 +57,7 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
     <>
       {mayEdit && <Dropzone collection={collection} />}
       {(isFiltered || (documents.items?.length ?? 0) > 10) && (
-        <div className="flex items-center gap-4">
+        <div className="flex flex-wrap items-center gap-4">
           <input
             type="search"
             className="input max-w-xs"
@@ -64,15 +66,8 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
             value={query}
             onChange={({ target }) => setQuery(target.value)}
           />
-          <label className="flex items-center gap-2">
-            <input
-              type="checkbox"
-              className="size-4"
-              checked={onlyFailed}
-              onChange={({ target }) => setOnlyFailed(target.checked)}
-            />{" "}
-            {t("knowledge.only_failed")}
-          </label>
+          <Filter label={t("knowledge.only_failed")} isOn={onlyFailed} onChange={setOnlyFailed} />
+          <Filter label={t("knowledge.only_warned")} isOn={onlyWarned} onChange={setOnlyWarned} />
         </div>
       )}
       <Problem error={retry.error} />
@@ -87,11 +82,11 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
           [t("column.document"), (document) => <Named document={document} />],
           [
             t("column.status"),
-            ({ status, progress }) =>
-              status === "pending" ? (
-                <Progress label={t("status.pending")} share={progress} />
+            (document) =>
+              document.status === "pending" ? (
+                <IngestionProgress document={document} />
               ) : (
-                <Status status={status} />
+                <Status status={document.status} />
               ),
           ],
           [t("column.passages"), (document) => document.passage_count || ""],
@@ -103,6 +98,22 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
         ]}
       />
     </>
+  );
+}
+
+type FilterProps = { label: string; isOn: boolean; onChange: (isOn: boolean) => void };
+
+function Filter({ label, isOn, onChange }: FilterProps) {
+  return (
+    <label className="flex items-center gap-2">
+      <input
+        type="checkbox"
+        className="size-4"
+        checked={isOn}
+        onChange={({ target }) => onChange(target.checked)}
+      />
+      {label}
+    </label>
   );
 }
 
@@ -123,7 +134,9 @@ function Named({ document: { collection, path, error, warnings, readers } }: { d
         </p>
       )}
       <p className="text-xs text-bad first-letter:uppercase">{error}</p>
-      <p className="text-xs text-warn first-letter:uppercase">{warnings.join(" · ")}</p>
+      <p className="line-clamp-3 text-xs text-warn wrap-anywhere first-letter:uppercase">
+        {warnings.join(" · ")}
+      </p>
     </>
   );
 }

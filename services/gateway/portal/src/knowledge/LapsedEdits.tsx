@@ -1,4 +1,5 @@
 import { api, type Got, useAction } from "~/api/client";
+import { blocksIn, Excerpt } from "~/passages/Excerpt";
 import { t } from "~/text";
 import { Badge, Button } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
@@ -24,9 +25,7 @@ export function LapsedEdits({ collection, path, passages }: Props) {
       {passages.map(({ id, disabled, text, caption, questions }) => (
         <div key={id} className="flex flex-col items-start gap-1 border-l-2 pl-3">
           <Badge tone="warn">{t(disabled ? "knowledge.was_hidden" : "knowledge.was_edited")}</Badge>
-          <p className="whitespace-pre-wrap leading-6 wrap-anywhere">
-            {[text, caption, ...questions].filter(Boolean).join("\n")}
-          </p>
+          <Excerpt blocks={blocksIn(path, [text, caption, ...questions].join("\n"))} className="max-w-full" />
         </div>
       ))}
       <Problem error={dismiss.error} />

@@ -6,13 +6,16 @@ import { documentUrl } from "~/api/files";
 import { Fields } from "~/forms/Fields";
 import type { Field } from "~/forms/fields";
 import { ShareButton } from "~/forms/ShareButton";
+import { blocksIn, Excerpt } from "~/passages/Excerpt";
 import { t } from "~/text";
 import { size, time } from "~/text/format";
-import { Badge, IconButton, Progress } from "~/ui/controls";
+import { Badge, IconButton } from "~/ui/controls";
 import { FormDialog } from "~/ui/Dialog";
 import { Empty, Page, Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { More } from "~/ui/Table";
+import { Warnings } from "~/ui/Warnings";
+import { IngestionProgress } from "./IngestionProgress";
 import { LapsedEdits } from "./LapsedEdits";
 import { ReplaceButton } from "./ReplaceButton";
 
@@ -90,7 +93,8 @@ export function Passages({
       actions={actions}
     >
       <Problem error={document?.error} />
-      {document?.status === "pending" && <Progress label={t("status.pending")} share={document.progress} />}
+      {document?.status === "pending" && <IngestionProgress document={document} />}
+      <Warnings warnings={document?.warnings ?? []} />
       <LapsedEdits collection={collection} path={path} passages={pages?.[0]?.lapsed_edits ?? []} />
       {!items && <Pending error={error} />}
       {items?.length === 0 && <Empty icon={FileText} text={t("empty.passages")} />}
@@ -110,9 +114,7 @@ export function Passages({
               />
             )}
           </div>
-          <p className={`whitespace-pre-wrap leading-6 wrap-anywhere ${passage.disabled ? "text-dim" : ""}`}>
-            {passage.text}
-          </p>
+          <Excerpt blocks={blocksIn(path, passage.text)} className={passage.disabled ? "text-dim" : ""} />
           {[passage.caption, ...passage.questions].filter(Boolean).map((each) => (
             <p key={each} className="text-xs text-dim italic">
               {each}

@@ -5,6 +5,7 @@ import { useState } from "react";
 import { api, type Got, reply, type Schemas } from "~/api/client";
 import { Fields } from "~/forms/Fields";
 import type { Field } from "~/forms/fields";
+import { blocksIn, Excerpt, type Mark } from "~/passages/Excerpt";
 import { t, word } from "~/text";
 import { Badge, Button } from "~/ui/controls";
 import { Form } from "~/ui/Dialog";
@@ -56,6 +57,9 @@ function Hit({ hit, rank, query }: { hit: Got<"Hit">; rank: number; query: strin
       isWordLike && !/^[a-z]{1,3}$/.test(segment) ? [segment] : [],
     ),
   );
+  const marks = words(hit.text)
+    .filter(({ segment }) => wanted.has(segment.toLowerCase()))
+    .map(({ segment, index }): Mark => [index, index + segment.length]);
   return (
     <article className="card flex flex-col gap-2 p-4">
       <div className="flex items-baseline gap-2">
@@ -66,11 +70,7 @@ function Hit({ hit, rank, query }: { hit: Got<"Hit">; rank: number; query: strin
         <span className="min-w-0 flex-1 truncate text-xs text-dim">{placeOf(hit)}</span>
         <span className="text-xs text-dim">{t("search.score", { score: hit.score.toFixed(2) })}</span>
       </div>
-      <p className="whitespace-pre-wrap leading-6 wrap-anywhere">
-        {words(hit.text).map(({ segment, index }) =>
-          wanted.has(segment.toLowerCase()) ? <mark key={index}>{segment}</mark> : segment,
-        )}
-      </p>
+      <Excerpt blocks={blocksIn(hit.document, hit.text)} marks={marks} />
       <ul aria-label={t("search.why")} className="flex flex-wrap gap-1.5">
         {hit.explanation.map(({ ranking, rank, score }, index) => (
           <li key={index}>

@@ -4,11 +4,13 @@ import { eventsOf } from "~/runs/events";
 import { answerOf, newStory, tell } from "~/runs/story";
 import { words } from "./words";
 
+/** `passage` is kept if the quote is from a table, since a row means little without its header. */
+export type Cited = Pick<Got<"Citation">, "number" | "title" | "quote"> & { passage?: string };
 export type Turn = {
   question: string;
   answer: string;
   remark: string;
-  citations: Pick<Got<"Citation">, "number" | "title" | "quote">[];
+  citations: Cited[];
   isOver: boolean;
   runId?: string;
   /** The event at which its run stopped to ask something. */
@@ -82,7 +84,10 @@ export function newChat(url: string, key: string, onChange: () => void) {
       }
       if (story.isOver && run) {
         const doubt = run.citations.length && run.evidence?.verdict === "degraded" ? words.unchecked : "";
-        turn.citations = run.citations.map(({ number, title, quote }) => ({ number, title, quote }));
+        turn.citations = run.citations.map(({ number, title, quote }) => {
+          const passage = quote.includes("|") ? story.sources.get(number)?.text : undefined;
+          return { number, title, quote, passage };
+        });
         turn.remark =
           run.status === "succeeded" ? doubt : run.status === "cancelled" ? words.stopped : words.failed;
       }

@@ -1,6 +1,7 @@
 /** The widget's elements. */
 import { micromark } from "micromark";
 import { gfm, gfmHtml } from "micromark-extension-gfm";
+import { type Block, blocksOf, gridOf, type Stretch, unescaped } from "~/passages/blocks";
 import type { Turn } from "./chat";
 import { words } from "./words";
 
@@ -28,9 +29,26 @@ function markdown(text: string): DocumentFragment {
   return content;
 }
 
+function blockView(block: Block): HTMLElement {
+  if (block.kind !== "table") return element("p", {}, block.text);
+  const row = (cells: Stretch[], isHeader: boolean) =>
+    element(
+      "tr",
+      {},
+      ...cells.map(({ text }) => element(isHeader && text ? "th" : "td", {}, unescaped(text))),
+    );
+  const rows = gridOf(block).map((cells, index) => row(cells, index === 0));
+  return element("table", { tabIndex: 0 }, ...rows);
+}
+
 export function turnView({ question, answer, remark, citations, isOver }: Turn): HTMLElement {
-  const sources = citations.map(({ number, title, quote }) =>
-    element("details", {}, element("summary", {}, `[${number}] ${title}`), element("blockquote", {}, quote)),
+  const sources = citations.map(({ number, title, quote, passage }) =>
+    element(
+      "details",
+      {},
+      element("summary", {}, `[${number}] ${title}`),
+      element("blockquote", {}, ...(passage ? blocksOf(passage, true).map(blockView) : [quote])),
+    ),
   );
   return element(
     "article",
