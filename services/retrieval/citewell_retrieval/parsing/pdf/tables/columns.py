@@ -1,9 +1,10 @@
 """Finds the columns of a table that has no grid, from the white space that runs down between them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
-from citewell_retrieval.parsing.pdf.tables.grid import Column, nearest, overlapped
+from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, PlacedLine, nearest, overlapped
 from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 
 _LINES_PER_SPANNING_CELL = 6  # one line in so many may run across a gap between columns
@@ -13,14 +14,34 @@ def columns_of(header: Sequence[Line], body: Sequence[Line]) -> list[Column]:
     lines = [line for line in body if len(line.phrases) > 1]
     phrases = [phrase for line in lines for phrase in line.phrases]
     columns = _covered(phrases, more_than=len(lines) // _LINES_PER_SPANNING_CELL)
-    lone = [line.phrases[0] for line in body if len(line.phrases) == 1]
-    for phrase in sorted(phrases + lone, key=lambda phrase: phrase.width):
+    lone_figures = [line.phrases[0] for line in body if len(line.phrases) == 1 and line.phrases[0].is_figure]
+    for phrase in sorted(phrases + lone_figures, key=lambda phrase: phrase.width):
         _include(phrase, columns)
     columns = [part for column in columns for part in _divided(column, lines)]
-    return _with_names(columns, header, body)
+
+    # A column may have a name and no values.
+    names = max(reversed(header), key=lambda line: len(line.phrases)).phrases if header else []
+    columns += [Column(name.left, name.right) for name in names if not overlapped(name, columns)]
+    return _merged(sorted(columns), _lowest_names(header) + names, body)
+
+
+def placed(line: Line, columns: Sequence[Column]) -> PlacedLine:
+    """Put each figure in the column that it overlaps most, and text in the column where it starts."""
+    cells: Cells = [[] for _ in columns]
+    for phrase in line.phrases:
+        touched = overlapped(phrase, columns)
+        if len(touched) > 1 and not phrase.is_figure:
+            index = touched[0]
+        elif not touched and len(line.phrases) == 1 and phrase.right < columns[1].left:
+            index = 0  # a centered label
+        else:
+            index = nearest(phrase, columns)
+        cells[index].append(phrase)
+    return PlacedLine(line, cells)
 
 
 def _covered(phrases: Sequence[Phrase], more_than: int) -> list[Column]:
+    """Return the stretches across the page over which more than so many phrases stand."""
     edges = sorted([(phrase.left, 1) for phrase in phrases] + [(phrase.right, -1) for phrase in phrases])
     columns = []
     depth = 0
@@ -41,70 +62,73 @@ def _include(phrase: Phrase, columns: list[Column]) -> None:
             columns.append(Column(phrase.left, phrase.right))
             columns.sort()
         case [index]:
-            left, right = columns[index]
-            columns[index] = Column(min(left, phrase.left), max(right, phrase.right))
+            columns[index] = columns[index].including(phrase)
 
 
 def _divided(column: Column, lines: Sequence[Line]) -> list[Column]:
     """Divide a column in which amounts stand side by side, under cells that span them."""
-    inside = ([each for each in line.phrases if column.left < each.center < column.right] for line in lines)
-    side_by_side = [
-        phrase for phrases in inside if len(phrases) > 1 and phrases[-1].is_amount for phrase in phrases
-    ]
+    side_by_side = []
+    for line in lines:
+        inside = [phrase for phrase in line.phrases if column.left < phrase.center_x < column.right]
+        if len(inside) > 1 and inside[-1].is_amount:
+            side_by_side += inside
     parts = _covered(side_by_side, more_than=0)
     if len(parts) < 2:
         return [column]
     return [Column(column.left, parts[0].right), *parts[1:-1], Column(parts[-1].left, column.right)]
 
 
-def _with_names(columns: list[Column], header: Sequence[Line], body: Sequence[Line]) -> list[Column]:
-    """Add the columns that have only a name, and join those that are one column set in two ways."""
+def _lowest_names(header: Sequence[Line]) -> list[Phrase]:
+    names: list[Phrase] = []
+    for line in reversed(header):
+        names += [phrase for phrase in line.phrases if not any(map(phrase.is_in_line_with, names))]
+    return names
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    column: Column
+    lines: set[Line]  # that have a phrase in it
+    has_name: bool
+
+    def complements(self, other: "_Candidate") -> bool:
+        """No line fills both, and only one has a name. The names keep a debit apart from a credit."""
+        return self.lines.isdisjoint(other.lines) and not (self.has_name and other.has_name)
+
+
+def _merged(columns: Sequence[Column], names: Sequence[Phrase], body: Sequence[Line]) -> list[Column]:
+    """Merge neighbors that are one column set in two ways, as a centered name is over amounts set right."""
     if not columns:
         return []
-    names = max(reversed(header), key=lambda line: len(line.phrases)).phrases if header else []
-    named = {index for line in header for name in line.phrases for index in overlapped(name, columns)}
-    blank = []
-    for name in names:
-        if not overlapped(name, columns):
-            # A name may be set to the left of amounts that are set to the right.
-            unnamed = [
-                index
-                for index, column in enumerate(columns)
-                if index
-                and index not in named
-                and not any(
-                    min(name.left, column.left) < left < max(name.left, column.left)
-                    for left in [each.left for each in names] + [each.left for each in columns]
-                )
-            ]
-            if unnamed:
-                index = unnamed[nearest(name, [columns[each] for each in unnamed])]
-                named.add(index)
-                columns[index] = Column(
-                    min(name.left, columns[index].left), max(name.right, columns[index].right)
-                )
-            else:
-                blank.append(Column(name.left, name.right))
-    columns = sorted(columns + blank)
-    used = [{nearest(phrase, columns) for phrase in line.phrases} for line in body]
-    name_lines = [{nearest(phrase, columns) for phrase in line.phrases} for line in header]
-    users = [
-        {row for row, indexes in enumerate(used + name_lines) if index in indexes}
-        for index in range(len(columns))
+    named = {nearest(name, columns) for name in names if overlapped(name, columns)}
+    if 1 in named:
+        named.add(0)  # the labels need no name
+    candidates = [_Candidate(column, set(), index in named) for index, column in enumerate(columns)]
+    for line in body:
+        for phrase in line.phrases:
+            candidates[nearest(phrase, columns)].lines.add(line)
+
+    widest_gap = float("inf") if names else body[0].height
+    while (index := _next_to_merge(candidates, widest_gap)) is not None:
+        left, right = candidates[index : index + 2]
+        column = left.column.including(right.column)
+        candidates[index : index + 2] = [
+            _Candidate(column, left.lines | right.lines, left.has_name or right.has_name)
+        ]
+    return [candidate.column for candidate in candidates]
+
+
+def _next_to_merge(candidates: Sequence[_Candidate], widest_gap: float) -> int | None:
+    """Return the left index of a pair: first those where one has no other choice, then the nearest."""
+    gaps = {
+        index: right.column.left - left.column.right
+        for index, (left, right) in enumerate(pairwise(candidates))
+        if left.complements(right) and right.column.left - left.column.right < widest_gap
+    }
+    forced = [
+        index
+        for index in gaps
+        if (not candidates[index].has_name and index - 1 not in gaps)
+        or (not candidates[index + 1].has_name and index + 1 not in gaps)
     ]
-    has_name = [any(index in indexes for indexes in name_lines) for index in range(len(columns))]
-    joined = columns[:1]
-    for index, (before, column) in enumerate(pairwise(columns), 1):
-        is_near = column.left - before.right < body[0].height
-        is_one = (
-            not users[index - 1] & users[index]
-            and not (has_name[index - 1] and has_name[index])
-            and (is_near or bool(header))
-        )
-        if is_one:
-            joined[-1] = Column(joined[-1].left, column.right)
-            users[index] |= users[index - 1]
-            has_name[index] |= has_name[index - 1]
-        else:
-            joined.append(column)
-    return joined
+    return min(forced or gaps, key=gaps.__getitem__, default=None)

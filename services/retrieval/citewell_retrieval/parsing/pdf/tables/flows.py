@@ -1,4 +1,4 @@
-"""Divides a page that is set in columns of prose, so that a table is not read across into its neighbour."""
+"""Divides a page that is set in columns of prose, so that a table is not read across into its neighbor."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,8 @@ from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 
 _PROSE_LINES = 4  # full lines, one under the other
 _PROSE_WORDS = 4  # in each
-_WIDTH_SHARES = (0.25, 0.52)  # of the page's text, for two or three columns
+_WIDTH_SHARES = (0.25, 0.52)  # of the page's text, for three or two columns
+_BLANK_LINE = 2  # between the middles of lines, in heights of the type
 
 
 def flows_of(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
@@ -15,72 +16,78 @@ def flows_of(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
     for index, gutter in _gutters(lines):
         if index < done:
             continue
-        start = stop = index
+        start = end = index
         while start > done and _stays_divided(lines[start - 1], lines[start], gutter):
             start -= 1
-        while stop + 1 < len(lines) and _stays_divided(lines[stop + 1], lines[stop], gutter):
-            stop += 1
-        band = lines[start : stop + 1]
-        sides = [
-            [
-                Line.of(phrases)
-                for line in band
-                if (phrases := [each for each in line.phrases if (each.left < gutter) == is_left])
-            ]
-            for is_left in (True, False)
-        ]
-        if min(map(len, sides)) >= _PROSE_LINES - 1:
+        while end + 1 < len(lines) and _stays_divided(lines[end + 1], lines[end], gutter):
+            end += 1
+        left, right = _sides(lines[start : end + 1], gutter)
+        if len(left) > 1 and len(right) > 1:
             yield lines[done:start]
-            for side in sides:
-                yield from flows_of(side)
-            done = stop + 1
+            yield from flows_of(left)
+            yield from flows_of(right)
+            done = end + 1
     yield lines[done:]
 
 
+def _sides(lines: Sequence[Line], gutter: float) -> tuple[list[Line], list[Line]]:
+    left = [[phrase for phrase in line.phrases if phrase.left < gutter] for line in lines]
+    right = [[phrase for phrase in line.phrases if phrase.left >= gutter] for line in lines]
+    return [Line.of(each) for each in left if each], [Line.of(each) for each in right if each]
+
+
 def _stays_divided(line: Line, neighbor: Line, gutter: float) -> bool:
-    is_new_table = (
-        line.distance_to(neighbor) > 2 and line.left < gutter < line.right and len(line.phrases) > 2
-    )
-    return not is_new_table and not any(phrase.left < gutter < phrase.right for phrase in line.phrases)
+    """The columns end at text across the gutter, or at a blank line before a row as wide as the page."""
+    is_wide_row = line.left < gutter < line.right and len(line.phrases) > 2
+    if is_wide_row and line.distance_to(neighbor) > _BLANK_LINE:
+        return False
+    return not any(phrase.left < gutter < phrase.right for phrase in line.phrases)
 
 
 def _gutters(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
-    """Yield the line and the inner edge of each stack of prose that is a column wide."""
+    """Yield a line's index and the gutter beside it, wherever prose fills one of the page's columns."""
     if not any(line.has_cells for line in lines):
         return
     left = min(line.left for line in lines)
-    right = max(line.right for line in lines)
-    narrowest, widest = (share * (right - left) for share in _WIDTH_SHARES)
+    width = max(line.right for line in lines) - left
+    for index, prose in _prose(lines, width):
+        start = min(phrase.left for phrase in prose)
+        end = max(phrase.right for phrase in prose)
+        height = lines[index].height
+        # The columns of a page are equally wide, unlike a table's terms and their descriptions.
+        if start - left > 0.9 * (end - start):
+            yield index, start - height / 2
+        elif start - left < 2 * height:
+            near = lines[index - len(prose) + 1 : index + 2]
+            beside = [phrase for line in near for phrase in line.phrases if phrase.left > end]
+            # A long label is prose too, but nothing stands beside it except its row's figures.
+            if not all(phrase.is_figure for phrase in beside):
+                yield index, min(end + 3 * height, min(phrase.left for phrase in beside) - height / 2)
+
+
+def _prose(lines: Sequence[Line], page_width: float) -> Iterator[tuple[int, list[Phrase]]]:
+    """Yield stacks of equally wide phrases that read on, each with its last line's index."""
+    narrowest, widest = (share * page_width for share in _WIDTH_SHARES)
     stacks: list[list[Phrase]] = []
     for index, line in enumerate(lines):
-        stacks = [stack for stack in stacks if line.middle - stack[-1].bottom < 1.5 * line.height]
+        stacks = [stack for stack in stacks if line.middle - stack[-1].center_y < _BLANK_LINE * line.height]
         for phrase in line.phrases:
             if len(phrase.words) < _PROSE_WORDS or not narrowest < phrase.width < widest:
                 continue
-            stack = next((each for each in stacks if _is_under(phrase, each[-1])), None)
-            if stack is None:
-                stacks.append([phrase])
-                continue
+            stack = next((each for each in stacks if _is_as_wide(phrase, each[-1])), [])
+            if not stack:
+                stacks.append(stack)
             stack.append(phrase)
+            last = stack[-_PROSE_LINES:]
             if (
-                len(stack) >= _PROSE_LINES
-                and sum(each.text[0].islower() for each in stack[-_PROSE_LINES:]) >= _PROSE_LINES - 1
+                len(last) == _PROSE_LINES
+                and sum(not each.text[0].isupper() for each in last) >= _PROSE_LINES - 1
             ):
-                start, end = min(each.left for each in stack), max(each.right for each in stack)
-                if start - left > 0.9 * (end - start):
-                    yield index, start - line.height / 2
-                elif start - left < 2 * line.height and not _ends_in_amounts(lines[index : index + 2], end):
-                    yield index, end + line.height / 2
+                yield index, stack
 
 
-def _is_under(phrase: Phrase, above: Phrase) -> bool:
+def _is_as_wide(phrase: Phrase, above: Phrase) -> bool:
+    """Allow for an indent on the left, and for a ragged edge on the right."""
     return (
-        abs(phrase.left - above.left) < 0.1 * above.width
-        and abs(phrase.right - above.right) < 0.2 * above.width
+        abs(phrase.left - above.left) < above.width / 10 and abs(phrase.right - above.right) < above.width / 5
     )
-
-
-def _ends_in_amounts(lines: Sequence[Line], x: float) -> bool:
-    """A long label is prose too, but what stands beside it is its row's amounts."""
-    beside = (next((phrase for phrase in line.phrases if phrase.left > x), None) for line in lines)
-    return all(phrase is None or phrase.is_figure for phrase in beside)

@@ -1,6 +1,5 @@
 """A table while it is being read: phrases that have been given their rows and columns."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,12 +12,15 @@ class Column(NamedTuple):
     right: float
 
     @property
-    def center(self) -> float:
+    def center_x(self) -> float:
         return (self.left + self.right) / 2
 
     def overlap(self, other: "Column | Phrase") -> float:
         """Return the width that the two share, or else the distance between them as a negative number."""
         return min(self.right, other.right) - max(self.left, other.left)
+
+    def including(self, other: "Column | Phrase") -> "Column":
+        return Column(min(self.left, other.left), max(self.right, other.right))
 
 
 Cells = list[list[Phrase]]  # for each column, its phrases in reading order
@@ -37,16 +39,6 @@ class Grid:
     is_header_marked: bool  # it differs from the rows in more than coming first
 
 
-def placed(line: Line, columns: Sequence[Column]) -> PlacedLine:
-    """Put each figure in the column that it overlaps most, and text in the column where it starts."""
-    cells: Cells = [[] for _ in columns]
-    for phrase in line.phrases:
-        touched = overlapped(phrase, columns)
-        is_spanning_text = len(touched) > 1 and not phrase.is_figure
-        cells[touched[0] if is_spanning_text else nearest(phrase, columns)].append(phrase)
-    return PlacedLine(line, cells)
-
-
 def overlapped(phrase: Phrase, columns: Sequence[Column]) -> list[int]:
     return [
         index for index, (left, right) in enumerate(columns) if left < phrase.right and phrase.left < right
@@ -60,12 +52,8 @@ def nearest(phrase: Phrase | Column, columns: Sequence[Column]) -> int:
 
 def stacked(rows: Iterable[Cells]) -> Cells:
     """Make one row of several, column by column."""
-    return [
-        list(dict.fromkeys(phrase for cell in column for phrase in cell))
-        for column in zip(*rows, strict=True)
-    ]
+    return [[phrase for cell in column for phrase in cell] for column in zip(*rows, strict=True)]
 
 
-def text_of(cell: Iterable[Phrase]) -> str:
-    """Join a cell's lines, with no space after a hyphen that ends one."""
-    return re.sub(r"(?<=\w-)\n(?!and |or )", "", "\n".join(phrase.text for phrase in cell)).replace("\n", " ")
+def plain_text(cell: Iterable[Phrase]) -> str:
+    return " ".join(phrase.text for phrase in cell)

@@ -1,278 +1,179 @@
-"""Finds the tables whose cells are drawn as a grid."""
+"""Reads the tables whose cells are drawn as a grid."""
 
-from bisect import bisect
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 from citewell_retrieval.parsing.pdf.page import Word
-from citewell_retrieval.parsing.pdf.tables.grid import (
-    Cells,
-    Column,
-    Grid,
-    PlacedLine,
-    nearest,
-    text_of,
-)
-from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase, lines_of
+from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, Grid, PlacedLine, nearest, plain_text
+from citewell_retrieval.parsing.pdf.tables.lattice import Cell, lattices_of
+from citewell_retrieval.parsing.pdf.tables.lines import Phrase
 from citewell_retrieval.parsing.pdf.tables.rows import rows_of
-from citewell_retrieval.parsing.pdf.tables.rules import Rule, Ruling, between
+from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
-_REACH = 2.5  # points by which a rule may stop short of the one that it meets
-_NARROWEST_CELL = 4  # points; rules that are closer are a double rule
-_MAX_HEADER_ROWS = 5
-_MAX_REPEATED_CHARACTERS = 100  # of a cell that spans rows, and is repeated in each
+_MAX_HEADER_BANDS = 5
+_MAX_REPEATED_CHARACTERS = 100  # of a merged cell, which is repeated in each place that it covers
+_LEAST_FILLED = 1 / 4  # of the places
+_MOST_UNDIVIDED = 1 / 8  # of the lines
+_SAME_LINE = 0.4  # in heights of the type
 
-
-@dataclass(frozen=True)
-class _Cell:
-    rows: range
-    columns: range
-    lines: list[Line]
-
-    @property
-    def phrases(self) -> list[Phrase]:
-        return [phrase for line in self.lines for phrase in line.phrases]
+Band = Sequence[Cell]  # the cells that start under one horizontal rule
 
 
 def ruled_grids(words: Sequence[Word], ruling: Ruling) -> Iterator[Grid]:
-    """Yield the grids from the smallest, so that a frame around a table does not take its words."""
-    for horizontal, vertical in sorted(_networks(ruling), key=lambda network: _area(*network)):
-        xs = _boundaries(vertical, horizontal)
-        ys = _boundaries(horizontal, vertical)
-        if len(xs) < 3 or len(ys) < 2:
-            continue
-        inside = [
-            word
-            for word in words
-            if 2 * xs[0] < word.left + word.right < 2 * xs[-1]
-            and 2 * ys[0] < word.top + word.bottom < 2 * ys[-1]
-        ]
-        cells = _cells(inside, xs, ys, horizontal, vertical)
-        if _is_table(cells) and (grid := _grid(cells, [Column(*pair) for pair in pairwise(xs)], ys)):
-            yield grid
-            taken = set(map(id, inside))
-            words = [word for word in words if id(word) not in taken]
+    for lattice in lattices_of(ruling):
+        cells = lattice.cells(words)
+        columns = [Column(left, right) for left, right in pairwise(lattice.xs)]
+        bands = _without_title_and_notes(
+            [list(band) for _, band in groupby(cells, lambda cell: cell.rows.start)], columns
+        )
+        if _is_table(bands):
+            yield _grid(bands, columns)
+            taken = {
+                word for band in bands for cell in band for phrase in cell.phrases for word in phrase.words
+            }
+            words = [word for word in words if word not in taken]
 
 
-def _networks(ruling: Ruling) -> list[tuple[list[Rule], list[Rule]]]:
-    """Group the horizontal and vertical rules that touch one another."""
-    networks: list[tuple[set[Rule], list[Rule]]] = []
-    for rule in ruling.vertical:
-        crossing = between(ruling.horizontal, rule.start - _REACH, rule.end + _REACH)
-        horizontal = {each for each in crossing if each.covers(rule.position, _REACH)}
-        if not horizontal or rule.end - rule.start < _NARROWEST_CELL:
-            continue
-        vertical = [rule]
-        for network in [each for each in networks if not each[0].isdisjoint(horizontal)]:
-            networks.remove(network)
-            horizontal |= network[0]
-            vertical += network[1]
-        networks.append((horizontal, vertical))
-    return [(sorted(horizontal), sorted(vertical)) for horizontal, vertical in networks]
-
-
-def _area(horizontal: Sequence[Rule], vertical: Sequence[Rule]) -> float:
-    return (horizontal[-1].position - horizontal[0].position) * (vertical[-1].position - vertical[0].position)
-
-
-def _boundaries(rules: Sequence[Rule], crossing: Sequence[Rule]) -> list[float]:
-    """The ends of the crossing rules count too, since a table may have no frame."""
-    ends = [min(rule.start for rule in crossing), max(rule.end for rule in crossing)]
-    positions = sorted([*ends, *(rule.position for rule in rules)])
-    return [
-        positions[0],
-        *(after for before, after in pairwise(positions) if after - before > _NARROWEST_CELL),
+def _without_title_and_notes(bands: Sequence[Band], columns: Sequence[Column]) -> Sequence[Band]:
+    """Text in a first or last cell that is as wide as the table stands beside the table."""
+    inner = [
+        index
+        for index, (cell, *_) in enumerate(bands)
+        if len(cell.columns) < len(columns) or any(line.has_amounts for line in cell.lines)
     ]
+    return bands[inner[0] : inner[-1] + 1] if inner else []
 
 
-def _is_drawn(rules: Sequence[Rule], position: float, start: float, end: float) -> bool:
-    near = between(rules, position - 0.01, position + 1.5 * _NARROWEST_CELL)
-    return any(min(rule.end, end) - max(rule.start, start) > (end - start) / 2 for rule in near)
-
-
-def _cells(
-    words: Iterable[Word],
-    xs: Sequence[float],
-    ys: Sequence[float],
-    horizontal: Sequence[Rule],
-    vertical: Sequence[Rule],
-) -> list[_Cell]:
-    """Return the rectangles that the rules enclose, in reading order, if they have text."""
-    origins: dict[
-        tuple[int, int], tuple[int, range]
-    ] = {}  # of each place: its cell's first row, and its columns
-    heights: dict[tuple[int, range], int] = defaultdict(int)
-    for row, (top, bottom) in enumerate(pairwise(ys)):
-        inner = [index for index, x in enumerate(xs[1:-1], 1) if _is_drawn(vertical, x, top, bottom)]
-        for start, stop in pairwise([0, *inner, len(xs) - 1]):
-            origin = origins.get((row - 1, start))
-            if (
-                not origin
-                or origin[1] != range(start, stop)
-                or _is_drawn(horizontal, top, xs[start], xs[stop])
-            ):
-                origin = (row, range(start, stop))
-            heights[origin] += 1
-            origins.update(((row, column), origin) for column in range(start, stop))
-    contents = defaultdict(list)
-    for word in words:
-        place = bisect(ys, (word.top + word.bottom) / 2) - 1, bisect(xs, (word.left + word.right) / 2) - 1
-        contents[origins[place]].append(word)
-    cells = (
-        _Cell(range(row, row + height), columns, lines_of(contents[row, columns]))
-        for (row, columns), height in heights.items()
-    )
-    return [cell for cell in cells if cell.lines]
-
-
-def _is_table(cells: Sequence[_Cell]) -> bool:
+def _is_table(bands: Sequence[Band]) -> bool:
     """A chart's grid is mostly empty, and a table with few rules is better read by its alignment."""
-    rows = {cell.rows.start for cell in cells}
-    columns = {cell.columns.start for cell in cells}
-    if len(columns) < 2 or len(cells) < max(len(rows) + 1, len(rows) * len(columns) / 4):
+    cells = [cell for band in bands for cell in band]
+    width = len({cell.columns.start for cell in cells})
+    if len(cells) <= len(bands) or len(cells) < _LEAST_FILLED * len(bands) * width:
+        return False
+    if len(bands) == 1 and not (_has_amounts(bands[0]) or width > 2):
         return False
     lines = [line for cell in cells for line in cell.lines]
-    undivided = sum(line.has_cells and line.has_amounts for line in lines)
-    return undivided <= len(lines) / 8
+    return sum(line.has_amounts for line in lines) <= _MOST_UNDIVIDED * len(lines)
 
 
-def _grid(cells: Sequence[_Cell], columns: list[Column], ys: Sequence[float]) -> Grid | None:
-    starting: dict[int, list[_Cell]] = defaultdict(list)
-    for cell in cells:
-        starting[cell.rows.start].append(cell)
-    bands = list(starting.values())
-    # A title or a note in a cell as wide as the table is text beside the table.
-    while bands and _is_full_width(bands[0], columns):
-        del bands[0]
-    while bands and _is_full_width(bands[-1], columns):
-        del bands[-1]
-    if not bands:
-        return None
+def _grid(bands: Sequence[Band], columns: Sequence[Column]) -> Grid:
     length = _header_length(bands)
     header: Cells = [[] for _ in columns]
-    for cell in (cell for band in bands[:length] for cell in band):
-        for column in cell.columns:
-            header[column] += cell.phrases
-    rows = list(_rows(bands[length:], columns, ys))
-    if not rows:
-        return (
-            Grid(columns, [[] for _ in columns], [header], is_header_marked=False)
-            if len(columns) > 2
-            else None
-        )
-    used = sorted({cell.columns.start for band in bands for cell in band})
-    is_marked = (
-        length > 1
-        or any(map(_has_amounts, bands[length:]))
-        or (_is_bold(bands[0]) and not _is_bold(bands[-1]))
+    for band in bands[:length]:
+        for cell in band:
+            for column in cell.columns:
+                header[column] += cell.phrases
+    body = bands[length:]
+    rows = [row for group in _groups(body) for row in _rows(group, columns, is_whole_body=len(body) == 1)]
+    is_bold = _is_bold(bands[0]) and not _is_bold(body[0])
+    is_marked = length > 1 or (length == 1 and (is_bold or any(map(_has_amounts, body))))
+
+    # Rules that stand slightly apart make columns in which no cell starts.
+    used = sorted(
+        {_column_of(phrase, cell, columns) for band in bands for cell in band for phrase in cell.phrases}
     )
     return Grid(
         [columns[index] for index in used],
         [header[index] for index in used],
         [[row[index] for index in used] for row in rows],
-        bool(length and is_marked),
+        is_marked,
     )
 
 
-def _is_full_width(band: Sequence[_Cell], columns: Sequence[Column]) -> bool:
-    return len(band[0].columns) == len(columns) and not any(line.has_amounts for line in band[0].lines)
-
-
-def _is_bold(band: Sequence[_Cell]) -> bool:
+def _is_bold(band: Band) -> bool:
     return all(cell.lines[0].is_bold for cell in band)
 
 
-def _has_amounts(band: Sequence[_Cell]) -> bool:
-    return any(cell.columns.start and all(phrase.is_amount for phrase in cell.phrases) for cell in band)
+def _has_label(band: Band) -> bool:
+    return band[0].columns.start == 0
 
 
-def _header_length(bands: Sequence[Sequence[_Cell]]) -> int:
-    """The header goes on while its cells reach down, or span columns that the next row names one by one."""
-    first = bands[0]
-    if (
-        _has_amounts(first)
-        and first[0].columns.start == 0
-        and not (_is_bold(first) and not _is_bold(bands[1 % len(bands)]))
-    ):
+def _has_amounts(band: Band) -> bool:
+    return any(cell.columns.start > 0 and all(phrase.is_amount for phrase in cell.phrases) for cell in band)
+
+
+def _header_length(bands: Sequence[Band]) -> int:
+    """The header goes on while its cells reach down, or span columns that the next band names one by one."""
+    if len(bands) == 1:
+        return 0
+    if _has_amounts(bands[0]) and _has_label(bands[0]) and (_is_bold(bands[1]) or not _is_bold(bands[0])):
         return 0
     length = 1
-    while length < min(len(bands) - 1, _MAX_HEADER_ROWS):
-        above, band = bands[length - 1], bands[length]
+    for above, band in pairwise(bands[: min(len(bands) - 1, _MAX_HEADER_BANDS)]):
         reaches_down = any(band[0].rows.start in cell.rows for each in bands[:length] for cell in each)
         divides = any(sum(each.columns.start in cell.columns for each in band) > 1 for cell in above)
-        has_no_label = (
-            band[0].columns.start > 0
+        gives_units = (
+            not _has_label(band)
+            and not _has_amounts(band)
             and len(band) > 1
-            and _has_amounts(bands[-1])
-            and not any(cell.phrases[0].is_figure for cell in band)
+            and _has_amounts(bands[length + 1])
         )
-        if not (reaches_down or divides or has_no_label) or (
-            _has_amounts(band) and band[0].columns.start == 0
-        ):
+        if not (reaches_down or divides or gives_units) or (_has_amounts(band) and _has_label(band)):
             break
         length += 1
     return length
 
 
-def _rows(
-    bands: Sequence[Sequence[_Cell]], columns: Sequence[Column], ys: Sequence[float]
-) -> Iterator[Cells]:
-    """Take the bands that cells join together, since their lines may be rows that no rule divides."""
-    group: list[Sequence[_Cell]] = []
+def _groups(bands: Sequence[Band]) -> list[list[Band]]:
+    """Group the bands that a tall cell holds together."""
+    groups: list[list[Band]] = []
+    end = 0
     for band in bands:
-        if group and not any(band[0].rows.start in cell.rows for each in group for cell in each):
-            yield from _rows_of_group(group, columns)
-            group = []
-        group.append(band)
-    if group:
-        yield from _rows_of_group(group, columns)
+        if band[0].rows.start >= end:
+            groups.append([])
+        groups[-1].append(band)
+        end = max(end, *(cell.rows.stop for cell in band))
+    return groups
 
 
-def _rows_of_group(bands: Sequence[Sequence[_Cell]], columns: Sequence[Column]) -> Iterator[Cells]:
+def _rows(bands: Sequence[Band], columns: Sequence[Column], is_whole_body: bool) -> list[Cells]:
     cells = [cell for band in bands for cell in band]
-    stacks = [
-        cell
-        for cell in cells
-        if sum(line.phrases[-1].is_figure for line in cell.lines) > max(1, len(cell.lines) / 2)
-    ]
-    tallest = max((len(cell.lines) for cell in stacks), default=0)
-    if (
-        stacks
-        and (len(bands) > 1 or tallest > 2 or len(stacks) > 1)
-        and sum(len(cell.lines) >= tallest for cell in cells) > 1
-        and len(cells[0].lines) > 1
-    ):
-        yield from rows_of(_lines_across(cells, columns), columns, Ruling([], [], []))
-        return
-    for band in bands:
-        row: Cells = [[] for _ in columns]
-        for cell in cells:
-            is_repeated = (
-                band[0].rows.start in cell.rows
-                and len(text_of(cell.phrases)) <= _MAX_REPEATED_CHARACTERS
-                and not cell.phrases[0].is_amount
-            )
-            if cell.rows.start == band[0].rows.start or is_repeated:
-                for line in cell.lines:
-                    for phrase in line.phrases:
-                        row[_column_of(phrase, cell, columns)].append(phrase)
-        yield row
+    if _hold_several_rows(cells, is_whole_body):
+        return rows_of(_lines_across(cells, columns), columns, Ruling([], [], []))
+    rows: dict[int, Cells] = {band[0].rows.start: [[] for _ in columns] for band in bands}
+    for cell in cells:
+        for phrase in cell.phrases:
+            rows[cell.rows.start][_column_of(phrase, cell, columns)].append(phrase)
+        if _is_repeatable(cell):
+            for row in (rows[number] for number in cell.rows if number in rows):
+                for column in cell.columns if cell.columns.start else [0]:
+                    row[column] = cell.phrases
+    return list(rows.values())
 
 
-def _column_of(phrase: Phrase, cell: _Cell, columns: Sequence[Column]) -> int:
-    """A cell that spans columns is in the first, unless only the rules between its values are left out."""
-    if len(cell.columns) > 1 and any(line.has_cells for line in cell.lines):
+def _is_repeatable(cell: Cell) -> bool:
+    """A merged cell holds for each place that it covers, but a repeated amount would count twice."""
+    is_one_text = not any(line.has_cells for line in cell.lines) and not cell.phrases[0].is_amount
+    return is_one_text and len(plain_text(cell.phrases)) <= _MAX_REPEATED_CHARACTERS
+
+
+def _hold_several_rows(cells: Sequence[Cell], is_whole_body: bool) -> bool:
+    """Tell whether the rules between rows are left out, so that labels and values stand in stacks."""
+    labels, *others = cells
+    if is_whole_body and len(labels.lines) > 2:
+        return any(len(cell.lines) >= len(labels.lines) for cell in others) or _has_amounts(others)
+    stacks = [cell for cell in others if sum(line.phrases[0].is_figure for line in cell.lines) > 1]
+    starts = sum(
+        not line.phrases[0].starts_in_lowercase for cell in cells if cell not in stacks for line in cell.lines
+    )
+    # A value over its share or error in brackets is one cell.
+    return starts > 1 and any(
+        not cell.lines[1].text.startswith("(") or len(cell.lines) > 2 for cell in stacks
+    )
+
+
+def _column_of(phrase: Phrase, cell: Cell, columns: Sequence[Column]) -> int:
+    """A merged cell is in its first column, unless only the rules between its values are left out."""
+    if len(cell.columns) > 1 and (phrase.is_amount or any(line.has_cells for line in cell.lines)):
         return cell.columns[nearest(phrase, [columns[index] for index in cell.columns])]
     return cell.columns.start
 
 
-def _lines_across(cells: Sequence[_Cell], columns: Sequence[Column]) -> list[PlacedLine]:
-    parts = sorted(((line, cell) for cell in cells for line in cell.lines), key=lambda part: part[0].middle)
+def _lines_across(cells: Sequence[Cell], columns: Sequence[Column]) -> list[PlacedLine]:
+    parts = [(line, cell) for cell in cells for line in cell.lines]
     across: list[PlacedLine] = []
-    for line, cell in parts:
-        if not across or across[-1].line.distance_to(line) > 0.4:
+    for line, cell in sorted(parts, key=lambda part: part[0].middle):
+        if not across or across[-1].line.distance_to(line) > _SAME_LINE:
             across.append(PlacedLine(line, [[] for _ in columns]))
         for phrase in line.phrases:
             across[-1].cells[_column_of(phrase, cell, columns)].append(phrase)

@@ -31,6 +31,10 @@ class Ruling:
     def under(self, top: float, bottom: float) -> Sequence[Rule]:
         return between(self.horizontal, top, bottom)
 
+    def spans(self, top: float, bottom: float, left: float, right: float) -> bool:
+        """Tell whether one rule between two heights goes all the way from left to right."""
+        return any(rule.covers(left) and rule.covers(right) for rule in self.under(top, bottom))
+
     def separates(self, top: float, bottom: float, x: float) -> bool:
         """Tell whether a rule or a change of shade lies between two heights."""
         edges = (*between(self.horizontal, top, bottom), *between(self.shading, top, bottom))

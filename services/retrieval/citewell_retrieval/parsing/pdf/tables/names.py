@@ -1,0 +1,121 @@
+"""Gives each column of a table without a grid its whole name, with the header lines that span it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from citewell_retrieval.parsing.pdf.tables.captions import is_unit
+from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, nearest, overlapped, plain_text
+from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
+from citewell_retrieval.parsing.pdf.tables.rules import Ruling
+
+_PERIOD = re.compile(r"\b(?:19|20)\d\d\b")
+# In heights of the type:
+_UNDERLINE_DEPTH = 1.4  # from the middle of a line
+_OFF_CENTER = 1.5
+
+Span = Sequence[int]  # of columns
+
+
+def names_of(header: Sequence[Line], columns: Sequence[Column], ruling: Ruling) -> Cells:
+    """Work upwards, since the names below a phrase show which columns belong together."""
+    names = _Names(list(columns), [[] for _ in columns], ruling)
+    for line in reversed(header):
+        names.add_above(line)
+    return names.cells
+
+
+@dataclass(frozen=True)
+class _Names:
+    columns: list[Column]  # each grows to hold its own name
+    cells: Cells
+    ruling: Ruling
+
+    def add_above(self, line: Line) -> None:
+        for phrase, span in reversed(list(zip(line.phrases, self._spans(line), strict=True))):
+            for index in span:
+                self.cells[index].insert(0, phrase)
+            if len(span) == 1 and len(overlapped(phrase, self.columns)) <= 1:
+                self.columns[span[0]] = self.columns[span[0]].including(phrase)
+
+    def _spans(self, line: Line) -> list[Span]:
+        spans: list[Span] = [[nearest(phrase, self.columns)] for phrase in line.phrases]
+        first = 0  # the first phrase over the values
+        if line.left < self.columns[0].center_x:
+            spans[0] = [0]
+            first = 1
+        if groups := self._repeated_groups(line.phrases[first:]):
+            return [*spans[:first], *groups]
+        for number, phrase in enumerate(line.phrases[first:], first):
+            taken = {index for span in spans[:number] + spans[number + 1 :] for index in span}
+            free = [index for index in range(1, len(self.columns)) if index not in taken]
+            is_alone = len(line.phrases) == first + 1
+            spans[number] = (
+                self._underlined(phrase, line)
+                or (is_alone and self._over_all(phrase, free))
+                or self._over_spanning_names(phrase)
+                or self._centered(phrase, free)
+                or spans[number]
+            )
+        return spans
+
+    def _repeated_groups(self, phrases: Sequence[Phrase]) -> list[range]:
+        """Match one phrase to each group of names that repeats, as Shares, Amount, Shares, Amount does."""
+        names = [plain_text(cell) for cell in self.cells]
+        starts = [index for index, name in enumerate(names) if index and name and name == names[1]]
+        if not 2 <= len(starts) == len(phrases) == len({phrase.text for phrase in phrases}):
+            return []
+        end = min(2 * starts[-1] - starts[-2], len(names))
+        groups = [range(start, stop) for start, stop in pairwise([*starts, end])]
+        pairs = zip(phrases, groups, strict=True)
+        return groups if all(nearest(phrase, self.columns) in group for phrase, group in pairs) else []
+
+    def _underlined(self, phrase: Phrase, line: Line) -> Span:
+        """Return the columns that a rule spans, if it is under this phrase alone."""
+        for rule in self.ruling.under(line.middle, line.middle + _UNDERLINE_DEPTH * line.height):
+            above = [other for other in line.phrases if rule.covers(other.center_x)]
+            span = [index for index, column in enumerate(self.columns) if rule.covers(column.center_x)]
+            is_emphasis = rule.end - rule.start < phrase.width + line.height / 4
+            if above == [phrase] and span and span[0] > 0 and not is_emphasis:
+                return span
+        return []
+
+    def _over_all(self, phrase: Phrase, free: Span) -> Span:
+        """A unit holds for all values, and so does "Years ended June 30" over nothing but years."""
+        if is_unit(phrase.text):
+            return free
+        if not free or not all(_PERIOD.search(plain_text(self.cells[index])) for index in free):
+            return []
+        is_in_middle = abs(self._middle(free[0], free[-1]) - phrase.center_x) < phrase.width / 2
+        is_over_groups = len(self._over_spanning_names(phrase)) > 1 and not _PERIOD.search(
+            self.cells[free[0]][-1].text
+        )
+        return free if is_in_middle or is_over_groups or len(overlapped(phrase, self.columns)) != 1 else []
+
+    def _over_spanning_names(self, phrase: Phrase) -> Span:
+        """What stands over a name that spans columns spans them too."""
+        tops = [cell[0] if cell else None for cell in self.cells]
+        below = {
+            top
+            for top in tops
+            if top and tops.count(top) > 1 and phrase.is_in_line_with(top) and not is_unit(top.text)
+        }
+        return [index for index, top in enumerate(tops) if top in below]
+
+    def _centered(self, phrase: Phrase, free: Span) -> Span:
+        """Return the most columns that a phrase is centered over, unless it starts one column's name."""
+        touched = [index for index in overlapped(phrase, self.columns) if index in free]
+        is_over_one = len(touched) == 1 and phrase.left < self.columns[touched[0]].center_x < phrase.right
+        if is_over_one or not any(self.cells):
+            return touched
+        spans = [
+            range(first, last + 1)
+            for first in free
+            for last in free
+            if first < last and abs(self._middle(first, last) - phrase.center_x) < _OFF_CENTER * phrase.height
+        ]
+        return max((span for span in spans if set(span) <= set(free)), key=len, default=touched)
+
+    def _middle(self, first: int, last: int) -> float:
+        return (self.columns[first].left + self.columns[last].right) / 2
