@@ -1,23 +1,55 @@
-"""Reads the text in a picture, with Tesseract."""
+"""Finds the words in a picture, with Tesseract."""
 
 import csv
 import os
 import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass
 from io import BytesIO
 from itertools import groupby
 from statistics import fmean
+from typing import Any
 
 from PIL import Image
 
-from citewell_retrieval.parsing.blocks import Block, Paragraph
 from citewell_retrieval.parsing.content import UnreadableFile
-from citewell_retrieval.parsing.text import join_wrapped
 
-_MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually the grain of a photo.
+_MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
 
 
-def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
+@dataclass(frozen=True, slots=True)
+class RecognizedWord:
+    """A word and its place in pixels, in the picture as it was given, even if that is sideways."""
+
+    text: str
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Recognized:
+    lines: list[list[RecognizedWord]]  # each in reading order
+    illegible_lines: int  # which are left out
+
+
+def recognize_words(picture: Image.Image, languages: Sequence[str]) -> Recognized:
+    rows = csv.DictReader(
+        _run_tesseract(picture, languages).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE
+    )
+    words = [row for row in rows if (row["text"] or "").strip()]
+    by_line = groupby(words, lambda word: (word["block_num"], word["par_num"], word["line_num"]))
+    lines = [list(line) for _, line in by_line]
+    legible = [line for line in lines if fmean(float(word["conf"]) for word in line) >= _MIN_CONFIDENCE]
+    return Recognized([list(map(_word, line)) for line in legible], len(lines) - len(legible))
+
+
+def _word(row: dict[str, str]) -> RecognizedWord:
+    return RecognizedWord(row["text"].strip(), *(int(row[key]) for key in ("left", "top", "width", "height")))
+
+
+def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
     pixels = BytesIO()
     picture.convert("L").save(pixels, "PPM")
     # Mode 1 also turns a page that was scanned sideways.
@@ -35,18 +67,16 @@ def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
     unknown = [line for line in complaints if line.startswith("Failed loading language")]
     if result.returncode or unknown:
         raise UnreadableFile(f"OCR failed: {' '.join(unknown or complaints[-2:])}")
-    rows = csv.DictReader(result.stdout.decode().split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
-    words = [row for row in rows if (row["text"] or "").strip()]
-    paragraphs = groupby(words, lambda word: (word["block_num"], word["par_num"]))
-    return "\n\n".join(filter(None, (_paragraph(list(paragraph)) for _, paragraph in paragraphs)))
+    return result.stdout.decode()
 
 
-def read_picture(picture: Image.Image, languages: Sequence[str], page: int | None = None) -> list[Block]:
-    """Return the text in a picture as blocks."""
-    return [Paragraph(text, page=page) for text in recognize(picture, languages).split("\n\n") if text]
+def read_picture(picture: Image.Image, languages: Sequence[str], page: int | None = None) -> list[Any]:
+    from citewell_retrieval.parsing import pdf
+
+    return pdf.read_picture(picture, languages, page)
 
 
-def _paragraph(words: list[dict[str, str]]) -> str:
-    lines = (list(line) for _, line in groupby(words, lambda word: word["line_num"]))
-    trusted = (line for line in lines if fmean(float(word["conf"]) for word in line) >= _MIN_CONFIDENCE)
-    return join_wrapped([word["text"] for line in trusted for word in line])
+def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
+    return "\n".join(
+        " ".join(word.text for word in line) for line in recognize_words(picture, languages).lines
+    )

@@ -1,81 +1,63 @@
-"""Takes each page's words, drawn lines and reading order from liteparse."""
+"""Takes from PDFium what is typed and drawn on a page."""
 
-import re
-from collections.abc import Iterator
-from functools import lru_cache, partial
+from dataclasses import dataclass
 
-from liteparse import LiteParse
-from liteparse.types import ParsedPage
+import pypdfium2
 
-from citewell_retrieval.parsing.blocks import Box
-from citewell_retrieval.parsing.content import MAX_PAGES
-from citewell_retrieval.parsing.pdf.page import Page, Rect, Region, Word
+from citewell_retrieval.parsing.pdf.forms import with_entries
+from citewell_retrieval.parsing.pdf.frames import Frame, Frames
+from citewell_retrieval.parsing.pdf.graphics import Graphics, read_graphics
+from citewell_retrieval.parsing.pdf.lines import lines_of, phrases_of
+from citewell_retrieval.parsing.pdf.marks import with_marks_joined
+from citewell_retrieval.parsing.pdf.page import Page, Word, bounds
+from citewell_retrieval.parsing.pdf.words import read_words
 
-_THICKEST_RULE = 3  # points
-_BOLD = re.compile(r"bold|black|heavy|demi|cmbx|-medi$", re.IGNORECASE)
-_ITALIC = re.compile(r"ital|oblique|cmti", re.IGNORECASE)
-
-
-def extract_pages(data: bytes) -> Iterator[Page]:
-    parser = LiteParse(
-        ocr_enabled=False,
-        quiet=True,
-        max_pages=MAX_PAGES,
-        extract_blocks=True,
-        emit_word_boxes=True,
-        extract_vector_graphics=True,
-        extract_text_metadata=True,
-        extract_links=False,
-        keep_headers_footers=True,
-        preserve_very_small_text=True,
-    )
-    for batch in parser.parse_batches(data):
-        yield from map(_page, batch.result.pages)
+_MOST_WORDS_IN_SIDEWAYS_CELL = 6
 
 
-def _page(parsed: ParsedPage) -> Page:
-    rules, fills = _drawings(parsed)
-    regions = [
-        Region(area.x, area.y, area.x + area.width, area.y + area.height, block.kind)
-        for block in parsed.blocks or ()
-        if (area := block.bbox) and block.kind not in ("rule", "figure")
-    ]
-    box_of = partial(_box_of, parsed.width, parsed.height)
-    return Page(parsed.page_num, parsed.width, parsed.height, _words(parsed), regions, box_of, rules, fills)
+@dataclass(frozen=True)
+class Extracted:
+    body: Page  # in the direction that most of the text runs in
+    asides: list[Page]  # in other directions, such as a watermark or a note in the margin
+    frame: Frame  # the body's
+    graphics: Graphics
+    has_garbled_font: bool
 
 
-def _box_of(width: float, height: float, area: Rect) -> Box:
-    return Box(area.left / width, area.top / height, area.right / width, area.bottom / height)
+def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
+    frames = Frames(page.get_bbox(), page.get_rotation())
+    typed = read_words(page, frames)
+    by_frame = {frame: with_marks_joined(words) for frame, words in typed.words.items()}
+    square = [frame for frame in by_frame if frame.angle % 90 == 0]
+    frame = max(square, key=lambda each: _length(by_frame[each]), default=frames.displayed)
+    graphics = read_graphics(page, frame)
+    words = with_entries(by_frame.pop(frame, []), page, frame)
+    asides = []
+    for other, sideways in by_frame.items():
+        cells, rest = _sideways_cells(sideways, other, frame, graphics)
+        words += cells
+        asides.append(Page(number, other.width, other.height, rest, other.box_of))
+    body = Page(number, frame.width, frame.height, words, frame.box_of, graphics.rules, graphics.fills)
+    return Extracted(body, asides, frame, graphics, typed.has_garbled_font)
 
 
-def _words(parsed: ParsedPage) -> list[Word]:
-    words = []
-    for item in parsed.text_items:
-        style = _style(item.font_name or "")
-        size = item.font_height or item.height
-        for each in item.words or [item]:
-            words.append(
-                Word(each.x, each.y, each.x + each.width, each.y + each.height, each.text, size, *style)
-            )
-    return words
+def _length(words: list[Word]) -> float:
+    return sum([word.right - word.left for word in words])
 
 
-@lru_cache(maxsize=256)
-def _style(font: str) -> tuple[bool, bool]:
-    return bool(_BOLD.search(font)), bool(_ITALIC.search(font))
-
-
-def _drawings(parsed: ParsedPage) -> tuple[list[Rect], list[Rect]]:
-    """Return the page's rules and its shaded areas."""
-    if not parsed.vector_graphics:
-        return [], []
-    rules = [
-        Rect(min(line.x1, line.x2), min(line.y1, line.y2), max(line.x1, line.x2), max(line.y1, line.y2))
-        for line in parsed.vector_graphics.lines
-    ]
-    fills = []
-    for shape in parsed.vector_graphics.shapes:
-        left, top, width, height = shape.bbox
-        if shape.fill and not shape.has_curve and min(width, height) > _THICKEST_RULE:
-            fills.append(Rect(left, top, left + width, top + height))
-    return rules, fills
+def _sideways_cells(
+    words: list[Word], frame: Frame, body: Frame, graphics: Graphics
+) -> tuple[list[Word], list[Word]]:
+    """Return what may be a table's sideways headers, as words of the body, and the other words."""
+    if not graphics.rules or (frame.angle - body.angle) % 180 != 90:
+        return [], words
+    ruled = bounds(graphics.rules)
+    cells, rest = [], []
+    for phrase in (phrase for line in lines_of(words) for phrase in phrases_of(line)):
+        area = body.upright(*frame.edges(phrase))
+        if len(phrase.words) <= _MOST_WORDS_IN_SIDEWAYS_CELL and ruled.holds_center_of(area):
+            size = phrase.words[0].size
+            cells.append(Word(area.left, area.bottom - size, area.right, area.bottom, phrase.text, size))
+        else:
+            rest += phrase.words
+    return cells, rest

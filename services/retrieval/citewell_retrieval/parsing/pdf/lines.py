@@ -1,11 +1,15 @@
 """Groups words into lines, and joins lines into text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
+from citewell_retrieval.parsing.pdf.bidi import has_right_to_left, in_reading_order, is_right_to_left
+from citewell_retrieval.parsing.pdf.hyphens import join_lines
 from citewell_retrieval.parsing.pdf.page import Rect, Word, bounds
 from citewell_retrieval.parsing.text import join_wrapped
+
+_WIDEST_SPACE = 0.9  # in font sizes
 
 
 @dataclass(slots=True, eq=False)
@@ -14,7 +18,7 @@ class Line(Rect):
 
     @property
     def text(self) -> str:
-        return join_wrapped(word.text for word in self.words)
+        return text_of_lines([self])
 
 
 def line_of(words: list[Word]) -> Line:
@@ -30,11 +34,34 @@ def lines_of(words: Iterable[Word]) -> list[Line]:
         middle = (word.top + word.bottom) / 2
         if middle > limit:
             groups.append([])
-            limit = middle + word.size / 2
+            limit = middle + word.size * 0.6
         groups[-1].append(word)
     return [line_of(group) for group in groups]
 
 
+def phrases_of(line: Line) -> list[Line]:
+    """Split a line where its words are further apart than a space."""
+    groups: list[list[Word]] = []
+    reach = float("-inf")
+    for word in line.words:
+        if word.left > reach:
+            groups.append([])
+        groups[-1].append(word)
+        reach = word.right + _WIDEST_SPACE * word.size
+    return [line] if len(groups) == 1 else [line_of(group) for group in groups]
+
+
 def text_of(words: Iterable[Word]) -> str:
-    """Return the text of a paragraph or a cell, in reading order and without the hyphens of broken words."""
-    return join_wrapped(line.text for line in lines_of(words))
+    """Return the text of a paragraph or a cell, in reading order."""
+    return text_of_lines(lines_of(words))
+
+
+def text_of_lines(lines: Sequence[Line]) -> str:
+    words = [[word.text for word in line.words] for line in lines]
+    texts = [" ".join(line) for line in words]
+    whole = "".join(texts)
+    if has_right_to_left(whole):
+        texts = [in_reading_order(line, is_right_to_left(whole)) for line in words]
+    elif not whole.isascii():
+        texts = [join_wrapped(line) for line in words]
+    return join_lines(texts)

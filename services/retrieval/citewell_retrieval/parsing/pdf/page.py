@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 from citewell_retrieval.parsing.blocks import Box, Table
 
+# How far a word's rectangle reaches above and below its baseline, in font sizes. Fonts' own figures differ
+# so much that words of one line would not align.
+ASCENT = 0.9
+DESCENT = 0.2
+
 
 @dataclass(slots=True, eq=False)
 class Rect:
@@ -42,21 +47,19 @@ class Word(Rect):
     is_bold: bool = False
     is_italic: bool = False
 
-
-@dataclass(slots=True, eq=False)
-class Region(Rect):
-    """An area that the parser or OCR takes for one block."""
-
-    kind: str = "paragraph"  # or heading, list_item, code, table, grid_fallback
+    @property
+    def baseline(self) -> float:
+        return self.bottom - DESCENT * self.size
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """The words of a page that run in one direction, or those that OCR found in one picture."""
+
     number: int
     width: float
     height: float
     words: Sequence[Word]  # in no particular order
-    regions: Sequence[Region]  # in reading order
     box_of: Callable[[Rect], Box]  # tells where a rectangle is on the page as it is displayed
     rules: Sequence[Rect] = ()  # horizontal and vertical lines
     fills: Sequence[Rect] = ()  # shaded areas

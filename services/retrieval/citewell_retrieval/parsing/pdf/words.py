@@ -1,0 +1,236 @@
+"""Makes words of the characters that PDFium finds on a page."""
+
+import ctypes
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import pypdfium2
+from pypdfium2 import raw
+
+from citewell_retrieval.parsing.pdf.bidi import has_right_to_left, words_of_glyphs
+from citewell_retrieval.parsing.pdf.fonts import Font, font_named, is_garbled
+from citewell_retrieval.parsing.pdf.frames import Frame, Frames
+from citewell_retrieval.parsing.pdf.page import ASCENT, DESCENT, Rect, Word
+
+# PDFium writes a hyphen that ends a line as U+FFFE or U+0002, with no line break after it.
+_TOKEN = re.compile(r"[^\s\ufffe\x02]+[\ufffe\x02]?|[\ufffe\x02]")
+_PLAIN_FORMS = str.maketrans(
+    {
+        "\ufffe": "-",
+        "\x02": "-",
+        "ﬀ": "ff",
+        "ﬁ": "fi",
+        "ﬂ": "fl",
+        "ﬃ": "ffi",
+        "ﬄ": "ffl",
+        "ﬅ": "st",
+        "ﬆ": "st",
+    }
+)
+_LEADER = re.compile(r"(?:[._…·] ?){4,}[._…·]")  # to a page number, or a blank to fill in
+_NUMBER_AMONG_OTHER_SIGNS = re.compile(r"\d[^\d.,]|\d[.,]$")
+
+# These are in font sizes.
+_SAME_BASELINE = 0.12
+_KERNING = 0.08  # PDFium takes some of these for spaces
+_WIDEST_GAP_IN_WORD = 0.5
+_WIDEST_CHARACTER = 1.1
+
+_ANGLE_STEP = 15  # degrees. The text layer of a skewed scan is upright by this measure.
+
+
+@dataclass(frozen=True)
+class TypedText:
+    words: dict[Frame, list[Word]]
+    has_garbled_font: bool  # its words are left out
+
+
+@dataclass(slots=True)
+class _Style:
+    font: Font
+    size: float
+    frame: Frame
+    baseline: float
+
+    def word(self, text: str, left: float, right: float) -> Word:
+        top = self.baseline - ASCENT * self.size
+        bottom = self.baseline + DESCENT * self.size
+        text = text.translate(self.font.symbols) if self.font.symbols else text
+        return Word(left, top, right, bottom, text, self.size, self.font.is_bold, self.font.is_italic)
+
+
+def read_words(page: pypdfium2.PdfPage, frames: Frames) -> TypedText:
+    """Return the page's words. Raised and lowered characters are still words of their own."""
+    text_page = page.get_textpage()
+    try:
+        return _Characters(text_page, frames).read()
+    finally:
+        text_page.close()
+
+
+class _Characters:
+    """Each call to PDFium is slow, so of most words only the first and the last character are looked up."""
+
+    def __init__(self, text_page: pypdfium2.PdfTextPage, frames: Frames) -> None:
+        self._page = text_page.raw
+        self._frames = frames
+        self._text = _LEADER.sub(lambda leader: " " * len(leader[0]), _text_by_index(text_page))
+        self._box = raw.FS_RECTF()
+        self._matrix = raw.FS_MATRIX()
+        self._x = ctypes.c_double()
+        self._y = ctypes.c_double()
+        self._font_name = ctypes.create_string_buffer(256)
+        self._font_flags = ctypes.c_int()
+
+    def read(self) -> TypedText:
+        by_frame: dict[Frame, list[Word]] = defaultdict(list)
+        by_font: dict[bytes, list[Word]] = defaultdict(list)
+        has_unicode: dict[bytes, bool] = {}
+        is_bidirectional = has_right_to_left(self._text)
+        last_look = None
+        for token in _TOKEN.finditer(self._text):
+            start = token.start()
+            font_name = self._look_up_font(start)
+            box = self._look_up_box(start)
+            look = (font_name, box.top, box.bottom)
+            if look != last_look:
+                style = self._style(start, font_name)
+                last_look = None if style.frame.angle else look
+                if font_name not in has_unicode:
+                    has_unicode[font_name] = not raw.FPDFText_HasUnicodeMapError(self._page, start)
+            first = style.frame.upright(box.left, box.bottom, box.right, box.top)
+            if is_bidirectional:
+                frame, words = style.frame, self._glyphs(token, style.frame)
+            else:
+                frame, words = self._words(token, first, style)
+            placed = by_frame[frame]
+            if placed and not is_bidirectional and self._is_kerned(placed[-1], words[0], start):
+                _extend(placed[-1], words.pop(0))
+            placed += words
+            by_font[font_name] += words
+        garbled = {
+            word for name, words in by_font.items() if is_garbled(words, has_unicode[name]) for word in words
+        }
+        for frame, words in by_frame.items():
+            words = _visible([word for word in words if word not in garbled] if garbled else words, frame)
+            by_frame[frame] = words_of_glyphs(words) if is_bidirectional else words
+        return TypedText({frame: words for frame, words in by_frame.items() if words}, bool(garbled))
+
+    def _words(self, token: re.Match[str], first: Rect, style: _Style) -> tuple[Frame, list[Word]]:
+        """Return what stands between two spaces: one word, unless a part of it is raised or far away."""
+        start, end = token.span()
+        text = token[0]
+        frame = style.frame
+        last = self._area(end - 1, frame) if end - start > 1 else first
+        if _is_level(first, last):
+            is_compact = 0 <= last.left - first.left < _WIDEST_CHARACTER * style.size * len(text)
+            inner = range(start + 1, end - 1) if _NUMBER_AMONG_OTHER_SIGNS.search(text) else ()
+            if is_compact and all(_is_level(first, self._area(index, frame)) for index in inner):
+                return frame, [style.word(text, first.left, last.right)]
+        elif abs(last.left - first.left) < style.size / 4 and last.top > first.top + style.size * 0.9:
+            return self._vertical_word(
+                text, frame.edges(Rect(first.left, first.top, last.right, last.bottom)), style
+            )
+        words, *glyphs = ([glyph] for glyph in self._glyphs(token, frame))
+        for (glyph,) in glyphs:
+            if _is_beside(words[-1], glyph, _WIDEST_GAP_IN_WORD, overlap=1):
+                _extend(words[-1], glyph)
+            else:
+                words.append(glyph)
+        return frame, words
+
+    def _vertical_word(
+        self, text: str, edges: tuple[float, float, float, float], style: _Style
+    ) -> tuple[Frame, list[Word]]:
+        """Chinese and Japanese may run downward in upright characters."""
+        frame = self._frames[(style.frame.angle - 90) % 360]
+        area = frame.upright(*edges)
+        return frame, [Word(area.left, area.top, area.right, area.bottom, text, style.size)]
+
+    def _glyphs(self, token: re.Match[str], frame: Frame) -> list[Word]:
+        glyphs = []
+        for index in range(*token.span()):
+            area = self._area(index, frame)
+            style = self._style(index, self._look_up_font(index), frame)
+            glyphs.append(style.word(self._text[index], area.left, area.right))
+        return glyphs
+
+    def _is_kerned(self, before: Word, word: Word, start: int) -> bool:
+        return (
+            word.left - before.right < _KERNING * word.size
+            and _is_beside(before, word, _KERNING, overlap=_KERNING)
+            and raw.FPDFText_IsGenerated(self._page, start - 1) == 1
+        )
+
+    def _look_up_font(self, index: int) -> bytes:
+        found = raw.FPDFText_GetFontInfo(self._page, index, self._font_name, 256, self._font_flags)
+        return self._font_name.value if found else b""
+
+    def _look_up_box(self, index: int) -> raw.FS_RECTF:
+        raw.FPDFText_GetLooseCharBox(self._page, index, self._box)
+        return self._box
+
+    def _area(self, index: int, frame: Frame) -> Rect:
+        box = self._look_up_box(index)
+        return frame.upright(box.left, box.bottom, box.right, box.top)
+
+    def _style(self, index: int, font_name: bytes, frame: Frame | None = None) -> _Style:
+        """Return the style of the character whose font and box were looked up last."""
+        matrix = self._matrix
+        raw.FPDFText_GetMatrix(self._page, index, matrix)
+        size = raw.FPDFText_GetFontSize(self._page, index)
+        if frame is None:
+            angle = math.degrees(math.atan2(matrix.b * size, matrix.a * size))
+            frame = self._frames[round(angle / _ANGLE_STEP) * _ANGLE_STEP % 360]
+        scale = (matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
+        size = abs(size * scale)
+        if size <= 1:  # a Type 3 font may have its size in its glyphs
+            size = max(self._box.top - self._box.bottom, 1)
+        raw.FPDFText_GetCharOrigin(self._page, index, self._x, self._y)
+        x, y = self._x.value, self._y.value
+        return _Style(
+            font_named(font_name, self._font_flags.value), size, frame, frame.upright(x, y, x, y).top
+        )
+
+
+def _text_by_index(text_page: pypdfium2.PdfTextPage) -> str:
+    """Return one character for each of PDFium's indexes."""
+    count = text_page.count_chars()
+    text: str = text_page.get_text_range() if count else ""
+    if len(text) == count:
+        return text
+    # PDFium has left out control characters, or counts a character beyond U+FFFF twice.
+    codes = (raw.FPDFText_GetUnicode(text_page, index) for index in range(count))
+    return "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
+
+
+def _is_level(one: Rect, other: Rect) -> bool:
+    return abs(one.top - other.top) + abs(one.bottom - other.bottom) < 0.3
+
+
+def _is_beside(before: Word, word: Word, gap: float, overlap: float) -> bool:
+    size = max(before.size, word.size)
+    return (
+        -overlap * size <= word.left - before.right <= gap * size
+        and abs(word.baseline - before.baseline) < _SAME_BASELINE * size
+    )
+
+
+def _extend(word: Word, rest: Word) -> None:
+    word.text += rest.text
+    word.right = max(word.right, rest.right)
+
+
+def _visible(words: list[Word], frame: Frame) -> list[Word]:
+    """Return the words that are on the page, in plain characters."""
+    for word in words:
+        if not (word.text.isascii() and word.text.isprintable()):
+            halves_paired = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            word.text = halves_paired.translate(_PLAIN_FORMS)
+    return [
+        word
+        for word in words
+        if word.right > 0 and word.left < frame.width and word.bottom > 0 and word.top < frame.height
+    ]
