@@ -6,7 +6,7 @@ from rich.cells import cell_len, set_cell_size
 
 _TABLE = re.compile(r"^\|.*\n\|[ :|-]*-[ :|-]*(?:\n\|.*)*+$", re.MULTILINE)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
-_WIDEST_PADDING = 60  # a longer cell is shown whole, and doesn't widen the other rows
+_WIDEST_PADDING = 100  # a longer cell is shown whole, and doesn't widen the other rows
 
 
 def has_table_at(text: str, start: int, end: int) -> bool:

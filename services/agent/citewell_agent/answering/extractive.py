@@ -13,6 +13,10 @@ _MAX_QUOTES = 3
 _RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
 _WORTH_QUOTING = 0.6  # of the best quote's score
 
+_TABLE = re.compile(r"^(?P<header>\|.*\n\|[ :|-]*-[ :|-]*)(?P<rows>(?:\n\|.*)++)", re.MULTILINE)
+_ROW = re.compile(r"\|.*")
+_HEADING_MARK = re.compile(r"^#{1,6} ", re.MULTILINE)
+
 _NOTHING_FOUND = "Nothing that you may read matches the question."
 _WEAK_MATCH = "No sentence has the words of the question. This one is the closest in meaning:"
 _NO_MODEL = (
@@ -23,7 +27,8 @@ _NO_MODEL = (
 
 def quoted_answer(question: str, sources: Sequence[Source]) -> tuple[str, list[Citation]]:
     citations = _best_citations(question, sources)
-    quotes = [f"“{_as_prose(citation.quote)}” [{citation.number}]" for citation in citations]
+    texts = {source.number: source.text for source in sources}
+    quotes = [_quotation(citation, texts[citation.number]) for citation in citations]
     if citations and not terms(question) & terms(citations[0].quote):
         quotes.insert(0, _WEAK_MATCH)
     return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
@@ -47,6 +52,30 @@ def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:
     return list(chosen.values())[:_MAX_QUOTES]
 
 
+def _quotation(citation: Citation, text: str) -> str:
+    """Return the quote with its marker. Rows stay a table, under their caption and header."""
+    marker = f"[{citation.number}]"
+    table = _TABLE.search(text)
+    if not (table and _overlaps(table, citation)):
+        return f"“{_as_prose(citation.quote)}” {marker}"
+    rows = list(_ROW.finditer(text, *table.span("rows")))
+    quoted_rows = [row for row in rows if _overlaps(row, citation)] or rows
+    lines = _without_false_markers("\n".join([table["header"], *(row[0] for row in quoted_rows)]))
+    caption = _as_prose(_HEADING_MARK.sub("", text[: table.start()]))
+    # With no blank line after the marker, the check takes the table's numbers to be from that source.
+    quotation = f"{caption} {marker}\n{lines}".lstrip()
+    rest = _as_prose(text[table.end() : citation.quote_end])
+    return f"{quotation}\n\n“{rest}” {marker}" if rest else quotation
+
+
+def _overlaps(match: re.Match[str], citation: Citation) -> bool:
+    return match.start() < citation.quote_end and citation.quote_start < match.end()
+
+
 def _as_prose(quote: str) -> str:
-    """On one line, and with no footnote marks that would pass for citations."""
-    return re.sub(r"\[(\d[\d,; –-]*)\]", r"(\1)", " ".join(quote.split()))
+    return _without_false_markers(" ".join(quote.split()))
+
+
+def _without_false_markers(text: str) -> str:
+    """Rewrite a source's own references, such as `[3]`, which would pass for citations."""
+    return re.sub(r"\[(\d[\d,; –-]*)\]", r"(\1)", text)
