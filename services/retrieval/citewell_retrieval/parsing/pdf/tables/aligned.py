@@ -14,6 +14,8 @@ from citewell_retrieval.parsing.pdf.tables.rows import rows_of
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
 _ALIGNED_SHARE = 0.7  # of the values
+_FILLED_SHARE = 2 / 3  # of the cells
+_MANY_ROWS = 12  # more than an axis has ticks
 _SENTENCE_WORDS = 5
 
 
@@ -38,7 +40,7 @@ def _grid(lines: Sequence[Line], ruling: Ruling) -> Grid | None:
     columns = columns_of(header, body)
     if len(columns) < 2:
         return None
-    rows = rows_of([placed(line, columns) for line in body], columns, ruling)
+    rows = rows_of(placed(body, columns), columns, ruling)
     return Grid(columns, names_of(header, columns, ruling), rows, is_marked)
 
 
@@ -46,15 +48,23 @@ def _is_table(grid: Grid) -> bool:
     """Tell a table from prose, lists, a letterhead or a chart's labels, which can also stand side by side."""
     # A cell is judged by its first phrase.
     rows = [[cell[0] for cell in row if cell] for row in grid.rows]
+    lone_figures = sum(len(row) == 1 and row[0].is_figure for row in rows)  # as along an axis
     rows = [row for row in rows if len(row) > 1]
     cells = [cell for row in rows for cell in row]
-    amounts = sum(cell.is_amount for row in rows for cell in row[1:])
-    has_names = all(grid.header[1:])
-    has_labels = 2 * sum(not all(cell.is_figure for cell in row) for row in rows) >= len(rows)
-    if not rows or not (has_labels or has_names) or _is_running_text(cells):
+    if not rows or lone_figures > len(rows) or _is_running_text(cells):
         return False
+
+    has_names = all(grid.header[1:])
+    with_words = sum(not all(cell.is_figure for cell in row) for row in rows)
+    has_labels = 2 * with_words >= len(rows) and any(row[0] for row in grid.rows)
+    is_filled = len(cells) >= _FILLED_SHARE * len(rows) * len(grid.columns)
     if len(rows) == 1:
-        return (has_names and grid.is_header_marked) or (has_labels and amounts > 1 and not any(grid.header))
+        has_amounts = sum(cell.is_amount for cell in cells) > 1
+        is_last_row = has_labels and has_amounts and not any(grid.header)  # of the previous page's table
+        return is_last_row or (has_names and grid.is_header_marked and (has_labels or is_filled))
+    is_large = len(rows) >= _MANY_ROWS
+    if not (has_labels or (has_names and is_filled) or (is_large and (has_names or is_filled))):
+        return False
     columns = [[row[index][0] for row in grid.rows if row[index]] for index in range(1, len(grid.columns))]
     aligned = sum(_count_aligned(column) for column in columns if len(column) > (0 if has_names else 1))
     return aligned >= _ALIGNED_SHARE * sum(map(len, columns))

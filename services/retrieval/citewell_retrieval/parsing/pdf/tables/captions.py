@@ -11,6 +11,7 @@ _CAPTION = re.compile(
     r"(?:\s*[.:|–—-]|\s+(?-i:[^a-z\s\d$(])|$)",
     re.IGNORECASE,
 )
+_FIGURE_OR_NOTE = re.compile(r"(?:Figure|Fig\.|Chart) \d+[.:]|(?:Sources?|Notes?|NB) ?:", re.IGNORECASE)
 _UNIT = re.compile(
     r"\(?(?:[\w$€£]+[ ,;]+){0,4}in (?:[$€£] ?)?(?:thousand|million|billion)s?\b.*",
     re.IGNORECASE,
@@ -20,6 +21,11 @@ _UNIT = re.compile(
 def is_caption(text: str) -> bool:
     """Tell "Table 3: Sales" from "Table 3 shows sales"."""
     return _CAPTION.match(text) is not None
+
+
+def is_outside_tables(text: str) -> bool:
+    """Tell whether a line starts a caption or a note, which is often set after a tab like a row."""
+    return is_caption(text) or _FIGURE_OR_NOTE.match(text) is not None
 
 
 def is_unit(text: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, PlacedLine, nearest, overlapped
+from citewell_retrieval.parsing.pdf.tables.grid import Column, PlacedLine, nearest, overlapped
 from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 
 _LINES_PER_SPANNING_CELL = 6  # one line in so many may run across a gap between columns
@@ -22,22 +22,26 @@ def columns_of(header: Sequence[Line], body: Sequence[Line]) -> list[Column]:
     # A column may have a name and no values.
     names = max(reversed(header), key=lambda line: len(line.phrases)).phrases if header else []
     columns += [Column(name.left, name.right) for name in names if not overlapped(name, columns)]
-    return _merged(sorted(columns), _lowest_names(header) + names, body)
+    return _merged(sorted(columns), _lowest_names(header, columns) + names, body)
 
 
-def placed(line: Line, columns: Sequence[Column]) -> PlacedLine:
-    """Put each figure in the column that it overlaps most, and text in the column where it starts."""
-    cells: Cells = [[] for _ in columns]
-    for phrase in line.phrases:
-        touched = overlapped(phrase, columns)
-        if len(touched) > 1 and not phrase.is_figure:
-            index = touched[0]
-        elif not touched and len(line.phrases) == 1 and phrase.right < columns[1].left:
-            index = 0  # a centered label
-        else:
-            index = nearest(phrase, columns)
-        cells[index].append(phrase)
-    return PlacedLine(line, cells)
+def placed(body: Sequence[Line], columns: Sequence[Column]) -> list[PlacedLine]:
+    rows = [line for line in body if len(line.phrases) > 1]
+    with_text = {nearest(phrase, columns) for row in rows for phrase in row.phrases if not phrase.is_figure}
+    lines = [PlacedLine(line, [[] for _ in columns]) for line in body]
+    for line, cells in lines:
+        for phrase in line.phrases:
+            index = _column_of(phrase, columns)
+            # A line of words over columns of figures is a centered label.
+            is_label = len(line.phrases) == 1 and not (phrase.is_figure or phrase.starts_in_lowercase)
+            cells[0 if is_label and index not in with_text else index].append(phrase)
+    return lines
+
+
+def _column_of(phrase: Phrase, columns: Sequence[Column]) -> int:
+    """A figure is in the column that it overlaps most, and text is in the column where it starts."""
+    touched = overlapped(phrase, columns)
+    return touched[0] if len(touched) > 1 and not phrase.is_figure else nearest(phrase, columns)
 
 
 def _covered(phrases: Sequence[Phrase], more_than: int) -> list[Column]:
@@ -78,11 +82,21 @@ def _divided(column: Column, lines: Sequence[Line]) -> list[Column]:
     return [Column(column.left, parts[0].right), *parts[1:-1], Column(parts[-1].left, column.right)]
 
 
-def _lowest_names(header: Sequence[Line]) -> list[Phrase]:
+def _lowest_names(header: Sequence[Line], columns: Sequence[Column]) -> list[Phrase]:
+    """Return the phrases that stand right over a column, with no other in between."""
     names: list[Phrase] = []
+    below: list[Phrase] = []
     for line in reversed(header):
-        names += [phrase for phrase in line.phrases if not any(map(phrase.is_in_line_with, names))]
-    return names
+        names += [phrase for phrase in line.phrases if not any(map(phrase.is_in_line_with, below))]
+        below += line.phrases
+    return [
+        name
+        for name in names
+        if any(
+            name.left < column.center_x < name.right or column.left < name.center_x < column.right
+            for column in columns
+        )
+    ]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
-from citewell_retrieval.parsing.pdf.tables.captions import is_caption, is_unit
+from citewell_retrieval.parsing.pdf.tables.captions import is_outside_tables, is_unit
 from citewell_retrieval.parsing.pdf.tables.header import MAX_HEADER_LINES
 from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
@@ -19,6 +19,7 @@ _WIDEST_JUSTIFIED_SPACE = 2.5  # in heights of the type
 _UNEVEN = 2.5  # times the line's other spaces; a sentence may end with two
 _LARGER_TYPE = 1.3
 _WIDER = 1.3  # than the distance between the rows so far
+_SENTENCE_WORDS = 12
 _RECENT_ROWS = 10  # that a line is compared with
 _LONGEST_LABEL = 2  # lines that may run on into the columns of values
 
@@ -51,7 +52,9 @@ def lines_above(table: Sequence[Line], before: Sequence[Line], ruling: Ruling) -
     count = 0
     upwards = [table[0], *reversed(before[-MAX_HEADER_LINES:])]
     for number, (below, line) in enumerate(pairwise(upwards), 1):
-        is_title = is_caption(line.text) or is_unit(line.text) or line.height > _LARGER_TYPE * below.height
+        is_title = (
+            is_outside_tables(line.text) or is_unit(line.text) or line.height > _LARGER_TYPE * below.height
+        )
         if is_title or line.distance_to(below) > _WIDEST_HEADER_GAP or line.left > right:
             break
         is_centered = abs(line.left + line.right - left - right) < 2 * line.height
@@ -92,12 +95,14 @@ def _is_set_like(phrase: Phrase, cell: Phrase) -> bool:
 
 def _is_text(line: Line) -> bool:
     """Tell a caption after its number, or a justified line with its wide spaces, from a row."""
-    if len(line.phrases) == 2 and is_caption(line.text) and not line.has_amounts:
+    if len(line.phrases) == 2 and is_outside_tables(line.text) and not line.has_amounts:
         return True
     if line.has_amounts:
         return False
     words = [word for phrase in line.phrases for word in phrase.words]
     gaps = [after.left - before.right for before, after in pairwise(words)]
+    if len(line.phrases) == 2 and len(line.phrases[0].words) >= _SENTENCE_WORDS:
+        return max(gaps) < _WIDEST_JUSTIFIED_SPACE * line.height
     is_even = max(gaps) < min(_UNEVEN * median(gaps), _WIDEST_JUSTIFIED_SPACE * line.height)
     return is_even and sum(word.text.islower() for word in words) > max(2, len(words) / 2)
 
@@ -105,10 +110,10 @@ def _is_text(line: Line) -> bool:
 def _ends_table(rows: Sequence[Line], between: Sequence[Line], line: Line) -> bool:
     """Tell whether a table ends between its last rows and the next line with cells."""
     widest_gap = max(above.distance_to(below) for above, below in pairwise([rows[-1], *between, line]))
-    if widest_gap > _WIDEST_ROW_GAP or any(is_caption(each.text) for each in between):
+    if widest_gap > _WIDEST_ROW_GAP or any(is_outside_tables(each.text) for each in between):
         return True
     with_amounts = [row for row in rows if row.has_amounts]
-    labels_end = min(row.phrases[0].right for row in rows)
+    labels_end = median(row.phrases[0].right for row in rows)
     values_start = median(row.phrases[1].left for row in with_amounts or rows)
     across = [each for each in between if each.left < labels_end and each.right > values_start + each.height]
     pitch = min((above.distance_to(below) for above, below in pairwise(rows)), default=0)
@@ -123,17 +128,21 @@ def _ends_table(rows: Sequence[Line], between: Sequence[Line], line: Line) -> bo
         return True
     if with_amounts:
         return _is_next_header(line, with_amounts, is_apart) or (is_apart and not _fits(line, rows))
+    if is_spaced and line.is_bold and len(rows) > 1 and not rows[-1].is_bold:
+        return True
     is_body = len(rows) > 3  # a header's lines need not fit one another
     return is_body and is_spaced and not _fits(line, rows)
 
 
 def _is_next_header(line: Line, rows: Sequence[Line], is_apart: bool) -> bool:
     """Words or years that stand over columns of amounts start another table."""
-    cells = [cell for row in rows for cell in row.phrases]
+    values_start = min(row.phrases[1].left for row in rows)
+    values = [phrase for phrase in line.phrases if phrase.right > values_start]
+    if line.phrases[0] not in values and line.text[0].islower():
+        return False  # a label reads on
+    cells = [cell for row in rows for cell in row.phrases[1:]]
     names = [
-        phrase
-        for phrase in line.phrases[1:]
-        if all(cell.is_amount for cell in cells if phrase.is_in_line_with(cell))
+        value for value in values if all(cell.is_amount for cell in cells if value.is_in_line_with(cell))
     ]
     has_enough_names = len(names) >= min(2, len(rows[-1].phrases) - 1)
     return has_enough_names and (is_apart or (line.is_bold and all(name.is_figure for name in names)))

@@ -5,12 +5,14 @@ import re
 CLOSING_SIGNS = frozenset({")", "%", ")%", "%)"})
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
-_NOTES = r"(?: ?(?:\[\^[^\]]+\]|\(\w\)|[*†‡]+))*"
+_NOTE = r"\[\^[^\]]+\]|\(\w\)|[*†‡]"
+_NOTES = rf"(?: ?(?:{_NOTE}))*"
 _NUMBER = r"\.?\d[\d.,'’ ]*(?<![, ])"
-_NO_VALUE = r"[-–—−]+|n/?[am]|n\.a\."
+_NO_VALUE = r"[-–—−]+|n/?[am]|n\.a\.|nil|none|:"
 _FIGURE = re.compile(
     rf"[-–−+±<>≤≥~( ]*(?:{_CURRENCY}[-–−( ]*)?(?:{_NUMBER}|{_NO_VALUE})"
-    rf"[) ]*(?:%|{_CURRENCY}|[xkmb]|bn|bps|pts?)?\)?{_NOTES}",
+    rf"[) ]*(?:%|{_CURRENCY}|[xkmb]|bn|bps|pts?)?\)?"
+    rf"(?: ?\({_NUMBER}%?\)| ?± ?{_NUMBER})?{_NOTES}",
     re.IGNORECASE,
 )
 _YEAR = re.compile(rf"(?:19|20)\d\d{_NOTES}")
@@ -26,6 +28,10 @@ def is_figure(text: str) -> bool:
 
 def is_year(text: str) -> bool:
     return _YEAR.fullmatch(text) is not None
+
+
+def is_note(text: str) -> bool:
+    return re.fullmatch(rf"(?:{_NOTE})+", text) is not None
 
 
 def is_currency(text: str) -> bool:

@@ -14,6 +14,7 @@ from citewell_retrieval.parsing.pdf.tables.ruled import ruled_grids
 from citewell_retrieval.parsing.pdf.tables.rules import ruling_of
 
 _MARGIN = 0.1  # of the page's height
+_BLANK_LINE = 2  # between the middles of lines, in heights of the type
 _SET_APART = 1.4  # times the distance between the next two lines
 
 
@@ -34,9 +35,8 @@ def _is_running_line(inwards: Sequence[Line]) -> bool:
     if len(inwards) < 3:
         return False
     outer, second, third = inwards
-    return len(outer.phrases) <= 3 and outer.distance_to(second) > _SET_APART * min(
-        second.distance_to(third), 2
-    )
+    widest_row_gap = max(_BLANK_LINE, _SET_APART * min(second.distance_to(third), _BLANK_LINE))
+    return len(outer.phrases) <= 3 and outer.distance_to(second) > widest_row_gap
 
 
 def _page_table(grid: Grid, page: Page) -> PageTable:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median
 
+from citewell_retrieval.parsing.pdf.tables.captions import is_unit
 from citewell_retrieval.parsing.pdf.tables.lines import Line
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
 MAX_HEADER_LINES = 12
+_LONGEST_NAME = 7  # words on one line
 _FULL_RULE = 0.8  # of the table's width
 
 
@@ -20,17 +21,19 @@ def header_length(lines: Sequence[Line], ruling: Ruling) -> tuple[int, bool]:
     if not length and first_amounts <= MAX_HEADER_LINES and _are_mostly_amounts(lines[first_amounts:]):
         length = first_amounts
     if not length:
-        return next(index for index, line in enumerate(lines, 1) if line.has_cells), False
+        first = next(index for index, line in enumerate(lines) if line.has_cells)
+        is_form = lines[first].phrases[0].text.endswith(":")
+        return (0 if is_form else first + 1), False
 
     # Labels such as "Assets" between the header and the first values are rows.
-    values_start = median(line.phrases[1].left for line in lines if line.has_cells)
-    while length and not lines[length - 1].has_cells and _is_label(lines[length - 1], values_start):
+    left = min(line.left for line in lines)
+    values_start = min(line.phrases[1].left for line in lines if line.has_cells)
+    for line in reversed(lines[:length]):
+        is_label = line.right < values_start or line.left < left + (values_start - left) / 3
+        if line.has_cells or not is_label:
+            break
         length -= 1
     return length, length > 0
-
-
-def _is_label(line: Line, values_start: float) -> bool:
-    return line.left + line.right < 2 * values_start - 4 * line.height
 
 
 def _are_mostly_amounts(lines: Sequence[Line]) -> bool:
@@ -56,6 +59,10 @@ def _length_until_set_off(lines: Sequence[Line], limit: int, ruling: Ruling) -> 
         has_names |= len(above.phrases) >= names_needed
         ruled = sum(rule.end - rule.start for rule in ruling.under(above.middle, below.middle))
         is_set_off = ruled > _FULL_RULE * width or (above.is_bold and not below.is_bold)
-        if has_names and is_set_off and below.has_cells and below.left < left + below.height:
+        has_label = below.has_cells and below.left < left + below.height
+        has_sentence = any(
+            len(each.words) > _LONGEST_NAME and not is_unit(each.text) for each in below.phrases[1:]
+        )
+        if has_names and is_set_off and (has_label or has_sentence):
             return length
     return 0

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from citewell_retrieval.parsing.pdf.lines import lines_of
 from citewell_retrieval.parsing.pdf.page import Rect, Word, bounds
@@ -11,6 +10,7 @@ from citewell_retrieval.parsing.pdf.tables.figures import (
     CLOSING_SIGNS,
     is_currency,
     is_figure,
+    is_note,
     is_opening_sign,
     is_year,
     with_signs_attached,
@@ -21,6 +21,8 @@ _CELL_GAP = 0.65
 _GAP_BETWEEN_FIGURES = 0.4
 _GAP_BEFORE_SIGN = 2
 _GAP_AFTER_BULLET = 3
+
+_SMALLER = 0.9
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\uf000-\uf0ff]")  # Word's bullets are private characters
 _LIST_MARKER = re.compile(
@@ -109,22 +111,33 @@ def is_bullet(word: Word) -> bool:
 def _phrases(words: Sequence[Word]) -> list[Phrase]:
     currency_follows = is_currency(words[-1].text)  # as in "12 €"
     groups = [[words[0]]]
-    for before, word in pairwise(words):
-        if _is_apart(before, word, currency_follows):
+    for before, word, after in zip(words, words[1:], [*words[2:], None], strict=False):
+        if _is_apart(before, word, after, currency_follows):
             groups.append([])
         groups[-1].append(word)
     return [Phrase.of(group) for group in groups]
 
 
-def _is_apart(before: Word, word: Word, currency_follows: bool) -> bool:
-    """A "$" in a column of its own can be nearer to the previous amount than to its own."""
-    gap = (word.left - before.right) / max(word.height, before.height, 1)
-    if word.text in CLOSING_SIGNS or (currency_follows and is_currency(word.text)):
+def _is_apart(before: Word, word: Word, after: Word | None, currency_follows: bool) -> bool:
+    gap = _gap(before, word)
+    if _trails(before, word) or (currency_follows and is_currency(word.text)):
         return gap > (_GAP_BEFORE_SIGN if is_figure(before.text) else _CELL_GAP)
     if gap > _CELL_GAP:
         if is_bullet(before):
             return gap > _GAP_AFTER_BULLET or is_bullet(word)
         return currency_follows or not (is_opening_sign(before.text) and is_figure(word.text))
-    if is_currency(word.text):
-        return is_figure(before.text) or before.text in CLOSING_SIGNS
+    # A "$" in a column of its own can be nearer to the previous cell than to its amount.
+    if after and is_currency(word.text) and is_figure(after.text):
+        return (
+            is_figure(before.text) or before.text in CLOSING_SIGNS or _gap(word, after) > _GAP_BETWEEN_FIGURES
+        )
     return gap > _GAP_BETWEEN_FIGURES and is_figure(word.text) and is_figure(before.text)
+
+
+def _gap(before: Word, word: Word) -> float:
+    return (word.left - before.right) / max(word.bottom - word.top, before.bottom - before.top, 1)
+
+
+def _trails(before: Word, word: Word) -> bool:
+    """Tell whether a word is a closing sign or a note's mark, which may have a column of its own."""
+    return word.text in CLOSING_SIGNS or (word.size < _SMALLER * before.size and is_note(word.text))

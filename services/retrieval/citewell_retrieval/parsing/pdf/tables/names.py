@@ -1,6 +1,7 @@
 """Gives each column of a table without a grid its whole name, with the header lines that span it."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -40,46 +41,58 @@ class _Names:
                 self.columns[span[0]] = self.columns[span[0]].including(phrase)
 
     def _spans(self, line: Line) -> list[Span]:
-        spans: list[Span] = [[nearest(phrase, self.columns)] for phrase in line.phrases]
-        first = 0  # the first phrase over the values
+        spans: dict[Phrase, Span] = self._repeated_groups(line)
         if line.left < self.columns[0].center_x:
-            spans[0] = [0]
-            first = 1
-        if groups := self._repeated_groups(line.phrases[first:]):
-            return [*spans[:first], *groups]
-        for number, phrase in enumerate(line.phrases[first:], first):
-            taken = {index for span in spans[:number] + spans[number + 1 :] for index in span}
+            spans[line.phrases[0]] = [0]
+        over_values = [phrase for phrase in line.phrases if phrase.left >= self.columns[0].center_x]
+        for phrase in over_values:
+            if phrase in spans:
+                continue
+            others = (
+                spans.get(other) or self._beneath(other) for other in over_values if other is not phrase
+            )
+            taken = {index for span in others for index in span}
             free = [index for index in range(1, len(self.columns)) if index not in taken]
-            is_alone = len(line.phrases) == first + 1
-            spans[number] = (
+            spans[phrase] = (
                 self._underlined(phrase, line)
-                or (is_alone and self._over_all(phrase, free))
+                or (len(over_values) == 1 and self._over_all(phrase, free))
                 or self._over_spanning_names(phrase)
                 or self._centered(phrase, free)
-                or spans[number]
+                or [nearest(phrase, self.columns)]
             )
-        return spans
+        return [spans.get(phrase, [0]) for phrase in line.phrases]
 
-    def _repeated_groups(self, phrases: Sequence[Phrase]) -> list[range]:
+    def _beneath(self, phrase: Phrase) -> Span:
+        """Return the columns under a phrase, or the two that it stands between."""
+        after = bisect(self.columns, (phrase.center_x,))
+        return overlapped(phrase, self.columns) or [after - 1, after]
+
+    def _repeated_groups(self, line: Line) -> dict[Phrase, Span]:
         """Match one phrase to each group of names that repeats, as Shares, Amount, Shares, Amount does."""
         names = [plain_text(cell) for cell in self.cells]
-        starts = [index for index, name in enumerate(names) if index and name and name == names[1]]
-        if not 2 <= len(starts) == len(phrases) == len({phrase.text for phrase in phrases}):
-            return []
+        repeated = next((name for name in names[1:] if name and names.count(name) > 1), None)
+        starts = [index for index, name in enumerate(names) if name == repeated]
+        if not starts:
+            return {}
         end = min(2 * starts[-1] - starts[-2], len(names))
         groups = [range(start, stop) for start, stop in pairwise([*starts, end])]
-        pairs = zip(phrases, groups, strict=True)
-        return groups if all(nearest(phrase, self.columns) in group for phrase, group in pairs) else []
+        above = [[each for each in line.phrases if nearest(each, self.columns) in group] for group in groups]
+        # The first lines of wrapped names would repeat too.
+        if len({phrases[0].text for phrases in above if len(phrases) == 1}) < len(groups):
+            return {}
+        return {phrase: group for (phrase,), group in zip(above, groups, strict=True)}
 
     def _underlined(self, phrase: Phrase, line: Line) -> Span:
-        """Return the columns that a rule spans, if it is under this phrase alone."""
-        for rule in self.ruling.under(line.middle, line.middle + _UNDERLINE_DEPTH * line.height):
-            above = [other for other in line.phrases if rule.covers(other.center_x)]
-            span = [index for index, column in enumerate(self.columns) if rule.covers(column.center_x)]
-            is_emphasis = rule.end - rule.start < phrase.width + line.height / 4
-            if above == [phrase] and span and span[0] > 0 and not is_emphasis:
-                return span
-        return []
+        """Return the columns that a rule or a shaded cell spans, if it is under this phrase alone."""
+        spans = []
+        for edge in self.ruling.edges(line.middle, line.middle + _UNDERLINE_DEPTH * line.height):
+            above = [other for other in line.phrases if edge.covers(other.center_x)]
+            is_emphasis = edge.end - edge.start < phrase.width + line.height / 4
+            if above == [phrase] and not is_emphasis and not edge.covers(self.columns[0].center_x):
+                spans.append(
+                    [index for index, column in enumerate(self.columns) if edge.covers(column.center_x)]
+                )
+        return max(spans, key=len, default=[])
 
     def _over_all(self, phrase: Phrase, free: Span) -> Span:
         """A unit holds for all values, and so does "Years ended June 30" over nothing but years."""

@@ -18,7 +18,8 @@ _OPEN_ENDING = re.compile(r"(?:[,&/]|\w-|\b(?:and|or|of|to|in|for|from|by|on|the
 
 def rows_of(lines: Sequence[PlacedLine], columns: Sequence[Column], ruling: Ruling) -> list[Cells]:
     def is_separated(above: PlacedLine, below: PlacedLine) -> bool:
-        return ruling.separates(above.line.middle, below.line.middle, below.line.phrases[0].center_x)
+        edges = ruling.edges(above.line.middle, below.line.middle)
+        return any(edge.covers(below.line.phrases[0].center_x) for edge in edges)
 
     # How the lines that surely start a row are set shows how to tell the others.
     pairs = list(pairwise(lines))

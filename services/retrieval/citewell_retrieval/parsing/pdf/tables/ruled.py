@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from citewell_retrieval.parsing.pdf.page import Word
+from citewell_retrieval.parsing.pdf.page import Rect, Word
 from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, Grid, PlacedLine, nearest, plain_text
 from citewell_retrieval.parsing.pdf.tables.lattice import Cell, lattices_of
-from citewell_retrieval.parsing.pdf.tables.lines import Phrase
+from citewell_retrieval.parsing.pdf.tables.lines import Phrase, phrased_lines
 from citewell_retrieval.parsing.pdf.tables.rows import rows_of
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
@@ -26,7 +26,7 @@ def ruled_grids(words: Sequence[Word], ruling: Ruling) -> Iterator[Grid]:
         bands = _without_title_and_notes(
             [list(band) for _, band in groupby(cells, lambda cell: cell.rows.start)], columns
         )
-        if _is_table(bands):
+        if _is_table(bands) and not _has_header_outside(bands, lattice.area, words):
             yield _grid(bands, columns)
             taken = {
                 word for band in bands for cell in band for phrase in cell.phrases for word in phrase.words
@@ -50,10 +50,24 @@ def _is_table(bands: Sequence[Band]) -> bool:
     width = len({cell.columns.start for cell in cells})
     if len(cells) <= len(bands) or len(cells) < _LEAST_FILLED * len(bands) * width:
         return False
-    if len(bands) == 1 and not (_has_amounts(bands[0]) or width > 2):
+    if len(bands) == 1 and not (_has_label(bands[0]) and (_has_amounts(bands[0]) or width > 2)):
+        return False
+    are_bars = all(cell.phrases[0].is_figure for cell in cells) and any(
+        len(cell.columns) > 1 for cell in cells
+    )
+    if are_bars:
         return False
     lines = [line for cell in cells for line in cell.lines]
     return sum(line.has_amounts for line in lines) <= _MOST_UNDIVIDED * len(lines)
+
+
+def _has_header_outside(bands: Sequence[Band], area: Rect, words: Sequence[Word]) -> bool:
+    """Where the names stand above the grid, the table is read as a whole by its alignment."""
+    if _header_length(bands):
+        return False
+    above = Rect(area.left, area.top - 2 * bands[0][0].lines[0].height, area.right, area.top)
+    lines = phrased_lines(filter(above.holds_center_of, words))
+    return any(len(line.phrases) >= max(len(bands[0]) - 1, 2) for line in lines)
 
 
 def _grid(bands: Sequence[Band], columns: Sequence[Column]) -> Grid:
@@ -149,17 +163,19 @@ def _is_repeatable(cell: Cell) -> bool:
 
 def _hold_several_rows(cells: Sequence[Cell], is_whole_body: bool) -> bool:
     """Tell whether the rules between rows are left out, so that labels and values stand in stacks."""
-    labels, *others = cells
-    if is_whole_body and len(labels.lines) > 2:
-        return any(len(cell.lines) >= len(labels.lines) for cell in others) or _has_amounts(others)
-    stacks = [cell for cell in others if sum(line.phrases[0].is_figure for line in cell.lines) > 1]
-    starts = sum(
-        not line.phrases[0].starts_in_lowercase for cell in cells if cell not in stacks for line in cell.lines
-    )
-    # A value over its share or error in brackets is one cell.
-    return starts > 1 and any(
-        not cell.lines[1].text.startswith("(") or len(cell.lines) > 2 for cell in stacks
-    )
+    labels, *values = cells
+    if is_whole_body:
+        heights = {round(line.middle) for cell in values for line in cell.lines if line.phrases[0].is_figure}
+        return len(labels.lines) > (1 if len(heights) > 1 else 2)
+    stacks = [cell for cell in values if _is_stack_of_figures(cell)]
+    texts = [line.phrases[0] for cell in cells if cell not in stacks for line in cell.lines]
+    return bool(stacks) and sum(not text.starts_in_lowercase for text in texts) > 1
+
+
+def _is_stack_of_figures(cell: Cell) -> bool:
+    """A value over its share or error in brackets is one cell."""
+    figures = [line.text for line in cell.lines if line.phrases[0].is_figure]
+    return len(figures) > 2 or (len(figures) == 2 and not figures[1].startswith("("))
 
 
 def _column_of(phrase: Phrase, cell: Cell, columns: Sequence[Column]) -> int:

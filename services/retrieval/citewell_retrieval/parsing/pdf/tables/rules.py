@@ -29,16 +29,16 @@ class Ruling:
     shading: list[Rule]  # the upper and lower edges of shaded areas
 
     def under(self, top: float, bottom: float) -> Sequence[Rule]:
+        """Return the rules between two heights."""
         return between(self.horizontal, top, bottom)
 
     def spans(self, top: float, bottom: float, left: float, right: float) -> bool:
         """Tell whether one rule between two heights goes all the way from left to right."""
         return any(rule.covers(left) and rule.covers(right) for rule in self.under(top, bottom))
 
-    def separates(self, top: float, bottom: float, x: float) -> bool:
-        """Tell whether a rule or a change of shade lies between two heights."""
-        edges = (*between(self.horizontal, top, bottom), *between(self.shading, top, bottom))
-        return any(edge.covers(x) for edge in edges)
+    def edges(self, top: float, bottom: float) -> Sequence[Rule]:
+        """Return the rules and the changes of shade between two heights."""
+        return [*between(self.horizontal, top, bottom), *between(self.shading, top, bottom)]
 
 
 def ruling_of(page: Page) -> Ruling:
