@@ -41,7 +41,8 @@ FROM python AS services
 # Debian's names for Tesseract's languages, or `all`.
 ARG OCR_LANGUAGES="eng chi-sim deu fra ita jpn kor nld por rus spa"
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git tesseract-ocr $(printf 'tesseract-ocr-%s ' ${OCR_LANGUAGES}) \
+    && apt-get install --yes --no-install-recommends git libvips-tools \
+        tesseract-ocr $(printf 'tesseract-ocr-%s ' ${OCR_LANGUAGES}) \
     && rm -rf /var/lib/apt/lists/*
 # The dependencies are a layer of their own, which a change to the code leaves as it is.
 COPY --from=dependencies /opt/venv /opt/venv

@@ -32,6 +32,7 @@ pytest_plugins = [
     "tests.support.agent_fixtures",
     "tests.support.browser_fixtures",
     "tests.support.identity_fixtures",
+    "tests.support.picture_fixtures",
     "tests.support.workflow_fixtures",
 ]
 

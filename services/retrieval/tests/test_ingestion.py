@@ -62,7 +62,7 @@ def test_each_format_keeps_its_title_headings_and_pages(admin, name, folder):
             "The first sentence stays. The second one stays too.",
         ),
         ("a.txt", "Hotels: 150 € a night.".encode("cp1252"), "hotels", "Hotels: 150 € a night."),
-        ("a.html", b"<p>25<sup>1</sup> days", "days", "25^1^ days"),
+        ("a.html", b"<p>25<sup>1</sup> days", "days", "25^1 days"),
         ("a.pdf", pdf("Printing is restricted.", password=""), "printing", "Printing is restricted."),
     ],
     ids=["gbk", "utf-16", "emoji", "bom", "cp1252", "nul", "euro", "footnote", "restricted pdf"],

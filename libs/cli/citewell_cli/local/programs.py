@@ -22,6 +22,7 @@ _PACKAGES = (
     "temporalio-cli==1.7.0",
 )
 _TESSERACT = "tesseract==5.5.3"
+_VIPS = "libvips==8.18.2"  # its program decodes HEIC pictures
 _GET_NATS = "put nats-server 2.9 or newer on PATH, as with `dnf install nats-server`"
 # Postgres and OpenSearch refuse to run as root. In a user namespace, root is an ordinary user to them.
 _AS_ORDINARY_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
@@ -32,6 +33,7 @@ class Programs:
     prefix: Path
     nats: Path
     tesseract: Path
+    vips: Path
     sandbox: Path
     not_as_root: list[str]  # goes before a command
 
@@ -44,6 +46,7 @@ class Programs:
             nats=_nats(),
             prefix=conda_prefix(_PACKAGES),
             tesseract=conda_prefix([_TESSERACT]) / "bin/tesseract",
+            vips=conda_prefix([_VIPS]) / "bin/vips",
             sandbox=sandbox_prefix(),
         )
 

@@ -74,7 +74,11 @@ def _own_settings(name: str, home: Home, programs: Programs, ports: Ports) -> di
                 "bootstrap_keys": json.dumps({**other_workspaces, "default": admin_key(home)}),
             }
         case "retrieval":
-            return {"blob_url": home.folder("blobs").as_uri(), "tesseract": programs.tesseract}
+            return {
+                "blob_url": home.folder("blobs").as_uri(),
+                "tesseract": programs.tesseract,
+                "vips": programs.vips,
+            }
         case "sandbox-broker":
             return {
                 "blob_url": home.folder("blobs").as_uri(),

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import mimetypes
 import re
 import unicodedata
 from collections.abc import AsyncIterator
@@ -12,19 +11,10 @@ import httpx2
 
 from citewell.errors import InvalidArgument, OutOfRange
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
-from citewell_retrieval.parsing.formats import can_read, checked_ending, ending_of
+from citewell_retrieval.parsing.formats import can_read, checked_ending, ending_of, ending_of_type
 
 _SECONDS = 100  # under the SDK's patience
 _MAX_PATH_CHARACTERS = 240
-_ENDINGS = {
-    "application/epub+zip": "epub",
-    "application/vnd.openxmlformats-officedocument.presentationml.presentation": "pptx",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": "xlsx",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
-    "application/xhtml+xml": "html",
-    "image/webp": "webp",
-    "text/markdown": "md",
-}
 # How signed links and APIs name their secrets, as in `X-Amz-Signature`, `sig`, `access_token` and `rlkey`.
 _SECRET_PARAMETER = re.compile(
     rb"(?<![^&])(?P<name>[^&=]*(token|key|secret|password|pwd|credential|auth|jwt|sig|signature))"
@@ -92,7 +82,6 @@ def ending_for(response: httpx2.Response) -> str:
         return (
             "txt" if media_type == "text/plain" and not can_read(named) else checked_ending(response.url.path)
         )
-    ending = _ENDINGS.get(media_type) or (mimetypes.guess_extension(media_type) or ".?")[1:]
-    if not can_read(ending):
+    if not (ending := ending_of_type(media_type)):
         raise InvalidArgument(f"{response.url} is of the type {media_type}, which can't be read")
     return ending

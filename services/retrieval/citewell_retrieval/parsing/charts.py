@@ -86,7 +86,7 @@ class _ChartData:
         innermost, *groups = levels or [self._points(source)]
         for group in groups:
             padded = group + [""] * (len(innermost) - len(group))
-            names = accumulate(padded, lambda before, name: name or before)
+            names: Iterator[str] = accumulate(padded, lambda before, name: name or before)
             innermost = [f"{name} {label}".strip() for name, label in zip(names, innermost, strict=False)]
         return innermost or self._cells(source)
 

@@ -103,14 +103,11 @@ def _header_depth(grid: Grid, marked: int) -> int:
 
 def _continues_header(above: Sequence[Cell], below: Sequence[Cell]) -> bool:
     """Tell whether a row names the columns of groups above it, as `Plan` and `Actual` do under a year."""
-    if not _filled(above):
-        return False
-    groups = [range(above.index(cell), above.index(cell) + above.count(cell)) for cell in _filled(above)]
-    splits_a_group = any(len(_filled(below[group.start : group.stop])) > 1 for group in groups)
-    has_two_labels = above[0] is not below[0] and above[0].blocks and below[0].blocks
-    has_only_groups = len(groups) > 1 and all(len(group) > 1 for group in groups)
+    names = [(cell, _filled(below[above.index(cell) :][: above.count(cell)])) for cell in _filled(above)]
+    splits_a_group = any(len(under) > 1 for _, under in names)
+    fills_a_column = any(above.count(cell) == 1 and under not in ([], [cell]) for cell, under in names)
     has_figures = any(_is_figure(plain_text(cell.blocks)) for cell in below)
-    return splits_a_group and not has_figures and (has_only_groups or not has_two_labels)
+    return splits_a_group and not fills_a_column and not has_figures
 
 
 def _is_figure(text: str) -> bool:

@@ -1,43 +1,125 @@
-"""E-mail messages, with their attachments."""
+"""E-mail messages and mailboxes, with their attachments."""
 
 import email.policy
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from email.message import EmailMessage, MIMEPart
 
 from citewell_retrieval.parsing.blocks import Block, Paragraph, under_heading
-from citewell_retrieval.parsing.content import Content, File
-from citewell_retrieval.parsing.formats import read_attachment
-from citewell_retrieval.parsing.html import as_markdown
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile
+from citewell_retrieval.parsing.embedded import Embedded
+from citewell_retrieval.parsing.formats import can_read, ending_of, ending_of_type
+from citewell_retrieval.parsing.html import WebPage
 from citewell_retrieval.parsing.text import decode
 
+_NO_SUBJECT = "(no subject)"
+
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
+_SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
+# RFC 4155. The header after it tells it from a line of text that a careless program left unquoted.
+_MESSAGE_START = re.compile(rb"^From [^\n]*\n(?=[!-9;-~]+:)", re.MULTILINE)
+_QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
+
+
+@dataclass
+class Mail:
+    """A message that has been read, from whichever format."""
+
+    headers: dict[str, str]
+    body: list[Block] = field(default_factory=list)
+    attachments: list[tuple[str, list[Block]]] = field(default_factory=list)  # each with its name
+
+    @property
+    def subject(self) -> str:
+        return self.headers.get("Subject", "")
+
+    def blocks(self) -> list[Block]:
+        lines = [f"{name}: {value}" for name, value in self.headers.items() if value]
+        lines += (f"Attachment: {name}" for name, _ in self.attachments)
+        sections = (under_heading(name, blocks) for name, blocks in self.attachments if blocks)
+        return [Paragraph("\n".join(lines)), *self.body, *(block for each in sections for block in each)]
 
 
 def read_mail(file: File) -> Content:
-    message: EmailMessage = email.message_from_bytes(file.data.lstrip(), policy=email.policy.default)
-    attachments = [(_name(part), part) for part in _attachments(message)]
-    lines = [f"{name}: {message[name]}" for name in _HEADERS if message[name]]
-    lines += [f"Attachment: {name}" for name, _ in attachments]
-    blocks: list[Block] = [Paragraph("\n".join([*lines, "", _body(message)]))]
-    for name, part in attachments:
-        forwarded = part.get_content_type() == "message/rfc822"
-        data = bytes(part.get_content()) if forwarded else _bytes(part)
-        blocks += under_heading(name, read_attachment(name, replace(file, data=data)))
-    return Content(blocks, str(message["Subject"] or ""))
+    embedded = Embedded(file)
+    mail = _mail(_parsed(file.data), embedded)
+    return embedded.content(mail.blocks(), mail.subject)
 
 
-def _attachments(part: MIMEPart) -> Iterator[MIMEPart]:
-    is_decoration = part.get_content_maintype() == "image" and not part.is_attachment()
+def read_web_archive(file: File) -> Content:
+    """A page that was saved with its pictures and styles, in the format of a message (RFC 2557)."""
+    embedded = Embedded(file)
+    parts = list(_parsed(file.data).walk())
+    pages = [WebPage(_text(each), embedded) for each in parts if each.get_content_type() == "text/html"]
+    blocks = [block for page in pages for block in page.blocks()]
+    for part in parts:
+        if part.get_content_maintype() == "image":
+            blocks += embedded.picture(_name(part), _bytes(part))
+    return embedded.content(blocks, pages[0].title if pages else "")
+
+
+def read_mailbox(file: File) -> Content:
+    """Each message is a section."""
+    embedded = Embedded(file)
+    before, *messages = _MESSAGE_START.split(file.data.removeprefix(b"\xef\xbb\xbf"))
+    if before.strip():
+        raise UnreadableFile("it is not a mailbox, whose first line starts with `From `")
+    blocks: list[Block] = []
+    for number, data in enumerate(messages, 1):
+        embedded.place = f"Message {number}"
+        try:
+            mail = _mail(_parsed(_QUOTED_FROM.sub(rb"\1", data)), embedded)
+        except (UnreadableFile, ValueError, LookupError, AttributeError) as error:  # `email` raises each
+            embedded.warn(f"It was not read: {error}")
+            continue
+        blocks += under_heading(mail.subject or _NO_SUBJECT, mail.blocks())
+        file.report_progress(number, len(messages))
+    return replace(embedded.content(blocks), opens_with_title=len(messages) == 1)
+
+
+def _parsed(data: bytes) -> EmailMessage:
+    return email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
+
+
+def _mail(message: MIMEPart, embedded: Embedded) -> Mail:
+    mail = Mail({name: str(message[name] or "") for name in _HEADERS}, _body(message, embedded))
+    for part in _files(message):
+        name = _name(part)
+        if part.get_content_type() == "message/rfc822":
+            mail.attachments.append((name, _mail(part.get_content(), embedded).blocks()))
+        elif part.get_content_maintype() == "image" and not part.is_attachment():
+            mail.body += embedded.picture(name, _bytes(part))
+        else:
+            mail.attachments.append((name, embedded.file(name, _bytes(part), ending=_ending(part))))
+    return mail
+
+
+def _is_body(part: MIMEPart) -> bool:
+    return part.get_content_type() in ("text/plain", "text/html") and not part.get_filename()
+
+
+def _files(part: MIMEPart) -> Iterator[MIMEPart]:
     if part.get_content_maintype() == "multipart":
         for each in part.iter_parts():
-            yield from _attachments(each)
-    elif _name(part) and not is_decoration:
+            yield from _files(each)
+    elif not _is_body(part) and part.get_content_type() not in _SIGNATURES:
         yield part
 
 
 def _name(part: MIMEPart) -> str:
-    return part.get_filename() or ("forwarded.eml" if part.get_content_type() == "message/rfc822" else "")
+    if part.get_content_type() == "message/rfc822":
+        return part.get_filename() or "forwarded.eml"
+    return (
+        part.get_filename()
+        or f"unnamed.{ending_of_type(part.get_content_type()) or part.get_content_subtype()}"
+    )
+
+
+def _ending(part: MIMEPart) -> str:
+    """Go by the media type if the name has no ending that we know, as `Invoice 2031.04` has not."""
+    named = ending_of(_name(part))
+    return named if named and can_read(named) else ending_of_type(part.get_content_type())
 
 
 def _bytes(part: MIMEPart) -> bytes:
@@ -45,12 +127,19 @@ def _bytes(part: MIMEPart) -> bytes:
     return payload if isinstance(payload, bytes) else b""
 
 
-def _body(part: MIMEPart) -> str:
-    """Of alternatives, the first that has text. Other parts follow one another, as around a picture."""
+def _text(part: MIMEPart) -> str:
+    return decode(_bytes(part), is_html=True, declared=part.get_content_charset())
+
+
+def _body(part: MIMEPart, embedded: Embedded) -> list[Block]:
+    """Of alternatives, take the last that has text, as mail programs do: it keeps tables and struck text."""
     if part.get_content_maintype() == "multipart":
-        texts = [text for text in map(_body, part.iter_parts()) if text.strip()]
-        return "\n\n".join(texts[:1] if part.get_content_subtype() == "alternative" else texts)
-    if _name(part) or part.get_content_type() not in ("text/plain", "text/html"):
-        return ""
-    text = decode(_bytes(part), declared=part.get_content_charset())
-    return as_markdown(text)[0] if part.get_content_subtype() == "html" else text
+        bodies = [body for each in part.iter_parts() if (body := _body(each, embedded))]
+        chosen = bodies[-1:] if part.get_content_subtype() == "alternative" else bodies
+        return [block for body in chosen for block in body]
+    if not _is_body(part):
+        return []
+    text = _text(part)
+    if part.get_content_subtype() == "html":
+        return WebPage(text, embedded).blocks()
+    return [Paragraph(text)] if text.strip() else []
