@@ -14,7 +14,7 @@ from PIL import Image
 
 from citewell_retrieval.parsing.content import UnreadableFile
 
-_MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
+MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +34,14 @@ class Recognized:
     illegible_lines: int  # which are left out
 
 
-def recognize_words(picture: Image.Image, languages: Sequence[str]) -> Recognized:
+def recognize_words(picture: Image.Image, languages: Sequence[str], min_confidence: int = MIN_CONFIDENCE) -> Recognized:
     rows = csv.DictReader(
         _run_tesseract(picture, languages).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE
     )
     words = [row for row in rows if (row["text"] or "").strip()]
     by_line = groupby(words, lambda word: (word["block_num"], word["par_num"], word["line_num"]))
     lines = [list(line) for _, line in by_line]
-    legible = [line for line in lines if fmean(float(word["conf"]) for word in line) >= _MIN_CONFIDENCE]
+    legible = [line for line in lines if fmean(float(word["conf"]) for word in line) >= min_confidence]
     return Recognized([list(map(_word, line)) for line in legible], len(lines) - len(legible))
 
 

@@ -15,6 +15,7 @@ _LARGER_IN_SCAN = 1.3
 _MOST_LINES = 3
 _MOST_WORDS = 25
 _MOST_WORDS_AT_BODY_SIZE = 16
+_RUNNING_TEXT = 100  # characters
 _FULL_PAGE = 500  # characters, enough to tell a page's own body size
 _LAST = 9  # the depth of a heading that has no bookmark or no number
 
@@ -54,10 +55,15 @@ def body_size_of(parts: Iterable[Part]) -> float:
 
 def heading_levels(parts: Sequence[Part], bookmarks: Bookmarks, body_size: float) -> dict[Prose, int]:
     page_sizes = _body_sizes_by_page(parts)
+    typed_pages = {
+        part.page for part in parts if isinstance(part, Prose) and len(part.boxes) > _MOST_LINES and not part.is_scan
+    }
     levels: dict[Prose, int] = {}
     open_ranks: list[_Rank] = []
     for index, part in enumerate(parts):
         if not isinstance(part, Prose) or not _may_be_heading(part):
+            continue
+        if part.is_scan and part.page in typed_pages:  # an illustration starts no section
             continue
         bookmark = bookmarks.get((part.page, bookmark_key(part.text))) if bookmarks else None
         after = parts[index + 1] if index + 1 < len(parts) else None
@@ -106,6 +112,8 @@ def _stands_out(paragraph: Prose, after: Part | None, body_size: float) -> bool:
     is_sentence = (
         text.endswith((".", "!", "。")) and len(words) > (12 if number else 3) and not text.isupper()
     )
+    if paragraph.is_bold and _SECTION.match(text) and not paragraph.has_tab:
+        return True
     if paragraph.has_tab or is_sentence:
         return False
     if paragraph.size >= body_size * (_LARGER_IN_SCAN if paragraph.is_scan else _LARGER):
@@ -117,7 +125,7 @@ def _stands_out(paragraph: Prose, after: Part | None, body_size: float) -> bool:
     if paragraph.is_bold:
         return bool(number) or not text.endswith((".", "!"))
     # Without bold type, only a short line above a paragraph of running text is taken for a heading.
-    is_above_text = isinstance(after, Prose) and len(after.boxes) > 1 and not after.is_italic
+    is_above_text = isinstance(after, Prose) and len(after.text) > _RUNNING_TEXT and not after.is_italic
     is_short = len(paragraph.boxes) == 1 and len(words) <= 8 and not text.endswith((".", ":"))
     return is_above_text and is_short and (paragraph.is_italic or text.isupper())
 

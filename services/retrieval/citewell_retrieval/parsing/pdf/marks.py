@@ -14,7 +14,7 @@ _SUFFIX = re.compile(r"st|nd|rd|th|er|re|[*†‡§®™©+]+|TM|SM")
 _UNIT = re.compile(r"(?:^|[\d/(])(?:[kcdm]?m|ft|yd|mi|s)$")
 _BASE_OF_POWER = re.compile(r"(?:^|[(×x·*=])(?:10|2|[a-zA-Z])$")
 _SUPERSCRIPT_AFTER_NUMBER = re.compile(r"(?<=\d)[⁻]?[⁰¹²³⁴-⁹]+")
-_TICK_BOXES = str.maketrans({"☐": "[ ]", "☑": "[x]", "☒": "[x]", "🗹": "[x]", "🗷": "[x]"})
+_TICK_BOXES = str.maketrans({"☐": " [ ] ", "☑": " [x] ", "☒": " [x] ", "🗹": " [x] ", "🗷": " [x] "})
 
 # These are in font sizes.
 _LEAST_RISE = 0.15
@@ -126,4 +126,4 @@ def _with_plain_signs(text: str, notes: set[str]) -> str:
     def written(mark: re.Match[str]) -> str:
         return _raised(text[: mark.start()], unicodedata.normalize("NFKC", mark[0]), notes)
 
-    return _SUPERSCRIPT_AFTER_NUMBER.sub(written, text).translate(_TICK_BOXES)
+    return _SUPERSCRIPT_AFTER_NUMBER.sub(written, text).translate(_TICK_BOXES).strip()

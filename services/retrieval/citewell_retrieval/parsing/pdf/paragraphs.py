@@ -62,7 +62,7 @@ def _gap(one: Word, other: Word) -> float:
 def paragraphs_of(lines: Sequence[Line], page: Page, right_to_left: bool, column: Rect) -> Iterator[Prose]:
     measured = [_Line(line, right_to_left) for line in lines]
     start = -column.right if right_to_left else column.left
-    end = start + column.width
+    end = _margin(measured, start + column.width)
     line_gap = _line_gap(measured, end)
     paragraph = [measured[0]]
     for line in measured[1:]:
@@ -82,6 +82,16 @@ def goes_on_in(before: Prose, after: Prose) -> bool:
 def extend(paragraph: Prose, rest: Prose) -> None:
     paragraph.text = join_lines([paragraph.text, rest.text])
     paragraph.boxes += rest.boxes
+
+
+def _margin(lines: Sequence[_Line], column_end: float) -> float:
+    """Return where the lines wrap. A footer, a table or a long address may reach further than they do."""
+    wrapped = sorted(
+        above.end
+        for above, below in pairwise(lines)
+        if below.text[0].islower() and len(above.line.words) > 3 and not _is_item(below)
+    )
+    return wrapped[len(wrapped) * 9 // 10] if len(wrapped) > 2 else column_end
 
 
 def _line_gap(lines: Sequence[_Line], end: float) -> float:

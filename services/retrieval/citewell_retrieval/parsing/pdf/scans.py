@@ -9,7 +9,7 @@ import pypdfium2
 from PIL import Image, ImageDraw
 
 from citewell_retrieval.parsing.blocks import Box
-from citewell_retrieval.parsing.ocr import Recognized, recognize_words
+from citewell_retrieval.parsing.ocr import MIN_CONFIDENCE, Recognized, recognize_words
 from citewell_retrieval.parsing.pdf.extraction import Extracted
 from citewell_retrieval.parsing.pdf.page import Page, Rect, bounds
 from citewell_retrieval.parsing.pdf.pictures import page_of
@@ -24,6 +24,7 @@ _LARGE_PICTURE = 0.25
 _COVERED = 0.15  # the share of a picture that typed words cover, if it is their background or their scan
 _STAMP_CHARACTERS = 500  # a scan may carry a header, a page number or a disclaimer as real text
 _FEWEST_OUTLINES = 40  # letters. A logo has fewer.
+_CONFIDENCE_IN_FIGURE = 75  # OCR makes words of a chart's hatching and legend
 _MOST_PICTURES = 12  # a page with more is read as one picture
 _FEWEST_STROKES = 16  # that a row of pixels crosses in a line of text
 
@@ -52,17 +53,20 @@ class ScanReader:
             glance = _render(page, area, typed, _GLANCE_PIXELS)
             is_large = _share(area) > _LARGE_PICTURE
             is_text = _looks_like_text(glance)
+            is_scan = is_large and (is_bare or extracted.has_garbled_font)
             # A photo of a page is too unevenly lit to look like text.
-            if is_text or (not _is_blank(glance) and (not typed or (is_large and is_bare))):
-                recognized = self._recognize(_render(page, area, typed, _OCR_PIXELS))
-                is_illegible = is_text and is_large and recognized.illegible_lines >= len(recognized.lines)
-                yield Scan(_placed(recognized, page, area, extracted.body.number), is_illegible)
+            if not (is_text or ((is_scan or not typed) and not _is_blank(glance))):
+                continue
+            picture = _render(page, area, typed, _OCR_PIXELS)
+            recognized = self._recognize(picture, MIN_CONFIDENCE if is_scan else _CONFIDENCE_IN_FIGURE)
+            is_illegible = is_text and is_scan and recognized.illegible_lines >= len(recognized.lines)
+            yield Scan(_placed(recognized, page, area, extracted.body.number), is_illegible)
 
-    def _recognize(self, picture: Image.Image) -> Recognized:
+    def _recognize(self, picture: Image.Image, min_confidence: int) -> Recognized:
         key = hashlib.sha256(picture.tobytes()).digest()
         if key not in self._seen:
             self._seen = dict(list(self._seen.items())[-_MOST_PICTURES:])
-            self._seen[key] = recognize_words(picture, self._languages)
+            self._seen[key] = recognize_words(picture, self._languages, min_confidence)
         return self._seen[key]
 
 

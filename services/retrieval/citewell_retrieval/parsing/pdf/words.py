@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ _PLAIN_FORMS = str.maketrans(
         "ﬆ": "st",
     }
 )
+_LOOSE_ACCENT = re.compile(r"([¨´ˆ˜ˇ])([aeiouncrzAEIOU])")  # TeX draws an accent, and then its letter
+_COMBINING = dict(zip("¨´ˆ˜ˇ", "\u0308\u0301\u0302\u0303\u030c", strict=True))
 _LEADER = re.compile(r"(?:[._…·] ?){4,}[._…·]")  # to a page number, or a blank to fill in
 _NUMBER_AMONG_OTHER_SIGNS = re.compile(r"\d[^\d.,]|\d[.,]$")
 
@@ -160,6 +163,8 @@ class _Characters:
     def _is_kerned(self, before: Word, word: Word, start: int) -> bool:
         return (
             word.left - before.right < _KERNING * word.size
+            and not word.is_italic  # slanted letters reach into the space beside them
+            and not before.is_italic
             and _is_beside(before, word, _KERNING, overlap=_KERNING)
             and raw.FPDFText_IsGenerated(self._page, start - 1) == 1
         )
@@ -223,12 +228,16 @@ def _extend(word: Word, rest: Word) -> None:
     word.right = max(word.right, rest.right)
 
 
+def _accented(pair: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", pair[2] + _COMBINING[pair[1]])
+
+
 def _visible(words: list[Word], frame: Frame) -> list[Word]:
     """Return the words that are on the page, in plain characters."""
     for word in words:
         if not (word.text.isascii() and word.text.isprintable()):
             halves_paired = word.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            word.text = halves_paired.translate(_PLAIN_FORMS)
+            word.text = _LOOSE_ACCENT.sub(_accented, halves_paired.translate(_PLAIN_FORMS))
     return [
         word
         for word in words
