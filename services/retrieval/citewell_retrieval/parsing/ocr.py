@@ -34,7 +34,9 @@ class Recognized:
     illegible_lines: int  # which are left out
 
 
-def recognize_words(picture: Image.Image, languages: Sequence[str], min_confidence: int = MIN_CONFIDENCE) -> Recognized:
+def recognize_words(
+    picture: Image.Image, languages: Sequence[str], min_confidence: int = MIN_CONFIDENCE
+) -> Recognized:
     rows = csv.DictReader(
         _run_tesseract(picture, languages).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE
     )

@@ -26,12 +26,16 @@ class _Split:
     right: list[Line]
 
 
-def columns_of(lines: list[Line], right_to_left: bool) -> Iterator[list[Line]]:
+def columns_of(words: Sequence[Word], right_to_left: bool) -> Iterator[list[Line]]:
     """Return the lines of each column in reading order. What spans the columns is a column of its own."""
-    pending = [lines]
+    drawn = {word: index for index, word in enumerate(words)}
+    pending = [lines_of(words)]
     while pending:
         lines = pending.pop()
-        split = max(_splits(lines, right_to_left), key=lambda each: each.end - each.start, default=None)
+        splits = (
+            each for each in _splits(lines, right_to_left) if _are_columns(each.left, each.right, drawn)
+        )
+        split = max(splits, key=lambda each: each.end - each.start, default=None)
         if split:
             sides = [split.right, split.left] if right_to_left else [split.left, split.right]
             pending += reversed([lines[: split.start], *sides, lines[split.end :]])
@@ -50,8 +54,7 @@ def _splits(lines: list[Line], right_to_left: bool) -> Iterator[_Split]:
                 words = [word for line in lines[start:end] for word in line.words]
                 left = lines_of(word for word in words if word.left < x)
                 right = lines_of(word for word in words if word.left >= x)
-                if _are_columns(left, right):
-                    yield _Split(start, end, left, right)
+                yield _Split(start, end, left, right)
 
 
 def _gutters(phrases: Sequence[Line], right_to_left: bool) -> list[float]:
@@ -86,7 +89,7 @@ def _without_strays(lines: list[Line], start: int, end: int, x: float) -> tuple[
     return start, end
 
 
-def _are_columns(left: list[Line], right: list[Line]) -> bool:
+def _are_columns(left: list[Line], right: list[Line], drawn: dict[Word, int]) -> bool:
     """Tell columns from labels and their values, which are read across."""
     if min(len(left), len(right)) < _FEWEST_LINES:
         return False
@@ -95,11 +98,21 @@ def _are_columns(left: list[Line], right: list[Line]) -> bool:
     flowing = [_flows(left), _flows(right)]
     if all(flowing):
         return True
-    # A sidebar, a caption or the labels of a chart keep their own line spacing.
+    # A value stands on its label's baseline. A sidebar or a list keeps its own line spacing.
     shorter, longer = sorted((left, right), key=len)
     baselines = {round(line.words[0].baseline) + offset for line in longer for offset in (-1, 0, 1)}
     aligned = sum(round(line.words[0].baseline) in baselines for line in shorter)
-    return any(flowing) and len(shorter) > _FEWEST_LINES and aligned < len(shorter) * 0.6
+    if len(shorter) <= _FEWEST_LINES:
+        return False
+    if _are_drawn_in_turn(left, right, drawn):
+        return aligned < len(shorter) * 0.9
+    return any(flowing) and aligned < len(shorter) * 0.6
+
+
+def _are_drawn_in_turn(left: list[Line], right: list[Line], drawn: dict[Word, int]) -> bool:
+    """Tell whether the file finishes one side before it starts the other, as it does with real columns."""
+    sides = sorted((drawn[line.words[0]], lines is left) for lines in (left, right) for line in lines)
+    return sum(one[1] != other[1] for one, other in pairwise(sides)) <= 2
 
 
 def _flows(lines: list[Line]) -> bool:

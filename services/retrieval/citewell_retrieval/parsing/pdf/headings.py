@@ -56,7 +56,9 @@ def body_size_of(parts: Iterable[Part]) -> float:
 def heading_levels(parts: Sequence[Part], bookmarks: Bookmarks, body_size: float) -> dict[Prose, int]:
     page_sizes = _body_sizes_by_page(parts)
     typed_pages = {
-        part.page for part in parts if isinstance(part, Prose) and len(part.boxes) > _MOST_LINES and not part.is_scan
+        part.page
+        for part in parts
+        if isinstance(part, Prose) and len(part.boxes) > _MOST_LINES and not part.is_scan
     }
     levels: dict[Prose, int] = {}
     open_ranks: list[_Rank] = []

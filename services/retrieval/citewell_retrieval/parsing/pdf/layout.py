@@ -18,13 +18,14 @@ def lay_out(page: Page) -> list[Part]:
     if not page.words:
         return []
     tables = find_tables(page)
-    taken = {word for table in tables for word in table.words}
-    words = [word for word in page.words if word not in taken]
     # A table takes part in the reading order as one wide word.
-    placeholders = {_placeholder(table): table.table for table in tables}
+    found = {_placeholder(table): table for table in tables}
+    placeholders = {placeholder: table.table for placeholder, table in found.items()}
+    replaced = {word: placeholder for placeholder, table in found.items() for word in table.words}
+    words = list(dict.fromkeys([replaced.get(word, word) for word in page.words]))
     right_to_left = is_right_to_left("".join([word.text for word in page.words]))
     parts: list[Part] = []
-    for column in columns_of(lines_of([*words, *placeholders]), right_to_left):
+    for column in columns_of(words, right_to_left):
         first, *rest = _column_parts(column, placeholders, page, right_to_left)
         last = parts[-1] if parts else None
         if isinstance(last, Prose) and isinstance(first, Prose) and goes_on_in(last, first):

@@ -59,7 +59,7 @@ class Page:
     number: int
     width: float
     height: float
-    words: Sequence[Word]  # in no particular order
+    words: Sequence[Word]  # in the order in which they were drawn or recognized
     box_of: Callable[[Rect], Box]  # tells where a rectangle is on the page as it is displayed
     rules: Sequence[Rect] = ()  # horizontal and vertical lines
     fills: Sequence[Rect] = ()  # shaded areas
