@@ -114,7 +114,7 @@ def test_each_column_is_read_to_its_end(count, offset, is_drawn_across):
     lines = [
         (row, column, line)
         for column, story in enumerate(STORIES[:count])
-        for row, line in enumerate(textwrap.wrap(story, 90 // count))
+        for row, line in enumerate(textwrap.wrap(story, 84 // count))
     ]
     for row, column, line in sorted(lines) if is_drawn_across else lines:
         drawing.write(150 + 14 * row + offset * column, line, left=60 + 500 / count * column)
@@ -179,7 +179,7 @@ def test_a_unit_at_the_top_of_each_page_stays_with_its_table():
         drawing.write(36, "Statement of deliveries", font=BOLD)
         drawing.write(52, "(in thousands)")
         write_table(drawing, 80, first_row=10 * number + 1)
-        drawing.write(300, *BODY)
+        drawing.write(300, *BODY, f"This is the count for region {number}.")
         drawing.showPage()
     assert drawing.text().count("Statement of deliveries\n\n(in thousands)\n\n| Site | 2031 | 2030 |") == 4
 

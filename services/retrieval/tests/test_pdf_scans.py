@@ -18,7 +18,7 @@ PARAGRAPH = " ".join(BODY)
 NOTICE = (
     "The water will be turned off on the ninth of June for repairs, and so",
     "tenants should fill bottles on the evening before the work begins at",
-    "the main door. The lift will keep running, and the laundry room will",
+    "the main door. The lift will be running, and the laundry room will",
     "stay shut until the caretaker has checked the pipes.",
 )
 

@@ -12,6 +12,7 @@ from citewell_retrieval.parsing.pdf.page import Word, bounds
 
 _FEWEST_LINES = 2
 _NARROWEST_COLUMN = 7  # in font sizes
+_NARROWEST_GUTTER = 0.6
 _MOST_GUTTERS_TRIED = 8
 _BULLET = re.compile(r"[•●▪■◦➢❖–*-]")
 
@@ -44,7 +45,7 @@ def columns_of(words: Sequence[Word], right_to_left: bool) -> Iterator[list[Line
 
 
 def _splits(lines: list[Line], right_to_left: bool) -> Iterator[_Split]:
-    phrases = [phrases_of(line) for line in lines]
+    phrases = [phrases_of(line, _NARROWEST_GUTTER) for line in lines]
     for x in _gutters([phrase for line in phrases for phrase in line], right_to_left):
         is_crossed = [any(phrase.left < x < phrase.right for phrase in line) for line in phrases]
         for crossed, run in groupby(range(len(lines)), is_crossed.__getitem__):

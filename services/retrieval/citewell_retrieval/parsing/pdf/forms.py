@@ -53,17 +53,24 @@ def _text(annotation: Any, form: Any) -> str:
         return _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
     if subtype != raw.FPDF_ANNOT_WIDGET:
         return ""
+    if _field_flags(annotation, form) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
+        return ""
     kind = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
     state = _string(raw.FPDFAnnot_GetStringValue, annotation, b"AS")
     if kind == -1:  # merging files often loses the form, and leaves its fields on the pages
         return _TICKS[state != "Off"] if state else _string(raw.FPDFAnnot_GetStringValue, annotation, b"V")
     if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
         return _TICKS[state != "Off" if state else bool(raw.FPDFAnnot_IsChecked(form, annotation))]
-    if raw.FPDFAnnot_GetFormFieldFlags(form, annotation) & raw.FPDF_FORMFLAG_TEXT_PASSWORD:
-        return ""
     if kind in (raw.FPDF_FORMFIELD_PUSHBUTTON, raw.FPDF_FORMFIELD_SIGNATURE):
         return ""
     return _chosen(annotation, form) or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+
+
+def _field_flags(annotation: Any, form: Any) -> int:
+    own = ctypes.c_float()
+    if raw.FPDFAnnot_GetNumberValue(annotation, b"Ff", own):
+        return int(own.value)
+    return max(int(raw.FPDFAnnot_GetFormFieldFlags(form, annotation)), 0) if form else 0
 
 
 def _chosen(annotation: Any, form: Any) -> str:

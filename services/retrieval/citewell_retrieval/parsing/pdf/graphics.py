@@ -14,9 +14,13 @@ from citewell_retrieval.parsing.pdf.page import Rect, bounds
 
 _THICKEST_RULE = 3  # points
 _STRAIGHT = 0.5  # how far a rule may stray from the horizontal or the vertical
-_NEARLY_WHITE = 250  # of 255
+_WHITE = (255, 255, 255)
+_NEARLY_WHITE = 250
+_LIGHT = 170
 _RECTANGLE_SEGMENTS = 5
 _DEEPEST_NESTING = 15
+
+_Colour = tuple[int, int, int]
 
 
 @dataclass
@@ -31,6 +35,7 @@ class Graphics:
 def read_graphics(page: pypdfium2.PdfPage, frame: Frame) -> Graphics:
     reader = _GraphicsReader(frame)
     reader.read(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None, depth=0)
+    reader.sort_thin_shapes()
     if reader.found.images:
         reader.find_invisible_text()
     return reader.found
@@ -43,6 +48,8 @@ class _GraphicsReader:
         self.found = Graphics()
         self._frame = frame
         self._texts: list[tuple[Any, PdfMatrix | None]] = []
+        self._thin: list[tuple[Rect, _Colour]] = []
+        self._shades: set[_Colour] = set()
         self._floats = [ctypes.c_float() for _ in range(4)]
         self._colour = [ctypes.c_uint() for _ in range(4)]
         self._fill_mode = ctypes.c_int()
@@ -71,12 +78,13 @@ class _GraphicsReader:
     def _read_path(self, path: Any, matrix: PdfMatrix | None) -> None:
         raw.FPDFPath_GetDrawMode(path, self._fill_mode, self._is_stroked)
         is_stroked = bool(self._is_stroked.value)
-        is_filled = bool(self._fill_mode.value) and not self._is_white(path)
+        colour = self._fill_colour(path) if self._fill_mode.value else _WHITE
+        is_filled = min(colour) < _NEARLY_WHITE
         if not (is_stroked or is_filled):
             return
         segments = raw.FPDFPath_CountSegments(path)
         if not is_stroked and segments <= _RECTANGLE_SEGMENTS:
-            self._add_filled(self._area(path, matrix))
+            self._add_filled(self._area(path, matrix), colour)
             return
         figures = self._straight_figures(path, segments, _matrix_of(path, matrix))
         if figures is None:
@@ -85,21 +93,29 @@ class _GraphicsReader:
             return
         for corners in figures:
             if is_filled and len(corners) <= _RECTANGLE_SEGMENTS + 1:
-                self._add_filled(bounds(corners))
+                self._add_filled(bounds(corners), colour)
             if is_stroked:
                 edges = map(bounds, pairwise(corners))
                 self.found.rules += [edge for edge in edges if min(edge.width, edge.height) < _STRAIGHT]
 
-    def _add_filled(self, area: Rect) -> None:
-        (self.found.rules if min(area.width, area.height) <= _THICKEST_RULE else self.found.fills).append(
-            area
-        )
+    def _add_filled(self, area: Rect, colour: _Colour) -> None:
+        if min(area.width, area.height) <= _THICKEST_RULE:
+            self._thin.append((area, colour))
+        else:
+            self.found.fills.append(area)
+            self._shades.add(colour)
 
-    def _is_white(self, path: Any) -> bool:
+    def sort_thin_shapes(self) -> None:
+        """A thin shape is a rule, unless it has the colour of the shading, as a narrow spacer cell does."""
+        for area, colour in self._thin:
+            is_shading = colour in self._shades and sum(colour) / 3 > _LIGHT
+            (self.found.fills if is_shading else self.found.rules).append(area)
+
+    def _fill_colour(self, path: Any) -> _Colour:
         red, green, blue, alpha = self._colour
         if not raw.FPDFPageObj_GetFillColor(path, red, green, blue, alpha):
-            return False
-        return not alpha.value or min(red.value, green.value, blue.value) >= _NEARLY_WHITE
+            return (0, 0, 0)  # a pattern
+        return (red.value, green.value, blue.value) if alpha.value else _WHITE
 
     def _area(self, item: Any, matrix: PdfMatrix | None) -> Rect:
         left, bottom, right, top = self._floats

@@ -39,7 +39,7 @@ def lines_of(words: Iterable[Word]) -> list[Line]:
     return [line_of(group) for group in groups]
 
 
-def phrases_of(line: Line) -> list[Line]:
+def phrases_of(line: Line, widest_space: float = _WIDEST_SPACE) -> list[Line]:
     """Split a line where its words are further apart than a space."""
     groups: list[list[Word]] = []
     reach = float("-inf")
@@ -47,7 +47,7 @@ def phrases_of(line: Line) -> list[Line]:
         if word.left > reach:
             groups.append([])
         groups[-1].append(word)
-        reach = word.right + _WIDEST_SPACE * word.size
+        reach = word.right + widest_space * word.size
     return [line] if len(groups) == 1 else [line_of(group) for group in groups]
 
 

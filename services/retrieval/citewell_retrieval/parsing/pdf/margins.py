@@ -93,7 +93,7 @@ def _candidates(parts: list[Part], body_size: float) -> Iterator[_Candidate]:
         if alone and alone["number"].isdigit():  # a page printed from HTML may end halfway down
             seen.add(paragraph)
             yield _Candidate(paragraph, "", int(alone["number"]) - paragraph.page)
-        elif _is_in_margin(paragraph, further_in, is_top):
+        elif _is_in_margin(paragraph, further_in, is_top, body_size):
             seen.add(paragraph)
             is_caption = is_top and _is_caption(paragraph, further_in, body_size)
             yield _Candidate(paragraph, paragraph.text, None, is_caption)
@@ -116,13 +116,15 @@ def _gap(paragraph: Prose, other: Part) -> float:
     return space / max(own[0].bottom - own[0].top, 0.001)
 
 
-def _is_in_margin(paragraph: Prose, further_in: Sequence[Part], is_top: bool) -> bool:
+def _is_in_margin(paragraph: Prose, further_in: Sequence[Part], is_top: bool, body_size: float) -> bool:
     depth = _depth(paragraph, is_top)
     if depth >= _MARGIN or not further_in:
         return False
     if depth < _OUTER_MARGIN:
         return True
-    # Body text may start here too, but is not set apart from what follows.
+    # Body text may start here too, but has longer paragraphs, and is not set apart from what follows.
+    if len(paragraph.boxes) > 1 and paragraph.size > 0.95 * body_size:
+        return False
     stack = [paragraph, *further_in[:_MOST_PARAGRAPHS]]
     return any(
         isinstance(outer, Prose) and _depth(outer, is_top) < _MARGIN and _gap(outer, inner) > 1.5

@@ -127,6 +127,8 @@ class _Characters:
         text = token[0]
         frame = style.frame
         last = self._area(end - 1, frame) if end - start > 1 else first
+        if frame.angle % 90:  # PDFium's boxes around slanting characters are too rough to compare
+            return frame, [style.word(text, first.left, last.right)]
         if _is_level(first, last):
             is_compact = 0 <= last.left - first.left < _WIDEST_CHARACTER * style.size * len(text)
             inner = range(start + 1, end - 1) if _NUMBER_AMONG_OTHER_SIGNS.search(text) else ()
