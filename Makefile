@@ -14,7 +14,8 @@ CLUSTER_PACKAGES := buildah conntrack containerd containernetworking-plugins deb
 	iptables mmdebstrap runc
 
 .PHONY: demo test browser test-cluster test-live lint lint-python lint-portal format install lock \
-	bench soak strain refusals chaos fuzz search-scale workflow-scale sandbox-calls million-rows canvas-drag
+	bench soak strain refusals chaos fuzz search-scale workflow-scale sandbox-calls million-rows canvas-drag \
+	reading-speed
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -106,6 +107,9 @@ sandbox-calls: install
 
 million-rows: install
 	$(BIN)/python -m tests.load.million_rows
+
+reading-speed: install
+	$(BIN)/python -m tests.load.reading_speed "$(FILES)"
 
 canvas-drag: install browser
 	$(BIN)/python -m tests.load.canvas_drag

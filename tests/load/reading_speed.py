@@ -42,7 +42,7 @@ async def measure(paths):
 
 
 if __name__ == "__main__":
-    files = sorted(Path(sys.argv[1]).glob("*.pdf")) if sys.argv[1:] else []
+    files = sorted(Path(sys.argv[1]).glob("*.pdf")) if any(sys.argv[1:]) else []
     if not files:
         sys.exit("Name a folder that has PDFs: make reading-speed FILES=folder")
     os.environ["CITEWELL_TESSERACT"] = str(Programs.install().tesseract)

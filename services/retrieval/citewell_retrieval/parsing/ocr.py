@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import groupby
 from statistics import fmean
-from typing import Any
 
 from PIL import Image
 
@@ -70,15 +69,3 @@ def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
     if result.returncode or unknown:
         raise UnreadableFile(f"OCR failed: {' '.join(unknown or complaints[-2:])}")
     return result.stdout.decode()
-
-
-def read_picture(picture: Image.Image, languages: Sequence[str], page: int | None = None) -> list[Any]:
-    from citewell_retrieval.parsing import pdf
-
-    return pdf.read_picture(picture, languages, page)
-
-
-def recognize(picture: Image.Image, languages: Sequence[str]) -> str:
-    return "\n".join(
-        " ".join(word.text for word in line) for line in recognize_words(picture, languages).lines
-    )

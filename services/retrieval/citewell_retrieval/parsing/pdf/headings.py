@@ -11,7 +11,7 @@ from citewell_retrieval.parsing.pdf.paragraphs import BULLET, Prose
 Bookmarks = dict[tuple[int, str], int]  # the level of each, by its page and its `bookmark_key`
 
 _LARGER = 1.12
-_LARGER_IN_SCAN = 1.3
+_LARGER_IN_SCAN = 1.25
 _MOST_LINES = 3
 _MOST_WORDS = 25
 _MOST_WORDS_AT_BODY_SIZE = 16

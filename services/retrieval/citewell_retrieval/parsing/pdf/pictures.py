@@ -1,6 +1,7 @@
 """Makes a page of the words that OCR finds in a picture, so that a scan is laid out as typed text is."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
@@ -15,8 +16,10 @@ from citewell_retrieval.parsing.pdf.layout import lay_out
 from citewell_retrieval.parsing.pdf.page import ASCENT, DESCENT, Page, Rect, Word
 from citewell_retrieval.parsing.pdf.structure import blocks_of
 
-_TALLEST_LETTER = 0.73  # above the baseline, in font sizes
-_LINE_HEIGHT = 0.93  # from there to the lowest letter
+_TALL_LETTER = 0.73  # in font sizes
+_SMALL_LETTER = 0.53
+_ONLY_SMALL_LETTERS = re.compile(r"[acegmnopqrsuvwxyz.,:;-]+")
+_DESCENDER = re.compile(r"[gjpqy,;()\[\]]|[^\x00-\u024f]")  # other scripts tend to fill the line
 _USUAL_SIZE = 11  # points
 _RULE = "|_"  # what OCR makes of a table's lines
 
@@ -75,18 +78,23 @@ def _direction(line: Sequence[RecognizedWord]) -> float:
     return math.degrees(math.atan2(up, across))
 
 
+def _reach(text: str) -> tuple[float, float]:
+    """Return how far a word's letters reach above and below its baseline, in font sizes."""
+    above = _SMALL_LETTER if _ONLY_SMALL_LETTERS.fullmatch(text) else _TALL_LETTER
+    return above, DESCENT if _DESCENDER.search(text) else 0
+
+
 def _size(line: Sequence[tuple[str, Rect]]) -> float:
-    heights = sorted(area.height for _, area in line)
-    return max(heights[len(heights) * 3 // 4] / _LINE_HEIGHT, 1)
+    return max(median(area.height / sum(_reach(text)) for text, area in line), 1)
 
 
 def _levelled(line: Sequence[tuple[str, Rect]], usual: float) -> list[Word]:
     """Give a line's words one size and one baseline. OCR's boxes only reach as far as their letters do."""
     size = _size(line)
-    size = usual if 0.65 < size / usual < 1.35 else size
-    tops = sorted(area.top for _, area in line)
-    baseline = tops[len(tops) // 4] + _TALLEST_LETTER * size
-    top, bottom = baseline - ASCENT * size, baseline + DESCENT * size
+    size = usual if 0.7 < size / usual < 1.25 else size
+    baseline = median(area.bottom - _reach(text)[1] * size for text, area in line)
+    top = baseline - ASCENT * size
+    bottom = baseline + DESCENT * size
     return [Word(area.left, top, area.right, bottom, text, size) for text, area in line]
 
 
