@@ -67,8 +67,8 @@ def test_a_formula_gives_its_saved_value_or_nothing(text_of):
             for part in archive.namelist()
         }
     assert (
-        text_of("a.xlsx", zipped(parts))
-        == "Ducks\n\n| Name | Sum | Note |\n| - | - | - |\n| saved | 42 | x |\n| unsaved |  | y |"
+        text_of("a.xlsx", zipped(parts)) == "# Sheet\n\n## Ducks\n\n"
+        "| Name | Sum | Note |\n| - | - | - |\n| saved | 42 | x |\n| unsaved |  | y |"
     )
 
 
@@ -89,10 +89,11 @@ def test_a_csv_as_people_save_it_gives_the_same_table(text_of, content):
 def test_a_split_table_repeats_its_header_and_offsets_point_into_the_text(admin, name, text_of):
     rows = [f"pump {number},north" for number in range(200)]
     text = text_of("a.csv", "\n".join(["Stock list", "Item,Site", *rows]))
-    _, *parts = admin.items(admin.passages.ListPassages, ListPassagesRequest(collection=name, path="a.csv"))
+    parts = list(admin.items(admin.passages.ListPassages, ListPassagesRequest(collection=name, path="a.csv")))
     assert len(parts) > 3
     assert all(
-        part.text.startswith("| Item | Site |\n") and part.headings == ["Stock list"] for part in parts
+        part.text.startswith("## Stock list\n\n| Item | Site |\n") and part.headings == ["Stock list"]
+        for part in parts
     )
     assert all(part.text.endswith(text[part.start : part.end]) for part in parts)
     assert re.findall(r"pump (\d+)", " ".join(part.text for part in parts)) == list(map(str, range(200)))

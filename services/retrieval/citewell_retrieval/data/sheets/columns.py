@@ -9,7 +9,7 @@ import duckdb
 
 from citewell.v1.tables_pb2 import READING_TEXT, Doubt, Reading
 from citewell_retrieval.data.sheets.readings import CODE, CURRENCY, NOTHING, WAYS, Way
-from citewell_retrieval.parsing.sheets import NATIVE_NUMBER
+from citewell_retrieval.parsing.spreadsheets.cells import NATIVE_NUMBER
 
 _SAMPLE = 300
 _MOSTLY = 0.75
@@ -26,6 +26,7 @@ class Choice:
     fitting: list[Way] = field(default_factory=list)  # each reads all its cells, and to other values
     mostly_fitting: list[Way] = field(default_factory=list)
     is_telling: bool = False  # of how the sheet's other columns are written
+    units: list[str] = field(default_factory=list)  # the currencies or percent signs in its cells
 
     @property
     def value(self) -> str:
@@ -91,7 +92,16 @@ class Columns:
         is_boolean, *of_sample = self._row(sample, "bool_and(lower(v) IN ('true', 'false'))", *shares)
         choice.is_boolean = bool(is_boolean)
         ways = [way for way, share in zip(WAYS, of_sample, strict=True) if (share or 0) >= _MOSTLY]
-        if not ways or self._is_code_or_mixed():
+        if not ways:
+            return choice
+        is_code, currencies, are_percentages = self._row(
+            "seen",
+            f"bool_or(regexp_full_match(v, '{CODE}'))",
+            f"list(DISTINCT regexp_extract(v, '{CURRENCY}'))",
+            "bool_and(contains(v, '%'))",
+        )
+        choice.units = ["%"] if are_percentages else sorted(filter(None, currencies))
+        if is_code or len(choice.units) > 1:
             return choice
         values = ", ".join(f"{way.sql('v')} AS way{place}" for place, way in enumerate(ways))
         is_same, *fits = self._row(
@@ -103,12 +113,6 @@ class Columns:
         choice.fitting = [way for way, fit in zip(choice.mostly_fitting, fits, strict=False) if fit]
         choice.is_telling = len(choice.fitting) == 1 and not (is_same and len(ways) > 1)
         return choice
-
-    def _is_code_or_mixed(self) -> bool:
-        currency = f"nullif(regexp_extract(v, '{CURRENCY}'), '')"
-        return any(
-            self._row("seen", f"bool_or(regexp_full_match(v, '{CODE}'))", f"count(DISTINCT {currency}) > 1")
-        )
 
     def _decide(self, choice: Choice, shown: set[Way]) -> None:
         wanted = self.settled.get(choice.name)

@@ -1,40 +1,41 @@
 """Works out what a spreadsheet's hidden and edited passages do to its rows."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
+from citewell_retrieval.data.sheets.lines import Line, Role, lines_in
+from citewell_retrieval.data.sheets.released_lines import released_lines_in
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.content import File
-from citewell_retrieval.parsing.sheets import rows_for_passages, sheets_in, without_marks
-from citewell_retrieval.parsing.tables import SheetForm, cell_text
+from citewell_retrieval.parsing.rendering import render
+from citewell_retrieval.parsing.spreadsheets.cells import Cells
+from citewell_retrieval.parsing.spreadsheets.files import sheets_in
+from citewell_retrieval.parsing.spreadsheets.writing import write_sheets
+from citewell_retrieval.parsing.tables import cells_in
 
-Cells = list[str]
+_RULE = re.compile(r":?-+:?")
 
 
-@dataclass
-class RowChanges:
-    """Rows go by their numbers in the sheet."""
-
-    removed: list[int] = field(default_factory=list)
-    changed: dict[int, Cells] = field(default_factory=dict)
-    added: list[Cells] = field(default_factory=list)
-    has_unreadable_edit: bool = False  # a row was replaced by text that is no row
+class Effect(Enum):
+    REMOVED = auto()
+    CHANGED = auto()
+    ADDED = auto()  # to the table of the line
+    UNREADABLE = auto()  # text that is no row has been put among the rows
 
 
 @dataclass(frozen=True)
-class _PlacedRow:
-    number: int
-    cells: Cells
-    start: int  # in the text as it was read
-    end: int
-    is_title: bool
-    is_header: bool
+class RowEdit:
+    effect: Effect
+    line: Line
+    cells: dict[int, str] = field(default_factory=dict)  # the new ones, by their column in the sheet
 
 
 @dataclass
 class _Stretch:
-    """Whole rows, and the edits within them. A row that is longer than a passage can have several."""
+    """Whole lines, and the edits within them. A row that is longer than a passage can have several."""
 
     first: int
     stop: int
@@ -43,46 +44,37 @@ class _Stretch:
     is_hidden: bool
 
 
-def row_changes(ending: str, file: File, text: EditedText) -> dict[str, RowChanges]:
-    """Return the changes by the name of their sheet."""
-    changes = {}
-    position = 0
-    for sheet in sheets_in(ending, file) if text.overrides else ():
-        numbered, _ = rows_for_passages(sheet)
-        form = SheetForm.of([without_marks(cells) for _, cells in numbered])
-        rows = list(_placed(numbered, form, text.as_read, position))
-        position = rows[-1].end if rows else position
-        found = RowChanges()
-        for stretch in _stretches(rows, text):
-            touched = rows[stretch.first : stretch.stop]
-            if stretch.is_hidden:
-                found.removed += (row.number for row in touched)
-            else:
-                _compare(touched, text.between(stretch.start, stretch.end), form, found)
-        if found != RowChanges():
-            changes[sheet.name] = found
-    return changes
+def row_edits(ending: str, file: File, text: EditedText) -> list[RowEdit]:
+    """Raises `UnreadableFile` if the text is not the file's."""
+    if not text.overrides:
+        return []
+    written = write_sheets(sheets_in(ending, file))
+    rendered = render(written.blocks)
+    is_current = rendered.text == text.as_read
+    lines = list(lines_in(written, rendered) if is_current else released_lines_in(ending, file, text.as_read))
+    edits: list[RowEdit] = []
+    for stretch in _stretches(lines, text):
+        touched = lines[stretch.first : stretch.stop]
+        wording = text.between(stretch.start, stretch.end)
+        if stretch.is_hidden:
+            edits += (RowEdit(Effect.REMOVED, line) for line in touched)
+        elif answer := next((line for line in touched if line.form), None):
+            edits += _changes(answer, answer.form.read(wording, answer.cells) if answer.form else [])
+        else:
+            edits += _prose_removed(touched, text.as_read, wording)
+            edits += _compare(touched, text.as_read[stretch.start : stretch.end], wording)
+    return edits
 
 
-def _placed(
-    numbered: Sequence[tuple[int, Cells]], form: SheetForm, text: str, position: int
-) -> Iterator[_PlacedRow]:
-    for index, (number, cells) in enumerate(numbered):
-        written = form.write(index, without_marks(cells)).strip()
-        if written and (start := text.find(written, position)) >= 0:
-            position = start + len(written)
-            yield _PlacedRow(number, cells, start, position, index < form.header, index == form.header)
-
-
-def _stretches(rows: Sequence[_PlacedRow], text: EditedText) -> list[_Stretch]:
+def _stretches(lines: Sequence[Line], text: EditedText) -> list[_Stretch]:
     stretches: list[_Stretch] = []
     for passage in (edit.passage for edit in text.overrides):
-        first = bisect_right(rows, passage.start, key=lambda row: row.end)
-        stop = bisect_left(rows, passage.end, key=lambda row: row.start)
+        first = bisect_right(lines, passage.start, key=lambda line: line.end)
+        stop = bisect_left(lines, passage.end, key=lambda line: line.start)
         if first >= stop:
-            continue  # it is of another sheet
-        start = min(rows[first].start, passage.start)
-        end = max(rows[stop - 1].end, passage.end)
+            continue  # it has no rows, but a chart, say
+        start = min(lines[first].start, passage.start)
+        end = max(lines[stop - 1].end, passage.end)
         stretch = _Stretch(first, stop, start, end, passage.disabled)
         if stretches and stretches[-1].stop > first:
             earlier = stretches.pop()
@@ -91,46 +83,77 @@ def _stretches(rows: Sequence[_PlacedRow], text: EditedText) -> list[_Stretch]:
     return stretches
 
 
-def _compare(touched: Sequence[_PlacedRow], wording: str, form: SheetForm, changes: RowChanges) -> None:
+def _prose_removed(touched: Sequence[Line], as_read: str, wording: str) -> Iterator[RowEdit]:
+    kept = wording.split("\n")
+    for line in touched:
+        if line.role is Role.PROSE and as_read[line.start : line.end] not in kept:
+            yield RowEdit(Effect.REMOVED, line)
+
+
+def _compare(touched: Sequence[Line], original: str, wording: str) -> Iterator[RowEdit]:
     """Pair each edited row with the old row that it is most like, so that a total stays a total."""
-    read = form.read(wording, [without_marks(row.cells) for row in touched])
-    titles = [row for row in touched if row.is_title]
-    changes.removed += (
-        row.number for row in titles if form.write(0, without_marks(row.cells)) not in read.other
-    )
-    unpaired = [row for row in touched if not row.is_title]
-    if read.header and unpaired and unpaired[0].is_header:
-        _replace(unpaired.pop(0), read.header, changes)
-    left = list(read.rows)
-    while left and unpaired:
-        pairs = ((row, cells) for row in unpaired for cells in left)
-        row, cells = max(pairs, key=lambda pair: _likeness(*pair))
-        if not _likeness(row, cells) and len(left) != len(unpaired):
-            break  # with as many rows as before, each was rewritten in its place
-        _replace(row, cells, changes)
-        unpaired.remove(row)
-        left.remove(cells)
-    changes.removed += (row.number for row in unpaired)
-    changes.added += left
-    has_stray_row = any("|" in line for line in read.other)
-    changes.has_unreadable_edit |= has_stray_row or bool(unpaired and len(read.other) > len(titles))
+    in_tables = [line for line in touched if line.role is not Role.PROSE]
+    unpaired = [line for line in in_tables if line.role is Role.ROW]
+    if not in_tables:
+        return
+    rows, others = _read_rows(wording, original, in_tables)
+    paired: dict[int, Line] = {}
+    pairs = [(line, index) for line in unpaired for index in rows if len(rows[index]) == len(line.cells)]
+    for line, index in sorted(pairs, key=lambda pair: -_likeness(pair[0], rows[pair[1]])):
+        # With as many rows as before, each was rewritten in its place.
+        is_match = _likeness(line, rows[index]) or len(rows) - len(paired) == len(unpaired)
+        if index not in paired and line in unpaired and is_match:
+            paired[index] = line
+            unpaired.remove(line)
+            yield from _changes(line, rows[index])
+    yield from (RowEdit(Effect.REMOVED, line) for line in unpaired)
+
+    for index in (each for each in rows if each not in paired):
+        nearest = sorted(paired, key=lambda other: (other > index, abs(other - index)))
+        neighbours = [*(paired[other] for other in nearest), *in_tables]
+        line = next(each for each in neighbours if len(each.cells) == len(rows[index]))
+        yield RowEdit(Effect.ADDED, line, dict(zip(line.columns, rows[index], strict=True)))
+    if any("|" in each for each in others) or (unpaired and others):
+        yield RowEdit(Effect.UNREADABLE, (unpaired or in_tables)[0])
 
 
-def _kept_cells(row: _PlacedRow, cells: Cells) -> dict[int, str]:
-    """Return the old cells that the edit leaves as they were, by their place."""
-    shown = without_marks(row.cells)
-    return {
-        place: row.cells[place]
-        for place, (old, new) in enumerate(zip(shown, cells, strict=False))
-        if cell_text(old) == cell_text(new)
-    }
+def _read_rows(wording: str, original: str, lines: Sequence[Line]) -> tuple[dict[int, Cells], list[str]]:
+    """Return the rows of an edited text by their place in it, and its new lines that are no rows."""
+    texts = [each.strip() for each in wording.split("\n")]
+    old_texts = {each.strip() for each in original.split("\n")}
+    widths = {len(line.cells) for line in lines}
+    rows = {index: cells_in(text) for index, text in enumerate(texts) if "|" in text}
+    headers = _header_lines(rows, [line.cells for line in lines if line.role is Role.ROW])
+    rows = {index: cells for index, cells in rows.items() if index not in headers and len(cells) in widths}
+    others = [
+        text
+        for index, text in enumerate(texts)
+        if text and index not in rows and index not in headers and text not in old_texts
+    ]
+    return rows, others
 
 
-def _likeness(row: _PlacedRow, cells: Cells) -> int:
-    return sum(bool(cell.strip()) for cell in _kept_cells(row, cells).values())
+def _header_lines(rows: dict[int, Cells], old_rows: Sequence[Cells]) -> Collection[int]:
+    """A table's second line is its rule if it has only dashes, unless the sheet had such a row of its own."""
+
+    def is_rule(cells: Cells) -> bool:
+        return all(_RULE.fullmatch(cell.strip()) for cell in cells)
+
+    new_rules = sum(map(is_rule, rows.values())) - sum(map(is_rule, old_rows))
+    rules = [index for index in rows if is_rule(rows[index]) and index - 1 in rows and index - 2 not in rows]
+    return {each for index in rules[: max(new_rules, 0)] for each in (index - 1, index)}
 
 
-def _replace(row: _PlacedRow, cells: Cells, changes: RowChanges) -> None:
-    kept = _kept_cells(row, cells)
-    if any(place not in kept and (cell or place < len(row.cells)) for place, cell in enumerate(cells)):
-        changes.changed[row.number] = [kept.get(place, cell) for place, cell in enumerate(cells)]
+def _likeness(line: Line, cells: Cells) -> int:
+    return sum(bool(new) and _is_same(old, new) for old, new in zip(line.cells, cells, strict=True))
+
+
+def _is_same(old: str, new: str) -> bool:
+    return old.split() == new.split()
+
+
+def _changes(line: Line, cells: Cells) -> Iterator[RowEdit]:
+    """Name only the cells that differ, so that the others keep their unrounded values."""
+    compared = zip(line.columns, line.cells, cells, strict=True)
+    if changed := {column: new for column, old, new in compared if not _is_same(old, new)}:
+        yield RowEdit(Effect.CHANGED, line, changed)

@@ -1,11 +1,11 @@
-"""Turns a spreadsheet's sheets into typed tables, each in a Parquet file."""
+"""Turns a spreadsheet's tables into typed tables, each in a Parquet file."""
 
-import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import regex
 
 from citewell.v1.tables_pb2 import (
     READING_DECIMAL_POINT,
@@ -21,154 +21,188 @@ from citewell_retrieval.data import engine
 from citewell_retrieval.data.names import distinct, quoted, sql_name
 from citewell_retrieval.data.profiles import profile
 from citewell_retrieval.data.sheets.columns import Choice, Columns
-from citewell_retrieval.data.sheets.edits import RowChanges, row_changes
-from citewell_retrieval.data.sheets.layout import Layout, find_table
+from citewell_retrieval.data.sheets.edits import RowEdit, row_edits
+from citewell_retrieval.data.sheets.raw import AMONG, RawTable
+from citewell_retrieval.data.sheets.readings import CURRENCY
+from citewell_retrieval.data.sheets.settled import Readings, Settled, readings_for
 from citewell_retrieval.data.sheets.totals import Totals, check_candidates, check_edited, mark_candidates
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.parsing.content import File, UnreadableFile
-from citewell_retrieval.parsing.sheets import NATIVE_NUMBER, Sheet, sheets_in
+from citewell_retrieval.parsing.spreadsheets.cells import unformatted
+from citewell_retrieval.parsing.spreadsheets.files import Sheet, sheets_in
+from citewell_retrieval.parsing.spreadsheets.layout import find_tables
+from citewell_retrieval.parsing.spreadsheets.writing import listed_cells
 
-Settled = Mapping[str, Mapping[str, Reading.ValueType]]  # by sheet and column; totals have no column
+Loaded = tuple[Table, bytes]
 
 _NO_EDITS = EditedText()
-_NARROW = "0123456789.,-%/:"
-_WIDE = "".join(chr(ord(each) + 0xFEE0) for each in _NARROW)
+_MAX_COLUMNS = 1000
+_MAX_TABLES = 200  # of a sheet; each takes a tenth of a second or more, however small it is
+_LISTED_UNITS = 5
 
 
 def load(
     ending: str, file: File, settled: Settled, text: EditedText = _NO_EDITS
-) -> tuple[list[tuple[Table, bytes]], list[str]]:
-    """The tables have no names yet."""
-    tables, warnings = [], []
-    changes = row_changes(ending, file, text)
+) -> tuple[list[Loaded], list[str]]:
+    """Return the tables, which have no names yet, and warnings. Each sheet's main table comes first."""
+    try:
+        edits = row_edits(ending, file, text)
+    except UnreadableFile as error:
+        return [], [f"it can't be queried as a table: {error}"]
+    tables: list[Loaded] = []
+    warnings: list[str] = []
     for sheet in sheets_in(ending, file):
+        own_edits = [edit for edit in edits if edit.line.sheet == sheet.name]
+        what = f"the sheet {sheet.name}" if sheet.name else "it"
         try:
-            with TemporaryDirectory() as scratch, engine.opened(scratch) as database:
-                if table := _load(
-                    database, sheet, settled.get(sheet.name, {}), changes.get(sheet.name), Path(scratch)
-                ):
-                    tables.append((table, Path(scratch, "table").read_bytes()))
+            loaded, is_whole = _load_sheet(sheet, settled, own_edits)
         except (UnreadableFile, duckdb.Error) as error:
-            what = f"the sheet {sheet.name}" if sheet.name else "it"
             warnings.append(cut(f"{what} can't be queried as a table: {error}", 300))
+            continue
+        tables += loaded
+        if not is_whole:
+            warnings.append(
+                f"{what} has over {_MAX_TABLES} tables, and only the first of them can be queried"
+            )
     return tables, warnings
 
 
-def _load(
-    database: duckdb.DuckDBPyConnection,
-    sheet: Sheet,
-    settled: Mapping[str, Reading.ValueType],
-    changes: RowChanges | None,
-    scratch: Path,
-) -> Table | None:
-    if not (found := find_table(sheet.rows)):
-        return None
-    layout, body = found
-    _read_as_text(database, "raw", layout, body, scratch / "rows")
-    names = _column_names(database, layout)
-    table = Table(sheet=sheet.name, description=cut(layout.title, 300), notes=layout.notes)
-    columns = Columns(
-        database, settled, READING_DECIMAL_POINT if sheet.separator == "," else READING_UNSPECIFIED
+def _load_sheet(sheet: Sheet, settled: Settled, edits: Sequence[RowEdit]) -> tuple[list[Loaded], bool]:
+    main: list[Loaded] = []
+    others: list[Loaded] = []
+    for index, found in enumerate(find_tables(sheet)):
+        if index == _MAX_TABLES:
+            return [*main, *others], False
+        if found.width > _MAX_COLUMNS:
+            raise UnreadableFile(f"it has {found.width:,} columns, and the limit is {_MAX_COLUMNS:,}")
+        readings = readings_for(settled, sheet.name, 0 if found.is_main else len(others) + 1)
+        with TemporaryDirectory() as scratch, engine.opened(scratch) as database:
+            table = _load_table(sheet, RawTable(database, found, Path(scratch, "rows")), readings, edits)
+            parquet = Path(scratch, "table")
+            database.table("typed").write_parquet(str(parquet), compression="zstd")
+            (main if found.is_main else others).append((table, parquet.read_bytes()))
+    return [*main, *others], True
+
+
+def _load_table(sheet: Sheet, raw: RawTable, readings: Readings, edits: Sequence[RowEdit]) -> Table:
+    """Create the table `typed`, and describe it."""
+    database = raw.database
+    raw.fill(has_formats=not sheet.separator)
+    names = _column_names(raw, raw.table.head.names)
+    table = Table(
+        sheet=sheet.name, description=cut(" ".join(raw.table.title_lines), 300), notes=raw.table.head.notes
     )
-    wanted = settled.get("")
+    if raw.table.remarks:
+        table.notes.append(f"Left out as remarks: {_listed([number for number, _ in raw.table.remarks])}.")
+    usual = READING_DECIMAL_POINT if sheet.separator == "," else READING_UNSPECIFIED
+    columns = Columns(database, _by_present_names(readings, names, raw), usual)
+    wanted = readings.get("")
     totals, choices = _without_totals(columns, names, wanted)
     removed: list[int] = []
-    if changes:  # only now, since a total no longer adds up without the hidden rows
-        edited, removed = _change_rows(database, layout, changes, table, scratch / "rows")
-        if edited and wanted != READING_KEEP_TOTALS:
-            totals = check_edited(database, list(names), _amounts(choices), totals, edited)
+    if edits:  # only now, since a total no longer adds up without the hidden rows
+        applied = raw.apply(edits)
+        removed = applied.removed
+        if applied.lost_title:
+            table.description = ""
+        if applied.has_unreadable_edit:
+            message = (
+                "An edited passage has lines that are not rows with the header's columns. They are left out."
+            )
+            table.doubts.append(Doubt(message=message))
+        if applied.edited and wanted != READING_KEEP_TOTALS:
+            totals = check_edited(database, list(names), _amounts(choices), totals, applied.edited)
             _leave_out(database, _dropped(totals, wanted))
         choices = columns.choose_again(choices)
     _report_totals(totals, wanted, table)
     if removed:
         table.notes.append(f"Left out, since an editor hid or removed them: {_listed(removed)}.")
-    types, values = zip(*map(columns.typed, choices), strict=True)
-    selected = ", ".join(
-        f"{value} AS {quoted(each.name)}" for value, each in zip(values, choices, strict=True)
-    )
-    database.execute(f"CREATE TABLE typed AS SELECT {selected} FROM body ORDER BY n")
-    database.table("typed").write_parquet(str(scratch / "table"), compression="zstd")
-    [[table.row_count]] = database.execute("SELECT count(*) FROM typed").fetchall()
-    headers = dict(zip(_cells(layout), layout.header, strict=True))
-    for choice, type_name in zip(choices, types, strict=True):
-        table.columns.append(profile(database, "typed", choice.name))
-        column, header = table.columns[-1], " ".join(headers[choice.cell].strip(NATIVE_NUMBER).split())
-        column.name, column.type = choice.name, type_name
-        column.description = "" if header.lower().replace(" ", "_") == choice.name else cut(header, 200)
-        table.doubts.extend(filter(None, [choice.doubt]))
+    table.notes.extend(_notes_on_appearance(sheet, raw))
+    _create_typed(raw, columns, choices, table)
     return table
 
 
-def _cells(layout: Layout) -> list[str]:
-    return [f"c{place}" for place in range(len(layout.header))]
-
-
-def _read_as_text(
-    database: duckdb.DuckDBPyConnection, name: str, layout: Layout, body: Iterable[list[object]], path: Path
-) -> None:
-    cells = _cells(layout)
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([["n", *cells]])
-        csv.writer(file, lineterminator="\n").writerows(body)
-    trimmed = ", ".join(f"{_plain(cell)} AS {cell}" for cell in cells)
-    database.execute(
-        f"""CREATE TABLE {name} AS SELECT n, {trimmed} FROM read_csv(
-            ?, columns = ?, header = true, auto_detect = false, escape = '"',
-            max_line_size = 16000000
-        )""",
-        [str(path), {"n": "INTEGER", **dict.fromkeys(cells, "VARCHAR")}],
-    )
-
-
-def _column_names(database: duckdb.DuckDBPyConnection, layout: Layout) -> dict[str, str]:
+def _column_names(raw: RawTable, header: Sequence[str]) -> dict[str, str]:
     """Return the name of each cell of the table `raw`, but for those of a blank column."""
-    cells = _cells(layout)
-    [counts] = database.execute("SELECT count(COLUMNS(* EXCLUDE n)) FROM raw").fetchall()
+    [counts] = raw.database.execute("SELECT count(COLUMNS(* EXCLUDE n)) FROM raw").fetchall()
     kept = {
         cell: name
-        for cell, name, count in zip(cells, layout.header, counts, strict=True)
+        for cell, name, count in zip(raw.cells, header, counts, strict=False)
         if count or name.strip()
     }
     names = (sql_name(name) or f"column_{place}" for place, name in enumerate(kept.values(), 1))
     return dict(zip(kept, distinct(names), strict=True))
 
 
-def _change_rows(
-    database: duckdb.DuckDBPyConnection, layout: Layout, changes: RowChanges, table: Table, path: Path
-) -> tuple[set[int], list[int]]:
-    """Apply the edits of passages to the table `raw`, and return the edited rows and the removed ones.
+def _by_present_names(readings: Readings, names: Mapping[str, str], raw: RawTable) -> Readings:
+    """Keep what was settled while a header of several rows gave each column the name in one of them."""
+    earlier = _column_names(raw, list(map(unformatted, raw.table.head.main_row))) if readings else {}
+    renamed = {
+        names[cell]: readings[name] for cell, name in earlier.items() if name in readings and cell in names
+    }
+    return {**renamed, **readings}
 
-    Added rows go at its end.
-    """
-    [(first, last)] = database.execute("SELECT coalesce(min(n), 0), coalesce(max(n), 0) FROM raw").fetchall()
-    touched = [*changes.removed, *changes.changed]
-    among = "n IN (SELECT unnest(CAST(? AS INTEGER[])))"
-    in_table = {n for (n,) in database.execute(f"SELECT n FROM raw WHERE {among}", [touched]).fetchall()}
-    numbered = [each for each in changes.changed.items() if each[0] in in_table]
-    numbered += enumerate(changes.added, last + 1)
-    width = len(layout.header)
-    rows: list[list[object]] = [[n, *cells[:width], *[""] * (width - len(cells))] for n, cells in numbered]
-    _read_as_text(database, "edited", layout, rows, path)
-    database.execute(f"DELETE FROM raw WHERE {among}", [touched])
-    database.execute("INSERT INTO raw FROM edited")
-    if any(number < first for number in touched):
-        table.description = ""  # it is the title above the header
-    if changes.has_unreadable_edit:
-        message = (
-            "An edited passage has lines that are not rows with the header's columns. They are left out."
+
+def _create_typed(raw: RawTable, columns: Columns, choices: Sequence[Choice], table: Table) -> None:
+    headers = dict(zip(raw.cells, raw.table.header, strict=True))
+    values: list[str] = []
+    for choice in choices:
+        type_name, value = columns.typed(choice)
+        units = list(raw.formats[choice.cell].rows_by_unit) or choice.units
+        description = _description(choice.name, headers[choice.cell], units if choice.way else [])
+        table.columns.add(name=choice.name, type=type_name, description=description)
+        table.doubts.extend(filter(None, [choice.doubt]))
+        values.append(value)
+
+    # Amounts in several currencies must not be summed as one, so each gets its currency beside it.
+    parameters: list[object] = []
+    for choice, column in zip(choices, list(table.columns), strict=True):
+        by_unit = raw.formats[choice.cell].rows_by_unit
+        currencies = [unit for unit in by_unit if regex.search(CURRENCY, unit)]
+        if choice.way and len(currencies) > 1:
+            *_, name = distinct([*(each.name for each in table.columns), f"{choice.name}_currency"])
+            column.description += f"; see {name}"
+            table.columns.add(name=name, type="text", description=f"The currency of {choice.name}")
+            values.append(f"CASE {f'WHEN {AMONG} THEN ? ' * len(currencies)}END")
+            parameters += (each for unit in currencies for each in (by_unit[unit].tolist(), unit))
+
+    selected = ", ".join(
+        f"{value} AS {quoted(each.name)}" for value, each in zip(values, table.columns, strict=True)
+    )
+    raw.database.execute(f"CREATE TABLE typed AS SELECT {selected} FROM body ORDER BY n", parameters)
+    [[table.row_count]] = raw.database.execute("SELECT count(*) FROM typed").fetchall()
+    for column in table.columns:
+        column.MergeFrom(profile(raw.database, "typed", column.name))
+
+
+def _description(name: str, header: str, units: Sequence[str]) -> str:
+    """Give the header where the name doesn't say it all, and the unit where the header doesn't."""
+    if units == ["%"]:
+        unit = "as a fraction (12% is 0.12)"
+    elif len(units) == 1 and units[0] in header.replace("(", " ").replace(")", " ").split():
+        unit = ""
+    else:
+        unit = f"in {', '.join(units[:_LISTED_UNITS])}" if units else ""
+    if not unit and header.lower().replace(" ", "_") == name:
+        return ""
+    return ", ".join(filter(None, [cut(header, 200), unit]))
+
+
+def _notes_on_appearance(sheet: Sheet, raw: RawTable) -> list[str]:
+    appearance = sheet.appearance
+    notes = []
+    if sheet.is_hidden:
+        notes.append("The sheet is hidden in the workbook.")
+    if appearance.has_folded_rows:
+        notes.append("A filter or a collapsed group hides some of the sheet's rows. They are included.")
+    columns = raw.table.columns
+    for what, places in (("errors", appearance.errors), ("formulas with no saved value", appearance.unsaved)):
+        found = raw.database.execute(
+            f"SELECT n FROM body WHERE {AMONG}", [list({number for number, _ in places})]
         )
-        table.doubts.append(Doubt(message=message))
-    return {n for n, _ in numbered}, sorted(in_table.intersection(changes.removed))
-
-
-def _plain(cell: str) -> str:
-    """With no spaces around it, and wide digits made narrow. Each is slow, so a pattern asks first."""
-    return rf"""nullif(CASE
-        WHEN regexp_full_match({cell}, '[{_WIDE}]+') THEN translate({cell}, '{_WIDE}', '{_NARROW}')
-        WHEN regexp_matches({cell}, '^\s') OR regexp_matches({cell}, '\s$')
-            THEN trim({cell}, E' \t\n')
-        ELSE {cell}
-    END, '')"""
+        numbers = {number for (number,) in found.fetchall()}
+        if own := [(number, column) for number, column in places if number in numbers and column in columns]:
+            notes.append(f"Sums leave out the cells that hold {what}: {listed_cells(own)}.")
+    return notes
 
 
 def _without_totals(

@@ -10,12 +10,12 @@ from citewell.v1.tables_pb2 import (
     READING_MONTH_FIRST,
     Reading,
 )
-from citewell_retrieval.parsing.sheets import NATIVE_NUMBER
+from citewell_retrieval.parsing.spreadsheets.cells import NATIVE_NUMBER
 
 CURRENCY = r"\p{Sc}|\b(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|CAD|AUD|INR|SEK|NOK|DKK|PLN)\b|元"
 # Digits that name something: with a leading zero, a telephone's plus, or more than a spreadsheet keeps.
 CODE = r"0\d+|\+\d{7,}|\d{16,}"
-NOTHING = r"(?i)\p{Sc}? *[-–—?] ?\p{Sc}?|n\.?/?a\.?|#n/a|null|none|nan|#(div/0|value|ref)!"
+NOTHING = r"(?i)\p{Sc}? *[-–—?] ?\p{Sc}?|n\.?/?a\.?|#n/a|null|none|nan|#[a-z/0_]+[!?]"
 
 _TIME = r"[ T,]+(\d{1,2}:\d\d(:\d\d(\.\d+)?)?) ?([AaPp][Mm])?$"
 # Two-digit years come first, since %Y would take them as they are.

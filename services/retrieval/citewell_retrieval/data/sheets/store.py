@@ -21,6 +21,7 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_retrieval.data import child
 from citewell_retrieval.data.names import distinct, sql_name
+from citewell_retrieval.data.sheets.settled import table_key
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key, tables_folder
 from citewell_retrieval.editing.store import edited_text, lock_for_editing
@@ -42,6 +43,10 @@ class StoredTable:
     @property
     def key(self) -> str:
         return f"{self.document.folder}{self.place}.parquet"
+
+    @property
+    def place_in_sheet(self) -> int:
+        return sum(each.sheet == self.table.sheet for each in self.document.catalog.tables[: self.place])
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class Sheets:
         self, caller: Caller, stored: StoredTable, column: str, reading: Reading.ValueType
     ) -> None:
         settled = deepcopy(stored.document.settled)
-        settled.setdefault(stored.table.sheet, {})[column] = reading
+        settled.setdefault(table_key(stored.table.sheet, stored.place_in_sheet), {})[column] = reading
         unchanged = update(sheets).where(
             sheets.c.document_id == stored.document.id, sheets.c.folder == stored.document.folder
         )
@@ -145,14 +150,20 @@ def _doubts_in(catalog: Catalog) -> list[str]:
 
 
 def _name(stored: Sequence[StoredTable], collection: str) -> None:
-    """After its file; with its sheet if the file has several; and with its folders if that is not enough."""
+    """Name each table after its file, its sheet if the file has several, and its folders if need be.
+
+    A sheet's further tables are numbered last, so that they take no other table's name.
+    """
 
     def name_of(each: StoredTable, *, in_full: bool) -> str:
         path = PurePosixPath(each.document.path)
-        sheet = each.table.sheet if len(each.document.catalog.tables) > 1 else ""
+        has_other_sheets = any(other.sheet != each.table.sheet for other in each.document.catalog.tables)
+        sheet = each.table.sheet if has_other_sheets else ""
         return sql_name(f"{path.parent if in_full else ''} {path.stem} {sheet}") or "table"
 
-    short = Counter(name_of(each, in_full=False) for each in stored)
-    names = distinct(name_of(each, in_full=short[name_of(each, in_full=False)] > 1) for each in stored)
-    for each, name in zip(stored, names, strict=True):
+    main = [each for each in stored if not each.place_in_sheet]
+    in_order = [*main, *(each for each in stored if each.place_in_sheet)]
+    short = Counter(name_of(each, in_full=False) for each in main)
+    names = distinct(name_of(each, in_full=short[name_of(each, in_full=False)] > 1) for each in in_order)
+    for each, name in zip(in_order, names, strict=True):
         each.table.MergeFrom(Table(name=name, collection=collection, document=each.document.path))

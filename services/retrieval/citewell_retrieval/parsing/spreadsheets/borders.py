@@ -1,0 +1,155 @@
+"""Decides where one table ends and another begins, below it or beside it."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from citewell_retrieval.parsing.spreadsheets.cells import Cells, NumberedRow, cell_at, filled, unformatted
+from citewell_retrieval.parsing.spreadsheets.headers import Head
+from citewell_retrieval.parsing.spreadsheets.kinds import (
+    LIKE_A_PERIOD,
+    holds_values,
+    is_amount,
+    is_data,
+    is_name,
+)
+
+_FOOTNOTE = re.compile(
+    r"(?i)(sources?|notes?|quelle|hinweis|注|备注|来源)\s*[:：]|[*†¹²³]|\(?\d\) |(\S+ ){5,}\S+\.$"
+)
+_PAGE_MARK = re.compile(
+    r"(?i)\b(page|seite) *:? *\d|\b(continued|cont'd|cont\.|printed\b)|第 ?\d+ ?页|^-? ?\d{1,3} ?-?$"
+)
+_YEAR = re.compile(r"(19|20)\d\d")
+_FEW_COLUMNS = 4
+
+
+def line_of(row: Cells) -> str:
+    return " ".join(filled(map(unformatted, row)))
+
+
+def is_footnote(row: Cells) -> bool:
+    return bool(_FOOTNOTE.match(line_of(row)))
+
+
+def is_page_furniture(row: Cells, head: Head) -> bool:
+    """Say whether a line is one that an export repeats on each printed page."""
+    line = line_of(row)
+    return bool(_PAGE_MARK.search(line)) or any(line == line_of(title) for _, title in head.titles)
+
+
+def starts_table(
+    head: Head, body: Sequence[Cells], gap: Sequence[NumberedRow], ahead: Sequence[Cells]
+) -> bool:
+    """Say whether the rows ahead are another table.
+
+    `body` has some rows of the table so far. `gap` has the blank rows and the single lines after them.
+    """
+    header, *rest = ahead
+    rows = list(takewhile(filled, rest))
+    if not rows:
+        return False
+    if any(filled(header) == filled(row) for _, row in head.rows):
+        return _has_own_title(head, gap)
+    cells = {column: text for column, cell in enumerate(header) if (text := cell.strip())}
+    if any(map(is_amount, cells.values())):
+        return False
+    if _repeats_first_name(cells, head, body) or _heads_periods(cells, head, body):
+        return True
+    if any(LIKE_A_PERIOD.fullmatch(cell) and holds_values(body, column) for column, cell in cells.items()):
+        return False
+    is_clear_break = len(gap) > 1
+    return _heads_other_columns(cells, head, body, rows, is_clear_break=is_clear_break)
+
+
+def _repeats_first_name(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
+    column, cell = next(iter(cells.items()))
+    is_known = is_name(cell) and cell.casefold() == cell_at(head.names, column).casefold()
+    return is_known and not any(cell_at(row, column) == cell for row in body)
+
+
+def _heads_other_columns(
+    cells: dict[int, str], head: Head, body: Sequence[Cells], rows: Sequence[Cells], *, is_clear_break: bool
+) -> bool:
+    """Say whether a row has names where the table so far has values, or has no column at all."""
+    over_values = [column for column, cell in cells.items() if is_name(cell) and holds_values(rows, column)]
+    if amid_values := [column for column in over_values if holds_values(body, column)]:
+        # After one blank row, it may be a row with a remark in place of an amount.
+        column = amid_values[0]
+        is_remark = cells[column][0].islower() and not cell_at(head.names, column)[:1].islower()
+        return is_clear_break or not is_remark
+    if not all(map(is_name, cells.values())):
+        return False
+    columns = {column for row in (head.names, *body) for column, cell in enumerate(row) if cell.strip()}
+    if not columns.issuperset(cells):
+        return True
+    was_full = all(len(filled(row)) == len(columns) for row in body)
+    is_narrower = was_full and all(len(filled(row)) <= len(cells) < len(columns) for row in rows)
+    breaks_values = any(holds_values(body, column) for column in cells)
+    return is_clear_break and (bool(over_values) or breaks_values or is_narrower)
+
+
+def _has_own_title(head: Head, gap: Sequence[NumberedRow]) -> bool:
+    """Tell a table with the same header from the next printed page. A page's footer is set apart from it."""
+    lines = [row for _, row in gap]
+    is_spaced = bool(head.titles) and head.rows[0][0] - head.titles[-1][0] > 1
+    while is_spaced and lines and not filled(lines[-1]):
+        lines.pop()
+    title = list(takewhile(filled, reversed(lines)))
+    if not head.titles and len(title) == len(lines):
+        return False  # it is the last row of the page
+    return any(not is_footnote(row) and not is_page_furniture(row, head) for row in title)
+
+
+def _heads_periods(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
+    """Say whether years or dates stand in the row as they do in a header, not as amounts that look alike."""
+    periods = {column: unformatted(cell) for column, cell in cells.items() if LIKE_A_PERIOD.fullmatch(cell)}
+    if len(periods) < 2:
+        return False
+    if all(cell == cell_at(head.names, column) for column, cell in periods.items()):
+        return True
+    years = [int(cell) for cell in periods.values() if _YEAR.fullmatch(cell)]
+    are_amounts = all(any(is_amount(cell_at(row, column).strip()) for row in body) for column in periods)
+    return are_amounts and all(abs(later - year) == 1 for year, later in pairwise(years))
+
+
+def side_by_side(top: Sequence[Cells]) -> list[int]:
+    """Return the first column of each table that stands to the right of another.
+
+    A blank column may also be a spacer within one table, so what follows it must be able to stand alone.
+    """
+    wide = [row for row in top if len(filled(row)) > 1]
+    columns = sorted({column for row in wide for column, cell in enumerate(row) if cell.strip()})
+    starts = [column for before, column in pairwise(columns) if column > before + 1]
+    borders: list[int] = []
+    for start, stop in pairwise([*starts, columns[-1] + 1] if starts else []):
+        left = borders[-1] if borders else columns[0]
+        if _are_two_tables([row[left:start] for row in top], [row[start:stop] for row in top]):
+            borders.append(start)
+    return borders
+
+
+def _are_two_tables(left: list[Cells], right: list[Cells]) -> bool:
+    left_rows, right_rows = (
+        [index for index, row in enumerate(side) if len(filled(row)) > 1] for side in (left, right)
+    )
+    if len(left_rows) < 2 or len(right_rows) < 2:
+        return False
+    left_header, *left_body = (left[index] for index in left_rows)
+    right_header, *right_body = (right[index] for index in right_rows)
+    if is_data(right_header):
+        return False
+    if filled(left_header)[0] == filled(right_header)[0]:
+        return True
+    labels = [cell_at(row, 0).strip() for row in right_body]
+    if not all(is_name(label) or LIKE_A_PERIOD.fullmatch(label) for label in labels):
+        return False
+    has_titles = all(
+        any(map(filled, side[: rows[0]])) for side, rows in ((left, left_rows), (right, right_rows))
+    )
+    is_unbroken = right_rows == list(range(right_rows[0], right_rows[-1] + 1))
+    has_own_extent = is_unbroken and (left_rows[0], left_rows[-1]) != (right_rows[0], right_rows[-1])
+    have_amounts = all(
+        any(is_amount(cell) for row in body for cell in filled(row)[1:]) for body in (left_body, right_body)
+    )
+    return has_titles or has_own_extent or (have_amounts and len(filled(left_header)) <= _FEW_COLUMNS)

@@ -1,0 +1,141 @@
+"""Reads the appearance of sheets in Office Open XML, a row at a time."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from zipfile import ZipFile
+
+from lxml import etree
+
+from citewell_retrieval.parsing.spreadsheets.appearance import Appearance, Place
+from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, NumberFormat, number_format_of
+
+_TRUE = ("1", "true")
+_DIGITS = "0123456789"
+_MAX_COLUMNS = 16_384  # in Excel
+# Excel saves a copy of a thread for its older versions, after a notice about them.
+_THREAD_NOTICE = re.compile(r"\A\[[^\]\n]*\]\s.*?linkid=\d+\s+", re.DOTALL)
+
+
+def appearance_in_xlsx(archive: ZipFile) -> dict[str, Appearance]:
+    [workbook] = _related(archive, "", "officeDocument").values()
+    formats = [
+        each for part in _related(archive, workbook, "styles").values() for each in _formats(archive, part)
+    ]
+    parts = _related(archive, workbook, "worksheet", "chartsheet")
+    found = {}
+    for sheet in _xml(archive, workbook).iterfind("{*}sheets/{*}sheet"):
+        relationship = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+        if part := parts.get(relationship):
+            appearance = found[sheet.get("name", "")] = Appearance()
+            _read_grid(archive, part, formats, appearance)
+            _read_related_parts(archive, part, appearance)
+    return found
+
+
+def _xml(archive: ZipFile, part: str) -> etree._Element:
+    return etree.fromstring(archive.read(part), etree.XMLParser(resolve_entities=False))
+
+
+def _related(archive: ZipFile, part: str, *kinds: str) -> dict[str, str]:
+    """Return the parts of some kinds that a part refers to, by the id of the relationship."""
+    folder, name = posixpath.split(part)
+    names = {each.lower().replace("\\", "/"): each for each in archive.namelist()}
+    listing = names.get(posixpath.join(folder, "_rels", f"{name}.rels").lower())
+    related = {}
+    for each in _xml(archive, listing).iterfind("{*}Relationship") if listing else ():
+        target = posixpath.normpath(posixpath.join(folder, each.get("Target", ""))).lstrip("/").lower()
+        if posixpath.basename(each.get("Type", "")) in kinds and target in names:
+            related[each.get("Id", "")] = names[target]
+    return related
+
+
+def _formats(archive: ZipFile, part: str) -> Iterator[NumberFormat]:
+    """Yield the number format of each cell style."""
+    styles = _xml(archive, part)
+    codes = {each.get("numFmtId"): each.get("formatCode") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    for style in styles.iterfind("{*}cellXfs/{*}xf"):
+        format_id = style.get("numFmtId", "0")
+        yield number_format_of(int(format_id), codes.get(format_id))
+
+
+def _read_grid(archive: ZipFile, part: str, formats: Sequence[NumberFormat], appearance: Appearance) -> None:
+    by_style = {str(style): each for style, each in enumerate(formats) if each is not GENERAL}
+
+    @cache  # most rows are styled alike, and can share one list
+    def formats_of(styles: tuple[tuple[int, str], ...]) -> list[NumberFormat]:
+        by_column = dict(styles)
+        return [by_style.get(by_column.get(column, ""), GENERAL) for column in range(max(by_column) + 1)]
+
+    number = 0
+    tags = ("{*}row", "{*}col", "{*}autoFilter")
+    for _, element in etree.iterparse(archive.open(part), tag=tags, resolve_entities=False):
+        tag = etree.QName(element).localname
+        is_hidden = element.get("hidden") in _TRUE
+        is_grouped = element.get("outlineLevel", "0") != "0"
+        if tag == "autoFilter":
+            _read_filter(element, appearance)
+        elif tag == "col" and is_hidden and not is_grouped:
+            last = min(int(element.get("max", 0)), _MAX_COLUMNS)
+            appearance.hidden_columns.update(range(int(element.get("min", 1)) - 1, last))
+        elif tag == "row":
+            number = int(element.get("r", number + 1))
+            if is_hidden and not is_grouped:
+                appearance.hidden_rows.add(number)
+            appearance.has_folded_rows |= is_hidden and is_grouped
+            if styles := tuple(_read_cells(element, number, by_style, appearance)):
+                appearance.formats[number] = formats_of(styles)
+            element.clear()
+
+
+def _read_cells(
+    row: etree._Element, number: int, by_style: dict[str, NumberFormat], appearance: Appearance
+) -> Iterator[tuple[int, str]]:
+    """Record the cells that have no value, and yield the column and style of each formatted one."""
+    column = -1
+    for cell in row:
+        reference = cell.get("r")
+        column = _column_of(reference.rstrip(_DIGITS)) if reference else column + 1
+        if not len(cell):
+            continue
+        kind = cell.get("t")
+        if kind == "e":
+            appearance.errors[number, column] = cell.findtext("{*}v") or "#N/A"
+        elif kind != "str" and str(cell[0].tag).endswith("}f") and not cell.findtext("{*}v"):
+            appearance.unsaved.append((number, column))
+        elif (style := cell.get("s", "0")) in by_style:
+            yield column, style
+
+
+def _read_filter(auto_filter: etree._Element, appearance: Appearance) -> None:
+    if auto_filter.find("{*}filterColumn") is not None:
+        first, _, last = auto_filter.get("ref", "A1").partition(":")
+        appearance.fold(range(place_of(first)[0], place_of(last or first)[0] + 1))
+
+
+def _read_related_parts(archive: ZipFile, part: str, appearance: Appearance) -> None:
+    for table in _related(archive, part, "table").values():
+        for auto_filter in _xml(archive, table).iterfind("{*}autoFilter"):
+            _read_filter(auto_filter, appearance)
+    for comments in _related(archive, part, "comments").values():
+        for comment in _xml(archive, comments).iter("{*}comment"):
+            text = "".join(each.text or "" for each in comment.iter("{*}t"))
+            appearance.comments[place_of(comment.get("ref", "A1"))] = _THREAD_NOTICE.sub("", text)
+    for drawing in _related(archive, part, "drawing").values():
+        for chart in _related(archive, drawing, "chart", "chartEx").values():
+            appearance.charts.append(_xml(archive, chart))
+
+
+def place_of(reference: str) -> Place:
+    reference = reference.replace("$", "").partition(":")[0]
+    letters = reference.rstrip(_DIGITS)
+    return int(reference.removeprefix(letters) or 1), _column_of(letters)
+
+
+@cache
+def _column_of(letters: str) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number - 1
