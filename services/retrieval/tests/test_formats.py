@@ -10,7 +10,7 @@ import openpyxl
 import pptx
 import pytest
 
-from citewell.v1.documents_pb2 import GetDocumentTextRequest
+from citewell.v1.documents_pb2 import GetDocumentRequest, GetDocumentTextRequest
 from citewell.v1.passages_pb2 import ListPassagesRequest
 from tests.support.documents import pdf, picture, saved, zipped
 
@@ -37,7 +37,7 @@ def test_scans_and_pictures_go_through_ocr(admin, name, text_of, path, form, tur
     assert admin.search(name, "mussels", mode="keyword").hits[0].page == (form == "PDF")
 
 
-def test_a_word_table_has_each_merged_cell_once_under_its_own_column(text_of):
+def test_a_word_table_keeps_merged_cells_under_their_columns(text_of):
     document = docx.Document()
     table = document.add_table(4, 3)
     for (row, column), text in {
@@ -53,7 +53,7 @@ def test_a_word_table_has_each_merged_cell_once_under_its_own_column(text_of):
         table.cell(row, column).text = text
     table.cell(1, 0).merge(table.cell(2, 0)).text = "tall"
     table.cell(3, 0).merge(table.cell(3, 1)).text = "wide"
-    rows = ["| A | B | C |", "| - | - | - |", "| tall | b1 | c1 |", "|  | b2 | c2 |", "| wide |  | c3 |"]
+    rows = ["| A | B | C |", "| - | - | - |", "| tall | b1 | c1 |", "| tall | b2 | c2 |", "| wide |  | c3 |"]
     assert text_of("a.docx", saved(document)).strip().splitlines() == rows
 
 
@@ -132,7 +132,8 @@ def test_a_mail_is_read_with_its_attachments(admin, name, text_of):
     mail.add_attachment(b"broken", "application", "pdf", filename="bad.pdf")
     text = text_of("a.eml", bytes(mail))
     assert "Schöne Ferien" in text
-    assert "bad.pdf was not read" in text
+    [warning] = admin.documents.GetDocument(GetDocumentRequest(collection=name, path="a.eml")).warnings
+    assert "bad.pdf was not read" in warning
     [hit] = admin.search(name, "walrus", mode="keyword").hits
     assert (hit.title, hit.headings, hit.page) == ("Grüße", ["zoo.pdf"], 1)
 

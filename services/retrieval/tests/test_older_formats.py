@@ -125,4 +125,4 @@ def test_encrypted_files_ask_for_a_copy_without_a_password():
 def test_the_service_reads_each_of_them(admin, name, folder):
     files = {each.removesuffix(".gz"): stored(each) for each in NAMES}
     assert [document.error for document in admin.add(name, folder(files))] == [""] * len(files)
-    assert {hit.path for hit in admin.search(name, "walrus", mode="keyword").hits} == set(files)
+    assert {hit.document for hit in admin.search(name, "walrus", mode="keyword").hits} == set(files)
