@@ -11,7 +11,7 @@ _LONGEST_SIDE = 2200  # pixels, at which a page's small print is sharp on a dens
 
 
 def draw_picture_page(data: bytes, page: int) -> bytes:
-    return as_jpeg(data)
+    return as_jpeg(data, page=page, longest_side=_LONGEST_SIDE)
 
 
 def draw_pdf_page(data: bytes, page: int) -> bytes:

@@ -22,10 +22,13 @@ export function LapsedEdits({ collection, path, passages }: Props) {
     >
       <h2>{t("knowledge.lapsed")}</h2>
       <p className="text-dim">{t("knowledge.lapsed_about")}</p>
-      {passages.map(({ id, disabled, text, caption, questions }) => (
+      {passages.map(({ id, disabled, text, headings, caption, questions }) => (
         <div key={id} className="flex flex-col items-start gap-1 border-l-2 pl-3">
           <Badge tone="warn">{t(disabled ? "knowledge.was_hidden" : "knowledge.was_edited")}</Badge>
-          <Excerpt blocks={blocksIn(path, [text, caption, ...questions].join("\n"))} className="max-w-full" />
+          <Excerpt
+            blocks={blocksIn({ headings, text: [text, caption, ...questions].join("\n") })}
+            className="max-w-full"
+          />
         </div>
       ))}
       <Problem error={dismiss.error} />

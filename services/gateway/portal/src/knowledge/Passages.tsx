@@ -114,7 +114,7 @@ export function Passages({
               />
             )}
           </div>
-          <Excerpt blocks={blocksIn(path, passage.text)} className={passage.disabled ? "text-dim" : ""} />
+          <Excerpt blocks={blocksIn(passage)} className={passage.disabled ? "text-dim" : ""} />
           {[passage.caption, ...passage.questions].filter(Boolean).map((each) => (
             <p key={each} className="text-xs text-dim italic">
               {each}

@@ -70,7 +70,7 @@ function Hit({ hit, rank, query }: { hit: Got<"Hit">; rank: number; query: strin
         <span className="min-w-0 flex-1 truncate text-xs text-dim">{placeOf(hit)}</span>
         <span className="text-xs text-dim">{t("search.score", { score: hit.score.toFixed(2) })}</span>
       </div>
-      <Excerpt blocks={blocksIn(hit.document, hit.text)} marks={marks} />
+      <Excerpt blocks={blocksIn(hit)} marks={marks} />
       <ul aria-label={t("search.why")} className="flex flex-wrap gap-1.5">
         {hit.explanation.map(({ ranking, rank, score }, index) => (
           <li key={index}>

@@ -6,11 +6,11 @@ import { type Block, blocksOf, gridOf, type Stretch, type Table, unescaped } fro
 export type Mark = [number, number];
 type ShowText = (stretch: Stretch, marks: Mark[]) => ReactNode;
 
-const STRUCTURED =
-  /\.(md|markdown|mdx|x?html?|pdf|doc[xm]?|rtf|od[tps]|pptx?|xls[xm]?|[ct]sv|epub|eml|msg|mbox|ipynb)$/i;
 const FIGURE = /^[^\p{L}]*$/u;
 
-export const blocksIn = (path: string, text: string) => blocksOf(text, STRUCTURED.test(path));
+/** A passage that stands under no heading has none in it, whatever its lines start with. */
+export const blocksIn = ({ text, headings }: { text: string; headings: string[] }) =>
+  blocksOf(text, headings.length > 0);
 
 type Props = { blocks: Block[]; marks?: Mark[]; showText?: ShowText; className?: string };
 
