@@ -9,7 +9,6 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 from pypdfium2 import raw
 
-from citewell_cli.local.programs import Programs
 from citewell_retrieval.parsing.pdf import read_picture
 from citewell_retrieval.parsing.rendering import render
 from tests.support.pdfs import BODY, EMBEDDED, HEIGHT, Drawing, content_of, scan, text_of, with_letters_mapped
@@ -22,19 +21,11 @@ NOTICE = (
     "stay shut until the caretaker has checked the pipes.",
 )
 
-
-@pytest.fixture(scope="module")
-def tesseract():
-    return str(Programs.install().tesseract)
-
-
-@pytest.fixture(autouse=True)
-def with_ocr(monkeypatch, tesseract):
-    monkeypatch.setenv("CITEWELL_TESSERACT", tesseract)
+pytestmark = pytest.mark.usefixtures("picture_programs")
 
 
 @pytest.fixture
-def without_ocr(monkeypatch, tmp_path):
+def without_ocr(picture_programs, monkeypatch, tmp_path):
     """Any attempt at OCR gives a warning."""
     monkeypatch.setenv("CITEWELL_TESSERACT", str(tmp_path / "missing"))
 

@@ -170,6 +170,18 @@ def test_printed_tick_boxes_are_written_as_fields_are():
     assert text_of(with_letters_mapped(drawing.data(), {"#": "☒", "@": "☐"})) == "[x] Keys\n\n[ ] Laptop"
 
 
+def test_struck_words_are_marked_but_not_those_on_a_gridline_or_underlined():
+    drawing = Drawing()
+    for top in (100, 140, 180):
+        drawing.write(top, "Notice is three months one month.")
+    left, right = (60 + drawing.stringWidth(text) for text in ("Notice is ", "Notice is three months"))
+    drawing.line(left, HEIGHT - 97, right, HEIGHT - 97)
+    drawing.line(left, HEIGHT - 141, right, HEIGHT - 141)
+    drawing.line(30, HEIGHT - 177, 500, HEIGHT - 177)
+    assert drawing.text().startswith("Notice is ~~three months~~ one month.")
+    assert drawing.text().count("~~") == 2
+
+
 @pytest.mark.parametrize("angle", [35, 90, 270])
 def test_a_watermark_does_not_break_into_the_lines_under_it(angle):
     drawing = Drawing()

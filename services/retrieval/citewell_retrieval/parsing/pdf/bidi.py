@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
 from citewell_retrieval.parsing.pdf.page import Word
 
@@ -19,6 +19,7 @@ _OPENING = re.compile(r"(?<!\S)[()](?=\w)")
 _CLOSING = re.compile(r"(?<=\S)[()](?!\w)")
 _ALEFS = "اأإآ"
 _LAM = "ل"
+_WORD_LENGTH = 20  # glyphs, among which an accent's letter is looked for
 _SPACE = 0.16  # in font sizes
 _SAME_BASELINE = 0.12
 
@@ -42,10 +43,12 @@ def in_reading_order(words: Iterable[str], right_to_left: bool) -> str:
 
 def words_of_glyphs(glyphs: Sequence[Word]) -> list[Word]:
     """Make words by the glyphs' places. PDFium's order is right in some words and reversed in others."""
-    accents = [glyph for glyph in glyphs if unicodedata.combining(glyph.text[0])]
-    letters = [glyph for glyph in glyphs if not unicodedata.combining(glyph.text[0])]
-    for accent in accents if letters else ():
-        _put_on_its_letter(accent, letters)
+    is_letter = [not unicodedata.combining(glyph.text[0]) for glyph in glyphs]
+    letters = list(compress(glyphs, is_letter))
+    for index, glyph in enumerate(glyphs):
+        around = slice(max(index - _WORD_LENGTH, 0), index + _WORD_LENGTH)
+        if not is_letter[index] and any(is_letter[around]):
+            _put_on_its_letter(glyph, compress(glyphs[around], is_letter[around]))
     words: list[Word] = []
     for line in _by_baseline(letters):
         words.append(line[0])
@@ -66,7 +69,7 @@ def _reversed(text: str) -> str:
     return "".join(reversed(_LTR_RUN.findall(text)))
 
 
-def _put_on_its_letter(accent: Word, letters: Sequence[Word]) -> None:
+def _put_on_its_letter(accent: Word, letters: Iterable[Word]) -> None:
     x, y = accent.center_x, accent.bottom
     letter = min(letters, key=lambda each: max(each.left - x, x - each.right, 0) + abs(each.bottom - y))
     letter.text = accent.text + letter.text if has_right_to_left(letter.text) else letter.text + accent.text

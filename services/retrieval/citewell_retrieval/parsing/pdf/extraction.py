@@ -10,6 +10,7 @@ from citewell_retrieval.parsing.pdf.graphics import Graphics, read_graphics
 from citewell_retrieval.parsing.pdf.lines import lines_of, phrases_of
 from citewell_retrieval.parsing.pdf.marks import with_marks_joined
 from citewell_retrieval.parsing.pdf.page import Page, Word, bounds
+from citewell_retrieval.parsing.pdf.strikes import mark_struck
 from citewell_retrieval.parsing.pdf.words import read_words
 
 _MOST_WORDS_IN_SIDEWAYS_CELL = 6
@@ -27,17 +28,25 @@ class Extracted:
 def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
     frames = Frames(page.get_bbox(), page.get_rotation())
     typed = read_words(page, frames)
-    by_frame = {frame: with_marks_joined(words) for frame, words in typed.words.items()}
+    by_frame = dict(typed.words)
     square = [frame for frame in by_frame if frame.angle % 90 == 0]
     frame = max(square, key=lambda each: _length(by_frame[each]), default=frames.displayed)
     graphics = read_graphics(page, frame)
-    words = with_entries(by_frame.pop(frame, []), page, frame)
+    words = by_frame.pop(frame, [])
+    # In the text layer of a scan, sizes and baselines vary from word to word and mean little.
+    is_scan = sum(area.width for area in graphics.invisible_text) > _length(words) / 2
+    if not is_scan:
+        words = with_marks_joined(words)
+        mark_struck(words, graphics.rules)
+    words = with_entries(words, page, frame)
     asides = []
     for other, sideways in by_frame.items():
-        cells, rest = _sideways_cells(sideways, other, frame, graphics)
+        cells, rest = _sideways_cells(with_marks_joined(sideways), other, frame, graphics)
         words += cells
         asides.append(Page(number, other.width, other.height, rest, other.box_of))
-    body = Page(number, frame.width, frame.height, words, frame.box_of, graphics.rules, graphics.fills)
+    body = Page(
+        number, frame.width, frame.height, words, frame.box_of, graphics.rules, graphics.fills, is_scan
+    )
     return Extracted(body, asides, frame, graphics, typed.has_garbled_font)
 
 

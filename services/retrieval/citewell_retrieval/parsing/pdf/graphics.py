@@ -1,7 +1,7 @@
 """Finds what is drawn on a page: rules and shading for tables, and pictures that may hold text."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -18,7 +18,6 @@ _WHITE = (255, 255, 255)
 _NEARLY_WHITE = 250
 _LIGHT = 170
 _RECTANGLE_SEGMENTS = 5
-_DEEPEST_NESTING = 15
 
 _Colour = tuple[int, int, int]
 
@@ -34,11 +33,32 @@ class Graphics:
 
 def read_graphics(page: pypdfium2.PdfPage, frame: Frame) -> Graphics:
     reader = _GraphicsReader(frame)
-    reader.read(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None, depth=0)
+    for kind, item, matrix in _objects(page, (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE)):
+        if kind == raw.FPDF_PAGEOBJ_PATH:
+            reader.read_path(item, matrix)
+        else:
+            reader.read_image(item, matrix)
     reader.sort_thin_shapes()
-    if reader.found.images:
-        reader.find_invisible_text()
+    for _, text, matrix in _objects(page, (raw.FPDF_PAGEOBJ_TEXT,)) if reader.found.images else ():
+        reader.read_text(text, matrix)
     return reader.found
+
+
+def _objects(page: pypdfium2.PdfPage, kinds: Container[int]) -> Iterator[tuple[int, Any, PdfMatrix | None]]:
+    """Return the objects of some kinds, each with the matrix of the groups that it is in."""
+    pending: list[tuple[Any, Any, Any, PdfMatrix | None]] = [
+        (page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None)
+    ]
+    while pending:
+        parent, count, child, matrix = pending.pop()
+        for index in range(count(parent)):
+            item = child(parent, index)
+            kind = raw.FPDFPageObj_GetType(item)
+            if kind in kinds:
+                yield kind, item, matrix
+            elif kind == raw.FPDF_PAGEOBJ_FORM:
+                inner = _matrix_of(item, matrix)
+                pending.append((item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner))
 
 
 class _GraphicsReader:
@@ -47,7 +67,6 @@ class _GraphicsReader:
     def __init__(self, frame: Frame) -> None:
         self.found = Graphics()
         self._frame = frame
-        self._texts: list[tuple[Any, PdfMatrix | None]] = []
         self._thin: list[tuple[Rect, _Colour]] = []
         self._shades: set[_Colour] = set()
         self._floats = [ctypes.c_float() for _ in range(4)]
@@ -55,27 +74,15 @@ class _GraphicsReader:
         self._fill_mode = ctypes.c_int()
         self._is_stroked = ctypes.c_int()
 
-    def read(self, parent: Any, count: Any, child: Any, matrix: PdfMatrix | None, depth: int) -> None:
-        for index in range(count(parent)):
-            item = child(parent, index)
-            kind = raw.FPDFPageObj_GetType(item)
-            if kind == raw.FPDF_PAGEOBJ_TEXT:
-                self._texts.append((item, matrix))
-            elif kind == raw.FPDF_PAGEOBJ_PATH:
-                self._read_path(item, matrix)
-            elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-                area = self._area(item, matrix)
-                (self.found.rules if _is_rule(area) else self.found.images).append(area)
-            elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_NESTING:
-                inner = _matrix_of(item, matrix)
-                self.read(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner, depth + 1)
+    def read_image(self, image: Any, matrix: PdfMatrix | None) -> None:
+        area = self._area(image, matrix)
+        (self.found.rules if _is_rule(area) else self.found.images).append(area)
 
-    def find_invisible_text(self) -> None:
-        for text, matrix in self._texts:
-            if raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
-                self.found.invisible_text.append(self._area(text, matrix))
+    def read_text(self, text: Any, matrix: PdfMatrix | None) -> None:
+        if raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+            self.found.invisible_text.append(self._area(text, matrix))
 
-    def _read_path(self, path: Any, matrix: PdfMatrix | None) -> None:
+    def read_path(self, path: Any, matrix: PdfMatrix | None) -> None:
         raw.FPDFPath_GetDrawMode(path, self._fill_mode, self._is_stroked)
         is_stroked = bool(self._is_stroked.value)
         colour = self._fill_colour(path) if self._fill_mode.value else _WHITE

@@ -64,4 +64,4 @@ def text_of_lines(lines: Sequence[Line]) -> str:
         texts = [in_reading_order(line, is_right_to_left(whole)) for line in words]
     elif not whole.isascii():
         texts = [join_wrapped(line) for line in words]
-    return join_lines(texts)
+    return join_lines(texts).replace("~~ ~~", " ")

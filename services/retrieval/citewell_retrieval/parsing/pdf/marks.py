@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import attrgetter
 
 from citewell_retrieval.parsing.pdf.bidi import has_right_to_left
@@ -27,20 +27,22 @@ _SMALLER = 0.9
 
 
 class _Neighbours:
-    """Finds the words that end or start near a place, without looking at all of them."""
+    """Finds the words at about one height, without looking at all of them."""
 
     def __init__(self, words: Iterable[Word]) -> None:
         self._by_height: dict[int, list[Word]] = defaultdict(list)
+        self._found: dict[tuple[float, float], list[Word]] = {}
         for word in words:
             self._by_height[int(word.bottom)].append(word)
 
-    def off_line(self, word: Word) -> Iterator[Word]:
+    def off_line(self, word: Word) -> list[Word]:
         """Return the words whose baselines are a little above or below this word's."""
-        height = int(word.bottom)
-        for each in range(height - int(word.size / 2) - 1, height + int(word.size * 1.5) + 1):
-            for other in self._by_height.get(each, ()):
-                if other.bottom != word.bottom:
-                    yield other
+        key = (word.bottom, word.size)  # the same for most words of a line
+        if key not in self._found:
+            heights = range(int(word.bottom - word.size / 2) - 1, int(word.bottom + word.size * 1.5) + 1)
+            near = (other for height in heights for other in self._by_height.get(height, ()))
+            self._found[key] = [other for other in near if other.bottom != word.bottom]
+        return self._found[key]
 
 
 def with_marks_joined(words: list[Word]) -> list[Word]:
@@ -49,6 +51,8 @@ def with_marks_joined(words: list[Word]) -> list[Word]:
     attached: list[tuple[Word, Word]] = []
     notes: set[str] = set()  # the marks that the page's footnotes start with
     for mark in [word for word in words if len(word.text) < 12 and _MARK.fullmatch(word.text)]:
+        if not neighbours.off_line(mark):
+            continue
         reach = 3 * mark.size
         near = [
             other

@@ -19,7 +19,11 @@ _CLAUSE_END = re.compile(r"(?:[;,]|\band|\bor)$")
 # These are in font sizes.
 _USUAL_GAP = 0.15  # between the lines of a paragraph
 _WIDEST_GAP = 1.5  # at double spacing
+_SAME_SIZE = 0.08
+_SIMILAR_SIZE = 0.25
 _PARAGRAPH_SPACING = 0.3  # on top of the gap between lines
+
+_FULL_LINE = 0.75  # of the column's width
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +49,8 @@ class _Line:
         self.line = line
         self.text = line.text
         words = line.words[::-1] if right_to_left else line.words
+        self.ends_sentence = bool(_SENTENCE_END.search(self.text[-12:]))
+        self.is_item = bool(BULLET.match(self.text) or NUMBERING.match(self.text))
         self.start = -line.right if right_to_left else line.left
         self.end = self.start + line.width
         self.first_word_width = words[0].width if words[0].text.isascii() or len(words) > 2 else words[0].size
@@ -66,7 +72,9 @@ def paragraphs_of(lines: Sequence[Line], page: Page, right_to_left: bool, column
     line_gap = _line_gap(measured, end)
     paragraph = [measured[0]]
     for line in measured[1:]:
-        if _is_set_apart(paragraph[-1], line, line_gap) or _starts_anew(paragraph, line, start, end):
+        if _is_set_apart(paragraph[-1], line, line_gap, page.is_scan) or _starts_anew(
+            paragraph, line, start, end
+        ):
             yield _prose(paragraph, page, start)
             paragraph = []
         paragraph.append(line)
@@ -89,7 +97,7 @@ def _margin(lines: Sequence[_Line], column_end: float) -> float:
     wrapped = sorted(
         above.end
         for above, below in pairwise(lines)
-        if below.text[0].islower() and len(above.line.words) > 3 and not _is_item(below)
+        if below.text[0].islower() and len(above.line.words) > 3 and not below.is_item
     )
     return wrapped[len(wrapped) * 9 // 10] if len(wrapped) > 2 else column_end
 
@@ -99,7 +107,7 @@ def _line_gap(lines: Sequence[_Line], end: float) -> float:
     gaps = sorted(
         (below.line.top - above.line.bottom) / below.size
         for above, below in pairwise(lines)
-        if not _has_room_for(above, below, end) and not _SENTENCE_END.search(above.text[-12:])
+        if not _has_room_for(above, below, end) and not above.ends_sentence
     )
     gaps = [gap for gap in gaps if gap < _WIDEST_GAP]
     return max(gaps[len(gaps) // 2], 0) if gaps else _USUAL_GAP
@@ -110,43 +118,45 @@ def _has_room_for(above: _Line, below: _Line, end: float) -> bool:
     return above.end + below.first_word_width + above.size < end
 
 
-def _is_set_apart(above: _Line, below: _Line, line_gap: float) -> bool:
+def _is_set_apart(above: _Line, below: _Line, line_gap: float, is_scan: bool) -> bool:
     size = min(above.size, below.size)
     gap = (below.line.top - above.line.bottom) / size
-    if below.text[0].islower() and not _SENTENCE_END.search(above.text[-12:]):
-        return gap > line_gap + 3 * _PARAGRAPH_SPACING or abs(above.size - below.size) > 0.25 * size
-    return gap > line_gap + _PARAGRAPH_SPACING or abs(above.size - below.size) > 0.08 * size
+    is_mid_sentence = below.text[0].islower() and not above.ends_sentence
+    spacing = 3 * _PARAGRAPH_SPACING if is_mid_sentence else _PARAGRAPH_SPACING
+    tolerance = _SIMILAR_SIZE if is_mid_sentence or is_scan else _SAME_SIZE
+    return gap > line_gap + spacing or abs(above.size - below.size) > tolerance * size
 
 
 def _starts_anew(paragraph: Sequence[_Line], line: _Line, start: float, end: float) -> bool:
+    """Tell whether a line starts a paragraph, although no space sets it apart."""
     above = paragraph[-1]
     has_room = _has_room_for(above, line, end)
-    ends_sentence = bool(_SENTENCE_END.search(above.text[-12:]))
-    if _TICK_OR_NOTE.match(line.text):
+    if _TICK_OR_NOTE.match(line.text) or (line.is_item and (has_room or _starts_item(paragraph, line))):
         return True
-    if BULLET.match(line.text) or NUMBERING.match(line.text):
-        is_sign = not line.text[0].isalnum() and line.text[0] not in "(-–"
-        is_next_item = _is_item(paragraph[0]) and line.start < paragraph[0].start + line.size / 2
-        is_hanging = len(paragraph) == 1 or above.start > line.start + line.size / 2
-        ends_clause = ends_sentence or (_CLAUSE_END.search(above.text[-5:]) and _is_item(paragraph[0]))
-        if is_sign or has_room or ends_clause or line.has_hanging_start or (is_next_item and is_hanging):
-            return True
-    if line.text[0].islower() and not ends_sentence:
+    if line.text[0].islower() and not above.ends_sentence:
         return False
-    if above.is_bold != line.is_bold and (has_room or (line.is_bold and ends_sentence)):
-        return True
-    if line.text[0] == "(" and line.text[-1] == ")" and above.is_bold:  # a title's unit
-        return True
-    if above.is_bold and line.is_bold and not ends_sentence:  # a title of several lines
-        return _has_tab(above) or _has_tab(line)
-    is_indented = line.start > above.start + line.size and not (len(paragraph) == 1 and _is_item(above))
-    if ends_sentence:
-        return has_room or is_indented
-    return (has_room and above.end - start < 0.75 * (end - start)) or (_has_tab(above) and _has_tab(line))
+    if above.ends_sentence:
+        hangs_under_marker = len(paragraph) == 1 and above.is_item
+        is_indented = line.start > above.start + line.size and not hangs_under_marker
+        return has_room or is_indented or (line.is_bold and not above.is_bold)
+    if above.is_bold:
+        is_unit = line.text[0] == "(" and line.text[-1] == ")"
+        if is_unit or line.is_bold:  # a title may have several lines
+            return is_unit or _has_tab(above) or _has_tab(line)
+    is_short = above.end - start < _FULL_LINE * (end - start)
+    return (has_room and (is_short or above.is_bold != line.is_bold)) or (_has_tab(above) and _has_tab(line))
 
 
-def _is_item(line: _Line) -> bool:
-    return bool(BULLET.match(line.text) or NUMBERING.match(line.text))
+def _starts_item(paragraph: Sequence[_Line], line: _Line) -> bool:
+    """Tell a list's marker from a number or a dash that a sentence happens to wrap at."""
+    first = paragraph[0]
+    above = paragraph[-1]
+    is_bullet = not line.text[0].isalnum() and line.text[0] not in "(-–"
+    if is_bullet or line.has_hanging_start or above.ends_sentence:
+        return True
+    is_under_marker = line.start < first.start + line.size / 2
+    is_outdented = above is first or above.start > line.start + line.size / 2
+    return first.is_item and (bool(_CLAUSE_END.search(above.text)) or (is_under_marker and is_outdented))
 
 
 def _has_tab(line: _Line) -> bool:

@@ -21,6 +21,7 @@ _SMALL_LETTER = 0.53
 _ONLY_SMALL_LETTERS = re.compile(r"[acegmnopqrsuvwxyz.,:;-]+")
 _DESCENDER = re.compile(r"[gjpqy,;()\[\]]|[^\x00-\u024f]")  # other scripts tend to fill the line
 _USUAL_SIZE = 11  # points
+_MISREAD_BULLETS = frozenset("¢«e°")
 _RULE = "|_"  # what OCR makes of a table's lines
 
 
@@ -95,7 +96,11 @@ def _levelled(line: Sequence[tuple[str, Rect]], usual: float) -> list[Word]:
     baseline = median(area.bottom - _reach(text)[1] * size for text, area in line)
     top = baseline - ASCENT * size
     bottom = baseline + DESCENT * size
-    return [Word(area.left, top, area.right, bottom, text, size) for text, area in line]
+    words = [Word(area.left, top, area.right, bottom, text, size) for text, area in line]
+    first = words[0]
+    if first.text in _MISREAD_BULLETS and all(word.left - first.right > size / 2 for word in words[1:2]):
+        first.text = "•"
+    return words
 
 
 def _on_page(block: Block, page: int | None) -> Block:

@@ -16,7 +16,6 @@ from citewell_retrieval.parsing.pdf.page import Page
 from citewell_retrieval.parsing.pdf.scans import ScanReader
 from citewell_retrieval.parsing.pdf.structure import blocks_of
 
-_DAMAGED = "it is damaged"
 _ILLEGIBLE = "OCR could read little or none of it; it may be handwritten, blurred or in another language"
 _XFA = "The form's fields were not read: it is an XFA form; print it to PDF and add that"
 
@@ -64,8 +63,10 @@ class _PageReader:
         try:
             with closing(self._document[number - 1]) as page:
                 return self._parts(page, number)
-        except pypdfium2.PdfiumError:
-            self.problems[_DAMAGED].append(number)
+        except MemoryError:
+            raise
+        except Exception as error:  # noqa: BLE001 - one odd page must not cost the others
+            self.problems[f"it is damaged ({type(error).__name__})"].append(number)
             return []
 
     def _parts(self, page: pypdfium2.PdfPage, number: int) -> list[Part]:

@@ -25,6 +25,7 @@ _COVERED = 0.15  # the share of a picture that typed words cover, if it is their
 _STAMP_CHARACTERS = 500  # a scan may carry a header, a page number or a disclaimer as real text
 _FEWEST_OUTLINES = 40  # letters. A logo has fewer.
 _CONFIDENCE_IN_FIGURE = 75  # OCR makes words of a chart's hatching and legend
+_PADDING = 6  # points
 _MOST_PICTURES = 12  # a page with more is read as one picture
 _FEWEST_STROKES = 16  # that a row of pixels crosses in a line of text
 
@@ -78,7 +79,7 @@ def _areas(extracted: Extracted) -> list[Box]:
         return whole
     if not extracted.body.words:
         return whole if graphics.images or graphics.outlines else []
-    drawn = [bounds(graphics.outlines)] if len(graphics.outlines) >= _FEWEST_OUTLINES else []
+    drawn = [_padded(bounds(graphics.outlines))] if len(graphics.outlines) >= _FEWEST_OUTLINES else []
     # A scan may be stored in strips or tiles, and in layers.
     large = [
         area for area in _merged(graphics.images) if _share(extracted.frame.box_of(area)) > _SMALLEST_PICTURE
@@ -87,6 +88,11 @@ def _areas(extracted: Extracted) -> list[Box]:
     return (
         whole if len(areas) > _MOST_PICTURES else [area for area in areas if _share(area) > _SMALLEST_PICTURE]
     )
+
+
+def _padded(area: Rect) -> Rect:
+    """Tesseract misreads letters that touch the edge of a picture."""
+    return Rect(area.left - _PADDING, area.top - _PADDING, area.right + _PADDING, area.bottom + _PADDING)
 
 
 def _merged(areas: Sequence[Rect]) -> list[Rect]:
