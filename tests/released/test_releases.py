@@ -11,6 +11,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from citewell.v1.approvals_pb2 import ApproveRequest
 from citewell_cli.local.conda import conda_prefix
 from tests.released.interfaces import breaks, interfaces
+from tests.released.readings import await_rereads
 from tests.released.record import DESCRIPTORS, SECRET
 from tests.support.identity_fixtures import Workspace
 from tests.support.runs import QUESTION
@@ -79,6 +80,9 @@ def test_a_backup_is_restored_whole_and_its_run_goes_on(release, second, model):
     second.run("restore", release / "backup.zip")
     second.up()
     workspace = Workspace(second, "", facts["key"], admin := second.client(facts["key"]))
+    await_rereads(admin, "handbook")
+    for document in facts["replies"]["collections/handbook/documents"]["documents"]:
+        del document["passage_count"]  # a newer reader may cut the file elsewhere
     with workspace.http(workspace.key) as http:
         for path, recorded in facts["replies"].items():
             present = json.loads(http.get(f"/api/v1/{path}").text.replace(second.url, ""))

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import text
 
 from citewell.codec import to_json
-from citewell.v1.documents_pb2 import GetDocumentTextRequest
+from citewell.v1.documents_pb2 import GetDocumentTextRequest, ListDocumentsRequest
 from citewell.v1.passages_pb2 import ListPassagesRequest, Passage
 from citewell.v1.tables_pb2 import Query, QueryTablesRequest
 from citewell_cli.backups.archive import DUMP, pack, unpack
@@ -17,6 +17,8 @@ from citewell_cli.local import control
 from citewell_cli.local.home import Home
 from citewell_cli.local.services import database_url
 from citewell_common.database.connection import Database
+from citewell_retrieval.ingestion.reader_version import READER_VERSION
+from tests.released.readings import await_rereads
 from tests.support.identity_fixtures import Workspace
 from tests.support.waiting import eventually
 
@@ -72,6 +74,9 @@ def test_old_edits_hold_everywhere_and_old_entries_hide_a_narrowed_name(backup, 
     key = json.loads((RELEASE / "facts.json").read_text())["key"]
     admin = second.client(key)
     workspace = Workspace(second, "", key, admin)
+    await_rereads(admin, "handbook")
+    documents = admin.documents.ListDocuments(ListDocumentsRequest(collection="handbook")).documents
+    assert {each.reader_version for each in documents} == {READER_VERSION}
 
     query = Query(sql="SELECT count(*) FROM orders", collections=["handbook"])
     assert to_json(admin.tables.QueryTables(QueryTablesRequest(query=query)))["rows"] == [[0]]

@@ -17,6 +17,7 @@ from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import may_edit, resources
 from citewell_retrieval.connectors.restrictions import check_restrictions
 from citewell_retrieval.documents.removal import remove_documents
+from citewell_retrieval.ingestion.reader_version import AWAITS_REREAD
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.tables import IS_QUEUED, IS_STALE, documents, setbacks
 
@@ -60,10 +61,11 @@ class Collections(ResourceStore[Collection]):
             behind = (
                 IS_QUEUED | IS_STALE | (documents.c.space_id != wanted) if wanted else IS_QUEUED | IS_STALE
             )
-            [(backlog,)] = await self._database.all(
-                select(func.count()).where(documents.c.collection_id == row.id, behind)
-            )
-            by_id[row.id].MergeFrom(Collection(backlog=backlog, backlog_error=row.error if backlog else None))
+            its_documents = select(func.count()).where(documents.c.collection_id == row.id)
+            [(backlog,)] = await self._database.all(its_documents.where(behind))
+            [(rereads,)] = await self._database.all(its_documents.where(AWAITS_REREAD))
+            error = row.error if backlog or rereads else None
+            by_id[row.id].MergeFrom(Collection(backlog=backlog, reread_backlog=rereads, backlog_error=error))
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:
         # The lock keeps out new documents, whose blobs would be left behind.

@@ -42,6 +42,7 @@ from citewell_retrieval.ingestion.activity import CollectionWork
 from citewell_retrieval.ingestion.batch import Ingestion
 from citewell_retrieval.ingestion.dispatcher import QUEUED_SINCE, Dispatcher
 from citewell_retrieval.ingestion.drafts import Drafter
+from citewell_retrieval.ingestion.queues import Outdated, Uploaded
 from citewell_retrieval.ingestion.upkeep import Upkeep, mark_for_reindexing
 from citewell_retrieval.ingestion.workflow import IngestCollection
 from citewell_retrieval.internal import RetrievalService
@@ -75,8 +76,9 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     drafter = Drafter(database, blobs, identity, tokenizer, limits, sheets)
     work = CollectionWork(
         database,
-        Ingestion(database, keywords, spaces, drafter),
-        Upkeep(database, blobs, keywords, spaces, sheets),
+        uploads=Ingestion(database, keywords, spaces, drafter, Uploaded(database)),
+        upkeep=Upkeep(database, blobs, keywords, spaces, sheets),
+        rereads=Ingestion(database, keywords, spaces, drafter, Outdated(database, spaces)),
     )
     if at_once := settings.concurrent_ingestions:
         await start_worker(service, temporal, [IngestCollection], [work.ingest_batch], at_once)

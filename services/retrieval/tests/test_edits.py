@@ -1,17 +1,13 @@
 """Hiding or editing a passage holds wherever the document is read, and through its later versions."""
 
-from dataclasses import dataclass
-
 import openpyxl
 import pytest
-from google.protobuf.field_mask_pb2 import FieldMask
 
-from citewell import Client
-from citewell.codec import to_json
 from citewell.errors import FailedPrecondition, PermissionDenied
-from citewell.v1 import documents_pb2, passages_pb2, tables_pb2
+from citewell.v1 import documents_pb2, passages_pb2
 from citewell.v1.collections_pb2 import Collection
 from tests.support.documents import picture, saved
+from tests.support.edited_files import File
 from tests.support.http_server import LoopbackServer
 from tests.support.sources.syncing import Synced
 from tests.support.waiting import eventually
@@ -21,68 +17,6 @@ GUIDE = (
 )
 ROWS = [f"item{number},{number}\n" for number in range(1, 91)]
 ORDERS = "".join(["item,amount\n", *ROWS, "Total,4095\n"])
-
-
-@dataclass
-class File:
-    """One document, as one account sees it."""
-
-    client: Client
-    collection: str
-    path: str
-
-    @property
-    def place(self):
-        return {"collection": self.collection, "path": self.path}
-
-    def listing(self):
-        return self.client.passages.ListPassages(passages_pb2.ListPassagesRequest(**self.place))
-
-    def passage(self, words):
-        [found] = [each for each in self.listing().passages if words in each.text]
-        return found
-
-    def edit(self, passage, **fields):
-        request = passages_pb2.UpdatePassageRequest(
-            collection=self.collection,
-            passage=passages_pb2.Passage(id=passage.id, **fields),
-            update_mask=FieldMask(paths=list(fields)),
-        )
-        return self.client.passages.UpdatePassage(request)
-
-    def hide(self, words):
-        return self.edit(self.passage(words), disabled=True)
-
-    def reword(self, old, new):
-        passage = self.passage(old)
-        return self.edit(passage, text=passage.text.replace(old, new))
-
-    def text(self):
-        return self.client.documents.GetDocumentText(documents_pb2.GetDocumentTextRequest(**self.place)).text
-
-    def download(self):
-        pieces = self.client.documents.DownloadDocument(documents_pb2.DownloadDocumentRequest(**self.place))
-        return b"".join(piece.content for piece in pieces)
-
-    def warnings(self):
-        return list(
-            self.client.documents.GetDocument(documents_pb2.GetDocumentRequest(**self.place)).warnings
-        )
-
-    def everything_found(self):
-        searches = (
-            self.client.search(self.collection, "walrus soup", mode=mode) for mode in ("keyword", "vector")
-        )
-        return " ".join(hit.text for found in searches for hit in found.hits)
-
-    def query(self, sql):
-        query = tables_pb2.Query(sql=sql, collections=[self.collection])
-        return to_json(self.client.tables.QueryTables(tables_pb2.QueryTablesRequest(query=query)))
-
-    def tables(self):
-        return self.client.tables.DescribeTables(
-            tables_pb2.DescribeTablesRequest(collections=[self.collection])
-        )
 
 
 @pytest.fixture
@@ -108,7 +42,7 @@ def test_a_reader_gets_the_hidden_and_old_text_in_no_way(add, account, name):
     [hit] = reader.client.search(name, "soup", limit=1).hits
     request = passages_pb2.LocatePassageRequest(**reader.place, text=hit.text)
     around = reader.client.passages.LocatePassage(request)
-    assert around.before.strip() == "# Leave\nYou get 30 working days."
+    assert around.before.strip() == "# Leave\n\nYou get 30 working days."
     for shown in (reader.text(), str(reader.listing()), str(around), reader.everything_found()):
         assert "walrus" not in shown
         assert "28 days" not in shown
@@ -153,7 +87,7 @@ def test_an_editor_is_told_of_a_lapsed_edit_until_they_dismiss_it(admin, add, ac
     add("guide.md", GUIDE.replace("Soup", "Pie"))
     assert "Pie is at noon" in guide.text()
     assert ["that edit no longer holds" in each for each in guide.warnings()] == [True]
-    assert [each.text for each in guide.listing().lapsed_edits] == ["# Canteen\nSoup is at one."]
+    assert [each.text for each in guide.listing().lapsed_edits] == ["# Canteen\n\nSoup is at one."]
     assert not File(account().client, name, "guide.md").listing().lapsed_edits
 
     admin.passages.DismissLapsedEdits(passages_pb2.DismissLapsedEditsRequest(**guide.place))
@@ -246,3 +180,39 @@ def test_sql_follows_the_edits_of_questions_and_answers(add):
     faq.hide("kiosk")
     faq.reword("25th", "28th")
     assert faq.query("FROM faq")["rows"] == [["HR", "Payday?", "The 28th."]]
+
+
+STOCK_ROWS = "\n".join(f"| item{number} | {number} |" for number in range(90))
+STOCK = f"Stock of the walrus project\n\n| item | tins |\n|-|-|\n{STOCK_ROWS}"
+
+
+def test_a_tables_caption_is_repeated_only_while_it_is_shown(stack, add, name):
+    stock = add("stock.md", STOCK)
+    first, *others = stock.listing().passages
+    assert all(each.prefix.startswith("Stock of the walrus project\n\n| item |") for each in others)
+
+    for change in (
+        lambda: stock.edit(first, text=first.text.replace("walrus", "new")),
+        lambda: stock.edit(first, text=first.text, disabled=True),
+        lambda: stack.run("documents", "retry", name, "stock.md"),
+        lambda: add("stock.md", f"{STOCK}\n| last | 1 |"),
+    ):
+        change()
+        shown = [each for each in stock.listing().passages if not each.disabled]
+        assert "walrus" not in str(shown) + stock.everything_found()
+        assert shown[-1].text.startswith("| item | tins |\n")
+
+    stock.edit(stock.passage("| item0 |"), disabled=False)
+    assert all("walrus" in each.text for each in stock.listing().passages)
+
+
+def test_a_reworded_prefix_stays_with_its_passage(add):
+    stock = add("stock.md", STOCK)
+    passage = stock.passage("| item50 |")
+    stock.edit(passage, text=passage.text.replace("tins", "cans").replace("| 50 |", "| 500 |"))
+    for _ in ("as edited", "in a new version"):
+        edited = stock.passage("| item50 | 500 |")
+        assert edited.prefix == passage.prefix.replace("tins", "cans")
+        assert (stock.text().count("| item |"), "cans" in stock.text()) == (1, False)
+        assert edited.prefix + stock.text()[edited.start : edited.end] == edited.text
+        add("stock.md", f"# News\n\nWe have moved.\n\n# Stock\n\n{STOCK}")

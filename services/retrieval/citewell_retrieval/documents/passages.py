@@ -23,7 +23,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.paging import fetch_page
-from citewell_common.database.tables import not_found, parse_id, scoped
+from citewell_common.database.tables import any_of, not_found, parse_id, scoped
 from citewell_common.resources.changes import changed_fields, merged, writable_fields
 from citewell_common.text import cut
 from citewell_retrieval.access import may_read_hidden
@@ -31,17 +31,28 @@ from citewell_retrieval.collections import Collections
 from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.lookup import has_page_pictures, readable_document
+from citewell_retrieval.editing.prefixes import prefix_after_edit
+from citewell_retrieval.editing.rereading import citation_digest
 from citewell_retrieval.editing.store import (
     LAPSED_WARNING,
     edited_text,
     lock_for_editing,
     overrides_file,
+    store_prefixes,
     store_shifts,
 )
+from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.search.hits import cited_text, placed
 from citewell_retrieval.search.scope import Scope, readable_collections
-from citewell_retrieval.tables import IS_STALE, PASSAGES_WITH_DOCUMENTS, documents, lapsed_edits, passages
+from citewell_retrieval.tables import (
+    IS_STALE,
+    PASSAGES_WITH_DOCUMENTS,
+    documents,
+    former_passages,
+    lapsed_edits,
+    passages,
+)
 
 _INDEXING_SECONDS = 10  # the reply waits this long for the edit to be searchable
 _CONTEXT_CHARACTERS = 3000  # about a screen on either side of a cited passage
@@ -83,7 +94,8 @@ class PassageService:
             matches_file=not text.overrides,
             may_download=not text.overrides or may_read_hidden(caller, collection),
         )
-        if passage := await self._cited_passage(document, request):
+        passage = await self._cited_passage(document, request)
+        if passage := passage or await self._former_passage(document, request, text):
             location.is_current = True
             location.before = _last(text.between(0, passage.start))
             location.after = cut(text.between(passage.end), _CONTEXT_CHARACTERS)
@@ -103,13 +115,15 @@ class PassageService:
             document = await lock_for_editing(transaction, row.document_id)
             if not (row := (await transaction.execute(query)).first()):
                 raise not_found("passage", request.passage.id)
+            prefix = row.passage.prefix
             if not (changed := _merge(row.passage, request, is_picture=document.is_picture)):
                 return placed(row)
-            await _store(transaction, row)
-            for space in spaces:
-                await transaction.execute(delete(space.table).where(space.table.c.passage_id == row.id))
+            await _store(transaction, row, has_own_prefix=row.passage.prefix != prefix)
             text = await edited_text(transaction, self.blobs, document)
             await store_shifts(transaction, document.id, text)
+            outdated = [row.id, *await store_prefixes(transaction, document.id, text)]
+            for table in (space.table for space in spaces):
+                await transaction.execute(delete(table).where(table.c.passage_id == any_of(outdated)))
             if "text" in changed or "disabled" in changed:
                 await rebuild(document, text)
             details = {"passage": str(row.id), "fields": ", ".join(changed)}
@@ -151,6 +165,26 @@ class PassageService:
         )
         return max(alike, key=lambda each: each.headings == request.headings, default=None)
 
+    async def _former_passage(
+        self, document: Row, request: LocatePassageRequest, text: EditedText
+    ) -> Passage | None:
+        """Return the present place and boxes of a passage that an earlier reading of the same file had."""
+        query = select(former_passages).where(
+            former_passages.c.document_id == document.id,
+            former_passages.c.digest == citation_digest(request.page, request.text),
+        )
+        if not (former := await self.database.first(query)):
+            return None
+        place = Passage(start=former.text_start, end=former.text_end)
+        if any(edit.passage.start < place.end and place.start < edit.passage.end for edit in text.overrides):
+            return None
+        holders = select(passages.c.passage).where(
+            passages.c.document_id == document.id, passages.c.position.in_(former.positions)
+        )
+        for row in await self.database.all(holders.order_by(passages.c.position)):
+            place.boxes.extend(row.passage.boxes if row.passage.page == request.page else ())
+        return place
+
     async def _until_indexed(self, document_id: UUID) -> None:
         for _ in range(_INDEXING_SECONDS * 10):
             await asyncio.sleep(0.1)
@@ -170,13 +204,15 @@ def _merge(passage: Passage, request: UpdatePassageRequest, *, is_picture: bool)
     for name in writable_fields(passage):
         passage.ClearField(name)  # type: ignore[arg-type]
     passage.MergeFrom(wanted)
+    passage.prefix = prefix_after_edit(passage.prefix, passage.text)
     passage.edited |= changed != ["disabled"]
     return changed
 
 
-async def _store(transaction: AsyncConnection, row: Row) -> None:
+async def _store(transaction: AsyncConnection, row: Row, *, has_own_prefix: bool) -> None:
     passage = row.passage
     values = {"passage": passage, "disabled": passage.disabled, "edited": passage.edited}
+    values["prefix_as_read"] = None if has_own_prefix else row.prefix_as_read
     await transaction.execute(update(passages).where(passages.c.id == row.id).values(values))
     stale = {"vectors_stale": True, "keywords_stale": True, "update_time": func.now()}
     await transaction.execute(update(documents).where(documents.c.id == row.document_id).values(stale))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, delete, func, select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import ColumnElement, Executable, Uuid, delete, func, literal, select, union
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell_common.blobs import Blobs
@@ -18,7 +18,7 @@ from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.tables import discarded, documents, passages
 
 _BATCH = 500
-_REVISIONS = ("revision", "live_revision")
+_REVISIONS = ("revision", "live_revision", "reread_revision")
 
 
 def discard(workspace: UUID, *revisions: UUID, after: timedelta = timedelta()) -> Executable:
@@ -30,21 +30,30 @@ def discard(workspace: UUID, *revisions: UUID, after: timedelta = timedelta()) -
 
 async def remove_documents(transaction: AsyncConnection, which: ColumnElement[bool]) -> None:
     gone = delete(documents).where(which).returning(*documents.c["workspace_id", "id", *_REVISIONS]).cte()
-    latest, live = (
+    revisions = (
         select(gone.c.workspace_id, gone.c.id, gone.c[name]).where(gone.c[name].is_not(None))
         for name in _REVISIONS
     )
-    statement = insert(discarded).from_select(["workspace_id", "document_id", "revision"], latest.union(live))
+    statement = insert(discarded).from_select(["workspace_id", "document_id", "revision"], union(*revisions))
     discarding = statement.on_conflict_do_nothing().cte()
     by_workspace = select(gone.c.workspace_id, func.array_agg(gone.c.id)).group_by(gone.c.workspace_id)
     for workspace, ids in await transaction.execute(by_workspace.add_cte(discarding)):
         await report_deleted_origins(transaction, workspace, ids)
 
 
-async def erase_passages(transaction: AsyncConnection, spaces: Sequence[Space], ids: Sequence[UUID]) -> None:
-    """Of these documents, with their vectors."""
-    for table in (passages, *(space.table for space in spaces)):
-        await transaction.execute(delete(table).where(table.c.document_id == any_of(ids)))
+async def erase_passages(
+    transaction: AsyncConnection,
+    spaces: Sequence[Space],
+    ids: Sequence[UUID],
+    keep_vectors_of: Sequence[UUID] = (),
+) -> None:
+    """Delete these documents' passages, and their vectors but for those of some passages."""
+    await transaction.execute(delete(passages).where(passages.c.document_id == any_of(ids)))
+    kept = select(func.unnest(literal(list(keep_vectors_of), ARRAY(Uuid))))
+    for table in (space.table for space in spaces):
+        await transaction.execute(
+            delete(table).where(table.c.document_id == any_of(ids), table.c.passage_id.not_in(kept))
+        )
 
 
 async def discard_strays(database: Database, keywords: KeywordIndex, collection: Row) -> None:

@@ -5,13 +5,12 @@ original text, and the new passages are cut again around that text.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from citewell.v1.passages_pb2 import Passage
+from citewell_retrieval.editing.cutting import Cutter
 from citewell_retrieval.editing.text import Edit, EditedText
-from citewell_retrieval.parsing.tables import TABLE
 
 _OPENING_HEADINGS = re.compile(r"(#{1,6} .*\n+)+")
 
@@ -25,20 +24,19 @@ class Carried:
 def carry_over(
     old: EditedText, text: str, passages: Sequence[Passage], *, same_picture: bool = True
 ) -> Carried:
-    result = list(passages)
+    cutter = Cutter(text, passages)
     lapsed = []
     for edit in old.edits:
         describes_picture = not edit.original or (edit.passage.edited and edit.passage.caption)
         forms = [] if describes_picture and not same_picture else [edit, *_below_headings(edit)]
         for form in forms:
-            applied = [
-                _apply(form, start, text, result) for start in _new_starts(form, old.as_read, text, result)
-            ]
+            starts = _new_starts(form, old.as_read, cutter)
+            applied = [cutter.apply(form, start, start + len(form.original)) for start in starts]
             if any(applied):
                 break
         else:
             lapsed.append(edit.passage)
-    return Carried(result, lapsed)
+    return Carried(cutter.passages, lapsed)
 
 
 def _below_headings(edit: Edit) -> list[Edit]:
@@ -50,21 +48,23 @@ def _below_headings(edit: Edit) -> list[Edit]:
     passage.CopyFrom(edit.passage)
     passage.start += headings.end()
     rest = edit.original[headings.end() :]
-    return [Edit(passage, rest, edit.wording.removeprefix(headings[0]))] if rest else []
+    wording = edit.wording.removeprefix(headings[0])
+    return [replace(edit, passage=passage, original=rest, wording=wording)] if rest else []
 
 
-def _new_starts(edit: Edit, old_text: str, text: str, passages: Sequence[Passage]) -> list[int]:
+def _new_starts(edit: Edit, old_text: str, cutter: Cutter) -> list[int]:
     """Find where the edit belongs. Of a text that stood in several places, it changed only one."""
     if not edit.original:  # a picture with no text
-        return [] if text else [0]
+        return [] if cutter.text else [0]
     borders = _borders(old_text, edit.passage.start, edit.passage.end)
     before = list(_occurrences(edit.original, borders, old_text))
-    now = list(_occurrences(edit.original, borders, text))
+    now = list(_occurrences(edit.original, borders, cutter.text))
     if before == [edit.passage.start]:
         return now
     if len(before) == len(now) and edit.passage.start in before:
         return [now[before.index(edit.passage.start)]]
-    alike = [start for start in now if passages[_index_at(passages, start)].headings == edit.passage.headings]
+    holders = {start: cutter.passages[cutter.overlapping(start, start).start] for start in now}
+    alike = [start for start, holder in holders.items() if holder.headings == edit.passage.headings]
     return alike if edit.passage.disabled or len(alike) == 1 else []
 
 
@@ -88,46 +88,3 @@ def _border(neighbour: str) -> int:
     if neighbour in ("", "\n"):
         return 2
     return 1 if neighbour.isspace() else 0
-
-
-def _index_at(passages: Sequence[Passage], place: int) -> int:
-    return max(bisect_right(passages, place, key=lambda passage: passage.start) - 1, 0)
-
-
-def _apply(edit: Edit, start: int, text: str, passages: list[Passage]) -> bool:
-    """Give the edit a passage of its own at this place, unless another edit has taken it."""
-    end = start + len(edit.original)
-    first = _index_at(passages, start)
-    last = _index_at(passages, max(end - 1, start))
-    if any(each.disabled or each.edited for each in passages[first : last + 1]):
-        return False
-    own = _part(passages[first], start, end, edit.wording)
-    own.disabled = edit.passage.disabled
-    if edit.passage.edited:
-        own.edited = True
-        own.caption = edit.passage.caption
-        own.questions[:] = edit.passage.questions
-    before = _remainder(passages[first], passages[first].start, start, text)
-    after = _remainder(passages[last], end, passages[last].end, text)
-    passages[first : last + 1] = [*before, own, *after]
-    return True
-
-
-def _remainder(passage: Passage, start: int, end: int, text: str) -> list[Passage]:
-    stretch = text[start:end]
-    if not (words := stretch.strip()):
-        return []
-    start += stretch.index(words)
-    return [_part(passage, start, start + len(words), words)]
-
-
-def _part(passage: Passage, start: int, end: int, wording: str) -> Passage:
-    """Make a passage from part of another. If it starts within a table, it gets that table's header."""
-    part = Passage()
-    part.CopyFrom(passage)
-    above = passage.text[: max(len(passage.text) - (passage.end - start), 0)]
-    headers = [table["header"] for table in TABLE.finditer(above) if table.end() == len(above)]
-    part.text = wording if TABLE.match(wording) else "".join([*headers, wording])
-    part.start = start
-    part.end = end
-    return part

@@ -1,9 +1,9 @@
 """Loads a document's edits, and stores what follows from them."""
 
 from collections.abc import Sequence
-from uuid import UUID
+from uuid import UUID, uuid4
 
-from sqlalchemy import Executable, bindparam, func, insert, select, update
+from sqlalchemy import Executable, LargeBinary, bindparam, func, insert, literal, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import FailedPrecondition
@@ -12,6 +12,8 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found
 from citewell_retrieval.documents.blobs import TEXT, blob_key
+from citewell_retrieval.editing.labels import Captions
+from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.tables import PENDING, documents, lapsed_edits, passages
 
@@ -21,7 +23,7 @@ LAPSED_WARNING = (
     "check the document's passages"
 )
 
-_SET_GROWTH = update(passages).where(passages.c.id == bindparam("passage_id"))
+_UPDATE_PASSAGE = update(passages).where(passages.c.id == bindparam("passage_id"))
 
 
 async def changed_passages(database: Database | AsyncConnection, document: Row) -> list[Passage]:
@@ -70,16 +72,34 @@ async def store_shifts(transaction: AsyncConnection, document_id: UUID, text: Ed
     await transaction.execute(update(passages).where(its_own, passages.c.growth != 0).values(growth=0))
     if text.edits:
         growths = [{"passage_id": UUID(edit.passage.id), "growth": edit.growth} for edit in text.edits]
-        await transaction.execute(_SET_GROWTH, growths)
+        await transaction.execute(_UPDATE_PASSAGE, growths)
     so_far = func.sum(passages.c.growth).over(order_by=passages.c.position) - passages.c.growth
     wanted = select(passages.c.id, so_far.label("shift")).where(its_own).subquery()
     moved = update(passages).where(passages.c.id == wanted.c.id, passages.c.shift != wanted.c.shift)
     await transaction.execute(moved.values(shift=wanted.c.shift))
 
 
+async def store_prefixes(transaction: AsyncConnection, document_id: UUID, text: EditedText) -> list[UUID]:
+    """Make the captions in prefixes follow the edits, and return the ids of the passages that changed."""
+    # Protobuf stores a string as plain UTF-8, so Postgres can find the passages of tables.
+    has_table = func.pg_catalog.position(passages.c.passage, literal(b"| - |", LargeBinary)) > 0
+    query = select(passages).where(passages.c.document_id == document_id, has_table)
+    captions = Captions(text)
+    changes = []
+    for row in await transaction.execute(query):
+        as_read = row.prefix_as_read or row.passage.prefix
+        if (prefix := captions.prefix_for(row.passage, as_read)) != row.passage.prefix:
+            set_prefix(row.passage, prefix)
+            kept = None if prefix == as_read else as_read
+            changes.append({"passage_id": row.id, "passage": row.passage, "prefix_as_read": kept})
+    if changes:
+        await transaction.execute(_UPDATE_PASSAGE, changes)
+    return [change["passage_id"] for change in changes]
+
+
 def recording_lapsed(document: Row, lapsed: Sequence[Passage]) -> Executable:
     """Keep the edits of this document's live revision that its next revision has no place for."""
     place = {"workspace_id": document.workspace_id, "document_id": document.id, "audience": document.audience}
     return insert(lapsed_edits).values(
-        [{**place, "passage_id": UUID(passage.id), "passage": passage} for passage in lapsed]
+        [{**place, "passage_id": uuid4(), "passage": passage} for passage in lapsed]
     )

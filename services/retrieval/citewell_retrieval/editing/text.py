@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from citewell.v1.passages_pb2 import Passage
-from citewell_retrieval.parsing.tables import TABLE
+from citewell_retrieval.editing.prefixes import HEADER, cells_in, paragraphs_in
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,8 @@ class Edit:
 
     passage: Passage
     original: str  # what the file has there
-    wording: str  # what the passage has instead, without a table's repeated header
+    wording: str  # what the passage has instead, without its prefix
+    has_own_prefix: bool = False  # the editor has reworded the prefix too
 
     @property
     def replacement(self) -> str:
@@ -40,7 +42,7 @@ class EditedText:
         in_order = sorted(changed, key=lambda passage: passage.start)
         return cls(as_read, [_edit_of(passage, as_read) for passage in in_order])
 
-    @property
+    @cached_property
     def overrides(self) -> list[Edit]:
         return [edit for edit in self.edits if edit.overrides_file]
 
@@ -57,9 +59,15 @@ class EditedText:
 
 def _edit_of(passage: Passage, as_read: str) -> Edit:
     original = as_read[passage.start : passage.end]
-    wording = passage.text.removeprefix(passage.prefix)
-    if wording == passage.text != original and (table := TABLE.match(wording)):
-        header = table["header"]
-        is_repeated = not original.startswith(header) and as_read.rfind(header, 0, passage.start) >= 0
-        wording = wording.removeprefix(header) if is_repeated else wording
-    return Edit(passage, original, wording)
+    prefix = passage.prefix or _unmarked_prefix(passage, as_read)
+    labels = [*paragraphs_in(prefix), *cells_in(prefix)] if passage.edited else []
+    has_own_prefix = any(label.removesuffix("…") not in as_read for label in labels)
+    return Edit(passage, original, passage.text.removeprefix(prefix), has_own_prefix)
+
+
+def _unmarked_prefix(passage: Passage, as_read: str) -> str:
+    """Return the table's header that a passage of 0.1.0 repeats, since those have no `prefix`."""
+    header = HEADER.match(passage.text)
+    if not header or HEADER.match(f"{as_read[passage.start : passage.end]}\n"):
+        return ""
+    return header[0] if as_read.rfind(header[0], 0, passage.start) >= 0 else ""

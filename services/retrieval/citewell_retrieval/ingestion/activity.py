@@ -14,16 +14,18 @@ from citewell_retrieval.ingestion.upkeep import Upkeep
 @dataclass(frozen=True)
 class CollectionWork:
     database: Database
-    ingestion: Ingestion
+    uploads: Ingestion
     upkeep: Upkeep
+    rereads: Ingestion
 
     @activity.defn
     async def ingest_batch(self, collection_id: str) -> int:
-        """Does a little of each kind of work, so that none waits for all of another."""
+        """Do a little of each kind of work, so that none waits for all of another. Re-reading comes last."""
         with heartbeating():
             collection = await self.database.first(
                 select(resources).where(resources.c.id == UUID(collection_id))
             )
-            return (
-                await self.ingestion.run(collection) + await self.upkeep.run(collection) if collection else 0
-            )
+            if not collection:
+                return 0
+            done = await self.uploads.run(collection) + await self.upkeep.run(collection)
+            return done or await self.rereads.run(collection)

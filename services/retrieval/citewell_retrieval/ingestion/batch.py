@@ -1,4 +1,4 @@
-"""Ingests some of a collection's pending documents. Doing it twice gives the same result."""
+"""Ingests some of a collection's documents from a queue. Doing it twice gives the same result."""
 
 import asyncio
 import time
@@ -7,11 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from uuid import UUID
 
-from sqlalchemy import Uuid, all_, literal, select, tuple_, update
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import update
 
 from citewell.errors import InvalidArgument, NotFound
 from citewell.v1.models_pb2 import Model
@@ -20,16 +18,14 @@ from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.ingestion.drafts import Draft, Drafter
 from citewell_retrieval.ingestion.indexing import VectorRow, keyword_entries, vector_rows
 from citewell_retrieval.ingestion.publishing import publish
+from citewell_retrieval.ingestion.queues import Queue, still_queued
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.parsing.content import UnreadableFile
 from citewell_retrieval.right_of_way import RIGHT_OF_WAY
 from citewell_retrieval.search.keyword import KeywordIndex
-from citewell_retrieval.tables import FAILED, IS_QUEUED, documents
+from citewell_retrieval.tables import documents
 
-# Small files share a refresh of the keyword index and a commit, and in groups, calls to the embedder.
-_BATCH_DOCUMENTS = 100
-_BATCH_BYTES = 2**20
-_GROUP_DOCUMENTS = 20
+_GROUP_DOCUMENTS = 20  # small files share calls to the embedder
 _AT_ONCE = 2  # batches, and calls to the embedder, so that it isn't idle while files are read or stored
 _TURN_SECONDS = 10  # after which the collection's upkeep, and other collections, get theirs
 _EMBEDDED_BETWEEN_REPORTS = 256
@@ -43,6 +39,7 @@ class Ingestion:
     keywords: KeywordIndex
     spaces: Spaces
     drafter: Drafter
+    queue: Queue
 
     async def run(self, collection: Row) -> int:
         """How many documents it dealt with."""
@@ -50,18 +47,18 @@ class Ingestion:
         storing: deque[asyncio.Task[None]] = deque()
         embedding, until = asyncio.Semaphore(_AT_ONCE), time.monotonic() + _TURN_SECONDS
         async with _seen_through() as tasks:
-            while time.monotonic() < until and (batch := await self._next_batch(collection, taken)):
+            while time.monotonic() < until and (batch := await self.queue.next_batch(collection, taken)):
                 taken += (document.id for document in batch)
                 try:
                     space, embedder = await self.spaces.wanted(collection)
                 except _REFUSALS as error:
-                    await self._fail(batch, _why(error))
+                    await self.queue.fail(collection, batch, error)
                     break
                 embed, groups = partial(self._embed, space, embedder, embedding), []
                 for start in range(0, len(batch), _GROUP_DOCUMENTS):
                     group = batch[start : start + _GROUP_DOCUMENTS]
                     drafts = await self._draft(collection, group, space, embedder)
-                    groups.append(tasks.create_task(self._those_that_pass(embed, drafts)))
+                    groups.append(tasks.create_task(self._those_that_pass(collection, embed, drafts)))
                     if RIGHT_OF_WAY.is_claimed:  # reading on meanwhile would take the searches' core
                         await groups[-1]
                 storing.append(tasks.create_task(self._store_once_embedded(collection, space, groups)))
@@ -69,34 +66,22 @@ class Ingestion:
                     await storing.popleft()
         return len(taken)
 
-    async def _next_batch(self, collection: Row, taken: list[UUID]) -> list[Row]:
-        pending = select(documents).where(
-            documents.c.collection_id == collection.id,
-            IS_QUEUED,
-            documents.c.id != all_(literal(taken, ARRAY(Uuid))),
-        )
-        rows = await self.database.all(pending.order_by(documents.c.update_time).limit(_BATCH_DOCUMENTS))
-        totals = accumulate(row.size_bytes for row in rows)
-        return [row for row, total in zip(rows, totals, strict=True) if total <= _BATCH_BYTES] or list(
-            rows[:1]
-        )
-
-    async def _draft(self, collection: Row, batch: list[Row], space: Space, embedder: Model) -> list[Draft]:
+    async def _draft(
+        self, collection: Row, batch: Sequence[Row], space: Space, embedder: Model
+    ) -> list[Draft]:
         drafts = []
         for document in batch:
             on_progress = partial(self._note_pages, document)
             try:
                 drafts.append(await self.drafter.draft(collection, document, space, embedder, on_progress))
-            except UnreadableFile as error:
-                await self._fail([document], str(error))
-            except _REFUSALS as error:
-                await self._fail([document], _why(error))
+            except (UnreadableFile, *_REFUSALS) as error:
+                await self.queue.fail(collection, [document], error)
         return drafts
 
     async def _embed(
         self, space: Space, embedder: Model, room: asyncio.Semaphore, drafts: list[Draft]
     ) -> None:
-        items = [item for draft in drafts for item in draft.searchable]
+        items = [item for draft in drafts for item in draft.unembedded]
         rows: dict[UUID, list[VectorRow]] = {draft.document.id: [] for draft in drafts}
         for start in range(0, len(items), _EMBEDDED_BETWEEN_REPORTS):
             progress = _READING_SHARE + (1 - _READING_SHARE) * start / len(items)
@@ -114,7 +99,7 @@ class Ingestion:
         self, collection: Row, space: Space, groups: Sequence[Awaitable[list[Draft]]]
     ) -> None:
         drafts = [draft for group in groups for draft in await group]
-        await self._those_that_pass(partial(self._store, collection, space), drafts)
+        await self._those_that_pass(collection, partial(self._store, collection, space), drafts)
 
     async def _store(self, collection: Row, space: Space, drafts: list[Draft]) -> None:
         # Entries in the keyword index are found only once Postgres has their passages.
@@ -130,7 +115,7 @@ class Ingestion:
             await publish(transaction, collection, space, all_spaces, drafts)
 
     async def _those_that_pass(
-        self, work: Callable[[list[Draft]], Awaitable[None]], drafts: list[Draft]
+        self, collection: Row, work: Callable[[list[Draft]], Awaitable[None]], drafts: list[Draft]
     ) -> list[Draft]:
         """The others are marked as failed."""
         try:
@@ -139,24 +124,17 @@ class Ingestion:
         except _REFUSALS as error:
             may_be_about_one = not (isinstance(error, NotFound) or getattr(error, "retryable", False))
             if may_be_about_one and len(drafts) > 1:
-                return [draft for draft in drafts if await self._those_that_pass(work, [draft])]
-            await self._fail([draft.document for draft in drafts], _why(error))
+                return [draft for draft in drafts if await self._those_that_pass(collection, work, [draft])]
+            await self.queue.fail(collection, [draft.document for draft in drafts], error)
             return []
         return drafts
-
-    async def _fail(self, batch: list[Row], reason: str) -> None:
-        """An older version stays searchable."""
-        await self._note(batch, status=FAILED, error=_reason(reason))
 
     async def _note_pages(self, document: Row, pages_read: int, page_count: int) -> None:
         progress = _READING_SHARE * pages_read / max(page_count, 1)
         await self._note([document], progress=progress, pages_read=pages_read, page_count=page_count)
 
     async def _note(self, batch: Sequence[Row], **values: object) -> None:
-        same_upload = tuple_(documents.c.id, documents.c.revision).in_(
-            [(row.id, row.revision) for row in batch]
-        )
-        await self.database.execute(update(documents).where(same_upload, IS_QUEUED).values(values))
+        await self.database.execute(update(documents).where(still_queued(batch)).values(values))
 
 
 @asynccontextmanager
@@ -170,11 +148,3 @@ async def _seen_through() -> AsyncIterator[asyncio.TaskGroup]:
             failure = error
     if failure:
         raise failure
-
-
-def _why(error: Exception) -> str:
-    return f"it could not be {'indexed' if isinstance(error, InvalidArgument) else 'embedded'}: {error}"
-
-
-def _reason(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()[:600]

@@ -12,22 +12,23 @@ from temporalio.common import WorkflowIDConflictPolicy
 from citewell_common.database.connection import Database
 from citewell_common.resources.table import resources
 from citewell_common.temporal import reaching_temporal
-from citewell_retrieval.ingestion.upkeep import IS_SET_BACK
+from citewell_retrieval.ingestion.queues import COLLECTION_TO_REREAD
+from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS
 from citewell_retrieval.ingestion.workflow import IngestCollection
 from citewell_retrieval.models.spaces import Spaces
-from citewell_retrieval.tables import IS_QUEUED, contents, documents, setbacks
+from citewell_retrieval.tables import IS_QUEUED, contents, documents
 
 _BUSY_SECONDS = 0.25  # a workflow may end just as a document arrives
 _IDLE_SECONDS = 2  # another replica may die just after it took an upload
 
 QUEUED_SINCE = select(documents.c.update_time).where(IS_QUEUED)
-_SET_BACK = select(setbacks.c.collection_id).where(IS_SET_BACK)
 _WITH_WORK = union(
     select(documents.c.collection_id).where(IS_QUEUED),
     select(documents.c.collection_id).where(documents.c.keywords_stale),
     select(documents.c.collection_id).where(
-        documents.c.vectors_stale, documents.c.collection_id.not_in(_SET_BACK)
+        documents.c.vectors_stale, documents.c.collection_id.not_in(SET_BACK_COLLECTIONS)
     ),
+    COLLECTION_TO_REREAD,
 )
 _EMBEDDER = resources.c.spec["embedder"].astext.label("embedder")
 _SPACES_IN_USE = (
@@ -35,7 +36,7 @@ _SPACES_IN_USE = (
         contents.c.workspace_id, contents.c.space_id, _EMBEDDER, func.array_agg(resources.c.id).label("ids")
     )
     .join_from(contents, resources)
-    .where(resources.c.id.not_in(_SET_BACK))
+    .where(resources.c.id.not_in(SET_BACK_COLLECTIONS))
     .group_by(contents.c.workspace_id, contents.c.space_id, _EMBEDDER)
 )
 

@@ -18,10 +18,13 @@ from citewell_retrieval.access import audience_of
 from citewell_retrieval.data.sheets.store import Built, Sheets
 from citewell_retrieval.documents.blobs import FILE, PICTURE, TEXT, blob_key
 from citewell_retrieval.documents.upload import latest_metadata
-from citewell_retrieval.editing.carrying import Carried, carry_over
-from citewell_retrieval.editing.store import changed_passages, text_as_read
+from citewell_retrieval.editing.labels import Captions
+from citewell_retrieval.editing.prefixes import set_prefix
+from citewell_retrieval.editing.rereading import FormerPassage
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.ingestion.indexing import CONTEXT_TOKENS, Titled, VectorRow
+from citewell_retrieval.ingestion.inheritance import Inheritance, Inherited
+from citewell_retrieval.ingestion.queues import is_reread
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.onnx import DEFAULT_WINDOW_TOKENS
 from citewell_retrieval.models.retries import patiently
@@ -29,11 +32,13 @@ from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.models.writing import caption_for, questions_for
 from citewell_retrieval.parsing.child import Limits, Parsed, parse
 from citewell_retrieval.parsing.content import File, UnreadableFile
-from citewell_retrieval.parsing.formats import has_tables
+from citewell_retrieval.parsing.formats import ending_of, has_tables
 from citewell_retrieval.parsing.progress import OnProgress
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
+_NO_QUESTIONS = "questions are missing"
+_NO_CAPTION = "it has no caption"
 
 
 @dataclass
@@ -47,18 +52,27 @@ class Draft:
     tables: Built | None = None
     text: EditedText = field(default_factory=EditedText)  # empty unless edits were carried over
     lapsed: list[Passage] = field(default_factory=list)
+    former: list[FormerPassage] = field(default_factory=list)
+    prefixes_as_read: dict[int, str] = field(default_factory=dict)  # by position, where edits changed them
+    embedded: set[str] = field(default_factory=set)  # the ids of passages that keep their stored vectors
 
     @property
     def searchable(self) -> list[Titled]:
         return [item for item in self.items if not item.passage.disabled]
 
     @property
+    def unembedded(self) -> list[Titled]:
+        return [item for item in self.searchable if item.passage.id not in self.embedded]
+
+    @property
     def audience(self) -> list[UUID]:
+        if is_reread(self.document):  # the readers of a later upload that failed are not this file's
+            return list(self.document.audience)
         return audience_of(self.document.workspace_id, self.document.owner_id, self.document.readers)
 
     @property
     def metadata(self) -> dict[str, str]:
-        return latest_metadata(self.document)
+        return dict(self.document.metadata) if is_reread(self.document) else latest_metadata(self.document)
 
     async def optionally(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """The document is still of use without it."""
@@ -80,53 +94,48 @@ class Drafter:
     async def draft(
         self, collection: Row, document: Row, space: Space, embedder: Model, on_progress: OnProgress
     ) -> Draft:
-        """All but the vectors of its texts, which small files get together. Raises `UnreadableFile`."""
+        """Make all but the vectors of its texts, which small files get together. Raises `UnreadableFile`."""
         key = partial(blob_key, document.workspace_id, document.revision)
-        try:
-            file = File(await self.blobs.get(key(FILE)), tuple(collection.spec.get("ocr_languages", ())))
-        except FileNotFoundError:
-            raise UnreadableFile("its stored copy is missing; add it again") from None
+        languages = tuple(collection.spec.get("ocr_languages", ()))
         room = (embedder.max_input_tokens or DEFAULT_WINDOW_TOKENS) - CONTEXT_TOKENS
         tokens = min(room, _PASSAGE_TOKENS)
-        parsed = await parse(document.ending, file, self.tokenizer, tokens, self.limits, on_progress)
-        await self.blobs.put(key(TEXT), parsed.text.encode())
 
-        title = parsed.title or PurePosixPath(document.path).stem
-        carried = await self._carry_edits(document, parsed)
-        for position, passage in enumerate(carried.passages):
-            passage.id = str(uuid5(document.revision, str(position)))
-        draft = Draft(
-            document,
-            title,
-            [Titled(each, document.id, title) for each in carried.passages],
-            bool(parsed.picture),
-            lapsed=carried.lapsed,
-        )
-        if (text := EditedText.of(parsed.text, carried.passages)).edits:
-            draft.text = text
-        draft.warnings += parsed.warnings
+        async def read(data: bytes) -> Parsed:
+            file = File(data, languages)
+            return await parse(document.ending, file, self.tokenizer, tokens, self.limits, on_progress)
+
+        data = await self._original(document)
+        parsed = await read(data)
+        inherited = await Inheritance(self.database, self.blobs, self.limits).apply(document, parsed, read)
+        draft = _draft_of(document, parsed, inherited)
+        await self.blobs.put(key(TEXT), parsed.text.encode())
+        if is_reread(document):
+            await self.blobs.put(key(FILE), data)
+            _keep_unchanged(draft, inherited.old_passages, space)
         if has_tables(document.ending):
-            draft.tables = await self.sheets.build(document, file, draft.text)
+            draft.tables = await self.sheets.build(document, File(data, languages), draft.text)
             draft.warnings += draft.tables.warnings
         if parsed.picture:
             await self.blobs.put(key(PICTURE), parsed.picture)
             await self._look_at(draft, parsed.picture, collection, space, embedder)
-        if name := collection.spec.get("question_model"):
-            await draft.optionally("questions are missing", partial(self._write_questions, draft, name))
+        # Nobody has asked for a re-read, so it calls no chat model, and keeps what those wrote before.
+        if (name := collection.spec.get("question_model")) and not is_reread(document):
+            await draft.optionally(_NO_QUESTIONS, partial(self._write_questions, draft, name))
         return draft
 
-    async def _carry_edits(self, document: Row, parsed: Parsed) -> Carried:
-        if not (document.live_revision and (changed := await changed_passages(self.database, document))):
-            return Carried(parsed.passages, lapsed=[])
+    async def _original(self, document: Row) -> bytes:
+        # Only the latest upload's format is recorded, and a URL may have given another one before.
+        if (
+            is_reread(document)
+            and not document.is_latest_upload
+            and document.ending != ending_of(document.path)
+        ):
+            raise UnreadableFile("its latest upload failed, and the format of the one before is not known")
+        revision = document.live_revision if is_reread(document) else document.revision
         try:
-            old = EditedText.of(await text_as_read(self.blobs, document), changed)
-            key = blob_key(document.workspace_id, document.live_revision, PICTURE)
-            picture = await self.blobs.get(key) if document.is_picture else None
-        except FileNotFoundError:  # adding the file again is how a lost blob is mended
-            return Carried(parsed.passages, lapsed=changed)
-        return await asyncio.to_thread(
-            carry_over, old, parsed.text, parsed.passages, same_picture=picture == parsed.picture
-        )
+            return await self.blobs.get(blob_key(document.workspace_id, revision, FILE))
+        except FileNotFoundError:
+            raise UnreadableFile("its stored copy is missing; add it again") from None
 
     async def _look_at(
         self, draft: Draft, picture: bytes, collection: Row, space: Space, embedder: Model
@@ -141,11 +150,13 @@ class Drafter:
             [vector] = space.checked(await embed_picture(embedder, picture, urgent=False))
             draft.vectors.append(first.vector_row(vector))
 
-        if "caption_model" in collection.spec and not first.passage.caption:
-            await draft.optionally("it has no caption", caption)
-        if embedder.takes_images and not first.passage.disabled:
+        if "caption_model" in collection.spec and not (first.passage.caption or is_reread(draft.document)):
+            await draft.optionally(_NO_CAPTION, caption)
+        is_embedded = first.passage.id in draft.embedded
+        if embedder.takes_images and not (first.passage.disabled or is_embedded):
             await draft.optionally("the picture has no vector", embed)
-        if not (first.passage.text or first.passage.caption or draft.vectors or draft.warnings):
+        has_vector = draft.vectors or (embedder.takes_images and is_embedded)
+        if not (first.passage.text or first.passage.caption or has_vector or draft.warnings):
             draft.warnings.append(
                 "OCR found no text, so only its name finds it; set the collection's caption_model"
             )
@@ -166,3 +177,40 @@ class Drafter:
             for outcome in await asyncio.gather(*calls, return_exceptions=True):
                 if outcome:
                     raise outcome
+
+
+def _draft_of(document: Row, parsed: Parsed, inherited: Inherited) -> Draft:
+    title = inherited.title or PurePosixPath(document.path).stem
+    draft = Draft(
+        document,
+        title,
+        [Titled(each, document.id, title) for each in inherited.passages],
+        is_picture=bool(parsed.picture),
+        warnings=list(parsed.warnings),
+        lapsed=inherited.lapsed,
+        former=inherited.former,
+    )
+    for position, passage in enumerate(inherited.passages):
+        passage.id = str(uuid5(document.revision, str(position)))
+    if (text := EditedText.of(parsed.text, inherited.passages)).edits:
+        draft.text = text
+        captions = Captions(text)
+        for position, passage in enumerate(inherited.passages):
+            if (prefix := captions.prefix_for(passage, passage.prefix)) != passage.prefix:
+                draft.prefixes_as_read[position] = passage.prefix
+                set_prefix(passage, prefix)
+    return draft
+
+
+def _keep_unchanged(draft: Draft, old_passages: list[Passage], space: Space) -> None:
+    """Let a re-read keep the ids of unchanged passages, their vectors, and the warnings that still hold."""
+    document = draft.document
+    draft.warnings += (each for each in document.warnings if each.startswith((_NO_QUESTIONS, _NO_CAPTION)))
+    has_vectors = document.space_id == space.id and not document.vectors_stale
+    by_text = {(old.text, old.page, old.language, old.disabled): old for old in old_passages}
+    for item in draft.items:
+        new = item.passage
+        if old := by_text.pop((new.text, new.page, new.language, new.disabled), None):
+            new.id = old.id
+            if has_vectors and Titled(old, document.id, document.title).texts_to_embed == item.texts_to_embed:
+                draft.embedded.add(new.id)

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, func, select, tuple_, update
-from sqlalchemy.dialects.postgresql import insert
 
 from citewell.errors import FailedPrecondition, NotFound
 from citewell.v1.models_pb2 import Model
@@ -20,6 +18,7 @@ from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.blobs import PICTURE, blob_key
 from citewell_retrieval.editing.store import edited_text, lock_document, store_shifts
 from citewell_retrieval.ingestion.indexing import Titled, keyword_entries, store_vectors, vector_rows
+from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS, set_back
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.keyword import KeywordIndex
@@ -28,9 +27,6 @@ from citewell_retrieval.tables import contents, documents, passages, setbacks
 _DOCUMENTS = 200
 _KEYWORD_PASSAGES = 5000
 _VECTOR_PASSAGES = 256
-_RETRY = timedelta(seconds=15)
-
-IS_SET_BACK = setbacks.c.retry_time > func.now()
 
 
 @dataclass(frozen=True)
@@ -44,20 +40,12 @@ class Upkeep:
     async def run(self, collection: Row) -> int:
         """How many documents it dealt with."""
         done = await self._refresh_keywords(collection)
-        if await self.database.first(
-            select(setbacks).where(setbacks.c.collection_id == collection.id, IS_SET_BACK)
-        ):
+        if await self.database.first(SET_BACK_COLLECTIONS.where(setbacks.c.collection_id == collection.id)):
             return done
         try:
             return done + await self._refresh_vectors(collection)
         except (ModelFailure, NotFound) as error:
-            setback = {"error": str(error).replace("\0", ""), "retry_time": func.now() + _RETRY}
-            statement = insert(setbacks).values(
-                collection_id=collection.id, workspace_id=collection.workspace_id, **setback
-            )
-            await self.database.execute(
-                statement.on_conflict_do_update(index_elements=["collection_id"], set_=setback)
-            )
+            await set_back(self.database, collection, error)
             return done
 
     async def _refresh_keywords(self, collection: Row) -> int:
@@ -181,5 +169,10 @@ def _unchanged(batch: Sequence[Row]) -> ColumnElement[bool]:
 
 
 async def mark_for_reindexing(database: Database, *which: ColumnElement[bool]) -> None:
+    """Have keyword entries written again, and re-reads that failed tried again."""
     indexed = update(documents).where(documents.c.live_revision.is_not(None), *which)
-    await database.execute(indexed.values(keywords_stale=True, update_time=func.now()))
+    await database.execute(
+        indexed.values(
+            keywords_stale=True, tried_reader_version=documents.c.reader_version, update_time=func.now()
+        )
+    )
