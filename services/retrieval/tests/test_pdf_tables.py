@@ -11,8 +11,11 @@ from reportlab.lib import colors
 from reportlab.lib.enums import TA_JUSTIFY
 from reportlab.pdfgen.canvas import Canvas
 
+from citewell_common.onnx_files import onnx_files
 from citewell_retrieval.parsing.blocks import Table
+from citewell_retrieval.parsing.passages import passages_of
 from citewell_retrieval.parsing.rendering import render
+from citewell_retrieval.parsing.splitting import Splitter
 from tests.support.pdf_tables import (
     BOLD_HEADER,
     NO_PADDING,
@@ -310,3 +313,34 @@ def test_any_table_is_read_back_and_no_word_is_lost_or_doubled(cells, style, ali
     assert tables_in(pdf) == [cells]
     words = Counter(word for word in render(blocks_in(pdf)).text.split() if word not in ("|", "-"))
     assert words == Counter(" ".join([PROSE, *(cell for row in cells for cell in row), PROSE]).split())
+
+
+def test_values_may_be_set_in_two_ways_in_one_column():
+    cells = [["", "2031", "2030"], ["Sales", "$66,608", "$62,286"], ["Margin", "5.3%", "4.7%"]]
+    cells += [["Costs", "$63,106", "$59,269"], ["Tax rate", "0.6%", "14.8%"]]
+    indents = [("RIGHTPADDING", (1, row), (-1, row), 22) for row in (1, 3)]
+
+    assert tables_in(typeset(table(cells, "borderless", values_set("RIGHT"), *indents, colWidths=90))) == [
+        cells
+    ]
+
+
+def test_names_above_a_grid_are_its_header():
+    grid = ("GRID", (0, 1), (-1, -1), 0.5, colors.black)
+
+    assert tables_in(typeset(table(LEDGER, "borderless", grid))) == [LEDGER]
+
+
+def test_each_passage_of_a_long_statement_has_its_title_unit_and_years():
+    rows = [[f"Expense number {number}", f"{1000 + number:,}", f"({number})"] for number in range(70)]
+    title = paragraph("Statements of Income", fontName="Helvetica-Bold", fontSize=12)
+    body = table([["", "2031", "2030"], *rows], "stripes", values_set("RIGHT"), colWidths=[200, 80, 80])
+    document = render(blocks_in(typeset(title, paragraph("(In millions)"), body)))
+
+    passages = list(passages_of(document, Splitter(onnx_files()[1]), 200))
+
+    assert {passage.page for passage in passages} == {1, 2}
+    for passage in passages:
+        assert all(
+            part in passage.text for part in ("Statements of Income", "(In millions)", "| 2031 | 2030 |")
+        )

@@ -89,3 +89,9 @@ def test_another_title_or_header_starts_another_table(style, title, header):
     pdf = typeset(table(first, style, colWidths=90), *between, table(second, style, colWidths=90))
 
     assert tables_in(pdf) == [first, second]
+
+
+def test_a_label_at_the_top_of_a_page_is_a_row():
+    cells = [HEADER, *depots(ROWS_ON_A_PAGE - 1), ["Closed depots", "", ""], *depots(3, first=50)]
+
+    assert tables_in(typeset(table(cells, "borderless", values_set("RIGHT"), colWidths=90))) == [cells]

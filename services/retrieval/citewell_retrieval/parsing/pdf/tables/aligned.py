@@ -1,6 +1,8 @@
 """Finds the tables that have no grid, whose cells are only aligned."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 
 from citewell_retrieval.parsing.pdf.tables.columns import columns_of, placed
@@ -66,7 +68,8 @@ def _is_table(grid: Grid) -> bool:
     if not (has_labels or (has_names and is_filled) or (is_large and (has_names or is_filled))):
         return False
     columns = [[row[index][0] for row in grid.rows if row[index]] for index in range(1, len(grid.columns))]
-    aligned = sum(_count_aligned(column) for column in columns if len(column) > (0 if has_names else 1))
+    # A column's only value has nothing to be aligned with, but it has a name.
+    aligned = sum(1 if has_names and len(column) == 1 else _count_aligned(column) for column in columns)
     return aligned >= _ALIGNED_SHARE * sum(map(len, columns))
 
 
@@ -78,8 +81,10 @@ def _is_running_text(cells: Sequence[Phrase]) -> bool:
 
 
 def _count_aligned(column: Sequence[Phrase]) -> int:
-    """Count the phrases that share the column's usual left edge, right edge or center."""
-    edges = [(phrase.left, phrase.right, phrase.center_x) for phrase in column]
-    usual = [median(xs) for xs in zip(*edges, strict=True)]
-    tolerance = column[0].height
-    return sum(any(abs(x - aim) < tolerance for x, aim in zip(xs, usual, strict=True)) for xs in edges)
+    """Count the phrases that share their left edge, right edge or center with another."""
+    aligned: set[Phrase] = set()
+    for edge in map(attrgetter, ("left", "right", "center_x")):
+        for one, other in pairwise(sorted(column, key=edge)):
+            if edge(other) - edge(one) < one.height:
+                aligned |= {one, other}
+    return len(aligned)

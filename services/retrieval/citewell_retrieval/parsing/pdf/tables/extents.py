@@ -63,11 +63,12 @@ def lines_above(table: Sequence[Line], before: Sequence[Line], ruling: Ruling) -
             count = number
         elif count or not table[0].has_amounts or line.right > values_start:
             break
-    starts_within_label = table[0].has_amounts and table[0].phrases[0].starts_in_lowercase
-    is_close = (
-        bool(before) and before[-1].distance_to(table[0]) < _NEXT_LINE and before[-1].right < values_start
-    )
-    return count or int(starts_within_label and is_close)
+    if count or not (before and table[0].has_amounts):
+        return count
+    line = before[-1]
+    is_close = line.distance_to(table[0]) < _NEXT_LINE and line.right < values_start
+    starts_first_label = is_close and line.phrases[-1].reads_on_in(table[0].phrases[0])
+    return 1 if starts_first_label else 0
 
 
 def lines_below(table: Sequence[Line], after: Sequence[Line]) -> int:

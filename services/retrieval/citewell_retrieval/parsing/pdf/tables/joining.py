@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph, Row, Table
-from citewell_retrieval.parsing.pdf.tables.captions import with_captions_first
+from citewell_retrieval.parsing.pdf.tables.captions import is_caption, with_captions_first
 from citewell_retrieval.parsing.pdf.tables.grid import Column, nearest
 
 _CONTINUED = re.compile(
@@ -38,8 +38,7 @@ def join_tables(blocks: Iterable[Block]) -> list[Block]:
             joined.append(block)
             continue
         title = joined[max(position - _MAX_TITLE_BLOCKS, 0) : position]
-        between = joined[position + 1 :]
-        if last and _may_go_on(last, title, between, block) and (further := _further_rows(last, block)):
+        if last and (further := _continuation(last, title, joined[position + 1 :], block)):
             rows += further
             del joined[position + 1 :]
             last = replace(last, rows=further)
@@ -51,23 +50,46 @@ def join_tables(blocks: Iterable[Block]) -> list[Block]:
     return joined
 
 
-def _may_go_on(table: Table, title: Sequence[Block], between: Sequence[Block], part: Table) -> bool:
-    """Only the table's title, or a note that it goes on, may stand between its parts."""
-    is_on_next_page = part.rows[0].page == (table.rows[-1].page or 0) + 1
-    if not is_on_next_page or len(between) > _MAX_TITLE_BLOCKS:
-        return False
-    repeated = set(map(_short_text, title))
-    return all(text and (text in repeated or _CONTINUED.search(text)) for text in map(_short_text, between))
+def _continuation(
+    table: TablePart, title: Sequence[Block], between: Sequence[Block], part: TablePart
+) -> list[Row]:
+    """Return the rows by which a part continues a table, or none if it is a table of its own.
+
+    The table's title, or a note that it goes on, may stand between the two, and is left out.
+    """
+    page = part.rows[0].page
+    if page != (table.rows[-1].page or 0) + 1 or len(between) > _MAX_TITLE_BLOCKS:
+        return []
+    lines = _short_texts(between)
+    if len(lines) < len(between):
+        return []
+    repeated = {line.text for line in _short_texts(title)}
+    others = [line for line in lines if line.text not in repeated and not _CONTINUED.search(line.text)]
+    # Over rows that have no header, a line such as "Liabilities" is a row too.
+    are_labels = all(
+        line.page == page and not (is_caption(line.text) or line.text.endswith(".")) for line in others
+    )
+    if others and not (are_labels and _lacks_header(table, part)):
+        return []
+    rows = _further_rows(table, part)
+    blanks = [""] * (len(table.columns) - 1)
+    labels = [Row([line.text, *blanks], page=page, boxes=line.boxes) for line in others]
+    return labels + rows if rows else []
 
 
-def _short_text(block: Block) -> str:
-    if isinstance(block, Heading | Paragraph) and len(block.text) <= _MAX_TITLE_CHARACTERS:
-        return block.text
-    return ""
+def _short_texts(blocks: Sequence[Block]) -> list[Heading | Paragraph]:
+    texts = (block for block in blocks if isinstance(block, Heading | Paragraph))
+    return [block for block in texts if len(block.text) <= _MAX_TITLE_CHARACTERS]
+
+
+def _lacks_header(table: TablePart, part: TablePart) -> bool:
+    """Several columns of values make no sense without names, so they take those of the previous page."""
+    has_lost_header = any(table.header.cells) and not any(part.header.cells)
+    return has_lost_header and len(part.columns) == len(table.columns) > 2
 
 
 def _further_rows(table: TablePart, part: TablePart) -> list[Row]:
-    """Return a part's rows in the table's columns, or none if it is a table of its own."""
+    """Return a part's rows in the table's columns, unless its header or its columns are different."""
     if not any(part.header.cells):
         return _in_columns_of(table, part, part.rows)
     if _names(part.header) == _names(table.header):

@@ -68,6 +68,12 @@ class Lattice:
         return origins
 
 
+@dataclass(eq=False)
+class _Network:
+    horizontal: list[Rule]
+    vertical: list[Rule]
+
+
 def lattices_of(ruling: Ruling) -> list[Lattice]:
     """Return those with several columns, smallest first, so that a table precedes a frame around it."""
     lattices = []
@@ -80,19 +86,23 @@ def lattices_of(ruling: Ruling) -> list[Lattice]:
 
 
 def _networks(ruling: Ruling) -> list[tuple[list[Rule], list[Rule]]]:
-    networks: list[tuple[set[Rule], list[Rule]]] = []
+    """Group the horizontal and the vertical rules that cross or meet."""
+    networks: dict[Rule, _Network] = {}  # by each of their horizontal rules
     for rule in ruling.vertical:
-        crossing = between(ruling.horizontal, rule.start - _REACH, rule.end + _REACH)
-        horizontal = {each for each in crossing if each.covers(rule.position, _REACH)}
-        if not horizontal or rule.end - rule.start < _NARROWEST_CELL:
+        if rule.end - rule.start < _NARROWEST_CELL:
             continue
-        vertical = [rule]
-        for network in [each for each in networks if not each[0].isdisjoint(horizontal)]:
-            networks.remove(network)
-            horizontal |= network[0]
-            vertical += network[1]
-        networks.append((horizontal, vertical))
-    return [(sorted(horizontal), sorted(vertical)) for horizontal, vertical in networks]
+        near = between(ruling.horizontal, rule.start - _REACH, rule.end + _REACH)
+        crossing = [each for each in near if each.start - _REACH <= rule.position <= each.end + _REACH]
+        met = {networks.setdefault(each, _Network([each], [])) for each in crossing}
+        if not met:
+            continue
+        largest, *others = sorted(met, key=lambda network: -len(network.horizontal))
+        largest.vertical.append(rule)
+        for other in others:
+            largest.horizontal += other.horizontal
+            largest.vertical += other.vertical
+            networks.update(dict.fromkeys(other.horizontal, largest))
+    return [(sorted(each.horizontal), sorted(each.vertical)) for each in dict.fromkeys(networks.values())]
 
 
 def _boundaries(rules: Sequence[Rule], crossing: Sequence[Rule]) -> list[float]:

@@ -25,6 +25,7 @@ _GAP_AFTER_BULLET = 3
 _SMALLER = 0.9
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\uf000-\uf0ff]")  # Word's bullets are private characters
+_OPEN_ENDING = re.compile(r"(?:[,&/]|\w-|\b(?:and|or|of|to|in|for|from|by|on|the|with|at))$")
 _LIST_MARKER = re.compile(
     r"[-–—*†‡§o]+|\(?(?:[a-zA-Z]|[ivx]+)[.)]|\(?\d{1,2}(?:\.\d+)*[.)]?|\[\^?.{1,3}\]|\^\w+"
 )
@@ -51,6 +52,9 @@ class Phrase(Rect):
     @property
     def starts_in_lowercase(self) -> bool:
         return self.text.lstrip("(")[:1].islower()
+
+    def reads_on_in(self, below: "Phrase") -> bool:
+        return below.starts_in_lowercase or _OPEN_ENDING.search(self.text) is not None
 
     def is_in_line_with(self, other: Rect) -> bool:
         """Tell whether one would be above the other, at least in part."""

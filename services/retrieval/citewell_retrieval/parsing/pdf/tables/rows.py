@@ -1,6 +1,5 @@
 """Decides which lines of a table start a row, and which carry on the cells of the line above."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,7 +12,6 @@ _TIGHTER = 0.85  # of the distance between rows, which have padding that a cell'
 _WIDEST_LEADING = 1.6  # in heights of the type
 _BANDED_SHARE = 0.8  # of the rows
 _LONG_LABEL_WORDS = 5  # a shorter label that fills its column is just the longest
-_OPEN_ENDING = re.compile(r"(?:[,&/]|\w-|\b(?:and|or|of|to|in|for|from|by|on|the|with|at))$")
 
 
 def rows_of(lines: Sequence[PlacedLine], columns: Sequence[Column], ruling: Ruling) -> list[Cells]:
@@ -62,7 +60,7 @@ class _Style:
         # Evenly spaced lines leave only the wording to go by.
         label, next_label = row[0], below.cells[0]
         if any(row[1:]) and next_label:
-            return bool(label) and _reads_on(label[-1], next_label[0]) and not label[0].starts_in_lowercase
+            return bool(label) and label[-1].reads_on_in(next_label[0]) and not label[0].starts_in_lowercase
         cells = enumerate(zip(row, below.cells, strict=True))
         return any(
             self._wraps(upper[-1], lower[0], index) for index, (upper, lower) in cells if upper and lower
@@ -74,7 +72,7 @@ class _Style:
             return False
         is_full = not self.is_padded and above.right + below.words[0].width > self.columns[column].right
         is_long = len(above.words) >= (_LONG_LABEL_WORDS if column == 0 else 2)
-        return _reads_on(above, below) or (is_full and is_long) or (column > 0 and is_bullet(below.words[0]))
+        return above.reads_on_in(below) or (is_full and is_long) or (column > 0 and is_bullet(below.words[0]))
 
 
 def _is_section_boundary(row: Cells, line: Cells) -> bool:
@@ -87,10 +85,6 @@ def _is_section_boundary(row: Cells, line: Cells) -> bool:
     if not any(row[1:]):
         return label.text.endswith(":") or (label.words[0].is_bold and not next_label.words[0].is_bold)
     return not any(line[1:]) and next_label.text.endswith(":")
-
-
-def _reads_on(above: Phrase, below: Phrase) -> bool:
-    return below.starts_in_lowercase or _OPEN_ENDING.search(above.text) is not None
 
 
 def _have_figures_in_line(above: Cells, below: Cells) -> bool:

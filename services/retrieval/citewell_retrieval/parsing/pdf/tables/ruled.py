@@ -1,5 +1,6 @@
 """Reads the tables whose cells are drawn as a grid."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
@@ -20,18 +21,31 @@ Band = Sequence[Cell]  # the cells that start under one horizontal rule
 
 
 def ruled_grids(words: Sequence[Word], ruling: Ruling) -> Iterator[Grid]:
-    for lattice in lattices_of(ruling):
-        cells = lattice.cells(words)
+    lattices = lattices_of(ruling)
+    downwards = sorted(words, key=_middle) if lattices else []
+    taken: set[Word] = set()
+
+    def words_in(area: Rect) -> list[Word]:
+        start, stop = (bisect(downwards, y, key=_middle) for y in (area.top, area.bottom))
+        return [word for word in downwards[start:stop] if area.holds_center_of(word) and word not in taken]
+
+    for lattice in lattices:
+        area = lattice.area
+        cells = lattice.cells(words_in(area))
         columns = [Column(left, right) for left, right in pairwise(lattice.xs)]
-        bands = _without_title_and_notes(
-            [list(band) for _, band in groupby(cells, lambda cell: cell.rows.start)], columns
-        )
-        if _is_table(bands) and not _has_header_outside(bands, lattice.area, words):
+        bands: Sequence[Band] = [list(band) for _, band in groupby(cells, lambda cell: cell.rows.start)]
+        bands = _without_title_and_notes(bands, columns)
+        if not _is_table(bands):
+            continue
+        above = Rect(area.left, area.top - 2 * cells[0].lines[0].height, area.right, area.top)
+        if not _has_header_outside(bands, words_in(above)):
             yield _grid(bands, columns)
-            taken = {
-                word for band in bands for cell in band for phrase in cell.phrases for word in phrase.words
-            }
-            words = [word for word in words if word not in taken]
+            phrases = (phrase for band in bands for cell in band for phrase in cell.phrases)
+            taken.update(word for phrase in phrases for word in phrase.words)
+
+
+def _middle(word: Word) -> float:
+    return word.center_y
 
 
 def _without_title_and_notes(bands: Sequence[Band], columns: Sequence[Column]) -> Sequence[Band]:
@@ -61,13 +75,12 @@ def _is_table(bands: Sequence[Band]) -> bool:
     return sum(line.has_amounts for line in lines) <= _MOST_UNDIVIDED * len(lines)
 
 
-def _has_header_outside(bands: Sequence[Band], area: Rect, words: Sequence[Word]) -> bool:
+def _has_header_outside(bands: Sequence[Band], above: Sequence[Word]) -> bool:
     """Where the names stand above the grid, the table is read as a whole by its alignment."""
-    if _header_length(bands):
-        return False
-    above = Rect(area.left, area.top - 2 * bands[0][0].lines[0].height, area.right, area.top)
-    lines = phrased_lines(filter(above.holds_center_of, words))
-    return any(len(line.phrases) >= max(len(bands[0]) - 1, 2) for line in lines)
+    names_needed = max(len(bands[0]) - 1, 2)
+    return not _header_length(bands) and any(
+        len(line.phrases) >= names_needed for line in phrased_lines(above)
+    )
 
 
 def _grid(bands: Sequence[Band], columns: Sequence[Column]) -> Grid:
