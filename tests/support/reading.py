@@ -55,7 +55,7 @@ def word_file(*body, styles="", numbering="", parts=()):
     start = start.replace("<w:document ", f"<w:document {_missing_namespaces(start)} ")
     files["word/document.xml"] = f"{start}<w:body>{''.join(body)}{rest}".encode()
     files["word/styles.xml"] = files["word/styles.xml"].replace("</w:styles>", f"{styles}</w:styles>")
-    files["word/numbering.xml"] = f"<w:numbering {NAMESPACES}>{numbering}</w:numbering>"
+    files["word/numbering.xml"] = f"<w:numbering {NAMESPACES}>{numbering}</w:numbering>".encode()
     for kind, name, content in parts:
         link = f'<Relationship Id="{name}" Type="{_OFFICE}/relationships/{kind}" Target="{name}"/>'
         links = files["word/_rels/document.xml.rels"]

@@ -16,6 +16,8 @@ from citewell_retrieval.parsing.rendering import render
 from tests.support.documents import saved, zipped
 from tests.support.reading import paragraph, parts_of, read_text, text_of, word_file
 
+RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
 
 def deck_of(*slides):
     """Each slide is a title, and then its points."""
@@ -95,6 +97,15 @@ def test_a_slide_says_what_it_shows():
     hidden.element.find(".//{*}cNvPr").set("hidden", "1")
     slide.shapes.element.append(slide.shapes.title.element)  # brought to the front
     assert text_of("pptx", saved(deck)) == "# Limits\n\n- 10^6 not ~~45~~"
+
+
+def test_comments_stay_with_their_slide():
+    parts = parts_of(saved(deck_of(["Costs", "Herring"])))
+    link = f'<Relationship Id="c" Type="{RELATIONSHIPS}/comments" Target="../comment1.xml"/></Relationships>'
+    links = "ppt/slides/_rels/slide1.xml.rels"
+    parts[links] = parts[links].replace(b"</Relationships>", link.encode())
+    parts["ppt/comment1.xml"] = "<cmLst><cm><text>Too high?</text></cm></cmLst>"
+    assert text_of("pptx", zipped(parts)) == "# Costs\n\n- Herring\n\nComment: Too high?"
 
 
 def test_a_damaged_slide_costs_no_other():

@@ -156,6 +156,24 @@ def test_clauses_have_the_numbers_that_word_shows():
     ]
 
 
+@pytest.mark.parametrize(
+    ("form", "text", "start", "expected"),
+    [
+        ("lowerLetter", "(%1)", 27, ["(aa)", "(bb)"]),
+        ("upperRoman", "Article %1", 4, ["Article IV", "Article V"]),
+        ("decimalZero", "1.%1", 9, ["1.09", "1.10"]),
+        ("chineseCountingThousand", "第%1条", 10, ["第十条", "第十一条"]),
+        ("chineseCountingThousand", "%1、", 109, ["一百零九、", "一百一十、"]),
+    ],
+)
+def test_numbers_keep_their_format(form, text, start, expected):
+    level = f'<w:start w:val="{start}"/><w:numFmt w:val="{form}"/><w:lvlText w:val="{text}"/>'
+    numbering = NUMBERING.replace(LEVELS, f'<w:lvl w:ilvl="0">{level}</w:lvl>')
+    heading = clause(0, "Two", properties='<w:pStyle w:val="Heading1"/>')
+    file = word_file(clause(0, "One"), heading, numbering=numbering)
+    assert text_of("docx", file) == f"{expected[0]} One\n\n# {expected[1]} Two"
+
+
 def test_footnotes_and_comments_follow_their_paragraph():
     note = f'<w:footnote w:id="5">{paragraph("Per night.")}</w:footnote>'
     comment = f'<w:comment w:id="0" w:author="Legal">{paragraph("Too low?")}</w:comment>'

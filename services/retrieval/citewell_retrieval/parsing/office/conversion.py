@@ -38,7 +38,11 @@ def run_texts(runs: Sequence[anydoc.Inline]) -> list[str]:
 class Conversion:
     """Converts one file. It holds the blocks that were read apart from anydoc until their place comes."""
 
-    def __init__(self, file: File, texts_of: RunTexts = run_texts) -> None:
+    def __init__(
+        self, file: File, texts_of: RunTexts = run_texts, final_text: Callable[[str], str] = str
+    ) -> None:
+        """`texts_of` reads a paragraph's runs. `final_text` resolves what a format's module has marked."""
+        self._final_text = final_text
         self.embedded = Embedded(file)
         self._texts_of = texts_of
         self._held: dict[str, Sequence[Block]] = {}
@@ -133,7 +137,7 @@ class Conversion:
                 style = _NUMBER_STYLES.get(listing.marker)
                 marker = item.marker_label or (f"{ordinal(number, style)}." if style else BULLET)
                 if parts := item.blocks:
-                    yield from list_item(marker, depth, nested(parts, depth + 1))
+                    yield from list_item(self._final_text(marker), depth, nested(parts, depth + 1))
         elif table := source.table:
             yield from self._table(table)
         elif quoted := source.blocks:
@@ -143,7 +147,7 @@ class Conversion:
 
     def _paragraph(self, text: str, heading_level: int | None = None) -> Iterator[Block]:
         """A picture or a chart follows the paragraph that it is anchored in, so no sentence is cut."""
-        if words := written(_PLACEHOLDER.sub("", text)):
+        if words := written(self._final_text(_PLACEHOLDER.sub("", text))):
             yield Heading(words, heading_level) if heading_level else Paragraph(words)
         for placeholder in _PLACEHOLDER.findall(text):
             yield from self._held.get(placeholder, ())

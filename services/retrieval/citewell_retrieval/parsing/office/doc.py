@@ -2,9 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Sequence
-
-import anydoc
+from collections.abc import Iterator
 
 from citewell_retrieval.parsing.content import Content, File
 from citewell_retrieval.parsing.office.compound import read_stream, texts_with_exponents
@@ -48,7 +46,7 @@ def read_doc(file: File) -> Content:
 class _Rewriter:
     def __init__(self, file: File) -> None:
         self.binary = WordBinary(file.data)
-        self.conversion = Conversion(file, self._texts)
+        self.conversion = Conversion(file, texts_with_exponents, self._with_symbols)
         self._field_data = read_stream(file.data, "Data")
         self._fonts = dict(enumerate(self.binary.fonts()))
         self._objects = 0
@@ -83,9 +81,6 @@ class _Rewriter:
             text = _FIELD_CODE.sub("", stories[story]).replace("\x1e", "-").replace(_NOTHING, "")
             for line in re.split("[\r\x07]", self._with_symbols(text)):
                 yield re.sub("[\x00-\x1f]", " ", line)
-
-    def _texts(self, runs: Sequence[anydoc.Inline]) -> list[str]:
-        return list(map(self._with_symbols, texts_with_exponents(runs)))
 
     def _with_symbols(self, text: str) -> str:
         return text.translate({ord(stand_in): symbol for symbol, stand_in in self._stand_ins.items()})

@@ -8,9 +8,11 @@ from lxml.etree import _Element as Element
 
 from citewell_retrieval.parsing.blocks import Paragraph
 from citewell_retrieval.parsing.content import Content, File
+from citewell_retrieval.parsing.grids import plain_text
 from citewell_retrieval.parsing.inline import TICKED, UNTICKED, lowered, raised
 from citewell_retrieval.parsing.office.conversion import Conversion
-from citewell_retrieval.parsing.office.docx_styles import WORD, Styles, continue_lists, is_on
+from citewell_retrieval.parsing.office.docx_numbers import continue_lists, mark_formats, with_formats
+from citewell_retrieval.parsing.office.docx_styles import WORD, Styles, is_on
 from citewell_retrieval.parsing.office.drawings import choose_alternatives, read_drawings
 from citewell_retrieval.parsing.office.package import (
     PART_ERRORS,
@@ -30,7 +32,7 @@ _SHIFTS = {"superscript": raised, "subscript": lowered}
 
 def read_docx(file: File) -> Content:
     package = Package(file.data)
-    conversion = Conversion(file)
+    conversion = Conversion(file, final_text=with_formats)
     main = next(package.related("", "officeDocument"), "word/document.xml")
 
     def optional(kind: str) -> Element:
@@ -44,7 +46,11 @@ def read_docx(file: File) -> Content:
     comments = {attribute(each, "id"): each for each in optional("comments")}
     rewriter = _Rewriter(package, conversion, Styles(optional("styles")), comments)
     body = rewriter.rewritten(main)
-    continue_lists(body, optional("numbering"), rewriter.styles)
+    numbering = optional("numbering")
+    continue_lists(body, numbering, rewriter.styles)
+    mark_formats(numbering)
+    for part in package.related(main, "numbering"):
+        package.replace(part, numbering)
     package.replace(main, body)
 
     margins: list[str] = []
@@ -54,7 +60,7 @@ def read_docx(file: File) -> Content:
                 if kind.endswith("notes"):
                     package.replace(part, rewriter.rewritten(part))
                 else:
-                    margins += _lines(rewriter.displayed(part))
+                    margins += rewriter.margin_lines(part)
             except PART_ERRORS:
                 conversion.embedded.warn(f"The document's {kind} could not be read")
     return conversion.document(package.saved(), "docx", margins)
@@ -67,7 +73,7 @@ class _Rewriter:
     styles: Styles
     comments: dict[str, Element]
 
-    def displayed(self, part: str) -> Element:
+    def _displayed(self, part: str) -> Element:
         """Return a part with the text that Word shows."""
         root = self.package.xml(part)
         choose_alternatives(root)
@@ -81,7 +87,7 @@ class _Rewriter:
 
     def rewritten(self, part: str) -> Element:
         """Return a part as displayed, with placeholders for its drawings and comments."""
-        root = self.displayed(part)
+        root = self._displayed(part)
         for reference, blocks in read_drawings(root, part, self.package, self.conversion.embedded):
             _write_beside(reference, self.conversion.placeholder(blocks))
         for reference in root.findall(".//{*}commentReference"):
@@ -89,6 +95,12 @@ class _Rewriter:
                 text = f"Comment by {attribute(comment, 'author') or 'a reader'}: {' '.join(_lines(comment))}"
                 _write_beside(reference, self.conversion.placeholder([Paragraph(text)]))
         return root
+
+    def margin_lines(self, part: str) -> list[str]:
+        """Return the text of a header or a footer, and that of its pictures, such as a letterhead."""
+        root = self._displayed(part)
+        drawings = read_drawings(root, part, self.package, self.conversion.embedded)
+        return [*_lines(root), *(plain_text(blocks) for _, blocks in drawings)]
 
     def _rewrite_paragraph(self, paragraph: Element) -> None:
         style = paragraph.find("{*}pPr/{*}pStyle")

@@ -1,6 +1,5 @@
-"""The properties and numbering that a Word paragraph has, whether its own or through its styles."""
+"""The properties that a Word paragraph or run has, whether its own or through its styles."""
 
-from lxml import etree
 from lxml.etree import _Element as Element
 
 from citewell_retrieval.parsing.office.package import attribute
@@ -38,25 +37,3 @@ class Styles:
 
 def is_on(switch: Element | None) -> bool:
     return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
-
-
-def continue_lists(body: Element, numbering: Element, styles: Styles) -> None:
-    """Word counts on through all lists of one definition, until one restarts. anydoc counts each apart."""
-    lists = {attribute(each, "numId"): each for each in numbering.iterfind("{*}num")}
-    counting: dict[str, str] = {}  # for each definition, the list that holds its count
-    for paragraph in body.iter("{*}p"):
-        list_id = attribute(styles.of_paragraph(paragraph, "{*}pPr/{*}numPr/{*}numId"), "val")
-        if (listing := lists.get(list_id)) is None:
-            continue
-        definition = attribute(listing.find("{*}abstractNumId"), "val")
-        if definition not in counting or listing.find("{*}lvlOverride/*") is not None:
-            counting[definition] = list_id
-        elif counting[definition] != list_id:
-            reference = _child(_child(_child(paragraph, "pPr"), "numPr"), "numId")
-            reference.attrib.clear()
-            reference.set(f"{WORD}val", counting[definition])
-
-
-def _child(parent: Element, name: str) -> Element:
-    child = parent.find(f"{{*}}{name}")
-    return etree.SubElement(parent, f"{WORD}{name}") if child is None else child

@@ -1,10 +1,11 @@
 """A zip archive of XML parts, which can be changed and saved again."""
 
 import posixpath
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from urllib.parse import unquote
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 from lxml.etree import _Element as Element
@@ -12,7 +13,7 @@ from lxml.etree import _Element as Element
 from citewell_retrieval.parsing.archives import check_expansion
 
 # What a missing or damaged part raises.
-PART_ERRORS = (KeyError, etree.XMLSyntaxError)
+PART_ERRORS = (KeyError, BadZipFile, zlib.error, etree.XMLSyntaxError)
 
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 

@@ -60,6 +60,10 @@ def _rewritten_slide(part: str, package: Package, conversion: Conversion, footer
         if footer not in footers:
             footers.add(footer)
             shapes.append(_text_box(footer))
+    for comments in (each for each in package.related(part, "comments") if each in package):
+        for comment in package.xml(comments).iter("{*}cm"):
+            text = " ".join(each.text or "" for each in comment.iter("{*}text", "{*}t"))
+            shapes.append(_text_box(f"Comment: {text}"))
     shapes.append(_text_box(SLIDE_END))
     return slide
 
