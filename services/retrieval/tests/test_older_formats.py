@@ -9,6 +9,7 @@ import pytest
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.office.compound import read_stream, with_stream
+from citewell_retrieval.parsing.rendering import render
 from tests.support.documents import word, zipped
 from tests.support.reading import parts_of, read_text, text_of
 
@@ -62,6 +63,8 @@ def test_a_presentation_keeps_its_slide_numbers(ending, name):
     assert pages.items() >= expected.items()
     assert "The walrus sleeps on the ice all day." in pages
     assert "Old prices" not in pages
+    table = "| Region | Plan | Actual |\n| - | - | - |\n| North |  | 11 |\n| South | 20 | 10^3 |"
+    assert table in render(content.blocks).text
     assert "Slide 2 is hidden, and was left out" in content.warnings
 
 

@@ -60,7 +60,7 @@ class _Document:
     def __init__(self, file: File) -> None:
         self.conversion = Conversion(file)
         self._package = package = Package(file.data)
-        if _MANIFEST in package and package.xml(_MANIFEST).find(".//{*}encryption-data") is not None:
+        if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
             raise UnreadableFile(NEEDS_PASSWORD)
         self.content = package.xml("content.xml")
         self.common = package.xml("styles.xml") if "styles.xml" in package else etree.Element("styles")
