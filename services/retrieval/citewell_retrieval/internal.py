@@ -1,5 +1,6 @@
 """What retrieval does for the agent service, with the caller's rights."""
 
+import time
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -124,8 +125,9 @@ class RetrievalService:
         ending, data = (
             await self._fetch(request.url) if request.url else (checked_ending(request.name), request.content)
         )
+        file = File(data, picture_deadline=time.time() + _WHILE_SOMEONE_WAITS.seconds / 2)
         try:
-            return await in_child(_WHILE_SOMEONE_WAITS, extract, ending, File(data))
+            return await in_child(_WHILE_SOMEONE_WAITS, extract, ending, file)
         except UnreadableFile as error:
             raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
 

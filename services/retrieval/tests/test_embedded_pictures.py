@@ -61,6 +61,17 @@ def test_without_ocr_a_picture_is_a_warning_and_an_icon_is_not(monkeypatch, tmp_
     assert warning.startswith("The picture number 2 was not read: it needs OCR")
 
 
+def test_pictures_past_the_deadline_cost_no_text():
+    message = EmailMessage()
+    message.add_attachment(web_page(picture(NOTICE)), subtype="html", filename="a.html")
+    content = read("eml", File(bytes(message), picture_deadline=0))
+    assert content.blocks[-1].text == "Before"
+    assert content.warnings == (
+        "In the attachment a.html: The picture number 1 was not read: "
+        "the time for the document's pictures ran out",
+    )
+
+
 def test_pictures_that_cannot_be_read_are_named():
     parts = [
         ("image", "a.emf", b"\1\0\0\0"),

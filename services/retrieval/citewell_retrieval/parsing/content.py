@@ -1,5 +1,6 @@
 """What a reader takes and gives."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ class File:
     data: bytes
     ocr_languages: tuple[str, ...] = ()
     report_progress: Callable[[int, int], None] = _ignore_progress  # takes the pages read, and their total
+    # As a Unix time. The pictures that a document's reader meets later are named in a warning, and not read.
+    picture_deadline: float = math.inf
 
 
 @dataclass(frozen=True)

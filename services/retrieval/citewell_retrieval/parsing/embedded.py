@@ -1,6 +1,7 @@
 """Reads the pictures and files inside a document. One that can't be read is a warning, not an error."""
 
 import hashlib
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from citewell_retrieval.parsing.pdf import read_picture
 
 WHOLE_PICTURE = Box(0, 0, 1, 1)
 
-_MAX_PICTURES = 500  # at about a second each, a document still ends well within its time limit
+_MAX_PICTURE_SECONDS = 1200  # for about a thousand pictures, and a third of what a whole file may take
 _MAX_WARNINGS = 100
 # A smaller picture is an icon, a bullet or a rule. A line of text, cut from a screen, is just larger.
 _MIN_LONG_SIDE = 130  # pixels
@@ -27,9 +28,9 @@ class Embedded:
     def __init__(self, file: File) -> None:
         self.place = ""  # the part that is being read, such as `Slide 3`
         self._languages = file.ocr_languages
+        self._deadline = min(file.picture_deadline, time.time() + _MAX_PICTURE_SECONDS)
         self._warnings: dict[str, None] = {}
         self._seen: set[tuple[bytes, Box]] = set()
-        self._recognized = 0
 
     def content(self, blocks: Iterable[Block], title: str = "") -> Content:
         """Return the document, with the warnings that reading it gave."""
@@ -59,7 +60,8 @@ class Embedded:
     def file(self, name: str, data: bytes, kind: str = "attachment", ending: str = "") -> list[Block]:
         """Read a file by its name's ending, unless another is given."""
         try:
-            content = read(ending or checked_ending(name), File(data, self._languages))
+            file = File(data, self._languages, picture_deadline=self._deadline)
+            content = read(ending or checked_ending(name), file)
         except (InvalidArgument, UnreadableFile) as error:
             self.warn(f"The {kind} {name} was not read: {str(error).partition(';')[0]}")
             return []
@@ -73,9 +75,8 @@ class Embedded:
         image = open_image(data)
         if max(image.size) < _MIN_LONG_SIDE or min(image.size) < _MIN_SHORT_SIDE:
             return []
-        if self._recognized >= _MAX_PICTURES:
-            raise UnreadableFile(f"the limit is {_MAX_PICTURES} pictures in a document")
-        self._recognized += 1
+        if time.time() > self._deadline:
+            raise UnreadableFile("the time for the document's pictures ran out")
         image = flattened(image, OCR_PIXELS)
         width, height = image.size
         area = (visible.left * width, visible.top * height, visible.right * width, visible.bottom * height)
