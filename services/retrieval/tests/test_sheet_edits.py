@@ -104,3 +104,12 @@ def test_a_row_that_is_cut_by_columns_follows_each_of_its_passages(add):
     wide.reword("| 140 |", "| 999 |")
     wide.hide("| 240 |")
     assert wide.query("SELECT label, measure_40, measure_41 FROM wide")["rows"] == [["a", 999, 141]]
+
+
+def test_the_first_answer_of_a_workbook_is_edited_without_the_headings_above_it(add):
+    faq = add(
+        "faq.xlsx", xlsx([["Help"], ["Question", "Answer"], ["Payday?", "The 25th."], ["Lunch?", "Noon."]])
+    )
+    faq.reword("25th", "28th")
+    assert faq.query("FROM faq")["rows"] == [["Payday?", "The 28th."], ["Lunch?", "Noon."]]
+    assert [each.description for each in faq.tables().tables] == ["Help"]

@@ -19,6 +19,7 @@ FORMATTED = [
     ("rent", 5000.456, '#,##0 "€"', "5,000 €", 5000.456, "rent, in €"),
     ("fee", 5000, "[$¥-411]#,##0", "¥5,000", 5000, "fee, in ¥"),
     ("rate", 0.1234, "0%", "12%", 0.1234, "rate, as a fraction (12% is 0.12)"),
+    ("share", 12, '0"%"', "12%", 12, "share, in percent"),
     ("loss", -1234.5, ACCOUNTING, "$(1,234.50)", -1234.5, "loss, in $"),
     ("red", -5, "0;[Red]0", "-5", -5, ""),
     ("worked", 1.5625, "[h]:mm", "37:30", 37.5, "worked, in hours"),
@@ -184,10 +185,11 @@ def test_a_chart_in_a_sheet_gives_its_title_and_data_and_a_comment_its_text():
         chart.set_title({"name": "Prices by plan"})
         sheet.insert_chart("F1", chart)
         sheet.write_comment("B4", "Rises in May")
+        sheet.insert_textbox("F20", "Approved by the board")
 
     content = xlsx(PLANS, annotate)
     assert "Prices by plan" in text_in(content)
-    assert "B4: Rises in May" in text_in(content)
+    assert "B4: Rises in May\n\nApproved by the board" in text_in(content)
     assert searched(content)[1] == [["", "Price"], ["Basic", "10"], ["Old", "7"], ["Pro", "30"]]
 
 

@@ -16,6 +16,7 @@ from citewell_retrieval.parsing.spreadsheets.files import sheets_in
 from citewell_retrieval.parsing.spreadsheets.writing import write_sheets
 from citewell_retrieval.parsing.tables import cells_in
 
+_OPENING_HEADINGS = re.compile(r"\A(#{1,6} .*\n+)+")
 _RULE = re.compile(r":?-+:?")
 
 
@@ -58,10 +59,14 @@ def row_edits(ending: str, file: File, text: EditedText) -> list[RowEdit]:
         wording = text.between(stretch.start, stretch.end)
         if stretch.is_hidden:
             edits += (RowEdit(Effect.REMOVED, line) for line in touched)
-        elif answer := next((line for line in touched if line.form), None):
-            edits += _changes(answer, answer.form.read(wording, answer.cells) if answer.form else [])
+            continue
+        edits += _prose_removed(touched, text.as_read, wording)
+        if form := touched[-1].form:
+            answer = touched[-1]
+            # The first answer's passage opens with the sheet's headings.
+            own_wording = _OPENING_HEADINGS.sub("", wording) if stretch.start < answer.start else wording
+            edits += _changes(answer, form.read(own_wording, answer.cells))
         else:
-            edits += _prose_removed(touched, text.as_read, wording)
             edits += _compare(touched, text.as_read[stretch.start : stretch.end], wording)
     return edits
 

@@ -82,7 +82,9 @@ class RawTable:
         return Applied(
             edited=set(new_rows),
             removed=sorted(removed.intersection(old_rows)),
-            lost_title=any(number in removed for number, _ in self.table.head.titles),
+            lost_title=any(
+                edit.line.number == number for edit in edits for number, _ in self.table.head.titles
+            ),
             has_unreadable_edit=any(
                 each.effect is Effect.UNREADABLE and each.line.number in own for each in edits
             ),

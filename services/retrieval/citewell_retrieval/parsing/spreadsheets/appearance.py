@@ -20,6 +20,7 @@ class Appearance:
     errors: dict[Place, str] = field(default_factory=dict)  # such as `#DIV/0!`
     unsaved: list[Place] = field(default_factory=list)  # formulas that were never calculated
     comments: dict[Place, str] = field(default_factory=dict)
+    text_boxes: list[str] = field(default_factory=list)
     charts: list[etree._Element] = field(default_factory=list)  # in DrawingML
     unread: list[str] = field(default_factory=list)  # such as "a chart"
 

@@ -8,7 +8,7 @@ from time import strptime
 
 from xlrd import colname
 
-from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, NumberFormat
+from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, PERCENT_POINTS, NumberFormat
 from citewell_retrieval.parsing.text import clean
 
 Cells = list[str]
@@ -94,7 +94,7 @@ def retyped(text: str, example: FormattedCell) -> str:
                     return date(*strptime(text, pattern)[:3]).isoformat()
         return text
     number_format = example.number_format
-    bare = text.replace(number_format.unit, "").strip()
+    bare = text.replace(number_format.unit.replace(PERCENT_POINTS, "%"), "").strip()
     if (
         number_format.code
         and number_format.unit != "%"

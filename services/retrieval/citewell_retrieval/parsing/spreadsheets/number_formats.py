@@ -8,6 +8,8 @@ from functools import lru_cache
 from xlfmt import format_value
 from xlrd.formatting import std_format_strings
 
+PERCENT_POINTS = "percent"  # the unit of a 12 that is displayed as 12%; that of 0.12 is `%`
+
 # These follow the viewer's regional settings, so such a date is written as in ISO 8601.
 _REGIONAL_DATES = (14, 22)
 _LITERAL = r'"[^"]*"|\\.|\[[^\]]*\]'
@@ -69,4 +71,6 @@ def number_format_of(format_id: int, code: str | None) -> NumberFormat:
         return NumberFormat(code, is_code=True)
     positive = code.partition(";")[0]
     unit = "".join("".join(part) for part in _UNIT_PART.findall(positive))
+    if "%" not in re.sub(_LITERAL, "", positive):
+        unit = unit.replace("%", PERCENT_POINTS)
     return NumberFormat(code, unit=" ".join(unit.split()).strip("()+- "))

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 from lxml import etree
 
 from citewell_retrieval.parsing.spreadsheets.appearance import Appearance
-from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, NumberFormat
+from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, PERCENT_POINTS, NumberFormat
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -93,6 +93,7 @@ def _read_cell(cell: etree._Element, numbers: range, columns: range, appearance:
     elif kind in _FORMATTED and text.strip("#"):
         around = _AROUND_DIGITS.fullmatch(text)
         unit = "".join(around.groups()).strip("()+-−., ") if around else ""
+        unit = unit if kind == "percentage" else unit.replace("%", PERCENT_POINTS)
         is_code = kind == "float" and bool(_PADDED.fullmatch(text))
         return NumberFormat(unit=unit or cell.get(f"{_OFFICE}currency", ""), is_code=is_code, text=text)
     return GENERAL

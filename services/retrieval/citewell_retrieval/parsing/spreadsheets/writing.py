@@ -46,7 +46,8 @@ class Written:
 def write_sheets(sheets: Iterable[Sheet]) -> Written:
     written = Written()
     for sheet in sheets:
-        comments = sheet.appearance.comments
+        comments = [f"{address(*place)}: {text}" for place, text in sorted(sheet.appearance.comments.items())]
+        comments += sheet.appearance.text_boxes
         tables = [(table, _rows_for_passages(sheet, table, written)) for table in find_tables(sheet)]
         if tables or comments or sheet.charts:
             written.blocks.append(Heading(f"{sheet.name} (hidden sheet)" if sheet.is_hidden else sheet.name))
@@ -55,9 +56,7 @@ def write_sheets(sheets: Iterable[Sheet]) -> Written:
             _write_table(sheet.name, table, rows, written)
         if comments:
             written.blocks.append(Heading("Comments", level=2))
-            written.blocks += (
-                Paragraph(f"{address(*place)}: {text}") for place, text in sorted(comments.items())
-            )
+            written.blocks += map(Paragraph, comments)
         for chart in sheet.charts:
             _write_chart(sheet.name, chart, written)
         written.warnings += _warnings(sheet)

@@ -7,6 +7,9 @@ import xlrd
 from citewell_retrieval.parsing.spreadsheets.appearance import Appearance
 from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, number_format_of
 
+# The record that opens a chart: a BOF of 16 bytes, in BIFF8, for a chart's substream ([MS-XLS] 2.4.21).
+_CHART_START = bytes.fromhex("0908 1000 0006 2000")
+
 
 def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
     book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=StringIO())
@@ -31,6 +34,8 @@ def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
         if name.result and name.result.kind == xlrd.oREF:
             sheet, top, bottom, _, _ = name.area2d()
             found[sheet.name].fold(range(top + 1, bottom + 1))
+    if found and _CHART_START in data:
+        next(iter(found.values())).unread.append("the workbook's charts")
     return found
 
 

@@ -102,7 +102,9 @@ def _read_cells(
         kind = cell.get("t")
         if kind == "e":
             appearance.errors[number, column] = cell.findtext("{*}v") or "#N/A"
-        elif kind != "str" and str(cell[0].tag).endswith("}f") and not cell.findtext("{*}v"):
+        elif (
+            kind not in ("str", "inlineStr") and str(cell[0].tag).endswith("}f") and not cell.findtext("{*}v")
+        ):
             appearance.unsaved.append((number, column))
         elif (style := cell.get("s", "0")) in by_style:
             yield column, style
@@ -123,8 +125,18 @@ def _read_related_parts(archive: ZipFile, part: str, appearance: Appearance) -> 
             text = "".join(each.text or "" for each in comment.iter("{*}t"))
             appearance.comments[place_of(comment.get("ref", "A1"))] = _THREAD_NOTICE.sub("", text)
     for drawing in _related(archive, part, "drawing").values():
+        appearance.text_boxes += _text_boxes(_xml(archive, drawing))
         for chart in _related(archive, drawing, "chart", "chartEx").values():
             appearance.charts.append(_xml(archive, chart))
+
+
+def _text_boxes(drawing: etree._Element) -> Iterator[str]:
+    """A fallback only says that an older Excel can't show something."""
+    for body in drawing.iter("{*}txBody"):
+        if next(body.iterancestors("{*}Fallback"), None) is None:
+            lines = ("".join(run.text or "" for run in line.iter("{*}t")) for line in body.iter("{*}p"))
+            if text := "\n".join(lines).strip():
+                yield text
 
 
 def place_of(reference: str) -> Place:
