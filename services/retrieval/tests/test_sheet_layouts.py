@@ -145,6 +145,11 @@ def test_spacers_labels_and_letterheads_make_no_second_table(text):
     assert len(tables_in(text)) == 1
 
 
+def test_a_long_run_of_rows_with_one_cell_stays_in_order():
+    text = BUDGETS + "".join(f"Team {number},\n" for number in range(120)) + "IT,80\n"
+    assert tables_in(text) == [cells_of(text)]
+
+
 def test_a_title_and_its_unit_stand_before_their_table_and_notes_after_it():
     text = text_in(f"Plan\nin euros\n{BUDGETS}Source: the board\n\nStock\n{PRICES}".encode(), "csv")
     lines = [line for line in text.splitlines() if line and not line.startswith("|")]

@@ -186,19 +186,19 @@ def _body(table: SheetTable, rows: _Lookahead) -> Iterator[NumberedRow]:
     """Yield the table's rows, and leave those of the next table in `rows`."""
     head = table.head
     header_rows = [row for _, row in head.rows]
-    repeated = [*header_rows, *(row for _, row in head.titles)]
+    title_rows = [row for _, row in head.titles if row not in header_rows]
     least_cells = min(2, sum(map(bool, head.names)) or table.width)
     recent: deque[Cells] = deque(maxlen=_ROWS_TO_COMPARE)
     gap: list[NumberedRow] = []  # the blank rows and single lines since the last full row
     for numbered in rows:
         row = numbered[1]
-        if (
-            len(row) - row.count("") < least_cells
-            or not "".join(row).strip()
-            or (row in repeated and row not in header_rows)
-        ):
-            if filled(row) or any(filled(each) for _, each in gap[-2:]) or len(gap) < 2:
+        is_full = len(row) - row.count("") >= least_cells and "".join(row).strip()
+        if not is_full or row in title_rows:
+            # Two blank rows in a row say as much as a million.
+            if len(gap) < 2 or any(filled(each) for _, each in (*gap[-2:], numbered)):
                 gap.append(numbered)
+            if len(gap) > _ROWS_TO_FIND_HEADER and filled(gap[0][1]):
+                yield gap.pop(0)  # so many lines are no title, but rows with one cell
             continue
         is_header = row in header_rows
         if gap and recent and len(filled(row)) > 1:
