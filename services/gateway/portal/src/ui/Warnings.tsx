@@ -7,7 +7,7 @@ export function Warnings({ warnings }: { warnings: string[] }) {
   return (
     <section aria-label={t("knowledge.warnings")} className="flex max-w-3xl gap-2 rounded-lg bg-warn/10 p-3">
       <TriangleAlert className="mt-0.5 text-warn" />
-      <ul className="max-h-48 min-w-0 flex-1 overflow-y-auto wrap-anywhere" tabIndex={0}>
+      <ul className="max-h-48 min-w-0 flex-1 space-y-1.5 overflow-y-auto wrap-anywhere" tabIndex={0}>
         {warnings.map((warning, index) => (
           <li key={index}>{warning}</li>
         ))}
