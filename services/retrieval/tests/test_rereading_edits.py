@@ -134,3 +134,22 @@ def test_hidden_text_does_not_become_the_label_of_other_passages():
 
     assert (row.text, row.headings) == ("|  |  |\n| - | - |\n| Bob | 12 |", [])
     assert (labels.is_withheld("Project Walrus"), labels.is_withheld("Bob")) == (True, False)
+
+
+@pytest.mark.parametrize("has_slipped", [False, True])
+def test_rows_of_rounded_numbers_are_placed_only_while_they_line_up(has_slipped):
+    rows = [(113.4567 * row % 900, 0.3719 * row % 1) for row in range(1, 30)]
+    shown = [*rows[1:], (5, 0.5)] if has_slipped else rows
+    old = reading([[f"| {amount:.4f} | {share:.4f} |" for amount, share in rows]], 5)
+    lines = [f"| ${amount:.0f} | {share:.0%} |" for amount, share in shown]
+    new = reading([lines], 7)
+    for passage in (*old.passages, *new.passages):
+        passage.ClearField("page")
+    old.passages[2].disabled = True
+
+    if has_slipped:
+        with pytest.raises(UnreadableFile):
+            reread(old, [], new, keep_written=True)
+    else:
+        passages, _ = reread(old, [], new, keep_written=True)
+        assert [each.text for each in passages if each.disabled] == ["\n".join(lines[10:15])]

@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
-from citewell_retrieval.editing.words import Words
+from citewell_retrieval.editing.words import Words, may_display
 
 _RUN_LENGTHS = (8, 4, 2, 1)
 # How many old and new words may be skipped to go on along a line, the fewest first.
 _SKIPS = sorted(product(range(5), repeat=2), key=sum)
 # Without pages, fewer numbers than this say too little: a rounded one may equal another row's by chance.
 _TELLING_NUMBERS = 4
+_MAX_WORDS_COMPARED = 20  # of a line
 
 Origin = tuple[range, ...]  # the old words that a new one may stand for; empty if it was added
 
@@ -117,7 +118,7 @@ class Alignment:
         lines = self.new.by_line(gap)
         old_lines = sorted({*self.old.by_line(after), *self.old.by_line(before)}, key=lambda line: line.start)
         if after == before and len(old_lines) == len(lines):
-            yield from ((line, (old_line,)) for line, old_line in zip(lines, old_lines, strict=True))
+            yield from self._origins_in_order(old_lines, lines)
             return
         rest_of_left = tuple(line for line in old_lines if self.old.are_on_one_line(left, line.start))
         rest_of_right = tuple(line for line in old_lines if self.old.are_on_one_line(line.start, right))
@@ -129,6 +130,21 @@ class Alignment:
             short = (each for each in origin if len(each) <= len(spelling))
             respelled = tuple(each for each in short if self.old.joined(each) == spelling)
             yield line, respelled or tuple(filter(None, origin))
+
+    def _origins_in_order(self, old_lines: list[range], lines: list[range]) -> Iterator[tuple[range, Origin]]:
+        """Pair equally many lines. Unlike ones may have slipped, if a row went and another came."""
+        for are_alike, group in groupby(zip(old_lines, lines, strict=True), self._are_alike):
+            pairs = list(group)
+            together = range(pairs[0][0].start, pairs[-1][0].stop)
+            for old_line, line in pairs:
+                yield line, (old_line if are_alike else together,)
+
+    def _are_alike(self, lines: tuple[range, range]) -> bool:
+        old_line, line = lines
+        old_forms = self.old.forms[old_line.start : old_line.stop][:_MAX_WORDS_COMPARED]
+        forms = self.new.forms[line.start : line.stop][:_MAX_WORDS_COMPARED]
+        found = sum(any(may_display(form, old) for old in old_forms) for form in forms)
+        return 2 * found > len(forms)
 
     def _unpaired_from(self, old: int, *, step: int) -> range:
         stop = old

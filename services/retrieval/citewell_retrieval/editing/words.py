@@ -13,6 +13,7 @@ from citewell_retrieval.editing.prefixes import RULE
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"  # each of their characters counts as a word
 _WORD = regex.compile(rf"[{_UNSPACED}\p{{So}}]|\d+(?:[.,]\d+)*|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
+_MAX_DIGITS = 12  # a float has few more
 
 
 def words_in(text: str) -> list[str]:
@@ -27,6 +28,14 @@ def _normalized(word: str) -> str:
         return word
     word = word.rstrip("0") if "." in word else word
     return word.replace(".", "").replace(",", "").lstrip("0") or "0"
+
+
+def may_display(shown: str, stored: str) -> bool:
+    """Say whether one word's form is another's, or that number rounded."""
+    if not (shown.isdecimal() and stored.isdecimal()):
+        return shown == stored
+    digits = min(len(shown), _MAX_DIGITS)
+    return abs(float(f"0.{shown}") - float(f"0.{stored}")) <= 0.5 * 0.1**digits
 
 
 class Words:
