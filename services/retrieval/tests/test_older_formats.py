@@ -4,8 +4,10 @@ import gzip
 from email.message import EmailMessage
 from pathlib import Path
 
+import httpx2
 import pytest
 
+from citewell_retrieval.documents.fetching import ending_for
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.office.compound import read_stream, with_stream
@@ -129,3 +131,12 @@ def test_the_service_reads_each_of_them(admin, name, folder):
     files = {each.removesuffix(".gz"): stored(each) for each in NAMES}
     assert [document.error for document in admin.add(name, folder(files))] == [""] * len(files)
     assert {hit.document for hit in admin.search(name, "walrus", mode="keyword").hits} == set(files)
+
+
+@pytest.mark.parametrize(
+    ("media_type", "ending"),
+    [("application/msword", "doc"), ("text/RTF; charset=ascii", "rtf"), ("image/heic", "heic")],
+)
+def test_a_download_is_read_by_its_media_type(media_type, ending):
+    request = httpx2.Request("GET", "https://example.com/download")
+    assert ending_for(httpx2.Response(200, headers={"Content-Type": media_type}, request=request)) == ending

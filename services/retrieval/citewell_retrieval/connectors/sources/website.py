@@ -31,7 +31,7 @@ _WHOLE_SITE = ""
 _GONE = (404, 410)
 _FOR_NOW = (302, 303, 307)
 _NOT_PUBLIC = (401, *_GONE, *_FOR_NOW)  # a temporary redirect usually leads to a login
-_NOT_FOR_READING = (".css", ".js", ".mjs", ".ico", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+_NOT_FOR_READING = (".css", ".js", ".mjs", ".ico", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif")
 _VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
