@@ -92,6 +92,8 @@ def test_a_reading_that_was_settled_under_a_columns_earlier_name_still_applies()
         ("{}\nCosts\n{}", STAFF, BUDGETS),
         ("{}\n{}", BUDGETS, "Item,A,B,C,D,E\nPen,1,2,3,4,5\n"),
         ("2030\n{}\n2031\n{}", BUDGETS, BUDGETS),
+        ("Plan,,in euros\n{}\nActual,,in euros\n{}", PRICES, PRICES),
+        ("{}\nStock,in May\n{}", BUDGETS + "Sales,70\n" * 60, PRICES),
         ("Plan\n{}Actual\n{}", BUDGETS, BUDGETS),
         ("Plan\n\n{}\nSource: the board\n\nActual\nin euros\n\n{}", BUDGETS, BUDGETS),
         ("{}\n{}", "Sales,2030,2031\nPens,5,6\nInk,7,8\n", "Costs,2030,2031\nRent,1,2\n"),

@@ -38,6 +38,13 @@ def is_page_furniture(row: Cells, head: Head) -> bool:
     return bool(_PAGE_MARK.search(line)) or any(line == line_of(title) for _, title in head.titles)
 
 
+def is_wide_title(row: Cells, gap: Sequence[NumberedRow], following: Sequence[Cells]) -> bool:
+    """Say whether a row may be a title of several cells, such as a name with a unit at the far right."""
+    is_set_apart = not filled(gap[-1][1])
+    is_narrower = bool(following) and len(filled(row)) < len(filled(following[0]))
+    return is_set_apart and is_narrower and not any(map(is_amount, filled(row)))
+
+
 def starts_table(
     head: Head, body: Sequence[Cells], gap: Sequence[NumberedRow], ahead: Sequence[Cells]
 ) -> bool:

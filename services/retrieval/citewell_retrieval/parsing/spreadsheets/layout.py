@@ -12,6 +12,7 @@ from citewell_retrieval.parsing.spreadsheets.appearance import Appearance
 from citewell_retrieval.parsing.spreadsheets.borders import (
     is_footnote,
     is_page_furniture,
+    is_wide_title,
     line_of,
     side_by_side,
     starts_table,
@@ -203,7 +204,10 @@ def _body(table: SheetTable, rows: _Lookahead) -> Iterator[NumberedRow]:
         is_header = row in header_rows
         if gap and recent and len(filled(row)) > 1:
             ahead = [row, *(each for _, each in rows.peek(_ROWS_TO_COMPARE))]
-            if starts_table(head, list(recent), gap, ahead):
+            body = list(recent)
+            if starts_table(head, body, gap, ahead) or (
+                is_wide_title(row, gap, ahead[1:]) and starts_table(head, body, [*gap, numbered], ahead[1:])
+            ):
                 title_start = _title_start(gap)
                 rows.put_back([*gap[title_start:], numbered])
                 del gap[title_start:]
