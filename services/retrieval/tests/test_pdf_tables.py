@@ -344,3 +344,44 @@ def test_each_passage_of_a_long_statement_has_its_title_unit_and_years():
         assert all(
             part in passage.text for part in ("Statements of Income", "(In millions)", "| 2031 | 2030 |")
         )
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pytest.param(
+            [
+                ["Posten", "2031", "2030"],
+                ["Umsatz", "1 234,5 €", "1 100,0 €"],
+                ["Erträge", "12,0 €", "–"],
+                ["Zinsen", "-3,2 €", "4,4 €"],
+            ],
+            id="currency after the amount",
+        ),
+        pytest.param(
+            [
+                ["Date", "Description", "Paid out", "Paid in"],
+                ["2 March", "Card payment\nACME STORES", "12.50", ""],
+                ["", "Direct debit", "30.00", ""],
+                ["5 March", "Salary", "", "2,000.00"],
+                ["6 March", "Transfer\nREF 22", "5.00", ""],
+            ],
+            id="bank statement",
+        ),
+    ],
+)
+def test_a_table_without_rules_or_padding_is_read(cells):
+    pdf = typeset(table(cells, "borderless", *NO_PADDING, ("VALIGN", (0, 0), (-1, -1), "TOP"), colWidths=90))
+
+    assert tables_in(pdf) == [on_one_line(cells)]
+
+
+def test_a_label_centered_over_the_values_is_a_row():
+    rows = [["1990", "600", "610", "1,210"], ["1995", "640", "660", "1,300"]]
+    header = ["Year", "Boys", "Girls", "Total"]
+    cells = [header, ["", "Public", "", ""], *rows, ["", "Private", "", ""], *rows]
+    spans = [("SPAN", (1, row), (-1, row)) for row in (1, 4)]
+
+    assert tables_in(typeset(table(cells, "three rules", values_set("CENTER"), *spans, colWidths=70))) == [
+        [header, ["Public", "", "", ""], *rows, ["Private", "", "", ""], *rows]
+    ]

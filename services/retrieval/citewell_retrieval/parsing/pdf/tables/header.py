@@ -25,15 +25,26 @@ def header_length(lines: Sequence[Line], ruling: Ruling) -> tuple[int, bool]:
         is_form = lines[first].phrases[0].text.endswith(":")
         return (0 if is_form else first + 1), False
 
-    # Labels such as "Assets" between the header and the first values are rows.
-    left = min(line.left for line in lines)
-    values_start = min(line.phrases[1].left for line in lines if line.has_cells)
-    for line in reversed(lines[:length]):
-        is_label = line.right < values_start or line.left < left + (values_start - left) / 3
-        if line.has_cells or not is_label:
-            break
+    while length and _is_label(lines, length - 1, ruling):
         length -= 1
     return length, length > 0
+
+
+def _is_label(lines: Sequence[Line], index: int, ruling: Ruling) -> bool:
+    """Tell whether a line before the first values is a row, as "Assets" is, and no part of the header."""
+    line = lines[index]
+    if line.has_cells:
+        return False
+    left = min(each.left for each in lines)
+    values_start = min(each.phrases[1].left for each in lines if each.has_cells)
+    if line.right < values_start or line.left < left + (values_start - left) / 3:
+        return True
+    is_under_names = any(each.has_cells for each in lines[:index])
+    return (
+        is_under_names
+        and not is_unit(line.text)
+        and ruling.spans(lines[index - 1].middle, line.middle, left + 1, line.right)
+    )
 
 
 def _are_mostly_amounts(lines: Sequence[Line]) -> bool:

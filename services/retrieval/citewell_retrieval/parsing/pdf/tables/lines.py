@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from citewell_retrieval.parsing.pdf.lines import lines_of
 from citewell_retrieval.parsing.pdf.page import Rect, Word, bounds
@@ -113,13 +114,21 @@ def is_bullet(word: Word) -> bool:
 
 
 def _phrases(words: Sequence[Word]) -> list[Phrase]:
-    currency_follows = is_currency(words[-1].text)  # as in "12 €"
+    currency_follows = _currency_follows(words)
     groups = [[words[0]]]
     for before, word, after in zip(words, words[1:], [*words[2:], None], strict=False):
         if _is_apart(before, word, after, currency_follows):
             groups.append([])
         groups[-1].append(word)
     return [Phrase.of(group) for group in groups]
+
+
+def _currency_follows(words: Sequence[Word]) -> bool:
+    """Tell whether a line writes "12 €" rather than "€ 12"."""
+    for before, word in pairwise(words):
+        if word.text == "€":
+            return is_figure(before.text) and _gap(before, word) < _GAP_BETWEEN_FIGURES
+    return is_currency(words[-1].text)
 
 
 def _is_apart(before: Word, word: Word, after: Word | None, currency_follows: bool) -> bool:

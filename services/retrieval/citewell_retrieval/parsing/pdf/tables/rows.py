@@ -61,6 +61,9 @@ class _Style:
         label, next_label = row[0], below.cells[0]
         if any(row[1:]) and next_label:
             return bool(label) and label[-1].reads_on_in(next_label[0]) and not label[0].starts_in_lowercase
+        filled = [index for index, cell in enumerate(below.cells) if cell]
+        if len(filled) == 1 and not next_label and row[filled[0]] and not self.is_padded:
+            return True  # such as a reference under a payment's description
         cells = enumerate(zip(row, below.cells, strict=True))
         return any(
             self._wraps(upper[-1], lower[0], index) for index, (upper, lower) in cells if upper and lower
