@@ -385,3 +385,11 @@ def test_a_label_centered_over_the_values_is_a_row():
     assert tables_in(typeset(table(cells, "three rules", values_set("CENTER"), *spans, colWidths=70))) == [
         [header, ["Public", "", "", ""], *rows, ["Private", "", "", ""], *rows]
     ]
+
+
+def test_a_unit_under_the_years_holds_for_all_of_them():
+    rows = [["Sales", "900", "800", "700"], ["Costs", "600", "550", "500"]]
+    cells = [["", "2031", "2030", "2029"], ["", "(in thousands)", "", ""], *rows]
+    pdf = typeset(table(cells, "stripes", values_set("CENTER"), ("SPAN", (1, 1), (-1, 1)), colWidths=90))
+
+    assert tables_in(pdf) == [[["(in thousands)", "2031", "2030", "2029"], *rows]]

@@ -64,6 +64,8 @@ def _is_table(grid: Grid) -> bool:
         has_amounts = sum(cell.is_amount for cell in cells) > 1
         is_last_row = has_labels and has_amounts and not any(grid.header)  # of the previous page's table
         return is_last_row or (has_names and grid.is_header_marked and (has_labels or is_filled))
+    if has_names and grid.is_header_marked and has_labels and is_filled:
+        return True
     is_large = len(rows) >= _MANY_ROWS
     if not (has_labels or (has_names and is_filled) or (is_large and (has_names or is_filled))):
         return False

@@ -37,7 +37,7 @@ class _Names:
         for phrase, span in reversed(list(zip(line.phrases, self._spans(line), strict=True))):
             for index in span:
                 self.cells[index].insert(0, phrase)
-            if len(span) == 1 and len(overlapped(phrase, self.columns)) <= 1:
+            if list(span) == [nearest(phrase, self.columns)] and len(overlapped(phrase, self.columns)) <= 1:
                 self.columns[span[0]] = self.columns[span[0]].including(phrase)
 
     def _spans(self, line: Line) -> list[Span]:
@@ -53,6 +53,9 @@ class _Names:
             )
             taken = {index for span in others for index in span}
             free = [index for index in range(1, len(self.columns)) if index not in taken]
+            if len(over_values) == 1 and self._is_unit_of_all(phrase):
+                spans[phrase] = [0]
+                continue
             spans[phrase] = (
                 self._underlined(phrase, line)
                 or (len(over_values) == 1 and self._over_all(phrase, free))
@@ -94,10 +97,13 @@ class _Names:
                 )
         return max(spans, key=len, default=[])
 
+    def _is_unit_of_all(self, phrase: Phrase) -> bool:
+        """Such a unit is written once, over the labels."""
+        is_in_middle = abs(self._middle(1, -1) - phrase.center_x) < phrase.width / 2
+        return is_unit(phrase.text) and (is_in_middle or len(overlapped(phrase, self.columns)) != 1)
+
     def _over_all(self, phrase: Phrase, free: Span) -> Span:
-        """A unit holds for all values, and so does "Years ended June 30" over nothing but years."""
-        if is_unit(phrase.text):
-            return free
+        """A phrase such as "Years ended June 30" holds for all columns, if they are all years."""
         if not free or not all(_PERIOD.search(plain_text(self.cells[index])) for index in free):
             return []
         is_in_middle = abs(self._middle(free[0], free[-1]) - phrase.center_x) < phrase.width / 2
@@ -109,11 +115,7 @@ class _Names:
     def _over_spanning_names(self, phrase: Phrase) -> Span:
         """What stands over a name that spans columns spans them too."""
         tops = [cell[0] if cell else None for cell in self.cells]
-        below = {
-            top
-            for top in tops
-            if top and tops.count(top) > 1 and phrase.is_in_line_with(top) and not is_unit(top.text)
-        }
+        below = {top for top in tops if top and tops.count(top) > 1 and phrase.is_in_line_with(top)}
         return [index for index, top in enumerate(tops) if top in below]
 
     def _centered(self, phrase: Phrase, free: Span) -> Span:
