@@ -393,3 +393,14 @@ def test_a_unit_under_the_years_holds_for_all_of_them():
     pdf = typeset(table(cells, "stripes", values_set("CENTER"), ("SPAN", (1, 1), (-1, 1)), colWidths=90))
 
     assert tables_in(pdf) == [[["(in thousands)", "2031", "2030", "2029"], *rows]]
+
+
+def test_a_name_over_several_groups_reaches_all_of_them():
+    rows = [["North", *"123456"], ["South", *"654321"]]
+    quarters = ["", "Q1", "", "Q2", "", "Q3", ""]
+    cells = [["", "2031", *[""] * 5], quarters, ["Region", *["Units", "Value"] * 3], *rows]
+    spans = [("SPAN", (1, 0), (6, 0)), *(("SPAN", (column, 1), (column + 1, 1)) for column in (1, 3, 5))]
+    pdf = typeset(table(cells, "borderless", values_set("CENTER"), *spans, colWidths=[120, *[50] * 6]))
+
+    names = [f"2031 {quarter} {name}" for quarter in ("Q1", "Q2", "Q3") for name in ("Units", "Value")]
+    assert tables_in(pdf) == [[["Region", *names], *rows]]

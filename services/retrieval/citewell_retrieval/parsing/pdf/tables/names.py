@@ -58,7 +58,7 @@ class _Names:
                 continue
             spans[phrase] = (
                 self._underlined(phrase, line)
-                or (len(over_values) == 1 and self._over_all(phrase, free))
+                or (len(over_values) == 1 and self._over_all(phrase, line, free))
                 or self._over_spanning_names(phrase)
                 or self._centered(phrase, free)
                 or [nearest(phrase, self.columns)]
@@ -102,15 +102,21 @@ class _Names:
         is_in_middle = abs(self._middle(1, -1) - phrase.center_x) < phrase.width / 2
         return is_unit(phrase.text) and (is_in_middle or len(overlapped(phrase, self.columns)) != 1)
 
-    def _over_all(self, phrase: Phrase, free: Span) -> Span:
-        """A phrase such as "Years ended June 30" holds for all columns, if they are all years."""
-        if not free or not all(_PERIOD.search(plain_text(self.cells[index])) for index in free):
+    def _over_all(self, phrase: Phrase, line: Line, free: Span) -> Span:
+        """A lone phrase holds for all values if it is their date, or stands over groups or over years."""
+        if not free:
             return []
         is_in_middle = abs(self._middle(free[0], free[-1]) - phrase.center_x) < phrase.width / 2
-        is_over_groups = len(self._over_spanning_names(phrase)) > 1 and not _PERIOD.search(
-            self.cells[free[0]][-1].text
+        left, right = self.columns[free[0]].center_x, self.columns[free[-1]].center_x
+        is_ruled_off = self.ruling.spans(
+            line.middle, line.middle + _UNDERLINE_DEPTH * line.height, left, right
         )
-        return free if is_in_middle or is_over_groups or len(overlapped(phrase, self.columns)) != 1 else []
+        if self._over_spanning_names(phrase):
+            return free if is_in_middle or is_ruled_off else []
+        if is_in_middle and _PERIOD.search(phrase.text):
+            return free
+        are_years = all(_PERIOD.search(plain_text(self.cells[index])) for index in free)
+        return free if are_years and (is_in_middle or len(overlapped(phrase, self.columns)) != 1) else []
 
     def _over_spanning_names(self, phrase: Phrase) -> Span:
         """What stands over a name that spans columns spans them too."""
