@@ -163,14 +163,14 @@ def test_a_running_header_that_the_body_says_too_is_left_out():
     assert drawing.text().split("\n\n") == [PARAGRAPH] * 3
 
 
-@pytest.mark.parametrize("title", ["Invoice 100{}", "Step {}"])
+@pytest.mark.parametrize("title", ["Invoice 100{}", "Step {}", "203{}", "{}/2031", "Period {}/2031"])
 def test_titles_that_count_up_are_no_page_numbers(title):
     drawing = Drawing()
     for number in range(1, 5):
         drawing.write(40, title.format(number), font=BOLD)
         drawing.write(100, *BODY)
         drawing.showPage()
-    assert [text for _, text in headings_of(drawing)] == [title.format(number) for number in range(1, 5)]
+    assert [block.text for block in drawing.blocks()][::2] == [title.format(number) for number in range(1, 5)]
 
 
 def test_a_unit_at_the_top_of_each_page_stays_with_its_table():

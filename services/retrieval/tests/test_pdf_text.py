@@ -4,6 +4,8 @@ import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.pdfmetrics import registerFont
 
 from tests.support.pdfs import BODY, EMBEDDED, HEIGHT, Drawing, saved_by, text_of, with_letters_mapped
 
@@ -108,6 +110,18 @@ def test_right_to_left_text_is_in_reading_order(letters, drawn, expected):
     drawing = Drawing()
     drawing.write(100, drawn, font=EMBEDDED)
     assert text_of(with_letters_mapped(drawing.data(), letters)) == expected.translate(str.maketrans(letters))
+
+
+@pytest.mark.parametrize("is_vertical", [False, True])
+def test_japanese_lines_are_joined_without_spaces_in_either_direction(is_vertical):
+    font = UnicodeCIDFont("HeiseiKakuGo-W5" if is_vertical else "HeiseiMin-W3", isVertical=is_vertical)
+    registerFont(font)
+    lines = ["社員は毎年二十五日の有給休暇を取るこ", "とができて申請は上司に提出しなければ", "ならない。"]
+    drawing = Drawing()
+    for index, line in enumerate(lines):
+        top, left = (100, 400 - 16 * index) if is_vertical else (100 + 16 * index, 60)
+        drawing.write(top, line, left=left, font=font.fontName)
+    assert drawing.text() == "".join(lines)
 
 
 def filled_form():

@@ -17,16 +17,17 @@ _MARGIN = 0.14
 _MOST_PARAGRAPHS = 3  # in one margin
 _MOST_LINES = 3
 _FEWEST_PAGES = 3
+_GREATEST_OFFSET = 900  # higher numbers that count up are years, or those of invoices
 _LONGEST_STEP = 2  # left and right pages may differ
 
 _PAGE_WORD = r"\b(?:page|p\.|pg\.?|seite|página|pagina|side|sida|strona|стр\.?)|第"
 _PAGE_NUMBER_ALONE = re.compile(
     rf"[-–—\[( ]*(?P<word>{_PAGE_WORD})? ?(?:[A-Z]-)?(?P<number>\d{{1,4}}|[ivx]{{1,5}})"
-    r"(?: ?(?:of|/|von|de|sur|van|di) ?\d{1,4})?[-–—\])页 ]*",
+    r"(?: ?(?:of|/|von|de|sur|van|di) ?(?!19\d\d|20\d\d)\d{1,4})?[-–—\])页 ]*",
     re.IGNORECASE,
 )
 _NAMED_PAGE_NUMBER = re.compile(
-    rf"(?:{_PAGE_WORD}) ?(\d{{1,4}})(?: ?(?:of|/|von|de|sur) ?\d+)?|\b(\d{{1,4}}) ?(?:of|/) ?\d{{1,4}}$",
+    rf"(?:{_PAGE_WORD}) ?(\d{{1,4}})(?: ?(?:of|/|von|de|sur) ?\d+)?|\b(\d{{1,4}}) ?(?:of|/) ?\d{{1,3}}$",
     re.IGNORECASE,
 )
 _NUMBER_AT_AN_END = re.compile(r"^(\d{1,4})(?= )|(?<= )(\d{1,4})$")
@@ -90,7 +91,8 @@ def _candidates(parts: list[Part], body_size: float) -> Iterator[_Candidate]:
         if paragraph in seen:
             continue
         alone = _PAGE_NUMBER_ALONE.fullmatch(paragraph.text)
-        if alone and alone["number"].isdigit():  # a page printed from HTML may end halfway down
+        # A page that was printed from HTML may end halfway down.
+        if alone and alone["number"].isdigit() and (not is_top or _depth(paragraph, is_top) < _MARGIN):
             seen.add(paragraph)
             yield _Candidate(paragraph, "", int(alone["number"]) - paragraph.page)
         elif _is_in_margin(paragraph, further_in, is_top, body_size):
@@ -172,6 +174,8 @@ def _runs(group: list[_Candidate]) -> Iterator[list[_Candidate]]:
 def _is_running(run: list[_Candidate], page_count: int) -> bool:
     pages = {each.paragraph.page for each in run}
     is_numbered = run[0].offset is not None
+    if abs(run[0].offset or 0) >= _GREATEST_OFFSET:
+        return False
     if len(pages) < (2 if is_numbered or page_count <= _FEWEST_PAGES else _FEWEST_PAGES):
         return False
     if len(pages) * _LONGEST_STEP < max(pages) - min(pages):

@@ -25,6 +25,7 @@ _COVERED = 0.15  # the share of a picture that typed words cover, if it is their
 _STAMP_CHARACTERS = 500  # a scan may carry a header, a page number or a disclaimer as real text
 _FEWEST_OUTLINES = 40  # letters. A logo has fewer.
 _CONFIDENCE_IN_FIGURE = 75  # OCR makes words of a chart's hatching and legend
+_STRAY_LINES = 3
 _PADDING = 6  # points
 _MOST_PICTURES = 12  # a page with more is read as one picture
 _FEWEST_STROKES = 16  # that a row of pixels crosses in a line of text
@@ -60,7 +61,10 @@ class ScanReader:
                 continue
             picture = _render(page, area, typed, _OCR_PIXELS)
             recognized = self._recognize(picture, MIN_CONFIDENCE if is_scan else _CONFIDENCE_IN_FIGURE)
-            is_illegible = is_text and is_scan and recognized.illegible_lines >= len(recognized.lines)
+            legible = len(recognized.lines)
+            # Some of a chart's labels are always lost, and that is no news.
+            tolerated = legible if is_scan else 2 * legible + _STRAY_LINES
+            is_illegible = is_text and recognized.illegible_lines >= tolerated
             yield Scan(_placed(recognized, page, area, extracted.body.number), is_illegible)
 
     def _recognize(self, picture: Image.Image, min_confidence: int) -> Recognized:
