@@ -3,6 +3,7 @@
 import ctypes
 import random
 import string
+from itertools import product
 
 import pypdfium2
 import pytest
@@ -63,9 +64,15 @@ def test_a_stamp_on_a_scan_is_read_once():
     assert drawing.text() == f"{' '.join(NOTICE)}\n\nReceived on Monday by the front desk"
 
 
-def test_a_table_in_a_picture_keeps_its_columns():
+@pytest.mark.parametrize(("has_grid", "skew"), [(False, 0), (True, 0), (True, 0.7)])
+def test_a_table_in_a_picture_keeps_its_columns(has_grid, skew):
     rows = ["Item\tDebit\tCredit", "Roof repair\t900\t", "Grant\t\t400", "Deposit\t\t250", "Paint\t120\t"]
-    text = render(read_picture(scan(*NOTICE, "", *rows), ["eng"])).text
+    image = scan(*NOTICE, "", *rows)
+    for row, column in product(range(5), range(3)) if has_grid else ():
+        left, top = 140 + 400 * column, 416 + 44 * row
+        ImageDraw.Draw(image).rectangle((left, top, left + 401, top + 45), outline="black", width=2)
+    image = image.rotate(skew, Image.Resampling.BICUBIC, fillcolor="white")
+    text = render(read_picture(image, ["eng"])).text
     assert "| Roof repair | 900 |  |\n| Grant |  | 400 |" in text
 
 

@@ -9,11 +9,16 @@ from io import BytesIO
 from itertools import groupby
 from statistics import fmean
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from citewell_retrieval.parsing.content import UnreadableFile
 
 MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
+_DARK = 176  # of 255
+_SHORTEST_RULE = 100  # pixels, or a 25th of a large picture. A letter's stroke is shorter, or thicker.
+_RULE_SLENDERNESS = 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +55,35 @@ def _word(row: dict[str, str]) -> RecognizedWord:
     return RecognizedWord(row["text"].strip(), *(int(row[key]) for key in ("left", "top", "width", "height")))
 
 
+def _without_rules(picture: Image.Image) -> Image.Image:
+    """Erase long thin lines. Tesseract takes a table's grid for a drawing, and skips the cells in it."""
+    pixels = np.array(picture)
+    ink = pixels < _DARK
+    length = max(_SHORTEST_RULE, max(picture.size) // 25)
+    for canvas, dark in ((pixels, ink), (pixels.T, ink.T)):
+        long = _in_runs(dark, length)
+        rules = long & ~_in_runs(long.T, length // _RULE_SLENDERNESS).T
+        canvas[rules] = 255
+        canvas[1:][rules[:-1]] = 255  # and their blurred edges
+        canvas[:-1][rules[1:]] = 255
+    return Image.fromarray(pixels)
+
+
+def _in_runs(mask: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
+    """Return the pixels of a mask that are in a horizontal run of at least this length."""
+    steps = np.diff(np.pad(mask, ((0, 0), (1, 1))).view(np.int8), axis=1)
+    rows, starts = np.nonzero(steps == 1)
+    ends = np.nonzero(steps == -1)[1]
+    is_long = ends - starts >= length
+    runs = np.zeros(mask.shape, np.bool_)
+    for row, start, end in zip(rows[is_long], starts[is_long], ends[is_long], strict=True):
+        runs[row, start:end] = True
+    return runs
+
+
 def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
     pixels = BytesIO()
-    picture.convert("L").save(pixels, "PPM")
+    _without_rules(picture.convert("L")).save(pixels, "PPM")
     # Mode 1 also turns a page that was scanned sideways.
     options = ["-l", "+".join(languages or ["eng"]), "--psm", "1", "-c", "tessedit_create_tsv=1"]
     command = [os.environ.get("CITEWELL_TESSERACT", "tesseract"), "stdin", "stdout", *options]

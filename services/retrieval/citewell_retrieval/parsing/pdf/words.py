@@ -134,10 +134,8 @@ class _Characters:
             inner = range(start + 1, end - 1) if _NUMBER_AMONG_OTHER_SIGNS.search(text) else ()
             if is_compact and all(_is_level(first, self._area(index, frame)) for index in inner):
                 return frame, [style.word(text, first.left, last.right)]
-        elif abs(last.left - first.left) < style.size / 4 and last.top > first.top + style.size * 0.9:
-            return self._vertical_word(
-                text, frame.edges(Rect(first.left, first.top, last.right, last.bottom)), style
-            )
+        elif abs(last.center_x - first.center_x) < style.size and last.top > first.top + 0.9 * style.size:
+            return self._vertical_word(text, first, last, style)
         words, *glyphs = ([glyph] for glyph in self._glyphs(token, frame))
         for (glyph,) in glyphs:
             if _is_beside(words[-1], glyph, _WIDEST_GAP_IN_WORD, overlap=1):
@@ -146,12 +144,12 @@ class _Characters:
                 words.append(glyph)
         return frame, words
 
-    def _vertical_word(
-        self, text: str, edges: tuple[float, float, float, float], style: _Style
-    ) -> tuple[Frame, list[Word]]:
+    def _vertical_word(self, text: str, first: Rect, last: Rect, style: _Style) -> tuple[Frame, list[Word]]:
         """Chinese and Japanese may run downward in upright characters."""
         frame = self._frames[(style.frame.angle - 90) % 360]
-        area = frame.upright(*edges)
+        half = style.size * (ASCENT + DESCENT) / 2
+        column = Rect(first.center_x - half, first.top, first.center_x + half, last.bottom)
+        area = frame.upright(*style.frame.edges(column))
         return frame, [Word(area.left, area.top, area.right, area.bottom, text, style.size)]
 
     def _glyphs(self, token: re.Match[str], frame: Frame) -> list[Word]:
