@@ -98,6 +98,10 @@ def test_a_reading_that_was_settled_under_a_columns_earlier_name_still_applies()
         ("Plan\n\n{}\nSource: the board\n\nActual\nin euros\n\n{}", BUDGETS, BUDGETS),
         ("{}\n{}", "Sales,2030,2031\nPens,5,6\nInk,7,8\n", "Costs,2030,2031\nRent,1,2\n"),
         ("{}\n{}", BUDGETS + "Sales,70\n" * 80, PRICES),
+        ("{}\n{}", STAFF, "Supplier,Country\nAcme,Peru\nBolt,Chile\n"),
+        ("{}\n{}", STAFF, BUDGETS),
+        ("{}\n{}", PRICES, "Lake,Depth,Area\nErie,64,25\n"),
+        ("{}\nLakes\n{}", BUDGETS, "Lake,Depth\nErie,64\n"),
     ],
 )
 def test_stacked_tables_are_several(layout, first, second):
@@ -126,6 +130,10 @@ def test_tables_side_by_side_are_several_also_above_a_wide_one(left, right):
         ("\nLegal,pending\n", "Legal,pending\n"),
         ("\nLegal,ask Ann\n", "Legal,ask Ann\n"),
         ("\nLegal,2031\n", "Legal,2031\n"),
+        ("\nLegal,Over budget\n", "Legal,Over budget\n"),
+        ("\nLegal,On hold\n", "Legal,On hold\n"),
+        ("\n\nLegal,Price on request\n", "Legal,Price on request\n"),
+        ("\n\nLegal,On hold\nAudit,Frozen\n", "Legal,On hold\nAudit,Frozen\n"),
     ],
 )
 def test_what_interrupts_a_table_does_not_split_it(between, kept):
@@ -145,6 +153,60 @@ def test_what_interrupts_a_table_does_not_split_it(between, kept):
 )
 def test_spacers_labels_and_letterheads_make_no_second_table(text):
     assert len(tables_in(text)) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Team,Budget\nHome,\nDesign,4\nSupport,6\n\nAbroad,\nLegal,On hold\nIT,8\n",
+        "Team,Plan,Actual\nDesign,4,5\nSupport,6,7\n\nLegal,On hold,On hold\nIT,8,9\n",
+        "Team,Budget,\nDesign,4,\nSupport,6,\n\nLegal,,Ask Ann\nIT,8,Late\n",
+        "Name,City,\nAnn,Paris,\nBo,Rome,\n\nCy,Oslo,New\nDi,Bern,\n",
+        "Name,City,Car\nHome,,\nAnn,Paris,Fiat\nBo,Rome,Audi\n\nAbroad,,\nCy,Oslo,\nDi,Bern,\n",
+        "Field,Kind\nName,Text\nPrice,Number\n\nDue date,Date\nOwner,Text\n",
+        "Team,Budget,,Remark\nDesign,4,,Agreed\nSupport,6,,\n\nLegal,,,Ask Ann\nIT,8,,Late\n",
+    ],
+)
+def test_a_row_of_words_after_a_blank_row_is_no_header(text):
+    [table] = tables_in(text)
+    assert [row[0] for row in table] == [row[0] for row in cells_of(text) if row[0]]
+
+
+def test_a_bold_row_heads_a_new_table_whatever_its_words():
+    lakes = [["Lake", "Shore"], ["Erie", "Ohio"], ["Garda", "Veneto"]]
+
+    def embolden(book, sheet):
+        bold = book.add_format({"bold": True})
+        sheet.write_row(0, 0, ["Name", "City"], bold)
+        sheet.write_row(5, 0, lakes[0], bold)
+
+    rows = [*cells_of(STAFF), [], *lakes]
+    assert searched(xlsx(rows, embolden)) == [cells_of(STAFF), lakes]
+    assert searched(xlsx(rows)) == [cells_of(STAFF) + lakes]
+
+
+@pytest.mark.parametrize("second", [BUDGETS, "Product,Price\nPen,3\nInk,20\n"])
+def test_remarks_in_the_margin_do_not_join_stacked_tables(second):
+    lines = f"Plan,\n{BUDGETS},\nActual,\n{second}".splitlines()
+    text = "".join(f"{line},,Remark {letter}\n" for line, letter in zip(lines, "ABCDEFGHI", strict=True))
+    tables = [[row[:2] for row in table] for table in tables_in(text)]
+    assert tables == [cells_of(BUDGETS), cells_of(second)]
+    assert text_in(text.encode(), "csv").count("Remark") == len(lines)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "\n,,,Ask Ann,,Draft\n,,,,See mail\n",
+        "\nPrepared by,Ann\nApproved by,Bo\n",
+        "\n\nOwner:,Ann\nDate:,2031-03-04\nVersion:,3\n",
+    ],
+)
+def test_scattered_notes_are_neither_a_table_nor_rows(notes):
+    content = (BUDGETS + notes).encode()
+    [found] = queried(content, "csv")
+    assert found.rows == [["Design", 4000], ["Support", 6000]]
+    assert "Ann" in text_in(content, "csv")
 
 
 def test_a_long_run_of_rows_with_one_cell_stays_in_order():

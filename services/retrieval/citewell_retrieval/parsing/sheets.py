@@ -1,6 +1,7 @@
 """CSV files and workbooks. The package `spreadsheets` reads them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 
 from python_calamine import CalamineError
@@ -16,7 +17,18 @@ def read_csv(file: File) -> Content:
 
 
 def read_workbook(file: File) -> Content:
-    return _content(workbook_sheets(file))
+    """The pictures' text comes last, so that the rows can be found in the text again without OCR."""
+    sheets = list(workbook_sheets(file))
+    content = _content(sheets)
+    if not any(sheet.appearance.pictures for sheet in sheets):
+        return content
+    # The OCR code takes time and memory to import, and most spreadsheets don't need it.
+    from citewell_retrieval.parsing.spreadsheets.pictures import read_pictures
+
+    pictures = read_pictures(file, sheets)
+    return replace(
+        content, blocks=content.blocks + pictures.blocks, warnings=content.warnings + pictures.warnings
+    )
 
 
 def first_rows(ending: str, file: File, most: int) -> list[NumberedRow]:
@@ -33,5 +45,4 @@ def first_rows(ending: str, file: File, most: int) -> list[NumberedRow]:
 
 def _content(sheets: Iterable[Sheet]) -> Content:
     written = write_sheets(sheets)
-
     return Content(written.blocks, warnings=tuple(written.warnings), opens_with_title=False)

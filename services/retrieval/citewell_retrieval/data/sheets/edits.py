@@ -51,7 +51,7 @@ def row_edits(ending: str, file: File, text: EditedText) -> list[RowEdit]:
         return []
     written = write_sheets(sheets_in(ending, file))
     rendered = render(written.blocks)
-    is_current = rendered.text == text.as_read
+    is_current = text.as_read.startswith(rendered.text)  # the text of pictures may follow
     lines = list(lines_in(written, rendered) if is_current else released_lines_in(ending, file, text.as_read))
     edits: list[RowEdit] = []
     for stretch in _stretches(lines, text):

@@ -14,6 +14,7 @@ Place = tuple[int, int]  # a row and a column
 class Appearance:
     formats: dict[int, Sequence[NumberFormat]] = field(default_factory=dict)  # by row
     merges: dict[Place, Place] = field(default_factory=dict)  # the last cell of each, by its first
+    bold_rows: set[int] = field(default_factory=set)  # in each cell that is filled
     hidden_rows: set[int] = field(default_factory=set)  # by hand
     hidden_columns: set[int] = field(default_factory=set)
     has_folded_rows: bool = False  # a filter or a collapsed group hides them, which is only a way of viewing
@@ -22,6 +23,9 @@ class Appearance:
     comments: dict[Place, str] = field(default_factory=dict)
     text_boxes: list[str] = field(default_factory=list)
     charts: list[etree._Element] = field(default_factory=list)  # in DrawingML
+    pictures: list[str] = field(
+        default_factory=list
+    )  # the archive's parts: each a picture, or a drawing of some
     unread: list[str] = field(default_factory=list)  # such as "a chart"
 
     def fold(self, rows: range) -> None:

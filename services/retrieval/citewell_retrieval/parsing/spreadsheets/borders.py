@@ -1,16 +1,20 @@
 """Decides where one table ends and another begins, below it or beside it."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise, takewhile
 
 from citewell_retrieval.parsing.spreadsheets.cells import Cells, NumberedRow, cell_at, filled, unformatted
 from citewell_retrieval.parsing.spreadsheets.headers import Head
 from citewell_retrieval.parsing.spreadsheets.kinds import (
     LIKE_A_PERIOD,
+    has_values,
     holds_values,
     is_amount,
+    is_column_name,
     is_data,
+    is_labelled,
     is_name,
 )
 
@@ -20,8 +24,21 @@ _FOOTNOTE = re.compile(
 _PAGE_MARK = re.compile(
     r"(?i)\b(page|seite) *:? *\d|\b(continued|cont'd|cont\.|printed\b)|第 ?\d+ ?页|^-? ?\d{1,3} ?-?$"
 )
+_SIGNED = re.compile(r"(?i)\w+ed (by|on)")
 _YEAR = re.compile(r"(19|20)\d\d")
 _FEW_COLUMNS = 4
+
+
+@dataclass(frozen=True)
+class Break:
+    """A place where a table may end, with some rows on each side of it."""
+
+    head: Head
+    body: Sequence[Cells]
+    gap: Sequence[NumberedRow]  # the blank rows and single lines
+    ahead: Sequence[Cells]
+    is_bold: bool  # the first row ahead is bold like the header, and unlike the other rows
+    has_groups: bool  # the table's rows stand under labels, so a line in the gap is no title
 
 
 def line_of(row: Cells) -> str:
@@ -45,28 +62,54 @@ def is_wide_title(row: Cells, gap: Sequence[NumberedRow], following: Sequence[Ce
     return is_set_apart and is_narrower and not any(map(is_amount, filled(row)))
 
 
-def starts_table(
-    head: Head, body: Sequence[Cells], gap: Sequence[NumberedRow], ahead: Sequence[Cells]
-) -> bool:
-    """Say whether the rows ahead are another table.
+def is_note(row: Cells, head: Head, body: Sequence[Cells], gap: Sequence[NumberedRow]) -> bool:
+    """Say whether a row of several cells is no data: `Checked by, Ann`, or words beside the table."""
+    if all(filled(each) for _, each in gap):
+        return False
+    has_amounts = any(map(is_amount, filled(row)))
+    if is_caption(row) and any(holds_values(body, column) for column in range(len(head.names))):
+        return not has_amounts or is_caption(gap[-1][1])
+    return not has_values(row) and _columns_of([row]).isdisjoint(_columns_of([head.names, *body]))
 
-    `body` has some rows of the table so far. `gap` has the blank rows and the single lines after them.
-    """
-    header, *rest = ahead
+
+def is_caption(row: Cells) -> bool:
+    """Say whether a row starts like `Date:` or `Approved by`."""
+    return is_labelled(row) or any(map(_SIGNED.fullmatch, filled(row)[:1]))
+
+
+def _columns_of(rows: Iterable[Cells]) -> set[int]:
+    return {column for row in rows for column, cell in enumerate(row) if cell.strip()}
+
+
+def margin_of(top: Sequence[Cells]) -> int | None:
+    """Return where the tables end, if a blank column parts them from a last column of words."""
+    *others, last = sorted(_columns_of(top))
+    if len(others) < 2 or others[-1] == last - 1 or has_values(cell_at(row, last) for row in top):
+        return None
+    return last
+
+
+def starts_table(place: Break) -> bool:
+    """Say whether the rows ahead are another table."""
+    head = place.head
+    body = place.body
+    header, *rest = place.ahead
     rows = list(takewhile(filled, rest))
     if not rows:
         return False
     if any(filled(header) == filled(row) for _, row in head.rows):
-        return _has_own_title(head, gap)
+        return _has_own_title(head, place.gap)
     cells = {column: text for column, cell in enumerate(header) if (text := cell.strip())}
-    if any(map(is_amount, cells.values())):
+    if any(map(is_amount, cells.values())) or (is_caption(header) and is_caption(rows[0])):
         return False
     if _repeats_first_name(cells, head, body) or _heads_periods(cells, head, body):
         return True
     if any(LIKE_A_PERIOD.fullmatch(cell) and holds_values(body, column) for column, cell in cells.items()):
         return False
-    is_clear_break = len(gap) > 1
-    return _heads_other_columns(cells, head, body, rows, is_clear_break=is_clear_break)
+    unnamed = _columns_of(rows).difference(cells, [0])
+    if any(holds_values(body, column) and holds_values(rows, column) for column in unnamed):
+        return False  # it is a row without its amount
+    return place.is_bold or _is_worded_as_header(cells, body, rows) or _has_other_shape(cells, rows, place)
 
 
 def _repeats_first_name(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
@@ -75,25 +118,44 @@ def _repeats_first_name(cells: dict[int, str], head: Head, body: Sequence[Cells]
     return is_known and not any(cell_at(row, column) == cell for row in body)
 
 
-def _heads_other_columns(
-    cells: dict[int, str], head: Head, body: Sequence[Cells], rows: Sequence[Cells], *, is_clear_break: bool
-) -> bool:
-    """Say whether a row has names where the table so far has values, or has no column at all."""
-    over_values = [column for column, cell in cells.items() if is_name(cell) and holds_values(rows, column)]
-    if amid_values := [column for column in over_values if holds_values(body, column)]:
-        # After one blank row, it may be a row with a remark in place of an amount.
-        column = amid_values[0]
-        is_remark = cells[column][0].islower() and not cell_at(head.names, column)[:1].islower()
-        return is_clear_break or not is_remark
-    if not all(map(is_name, cells.values())):
-        return False
-    columns = {column for row in (head.names, *body) for column, cell in enumerate(row) if cell.strip()}
-    if not columns.issuperset(cells):
+def _is_worded_as_header(cells: dict[int, str], body: Sequence[Cells], rows: Sequence[Cells]) -> bool:
+    """A list of products or of fields has such words all the way down, so there they say nothing."""
+    named = [
+        column
+        for column, cell in cells.items()
+        if is_column_name(cell) and not any(is_column_name(cell_at(row, column)) for row in (*body, *rows))
+    ]
+    if 2 * len(named) > len(cells):
         return True
+    # Amid amounts, several words may be a remark such as `Out of stock`.
+    plain = (column for column in named if " " not in cells[column] or not holds_values(body, column))
+    return any(holds_values(rows, column) for column in plain)
+
+
+def _has_other_shape(cells: dict[int, str], rows: Sequence[Cells], place: Break) -> bool:
+    """Say whether the rows have other columns than the table so far, or other kinds of values in them.
+
+    One word amid amounts is not enough, since it may be a remark such as `On hold`. If it was a header
+    after all, its column is text with a doubt, while a table that is wrongly split gives a wrong sum.
+    """
+    body = place.body
+    over_values = [column for column, cell in cells.items() if is_name(cell) and holds_values(rows, column)]
+    is_amid_values = any(holds_values(body, column) for column in over_values)
+    if not (is_amid_values or all(map(is_name, cells.values()))):
+        return False
+    columns = _columns_of([place.head.names, *body])
+    added = [column for column in cells if column not in columns]
+    is_wider = any(2 * len(filled(cell_at(row, column) for row in rows)) > len(rows) for column in added)
     was_full = all(len(filled(row)) == len(columns) for row in body)
     is_narrower = was_full and all(len(filled(row)) <= len(cells) < len(columns) for row in rows)
-    breaks_values = any(holds_values(body, column) for column in cells)
-    return is_clear_break and (bool(over_values) or breaks_values or is_narrower)
+    if is_wider:
+        return True
+    is_clear_break = len(place.gap) > 1 and not place.has_groups
+    if is_amid_values:
+        has_title = is_clear_break and any(filled(row) and not is_footnote(row) for _, row in place.gap)
+        return has_title or is_narrower or len({cells[column] for column in over_values}) > 1
+    ends_values = any(holds_values(body, column) for column in cells) and not has_values(chain(*rows))
+    return is_clear_break and (bool(over_values) or ends_values or is_narrower)
 
 
 def _has_own_title(head: Head, gap: Sequence[NumberedRow]) -> bool:
@@ -126,7 +188,7 @@ def side_by_side(top: Sequence[Cells]) -> list[int]:
     A blank column may also be a spacer within one table, so what follows it must be able to stand alone.
     """
     wide = [row for row in top if len(filled(row)) > 1]
-    columns = sorted({column for row in wide for column, cell in enumerate(row) if cell.strip()})
+    columns = sorted(_columns_of(wide))
     starts = [column for before, column in pairwise(columns) if column > before + 1]
     borders: list[int] = []
     for start, stop in pairwise([*starts, columns[-1] + 1] if starts else []):

@@ -46,6 +46,10 @@ class Sheet:
     appearance: Appearance = field(default_factory=Appearance)
     charts: Sequence[list[Block]] = ()
 
+    @property
+    def heading(self) -> str:
+        return f"{self.name} (hidden sheet)" if self.is_hidden else self.name
+
 
 def sheets_in(ending: str, file: File) -> Iterable[Sheet]:
     return [csv_sheet(file)] if ending in CSV_ENDINGS else workbook_sheets(file)

@@ -13,6 +13,16 @@ PLACEHOLDER = re.compile(
     r"(?i)[-–—?.x*]+|#\S+|n\.?/?a\.?|null|none|nan|nil|tb[acd]|pending|unknown|open|closed|missing|free"
     r"|cancell?ed|not? .*"
 )
+# Words that end the names of columns, and hardly ever a remark such as `On hold`.
+_COLUMN_WORD = re.compile(
+    r"(?i)(.*[ _])?(name|id|code|number|title|description|type|category|status|role|owner|item|product"
+    r"|customer|client|supplier|vendor|company|employee|team|department|project|task|region|country|city"
+    r"|address|location|e?-?mail|phone|contact|date|year|month|day|hour|price|cost|amount|value|budget|sale"
+    r"|revenue|profit|salary|fee|rate|share|balance|total|count|quantity|qty|unit|stock|score|weight|age)s?"
+    r"|.*(preis|betrag|kosten|umsatz|menge|anzahl|datum|名称|姓名|日期|金额|数量|价格|单价)"
+)
+_BRACKETS = re.compile(r"\(.*|\[.*")
+_MAX_NAME_CHARACTERS = 40
 
 
 def is_amount(cell: str) -> bool:
@@ -22,6 +32,13 @@ def is_amount(cell: str) -> bool:
 
 def is_name(cell: str) -> bool:
     return bool(cell) and not LIKE_A_VALUE.fullmatch(cell) and not PLACEHOLDER.fullmatch(cell)
+
+
+def is_column_name(cell: str) -> bool:
+    """Say whether a cell is worded as columns are usually named, such as `Unit price (€)`."""
+    if len(cell) > _MAX_NAME_CHARACTERS or not is_name(cell):
+        return False
+    return bool(_COLUMN_WORD.fullmatch(_BRACKETS.sub("", cell).strip()))
 
 
 def has_values(cells: Iterable[str]) -> bool:

@@ -4,16 +4,20 @@ It looks only a few rows ahead, so a long CSV file is never held as cells.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
 
 from citewell_retrieval.parsing.spreadsheets.appearance import Appearance
 from citewell_retrieval.parsing.spreadsheets.borders import (
+    Break,
+    is_caption,
     is_footnote,
+    is_note,
     is_page_furniture,
     is_wide_title,
     line_of,
+    margin_of,
     side_by_side,
     starts_table,
 )
@@ -120,7 +124,8 @@ class _Finder:
     def tables(self, rows: _Lookahead, left: int) -> Iterator[tuple[SheetTable, int | None]]:
         """Yield each table, with the number of its last row if that is among its first few."""
         while top := rows.top():
-            own = self._own_rows(top, left)
+            margin = margin_of([row for _, row in top])
+            own = top[: self._count_own_rows(_cut(top, margin), left)]
             if borders := side_by_side([row for _, row in own]):
                 region = _take_region(rows, borders, len(own))
                 for start, stop in pairwise([0, *borders, None]):
@@ -130,10 +135,11 @@ class _Finder:
             head = find_head(own, self.appearance.merges, left)
             deque(islice(rows, head.size), maxlen=0)
             table = SheetTable(head, left, is_main=False)
-            table.rows = _body(table, rows)
+            breaks = _Breaks.of(head, own[head.size :], margin, self.appearance.bold_rows)
+            table.rows = _body(table, rows, breaks)
             yield table, own[-1][0] if len(own) < len(top) else None
 
-    def _own_rows(self, top: list[NumberedRow], left: int) -> list[NumberedRow]:
+    def _count_own_rows(self, top: list[NumberedRow], left: int) -> int:
         """Cut off the next table, since a wider one would be taken for the only one."""
         wide = [index for index, (_, row) in enumerate(top) if len(filled(row)) > 1]
         for last, following in pairwise(wide[1:]):
@@ -142,10 +148,55 @@ class _Finder:
             own = top[: last + 1]
             head = find_head(own, self.appearance.merges, left)
             body = [row for _, row in own[head.size :] if filled(row)]
-            ahead = [row for _, row in top[following:]][:_ROWS_TO_COMPARE]
-            if _is_table(head, body, ahead[0]) and starts_table(head, body, top[last + 1 : following], ahead):
-                return own
-        return top
+            ahead = top[following : following + _ROWS_TO_COMPARE]
+            breaks = _Breaks.of(head, own[head.size :], None, self.appearance.bold_rows)
+            if _is_table(head, body, ahead[0][1]) and starts_table(
+                breaks.at(body, top[last + 1 : following], ahead)
+            ):
+                return len(own)
+        return len(top)
+
+
+@dataclass(frozen=True)
+class _Breaks:
+    """Describes the breaks in one table, without the remarks in the margin beside it."""
+
+    head: Head
+    margin: int | None
+    bold_rows: Set[int]  # none, unless bold type tells the header from the rows
+    has_groups: bool
+
+    @classmethod
+    def of(cls, head: Head, below: list[NumberedRow], margin: int | None, bold_rows: Set[int]) -> "_Breaks":
+        rows = [(number, row) for number, row in _cut(below, margin) if filled(row)]
+        number, first_row = rows[0] if rows else (0, [])
+        is_telling = any(each in bold_rows for each, _ in head.rows) and number not in bold_rows
+        return cls(
+            head=replace(
+                head,
+                titles=_cut(head.titles, margin),
+                rows=_cut(head.rows, margin),
+                names=head.names[:margin],
+            ),
+            margin=margin,
+            bold_rows=bold_rows if is_telling else set(),
+            has_groups=len(filled(first_row)) == 1,
+        )
+
+    def at(self, body: Iterable[Cells], gap: list[NumberedRow], ahead: list[NumberedRow]) -> Break:
+        are_bold = [number in self.bold_rows for number, row in ahead if filled(row)]
+        return Break(
+            head=self.head,
+            body=list(body),
+            gap=_cut(gap, self.margin),
+            ahead=[row[: self.margin] for _, row in ahead],
+            is_bold=any(are_bold[:1]) and not all(are_bold) and not self.has_groups,
+            has_groups=self.has_groups,
+        )
+
+
+def _cut(rows: Iterable[NumberedRow], margin: int | None) -> list[NumberedRow]:
+    return [(number, row[:margin]) for number, row in rows]
 
 
 def _is_table(head: Head, body: list[Cells], next_header: Cells) -> bool:
@@ -183,16 +234,17 @@ def _take_region(rows: _Lookahead, borders: list[int], at_least: int) -> list[Nu
     return region
 
 
-def _body(table: SheetTable, rows: _Lookahead) -> Iterator[NumberedRow]:
+def _body(table: SheetTable, rows: _Lookahead, breaks: _Breaks) -> Iterator[NumberedRow]:
     """Yield the table's rows, and leave those of the next table in `rows`."""
-    head = table.head
+    head = breaks.head
+    margin = breaks.margin
     header_rows = [row for _, row in head.rows]
     title_rows = [row for _, row in head.titles if row not in header_rows]
     least_cells = min(2, sum(map(bool, head.names)) or table.width)
     recent: deque[Cells] = deque(maxlen=_ROWS_TO_COMPARE)
     gap: list[NumberedRow] = []  # the blank rows and single lines since the last full row
     for numbered in rows:
-        row = numbered[1]
+        row = numbered[1][:margin]
         is_full = len(row) - row.count("") >= least_cells and "".join(row).strip()
         if not is_full or row in title_rows:
             # Two blank rows in a row say as much as a million.
@@ -203,15 +255,19 @@ def _body(table: SheetTable, rows: _Lookahead) -> Iterator[NumberedRow]:
             continue
         is_header = row in header_rows
         if gap and recent and len(filled(row)) > 1:
-            ahead = [row, *(each for _, each in rows.peek(_ROWS_TO_COMPARE))]
-            body = list(recent)
-            if starts_table(head, body, gap, ahead) or (
-                is_wide_title(row, gap, ahead[1:]) and starts_table(head, body, [*gap, numbered], ahead[1:])
+            ahead = [numbered, *rows.peek(_ROWS_TO_COMPARE)]
+            place = breaks.at(recent, gap, ahead)
+            if starts_table(place) or (
+                is_wide_title(row, place.gap, place.ahead[1:])
+                and starts_table(breaks.at(recent, [*gap, numbered], ahead[1:]))
             ):
-                title_start = _title_start(gap)
+                title_start = _title_start(place.gap)
                 rows.put_back([*gap[title_start:], numbered])
                 del gap[title_start:]
                 break
+            if len(gap) < _ROWS_TO_FIND_HEADER and is_note(row, head, place.body, place.gap):
+                gap.append(numbered)
+                continue
         if gap:
             yield from _lines_within(table, gap, is_page_break=is_header)
             gap = []
@@ -250,7 +306,8 @@ def _lines_within(
 
 def _lines_below(table: SheetTable, gap: Sequence[NumberedRow]) -> Iterator[NumberedRow]:
     """Yield those of the last lines that are still rows. Words that are set apart from them are remarks."""
-    last_value = max((index for index, (_, row) in enumerate(gap) if has_values(row)), default=-1)
+    with_values = (index for index, (_, row) in enumerate(gap) if has_values(row) and not is_caption(row))
+    last_value = max(with_values, default=-1)
     is_remark = False
     for index, (number, row) in enumerate(gap):
         is_remark |= index > last_value and (not filled(row) or is_footnote(row))

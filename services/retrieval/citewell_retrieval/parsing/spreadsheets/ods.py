@@ -10,7 +10,16 @@ from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, PERC
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_FONT_WEIGHT = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}font-weight"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
+_DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
+_LINK = "{http://www.w3.org/1999/xlink}href"
+_TAGS = (
+    *(f"{_TABLE}{name}" for name in ("table", "table-row", "table-column")),
+    *(f"{_DRAW}{name}" for name in ("object", "object-ole", "image", "text-box", "custom-shape")),
+    f"{_STYLE}style",
+)
 _FORMATTED = ("float", "percentage", "currency", "date", "time")
 _PADDED = re.compile(r"0[\d-]{2,}")
 _AROUND_DIGITS = re.compile(r"(\D*)\d(?:[\d\s.,'’]*\d)?(\D*)")
@@ -23,20 +32,26 @@ def appearance_in_ods(archive: ZipFile) -> dict[str, Appearance]:
     appearance = Appearance()
     number = 1
     column = 0
-    tags = (f"{_TABLE}table", f"{_TABLE}table-row", f"{_TABLE}table-column", "{*}object")
-    for _, element in etree.iterparse(archive.open("content.xml"), tag=tags, resolve_entities=False):
+    bold_styles: set[str | None] = set()
+    for _, element in etree.iterparse(archive.open("content.xml"), tag=_TAGS, resolve_entities=False):
         tag = etree.QName(element).localname
         if tag == "table-row":
             count = min(_count(element, "rows-repeated"), _MAX_ROWS - number + 1)
             _read_row(element, range(number, number + count), appearance)
+            cell_styles = {cell.get(f"{_TABLE}style-name") for cell in element if len(cell)}
+            if cell_styles and cell_styles <= bold_styles:
+                appearance.bold_rows.add(number)
             number += count
+        elif tag == "style":
+            if any(properties.get(_FONT_WEIGHT) == "bold" for properties in element):
+                bold_styles.add(element.get(f"{_STYLE}name"))
         elif tag == "table-column":
             count = min(_count(element, "columns-repeated"), _MAX_COLUMNS - column)
             if _is_hidden_by_hand(element):
                 appearance.hidden_columns.update(range(column, column + count))
             column += count
-        elif tag == "object":
-            appearance.unread.append("a chart or another embedded object")
+        elif tag != "table":
+            _read_shape(tag, element, appearance)
         else:
             found[element.get(f"{_TABLE}name", "")] = appearance
             appearance = Appearance()
@@ -44,6 +59,15 @@ def appearance_in_ods(archive: ZipFile) -> dict[str, Appearance]:
             column = 0
         element.clear()
     return found
+
+
+def _read_shape(tag: str, shape: etree._Element, appearance: Appearance) -> None:
+    if tag.startswith("object"):
+        appearance.unread.append("a chart or another embedded object")
+    elif tag == "image" and shape.getprevious() is None:  # a later one is only a preview of what is before it
+        appearance.pictures.append(shape.get(_LINK, "").removeprefix("./"))
+    elif text := _text_of(shape):
+        appearance.text_boxes.append(text)
 
 
 def _count(element: etree._Element, what: str) -> int:

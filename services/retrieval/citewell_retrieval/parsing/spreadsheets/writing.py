@@ -50,7 +50,7 @@ def write_sheets(sheets: Iterable[Sheet]) -> Written:
         comments += sheet.appearance.text_boxes
         tables = [(table, _rows_for_passages(sheet, table, written)) for table in find_tables(sheet)]
         if tables or comments or sheet.charts:
-            written.blocks.append(Heading(f"{sheet.name} (hidden sheet)" if sheet.is_hidden else sheet.name))
+            written.blocks.append(Heading(sheet.heading))
         for number, (table, rows) in enumerate(tables, 1):
             _write_title(sheet.name, table, number if len(tables) > 1 else None, written)
             _write_table(sheet.name, table, rows, written)

@@ -1,5 +1,6 @@
 """Reads the appearance of sheets in Excel's older, binary format."""
 
+import re
 from io import StringIO
 
 import xlrd
@@ -9,6 +10,12 @@ from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, numb
 
 # The record that opens a chart: a BOF of 16 bytes, in BIFF8, for a chart's substream ([MS-XLS] 2.4.21).
 _CHART_START = bytes.fromhex("0908 1000 0006 2000")
+_PICTURE_START = rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)"
+_UNREAD = {
+    "the workbook's charts": re.compile(re.escape(_CHART_START)),
+    "the workbook's pictures": re.compile(_PICTURE_START, re.DOTALL),
+}
+_BOLD_WEIGHT = 700
 
 
 def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
@@ -17,6 +24,7 @@ def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
         number_format_of(style.format_key, book.format_map[style.format_key].format_str)
         for style in book.xf_list
     ]
+    is_bold = [book.font_list[style.font_index].weight >= _BOLD_WEIGHT for style in book.xf_list]
     found = {}
     for sheet in book.sheets():
         appearance = found[sheet.name] = _hidden_parts(sheet)
@@ -25,6 +33,8 @@ def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
             appearance.formats[index + 1] = [
                 formats[each.xf_index] if each.ctype else GENERAL for each in cells
             ]
+            if all(is_bold[each.xf_index] for each in cells if each.value != ""):
+                appearance.bold_rows.add(index + 1)
             for column, cell in enumerate(cells):
                 if cell.ctype == xlrd.XL_CELL_ERROR:
                     appearance.errors[index + 1, column] = xlrd.error_text_from_code.get(cell.value, "#N/A")
@@ -34,8 +44,8 @@ def appearance_in_xls(data: bytes) -> dict[str, Appearance]:
         if name.result and name.result.kind == xlrd.oREF:
             sheet, top, bottom, _, _ = name.area2d()
             found[sheet.name].fold(range(top + 1, bottom + 1))
-    if found and _CHART_START in data:
-        next(iter(found.values())).unread.append("the workbook's charts")
+    if first := next(iter(found.values()), None):
+        first.unread += (what for what, mark in _UNREAD.items() if mark.search(data))
     return found
 
 

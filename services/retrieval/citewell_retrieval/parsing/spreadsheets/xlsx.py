@@ -20,16 +20,16 @@ _THREAD_NOTICE = re.compile(r"\A\[[^\]\n]*\]\s.*?linkid=\d+\s+", re.DOTALL)
 
 def appearance_in_xlsx(archive: ZipFile) -> dict[str, Appearance]:
     [workbook] = _related(archive, "", "officeDocument").values()
-    formats = [
-        each for part in _related(archive, workbook, "styles").values() for each in _formats(archive, part)
-    ]
+    styles = [_xml(archive, part) for part in _related(archive, workbook, "styles").values()]
+    formats = [number_format for each in styles for number_format in _formats(each)]
+    bold_styles = {style for each in styles for style in _bold_styles(each)}
     parts = _related(archive, workbook, "worksheet", "chartsheet")
     found = {}
     for sheet in _xml(archive, workbook).iterfind("{*}sheets/{*}sheet"):
         relationship = next((value for key, value in sheet.items() if key.endswith("}id")), "")
         if part := parts.get(relationship):
             appearance = found[sheet.get("name", "")] = Appearance()
-            _read_grid(archive, part, formats, appearance)
+            _read_grid(archive, part, formats, bold_styles, appearance)
             _read_related_parts(archive, part, appearance)
     return found
 
@@ -51,16 +51,32 @@ def _related(archive: ZipFile, part: str, *kinds: str) -> dict[str, str]:
     return related
 
 
-def _formats(archive: ZipFile, part: str) -> Iterator[NumberFormat]:
+def _formats(styles: etree._Element) -> Iterator[NumberFormat]:
     """Yield the number format of each cell style."""
-    styles = _xml(archive, part)
     codes = {each.get("numFmtId"): each.get("formatCode") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
     for style in styles.iterfind("{*}cellXfs/{*}xf"):
         format_id = style.get("numFmtId", "0")
         yield number_format_of(int(format_id), codes.get(format_id))
 
 
-def _read_grid(archive: ZipFile, part: str, formats: Sequence[NumberFormat], appearance: Appearance) -> None:
+def _bold_styles(styles: etree._Element) -> Iterator[str]:
+    bold_fonts = {
+        str(index)
+        for index, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+        if any(bold.get("val", "1") in _TRUE for bold in font.iterfind("{*}b"))
+    }
+    for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+        if style.get("fontId") in bold_fonts:
+            yield str(index)
+
+
+def _read_grid(
+    archive: ZipFile,
+    part: str,
+    formats: Sequence[NumberFormat],
+    bold_styles: set[str],
+    appearance: Appearance,
+) -> None:
     by_style = {str(style): each for style, each in enumerate(formats) if each is not GENERAL}
 
     @cache  # most rows are styled alike, and can share one list
@@ -84,6 +100,8 @@ def _read_grid(archive: ZipFile, part: str, formats: Sequence[NumberFormat], app
             if is_hidden and not is_grouped:
                 appearance.hidden_rows.add(number)
             appearance.has_folded_rows |= is_hidden and is_grouped
+            if all(cell.get("s") in bold_styles for cell in element if len(cell)):
+                appearance.bold_rows.add(number)
             if styles := tuple(_read_cells(element, number, by_style, appearance)):
                 appearance.formats[number] = formats_of(styles)
             element.clear()
@@ -101,6 +119,8 @@ def _read_cells(
             continue
         kind = cell.get("t")
         if kind == "e":
+            if cell.get("vm"):  # the error only stands in for a value that older programs can't show
+                appearance.unread.append("pictures or linked data within cells")
             appearance.errors[number, column] = cell.findtext("{*}v") or "#N/A"
         elif (
             kind not in ("str", "inlineStr") and str(cell[0].tag).endswith("}f") and not cell.findtext("{*}v")
@@ -124,8 +144,13 @@ def _read_related_parts(archive: ZipFile, part: str, appearance: Appearance) -> 
         for comment in _xml(archive, comments).iter("{*}comment"):
             text = "".join(each.text or "" for each in comment.iter("{*}t"))
             appearance.comments[place_of(comment.get("ref", "A1"))] = _THREAD_NOTICE.sub("", text)
+    if _related(archive, part, "oleObject", "package"):
+        appearance.unread.append("an embedded object")
     for drawing in _related(archive, part, "drawing").values():
-        appearance.text_boxes += _text_boxes(_xml(archive, drawing))
+        shapes = _xml(archive, drawing)
+        appearance.text_boxes += _text_boxes(shapes)
+        if shapes.find(".//{*}blip") is not None:
+            appearance.pictures.append(drawing)
         for chart in _related(archive, drawing, "chart", "chartEx").values():
             appearance.charts.append(_xml(archive, chart))
 
