@@ -1,6 +1,8 @@
 """Messages, mailboxes and Outlook's files are read with their attachments."""
 
 import struct
+from base64 import b64encode
+from email.header import Header
 from email.message import EmailMessage
 
 import compressed_rtf
@@ -39,6 +41,42 @@ def test_the_alternative_that_mail_programs_show_is_read():
     message = mail("Prices", "Now 45 30")
     message.add_alternative("<p>Now <s>45</s> 30", subtype="html")
     assert text_of("eml", bytes(message)) == "Subject: Prices\n\nNow ~~45~~ 30"
+
+
+@pytest.mark.parametrize(
+    ("text", "charset"),
+    [("会議は三時です", "iso-2022-jp"), ("Grüße aus Zürich", "cp1252"), ("Отчёт за май", "koi8-r")],
+)
+def test_a_subject_and_a_body_are_read_in_the_encoding_of_the_message(text, charset):
+    subject = Header(text, charset).encode() if charset == "iso-2022-jp" else text
+    message = f"Subject: {subject}\nContent-Type: text/plain; charset={charset}\n\n{text}"
+    assert text_of("eml", message.encode(charset)) == f"Subject: {text}\n\n{text}"
+
+
+def test_a_body_is_read_though_its_boundary_is_missing():
+    assert text_of("eml", "Subject: Hi\nContent-Type: multipart/mixed; boundary=a\n\nHello").endswith("Hello")
+
+
+def test_a_forwarded_message_is_read_though_it_is_encoded():
+    headers = "Content-Type: message/rfc822\nContent-Transfer-Encoding: base64"
+    inner = b64encode(bytes(mail("Inner"))).decode()
+    outer = f"Content-Type: multipart/mixed; boundary=a\n\n--a\n{headers}\n\n{inner}\n--a--"
+    assert "Subject: Inner\n\nHello" in text_of("eml", outer)
+
+
+def test_an_attachment_without_a_name_or_a_type_does_not_cost_the_message():
+    attachment = "Content-Disposition: attachment\n\n" + "\x01\x02" * 20
+    message = f"Content-Type: multipart/mixed; boundary=a\n\n--a\n\nHello\n--a\n{attachment}\n--a--"
+    text, [warning] = read_text("eml", message)
+    assert "Hello" in text
+    assert warning.startswith("The attachment unnamed.txt was not read")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_mailbox_is_split_only_where_a_message_starts(line_end):
+    message = "From ann Wed Jan  1 09:00:00 2031\nSubject: Rent\n\nFrom May on\nRent: 900\n\n"
+    text = text_of("mbox", (message * 2).replace("\n", line_end))
+    assert text.count("# Rent") == text.count("From May on\nRent: 900") == 2
 
 
 def test_an_attachment_that_cannot_be_read_is_a_warning_however_deep():

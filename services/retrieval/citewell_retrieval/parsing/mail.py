@@ -2,6 +2,8 @@
 
 import email.policy
 import re
+from base64 import b64decode
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from email.message import EmailMessage, MIMEPart
@@ -17,8 +19,10 @@ _NO_SUBJECT = "(no subject)"
 
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
 _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
-# RFC 4155. The header after it tells it from a line of text that a careless program left unquoted.
-_MESSAGE_START = re.compile(rb"^From [^\n]*\n(?=[!-9;-~]+:)", re.MULTILINE)
+# RFC 4155. Its time, and the header after it, tell it from a line of text that was left unquoted.
+_MESSAGE_START = re.compile(
+    rb"(?:\A\s*From |^From (?=\S*[ \r]*$|[^\n]*\d:\d\d))[^\n]*\n(?=[!-9;-~]+:)", re.MULTILINE
+)
 _QUOTED_FROM = re.compile(rb"^>(>*From )", re.MULTILINE)
 
 
@@ -62,7 +66,10 @@ def read_web_archive(file: File) -> Content:
 def read_mailbox(file: File) -> Content:
     """Each message is a section."""
     embedded = Embedded(file)
-    before, *messages = _MESSAGE_START.split(file.data.removeprefix(b"\xef\xbb\xbf"))
+    mailbox = file.data.removeprefix(BOM_UTF8)
+    if b"\n" not in mailbox:  # as older Macs end lines
+        mailbox = mailbox.replace(b"\r", b"\n")
+    before, *messages = _MESSAGE_START.split(mailbox)
     if before.strip():
         raise UnreadableFile("it is not a mailbox, whose first line starts with `From `")
     blocks: list[Block] = []
@@ -79,15 +86,15 @@ def read_mailbox(file: File) -> Content:
 
 
 def _parsed(data: bytes) -> EmailMessage:
-    return email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
+    return email.message_from_bytes(data.removeprefix(BOM_UTF8).lstrip(), policy=email.policy.default)
 
 
 def _mail(message: MIMEPart, embedded: Embedded) -> Mail:
-    mail = Mail({name: str(message[name] or "") for name in _HEADERS}, _body(message, embedded))
+    mail = Mail({name: _header(message, name) for name in _HEADERS}, _body(message, embedded))
     for part in _files(message):
         name = _name(part)
         if part.get_content_type() == "message/rfc822":
-            mail.attachments.append((name, _mail(part.get_content(), embedded).blocks()))
+            mail.attachments.append((name, _mail(_forwarded(part), embedded).blocks()))
         elif part.get_content_maintype() == "image" and not part.is_attachment():
             mail.body += embedded.picture(name, _bytes(part))
         else:
@@ -95,12 +102,34 @@ def _mail(message: MIMEPart, embedded: Embedded) -> Mail:
     return mail
 
 
+def _header(message: MIMEPart, name: str) -> str:
+    """Older programs write a header in their own encoding, which `email` would take for UTF-8."""
+    value = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
+    if not value.isascii():
+        value = decode(value.encode(errors="surrogateescape"), declared=message.get_content_charset())
+    return str(message.policy.header_fetch_parse(name, value))
+
+
+def _forwarded(part: MIMEPart) -> MIMEPart:
+    """RFC 2046 forbids encoding an attached message, so `email` doesn't decode one. Programs do it anyway."""
+    message: MIMEPart = part.get_content()
+    is_encoded = str(part["Content-Transfer-Encoding"]).strip().lower() == "base64" and not message.keys()
+    return _parsed(b64decode(_bytes(message) + b"==")) if is_encoded else message
+
+
+def _has_parts(part: MIMEPart) -> bool:
+    return part.get_content_maintype() == "multipart" and part.is_multipart()
+
+
 def _is_body(part: MIMEPart) -> bool:
-    return part.get_content_type() in ("text/plain", "text/html") and not part.get_filename()
+    if part.get_content_maintype() == "multipart":
+        return not _has_parts(part)  # its boundary is missing
+    is_text = part.get_content_type() in ("text/plain", "text/html")
+    return is_text and not part.get_filename() and not part.is_attachment()
 
 
 def _files(part: MIMEPart) -> Iterator[MIMEPart]:
-    if part.get_content_maintype() == "multipart":
+    if _has_parts(part):
         for each in part.iter_parts():
             yield from _files(each)
     elif not _is_body(part) and part.get_content_type() not in _SIGNATURES:
@@ -133,7 +162,7 @@ def _text(part: MIMEPart) -> str:
 
 def _body(part: MIMEPart, embedded: Embedded) -> list[Block]:
     """Of alternatives, take the last that has text, as mail programs do: it keeps tables and struck text."""
-    if part.get_content_maintype() == "multipart":
+    if _has_parts(part):
         bodies = [body for each in part.iter_parts() if (body := _body(each, embedded))]
         chosen = bodies[-1:] if part.get_content_subtype() == "alternative" else bodies
         return [block for body in chosen for block in body]

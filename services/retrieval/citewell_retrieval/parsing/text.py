@@ -16,9 +16,12 @@ _UNSEEN = re.compile(r"\x1b\[[\d;]*m|\xad")  # colour codes and soft hyphens
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\xa0\ufeff\ud800-\udfff]")
 _BREAK_IN_UNSPACED = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 _SIGNS_OF_BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\ufffd]\x00*")
+_SHIFT_TO_KANJI = b"\x1b$B"
 
 
 def decode(data: bytes, *, is_html: bool = False, declared: str | None = None) -> str:
+    if _SHIFT_TO_KANJI in data and data.isascii():  # Japanese mail has 7 bits a byte, so it passes for UTF-8
+        data = data.decode("iso2022_jp_ext", "replace").encode()
     declared = declared or EncodingDetector.find_declared_encoding(data, is_html) or "utf-8"
     text = (
         UnicodeDammit(data, user_encodings=["utf-8", declared, chardetng_py.detect(data)]).unicode_markup
