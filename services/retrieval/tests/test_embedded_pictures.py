@@ -27,6 +27,13 @@ def web_page(*pictures):
     )
 
 
+def test_a_scan_with_16_bits_of_grey_is_read():
+    grey = Image.open(BytesIO(picture(NOTICE))).convert("L").convert("I")
+    scan = BytesIO()
+    grey.point(lambda value: value * 200 + 8000).convert("I;16").save(scan, "TIFF")
+    assert text_of("tiff", scan.getvalue()) == NOTICE
+
+
 def test_a_repeated_picture_is_read_once_where_it_stands():
     document = docx.Document()
     for text in ("Before", "After"):

@@ -52,7 +52,10 @@ def open_image(data: bytes) -> Image.Image:
 
 def flattened(image: Image.Image, longest_side: int) -> Image.Image:
     """Return the picture upright, and on white where it is transparent."""
-    upright = ImageOps.exif_transpose(image).convert("RGBA")
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith("I;16"):  # Pillow would clip such a scan's greys to white
+        upright = upright.convert("I").point(lambda grey: grey / 256)
+    upright = upright.convert("RGBA")
     upright.thumbnail((longest_side, longest_side))
     return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
 
