@@ -70,6 +70,33 @@ def test_a_presentation_keeps_its_slide_numbers(ending, name):
     assert "Slide 2 is hidden, and was left out" in content.warnings
 
 
+@pytest.mark.parametrize(
+    ("ending", "name", "expected"),
+    [
+        ("doc", "review.doc.gz", "The fee is 1,200\n\nComment: It was 1,500 in März."),
+        ("ppt", "steps.ppt.gz", "Leave\n\nComment by Legal: Pay first.\n\nLast"),
+        ("odp", "steps.odp", "Leave\n\nComment by Legal: Pay first.\n\nLast"),
+    ],
+)
+def test_comments_are_read(ending, name, expected):
+    text, _ = read_text(ending, stored(name))
+    assert text.endswith(expected)
+
+
+def test_the_numbers_of_a_slides_list_are_read_or_named():
+    assert "3. Sign\n4. Pay\n  a) Sub\n5. Leave" in text_of("odp", stored("steps.odp"))
+    warning = "The numbers of lists were read as bullets; save it as .pptx"
+    assert warning in read_text("ppt", stored("steps.ppt.gz"))[1]
+    assert warning not in read_text("ppt", stored("deck.ppt.gz"))[1]
+
+
+@pytest.mark.parametrize("ending", ["doc", "epub", "msg", "ipynb"])
+def test_the_error_for_a_damaged_file_names_no_class_of_a_library(ending):
+    with pytest.raises(UnreadableFile, match="it is damaged, or not") as raised:
+        text_of(ending, "{}")
+    assert type(raised.value.__cause__).__name__ not in str(raised.value)
+
+
 def test_a_chart_is_read_or_named():
     text, _ = read_text("odp", stored("deck.odp"))
     assert "Chart: Customers\n\n|  | Lost |\n| - | - |\n| Oslo | 4 |\n| Lyon | 6 |" in text
@@ -82,7 +109,9 @@ def test_a_chart_is_read_or_named():
     [
         (r"is {\v three }\deleted two \deleted0 one", "is one"),
         (r"is \v\'e9\u8364?\plain one", "is one"),
-        (r"10{\super 6} and 10\super -3\nosupersub  and CO{\sub 2}", "10^6 and 10^-3 and CO_2"),
+        (r"10{\super 6} and 10\super -3\nosupersub  and CO{\sub 2}", "10^6 and 10^-3 and CO2"),
+        (r"150{\up6 2} {\up6 euros}", "150^2 euros"),
+        (r"Fee{\*\atnid L}\chatn{\*\annotation{\*\atnref 0}Too high.} due", "Fee due\n\nComment: Too high."),
         (r"{\striked1 45} 30", "~~45~~ 30"),
         (r"150{\super\chftn}{\footnote\pard\plain{\super\chftn} Per night.}", "150[^1]\n\n[^1]: Per night."),
         (tick_box(r"\ffres1") + "Keys " + tick_box(r"\ffres25\ffdefres0") + "Card", "[x] Keys [ ] Card"),
@@ -125,6 +154,17 @@ def test_encrypted_files_ask_for_a_copy_without_a_password():
     for ending, data in files.items():
         with pytest.raises(UnreadableFile, match="needs a password"):
             text_of(ending, data)
+
+
+def test_formulas_and_marked_numbers_are_found_by_keyword(admin, name, folder):
+    page = (
+        "<p>Less CO<sub>2</sub> earns <math><mn>0.08</mn><mo>×</mo><mi>salary</mi></math>, "
+        "up to $150<sup><a href='#note'>2</a></sup>."
+    )
+    admin.add(name, folder({"bonus.html": page.encode()}))
+    for query in ("CO2", "0.08", "salary", "$150"):
+        [hit] = admin.search(name, query, mode="keyword").hits
+        assert hit.text == r"Less CO2 earns \(0.08 × salary\), up to $150[^2]."
 
 
 def test_the_service_reads_each_of_them(admin, name, folder):

@@ -54,7 +54,7 @@ def test_a_number_is_a_mark_and_no_exponent_if_the_page_has_that_note():
 def test_an_index_and_a_superscript_character_stay_apart_from_numbers():
     drawing = Drawing()
     write_raised(drawing, "CO|2| and H|2|O cost 150² each.", look=(0.6, -0.2))
-    assert drawing.text() == "CO_2 and H_2O cost 150[^2] each."
+    assert drawing.text() == "CO2 and H2O cost 150[^2] each."
 
 
 def test_a_mark_in_a_cell_stays_apart_from_its_number():

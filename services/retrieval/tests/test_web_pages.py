@@ -29,8 +29,17 @@ BOOK = {
         ("<style>.no, #x {display:none}</style>a<p class='big no'>b<p id=x>c", "a"),
         ("<style>.tab{display:none} .tab.on{display:block}</style><p class='tab on'>a", "a"),
         ("<style>@media print {.a{display:none}} body{display:none}</style><p class=a>a", "a"),
-        ("10<sup>6</sup>, 2<sup>n + 1</sup>, H<sub>2</sub>O, 1<sup>st</sup>", "10^6, 2^(n + 1), H_2O, 1st"),
+        ("10<sup>6</sup>, 2<sup>n + 1</sup>, H<sub>2</sub>O, 1<sup>st</sup>", "10^6, 2^(n + 1), H2O, 1st"),
         ("<style>.c1{vertical-align:super}</style>150<span class=c1>2</span>", "150^2"),
+        ("150<span style='position:relative;top:-3pt'>2</span>", "150^2"),
+        ("<style>.t{vertical-align:top}</style><span class=t>1</span><span class=t>50</span>", "150"),
+        (
+            "<style>.line{display:block}</style><span class=line>12</span><span class=line>34</span>",
+            "12\n\n34",
+        ),
+        ("<p style='display:flex'><span>Qty 2</span><span>1<b>5</b>.00</span>", "Qty 2 15.00"),
+        ("<div>It was <div style='display:inline'>1,200</div> euros</div>", "It was 1,200 euros"),
+        ("<button>1</button><button>2</button><svg><text><tspan x=0>3</tspan><tspan x=0>4", "1 2\n\n3 4"),
         ("<sup>1</sup>25 days", "^(1)25 days"),
         (
             '<p>150<sup><a href="#n">2</a></sup> euros<p>More<ol><li id="n">Per night. <a>↩</a></ol>',
@@ -44,8 +53,8 @@ BOOK = {
             "<input value=KX-410><input type=hidden value=x><select><option>A<option selected>B</select>",
             "KX-410 B",
         ),
-        ("<math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>", r"$\frac{1}{x^{2}}$"),
-        ("<span><math><mn>5</mn></math></span><span aria-hidden=true>5</span>", "$5$"),
+        ("<math><mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac></math>", r"\(\frac{1}{x^{2}}\)"),
+        ("<span><math><mn>5</mn></math></span><span aria-hidden=true>5</span>", r"\(5\)"),
         ("<pre># no heading\n  <b>indented</b></pre>", "```\n# no heading\n  indented\n```"),
         ("<font>" * 3000 + "deep", "deep"),
         ("<html><body><p>a</p></body></html>b", "a\n\nb"),
@@ -79,8 +88,39 @@ def test_a_page_says_what_a_browser_shows(html, expected):
         ),
         ("", ""),
         ("<tr><th><th><tr><td><td>", ""),
+        (
+            "<tr><th>Site<th>Plan<th>Actual<tr><td>Oslo<td style='visibility:hidden'>0<td>5"
+            "<tr><td>Lyon<td>1<td>2",
+            "| Site | Plan | Actual |\n| - | - | - |\n| Oslo |  | 5 |\n| Lyon | 1 | 2 |",
+        ),
+        (
+            "<tr><th>Site<th>Plan<tr><td rowspan=2>Oslo<td rowspan=2>1<tr></tr><tr><td>Lyon<td>2",
+            "| Site | Plan |\n| - | - |\n| Oslo | 1 |\n| Lyon | 2 |",
+        ),
+        (
+            "<tr><td><td><td><td><td><td><td><tr><td><td colspan=3>2031<td colspan=3>2030"
+            "<tr><td>Profit<td>$<td>1,200<td><td>$<td>(300<td>)"
+            "<tr><td>Tax<td><td>5<td><td colspan=2>(6<td>)",
+            "|  | 2031 | 2030 |\n| - | - | - |\n| Profit | $1,200 | $(300) |\n| Tax | 5 | (6) |",
+        ),
+        (
+            "<tr><td>Item<td>Unit<td>Value<tr><td>Fee<td>$<td>5",
+            "| Item | Unit | Value |\n| - | - | - |\n| Fee | $ | 5 |",
+        ),
     ],
-    ids=["two header rows", "fields", "icons", "layout", "nested", "no rows", "blank"],
+    ids=[
+        "two header rows",
+        "fields",
+        "icons",
+        "layout",
+        "nested",
+        "no rows",
+        "blank",
+        "invisible cell",
+        "row without cells",
+        "statement",
+        "column of units",
+    ],
 )
 def test_tables(rows, expected):
     assert text_of("html", f"<table>{rows}</table>") == expected

@@ -78,7 +78,13 @@ def table_text(rows, *merges):
         ([run("three ", '<w:rStyle w:val="Child"/>'), "one"], "one"),
         (["10", run("6", RAISED), " and 150", run("2", '<w:rStyle w:val="Mark"/>')], "10^6 and 150^2"),
         (["10", run("-", RAISED), run("12", RAISED), " on the 1", run("st", RAISED)], "10^-12 on the 1st"),
-        (["CO", run("2", '<w:vertAlign w:val="subscript"/>')], "CO_2"),
+        (["CO", run("2", '<w:vertAlign w:val="subscript"/>')], "CO2"),
+        (["1010", run("2", '<w:vertAlign w:val="subscript"/>')], "1010_2"),
+        (
+            ["150", run("2", '<w:position w:val="8"/>'), run(" a night", '<w:position w:val="8"/>')],
+            "150^2 a night",
+        ),
+        (["150", run("2", '<w:position w:val="1"/>')], "1502"),
         (["10", "<w:r><w:noBreakHyphen/></w:r>", "15"], "10-15"),
         ([symbol("Symbol", "F0A3"), "5 ", run("m", '<w:rFonts w:ascii="Symbol"/>'), "g"], "≤5 μg"),
         ([symbol("Wingdings", "F0FE"), " Yes ", symbol("Wingdings", "F0A8"), " No"], "[x] Yes [ ] No"),
@@ -114,7 +120,7 @@ def table_text(rows, *merges):
                 "<m:oMath><m:f><m:num><m:r><m:t>1</m:t></m:r></m:num>"
                 "<m:den><m:r><m:t>12</m:t></m:r></m:den></m:f></m:oMath>"
             ],
-            r"$\frac{1}{12}$",
+            r"\(\frac{1}{12}\)",
         ),
     ],
 )
@@ -202,6 +208,15 @@ def test_text_boxes_headers_and_footers_are_read_once():
         text_of("docx", word_file(paragraph("Body", both_forms), parts=parts))
         == "Body\n\nIn a box\n\nInternal"
     )
+
+
+@pytest.mark.parametrize(
+    ("line", "is_kept"),
+    [("+49 30 1234567", True), ("31.12.2031", True), ("2031-004", True), ("- 12 -", False), ("3/12", False)],
+)
+def test_a_footer_of_digits_is_kept_unless_it_is_a_page_number(line, is_kept):
+    footer = ("footer", "footer1.xml", f"<w:ftr {NAMESPACES}>{paragraph(line)}</w:ftr>")
+    assert (line in text_of("docx", word_file(paragraph("Body"), parts=[footer]))) == is_kept
 
 
 def test_each_column_of_a_table_has_a_name_that_stands_alone():

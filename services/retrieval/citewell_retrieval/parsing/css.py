@@ -7,11 +7,12 @@ from bs4 import Tag
 
 _COMMENT = re.compile(r"/\*.*?(\*/|\Z)|<!--|-->|@(import|charset)[^;]*;", re.DOTALL)
 _DECLARATION = re.compile(
-    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-family)(?:-line|-type)?"
-    r"\s*:([^;!]*)"
+    r"(?<![\w-])(display|visibility|text-decoration|vertical-align|list-style|font-family|top|bottom)"
+    r"(?:-line|-type)?\s*:([^;!]*)"
 )
 _SIMPLE_SELECTOR = re.compile(r"[a-z\d]*[.#][\w-]+")
 _NAME = re.compile(r"[.#][\w-]+")
+_POSITIVE = re.compile(r"[0.]*[1-9]")
 _SHOWN_BY = {"display": "none", "visibility": "hidden"}  # any other value than this
 
 
@@ -54,6 +55,12 @@ class StyleSheet:
 
 def is_hidden(style: dict[str, str]) -> bool:
     return any(style.get(name) == off for name, off in _SHOWN_BY.items())
+
+
+def is_nudged(style: dict[str, str]) -> bool:
+    """Tell whether text is moved up by other means than `vertical-align: super`."""
+    is_moved = style.get("top", "").startswith("-") or _POSITIVE.match(style.get("bottom", ""))
+    return bool(is_moved) or style.get("vertical-align") in ("top", "text-top")
 
 
 def _shows(style: dict[str, str], name: str) -> bool:

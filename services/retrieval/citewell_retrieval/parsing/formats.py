@@ -98,7 +98,7 @@ def read(ending: str, file: File) -> Content:
         raise
     except Exception as error:  # each parser has errors of its own, and none may stop the other files
         article = "an" if label[0] in "AEIOU" else "a"
-        raise UnreadableFile(
-            f"it is damaged, or not {article} {label} file ({type(error).__name__}: {error})"
-        ) from error
+        # Only a `ValueError` speaks of the content, such as the line at which JSON goes wrong.
+        detail = f" ({error})" if isinstance(error, ValueError) else ""
+        raise UnreadableFile(f"it is damaged, or not {article} {label} file{detail}") from error
     return content

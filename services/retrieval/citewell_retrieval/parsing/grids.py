@@ -7,6 +7,8 @@ from itertools import zip_longest
 from citewell_retrieval.parsing.blocks import Block, Heading, ListItem, Paragraph, Row, Table
 
 _MAX_HEADER_ROWS = 4  # more that are marked so are a table whose every row is marked
+_SIGNS_BEFORE = {"$", "€", "£", "¥"}
+_SIGNS_AFTER = {")", "%", ")%", "%)"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,8 @@ def grid_blocks(grid: Grid, header_rows: int, *, has_row_labels: bool = False) -
     if not header_rows and _is_layout(grid):
         return prose_of(grid)
     titles = _count_titles(grid)
-    caption = [Paragraph(plain_text(prose_of([row]))) for row in grid[:titles]]
-    grid = _without_spare_columns(grid[titles:])
+    caption = [Paragraph(plain_text(prose_of([row]))) for row in grid[:titles] if _filled(row)]
+    grid = _with_signs_joined(_without_spare_columns(grid[titles:]))
     marked = max(header_rows - titles, 0)
     is_list_of_fields = not marked and (has_row_labels or _starts_with_field(grid))
     depth = 0 if is_list_of_fields else _header_depth(grid, marked)
@@ -73,8 +75,8 @@ def _holds_sections(cell: Cell) -> bool:
 
 
 def _count_titles(grid: Grid) -> int:
-    """Count the rows at the top that are one cell across the whole table."""
-    return next((index for index, row in enumerate(grid) if len(set(row)) > 1), 0)
+    """Count the rows at the top that are blank, or one cell across the whole table."""
+    return next((index for index, row in enumerate(grid) if len(set(row)) > 1 and _filled(row)), 0)
 
 
 def _without_spare_columns(grid: Grid) -> Grid:
@@ -88,6 +90,25 @@ def _without_spare_columns(grid: Grid) -> Grid:
         }
     )
     return [[row[column] if column < len(row) else Cell() for column in columns] for row in grid]
+
+
+def _with_signs_joined(grid: Grid) -> Grid:
+    """Statements line up figures by giving `$` and `)` columns of their own, which have no heading."""
+    for left in reversed(range(len(grid[0]) - 1 if grid else 0)):
+        apart = [row for row in grid if row[left] is not row[left + 1]]
+        before = {plain_text(row[left].blocks) for row in apart} - {""}
+        after = {plain_text(row[left + 1].blocks) for row in apart} - {""}
+        if (before and before <= _SIGNS_BEFORE) or (after and after <= _SIGNS_AFTER):
+            grid = [_joined_at(row, left) for row in grid]
+    return grid
+
+
+def _joined_at(row: Sequence[Cell], left: int) -> list[Cell]:
+    """Make one column of this one and the next."""
+    parts = _filled(row[left : left + 2]) or [row[left]]
+    text = "".join(plain_text(cell.blocks) for cell in parts)
+    joined = parts[0] if len(parts) == 1 else Cell([Paragraph(text)])
+    return [joined if cell in parts else cell for cell in (*row[:left], joined, *row[left + 2 :])]
 
 
 def _starts_with_field(grid: Grid) -> bool:

@@ -8,15 +8,24 @@ from itertools import groupby
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup, Tag
-from bs4.element import NavigableString, PreformattedString
+from bs4.element import NavigableString, PageElement, PreformattedString
 
 from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph
 from citewell_retrieval.parsing.content import Content, File
-from citewell_retrieval.parsing.css import StyleSheet, is_hidden
+from citewell_retrieval.parsing.css import StyleSheet, is_hidden, is_nudged
 from citewell_retrieval.parsing.embedded import Embedded
 from citewell_retrieval.parsing.grids import plain_text
 from citewell_retrieval.parsing.html_tables import ReadCell, table_blocks
-from citewell_retrieval.parsing.inline import TICKED, UNTICKED, lowered, raised, struck, written
+from citewell_retrieval.parsing.inline import (
+    TICKED,
+    UNTICKED,
+    formula,
+    lowered,
+    nudged,
+    raised,
+    struck,
+    written,
+)
 from citewell_retrieval.parsing.mathml import formula_text
 from citewell_retrieval.parsing.numbering import BULLET, footnote, list_item, ordinal
 from citewell_retrieval.parsing.symbols import shown_in_font
@@ -28,6 +37,8 @@ _BLOCK_NAMES = (
     "footer form header hr legend li main p section summary td text th tr"
 )
 _BLOCKS = frozenset(_BLOCK_NAMES.split())
+_BLOCK_DISPLAYS = {"block", "flex", "grid", "list-item", "table", "table-row", "table-cell"}
+_CONTAINER_DISPLAYS = {"flex", "inline-flex", "grid", "inline-grid"}
 _LIST_STYLES = {
     "decimal": "1",
     "lower-alpha": "a",
@@ -69,6 +80,7 @@ class _Context:
     is_struck: bool = False
     is_preformatted: bool = False
     font: str = ""
+    is_container: bool = False  # its children stand apart, with or without spaces between them
     list_depth: int = 0
     cells: list[ReadCell] | None = None  # collects them, inside a table
     items: list[tuple[Tag, list[Block]]] | None = None  # collects them, inside a list
@@ -104,22 +116,25 @@ class WebPage:
 
     def _parts(self, root: Tag, context: _Context) -> Iterator[Part]:
         """Walk with a stack, since tags that are never closed nest thousands deep."""
-        stack = [(iter(root.children), context, False)]
+        stack: list[tuple[Iterator[PageElement], _Context, Part]] = [(iter(root.children), context, "")]
         while stack:
-            children, context, is_block = stack[-1]
+            children, context, border = stack[-1]
             child = next(children, None)
             if child is None:
                 stack.pop()
-                yield _BREAK if is_block else ""
+                yield border
             elif isinstance(child, NavigableString) and not isinstance(child, PreformattedString):
                 yield _run(str(child), context)
             elif isinstance(child, Tag) and self._is_shown(child, style := self._styles.style_of(child)):
                 inner = _inherited(context, child, style)
+                border = _border(child, style, context)
                 if (parts := self._special_parts(child, style, inner)) is not None:
                     yield from parts
+                elif is_nudged(style) and not border and child.find() is None:
+                    yield nudged(self._text(child, inner))
                 else:
-                    yield _BREAK if child.name in _BLOCKS else ""
-                    stack.append((iter(child.children), inner, child.name in _BLOCKS))
+                    yield border
+                    stack.append((iter(child.children), inner, border))
 
     def _is_shown(self, element: Tag, style: dict[str, str]) -> bool:
         if element.name in _NOT_CONTENT or id(element) in self._moved_notes:
@@ -133,6 +148,8 @@ class WebPage:
             return False
         if element.name in ("html", "body"):  # some pages hide all until a script has run
             return True
+        if element.name in ("td", "th"):  # an invisible cell keeps its place in the row
+            style = {"display": style.get("display", "")}
         return not is_hidden(style) and element.get("hidden", "until-found") == "until-found"
 
     def _special_parts(self, element: Tag, style: dict[str, str], context: _Context) -> Iterable[Part] | None:
@@ -152,7 +169,9 @@ class WebPage:
                 return [_BREAK, *caption, *table_blocks(element, cells)]
             case "td" | "th" if context.cells is not None:
                 blocks = self._blocks(element, replace(context, cells=None, items=None, list_depth=0))
-                context.cells.append((element, blocks or _pictured_value(element)))
+                context.cells.append(
+                    (element, [] if is_hidden(style) else blocks or _pictured_value(element))
+                )
                 return []
             case "pre":
                 code = written(self._text(element, replace(context, is_preformatted=True)))
@@ -160,7 +179,7 @@ class WebPage:
             case "br":
                 return ["\n"]
             case "math":
-                return [f"${formula_text(element)}$"]
+                return [formula(formula_text(element))]
             case "input" | "select":
                 return [_field_value(element)]
             case "img" | "image":
@@ -233,7 +252,19 @@ def _inherited(context: _Context, element: Tag, style: dict[str, str]) -> _Conte
         context = replace(context, is_struck=True)
     if font := style.get("font-family") or element.get("face"):
         context = replace(context, font=str(font))
+    if (is_container := style.get("display") in _CONTAINER_DISPLAYS) != context.is_container:
+        context = replace(context, is_container=is_container)
     return context
+
+
+def _border(element: Tag, style: dict[str, str], parent: _Context) -> Part:
+    """Return what sets an element apart from the text before and after it."""
+    display = style.get("display")
+    is_inline_div = element.name == "div" and display == "inline"
+    if display in _BLOCK_DISPLAYS or (element.name in _BLOCKS and not is_inline_div):
+        return _BREAK
+    starts_line = element.name == "tspan" and element.has_attr("x")
+    return " " if parent.is_container or starts_line or element.name in ("button", "textarea") else ""
 
 
 def _run(text: str, context: _Context) -> str:

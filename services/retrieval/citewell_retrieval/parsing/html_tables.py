@@ -45,10 +45,17 @@ def _grid(rows: Sequence[Sequence[ReadCell]]) -> Grid:
                 column += 1
             columns = range(column, column + _span(element, "colspan"))
             cell = Cell(blocks)
-            for covered in places[number : number + _span(element, "rowspan")]:
+            for covered in places[number : number + _rows_covered(element)]:
                 covered.update(dict.fromkeys(columns, cell))
     width = max((max(row) + 1 for row in places), default=0)
     return [[row.get(column) or Cell() for column in range(width)] for row in places]
+
+
+def _rows_covered(cell: Tag) -> int:
+    """A row that lies wholly under merged cells has no cell of its own, and is not in the grid."""
+    span = _span(cell, "rowspan")
+    below = cell.parent.find_next_siblings("tr", limit=span - 1) if cell.parent and span > 1 else []
+    return span - sum(row.find(["td", "th"]) is None for row in below)
 
 
 def _span(cell: Tag, name: str) -> int:

@@ -11,14 +11,14 @@ from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph
 from citewell_retrieval.parsing.content import Content, File, check_page_count
 from citewell_retrieval.parsing.embedded import Embedded, on_page
 from citewell_retrieval.parsing.grids import Cell, grid_blocks, prose_of
-from citewell_retrieval.parsing.inline import TICKED, UNTICKED, struck, written
+from citewell_retrieval.parsing.inline import TICKED, UNTICKED, formula, struck, written
 from citewell_retrieval.parsing.numbering import BULLET, footnote, list_item, ordinal
 
 # anydoc gives a presentation's blocks in one list, so each slide gets a last paragraph of one of these.
 SLIDE_END = "\ufdd8"
 HIDDEN_SLIDE_END = "\ufdd9"
 
-_PLACEHOLDER = re.compile("\ufdda\\d+\ufddb")
+_PLACEHOLDER = re.compile(f"\ufdda\\d+\ufddb|{SLIDE_END}")
 _NUMBER_STYLES = {
     "decimal": "1",
     "lower_alpha": "a",
@@ -26,7 +26,11 @@ _NUMBER_STYLES = {
     "lower_roman": "i",
     "upper_roman": "I",
 }
-_PAGE_NUMBER = re.compile(r"[\W\d]*((page|p|of|seite|von|sur|página|de|第|页|共)[\W\d]*)*", re.IGNORECASE)
+_AROUND_PAGE_NUMBER = r"(?:\W|page|página|p|of|seite|von|sur|de|第|页|共)*"
+# A page's number and the total. More or longer numbers are a date, a telephone or an account.
+_PAGE_NUMBER = re.compile(
+    rf"{_AROUND_PAGE_NUMBER}(\d{{1,3}}(?!\d){_AROUND_PAGE_NUMBER}){{0,2}}", re.IGNORECASE
+)
 
 RunTexts = Callable[[Sequence[anydoc.Inline]], list[str]]
 
@@ -61,7 +65,7 @@ class Conversion:
         return placeholder
 
     def document(self, data: bytes, kind: anydoc.Format, margins: Iterable[str] = ()) -> Content:
-        """Convert a text document. `margins` are the lines of its headers and footers."""
+        """Convert a text document. `margins` are the lines beside its text, such as its footers."""
         blocks = self._with_notes(self._parse(data, kind))
         lines = dict.fromkeys(" ".join(written(line).split()) for line in margins)
         if margin := "\n".join(line for line in lines if not _PAGE_NUMBER.fullmatch(line)):
@@ -143,7 +147,7 @@ class Conversion:
         elif quoted := source.blocks:
             yield from nested(quoted, depth)
         elif text := source.text:
-            yield from self._paragraph(f"${text}$" if source.kind == "math" else text)
+            yield from self._paragraph(formula(text) if source.kind == "math" else text)
 
     def _paragraph(self, text: str, heading_level: int | None = None) -> Iterator[Block]:
         """A picture or a chart follows the paragraph that it is anchored in, so no sentence is cut."""
@@ -164,7 +168,7 @@ class Conversion:
             case "line_break":
                 return "\n"
             case "math":
-                return f"${text}$"
+                return formula(text)
             case "checkbox":
                 return TICKED if run.checked else UNTICKED
             case "note_ref" if run.note_id in self._notes:
@@ -203,7 +207,7 @@ def _slides(blocks: Iterable[anydoc.Block]) -> list[tuple[list[anydoc.Block], bo
     for block in blocks:
         end = _slide_end(block)
         if end:
-            slides.append((current, end == HIDDEN_SLIDE_END))
+            slides.append(([*current, block], end == HIDDEN_SLIDE_END))
             current = []
         elif block.kind == "block_quote" and slides and not current:  # the notes of the slide that ended
             slides[-1][0].append(block)

@@ -32,7 +32,8 @@ _TICK_BOX_FIELD = re.compile("\x13 *FORMCHECKBOX *\x01\x14?\x15")
 _FIELD_REACH = 20  # characters, around the one that refers to the field's data
 _FIELD_DATA_HEADER = 68
 _UNSET_TICK = 25  # the box then has its default state
-_MARGIN_STORIES = (6, 2, 7)  # text boxes, headers and footers, and their text boxes
+_MARGIN_STORIES = (6, 4, 2, 7)  # text boxes, comments, headers and footers, and their text boxes
+_COMMENT_START = "\x05"
 _RARE_CHARACTERS = "`^~|{}\\#@<>=_"
 
 
@@ -79,6 +80,7 @@ class _Rewriter:
         stories = self.binary.stories()
         for story in _MARGIN_STORIES:
             text = _FIELD_CODE.sub("", stories[story]).replace("\x1e", "-").replace(_NOTHING, "")
+            text = text.replace(_COMMENT_START, "Comment: ")
             for line in re.split("[\r\x07]", self._with_symbols(text)):
                 yield re.sub("[\x00-\x1f]", " ", line)
 

@@ -9,7 +9,7 @@ from lxml.etree import _Element as Element
 from citewell_retrieval.parsing.blocks import Paragraph
 from citewell_retrieval.parsing.content import Content, File
 from citewell_retrieval.parsing.grids import plain_text
-from citewell_retrieval.parsing.inline import TICKED, UNTICKED, lowered, raised
+from citewell_retrieval.parsing.inline import MIN_NUDGE, TICKED, UNTICKED, lowered, nudged, raised
 from citewell_retrieval.parsing.office.conversion import Conversion
 from citewell_retrieval.parsing.office.docx_numbers import continue_lists, mark_formats, with_formats
 from citewell_retrieval.parsing.office.docx_styles import WORD, Styles, is_on
@@ -121,6 +121,9 @@ class _Rewriter:
     def _rewrite_run(self, run: Element, paragraph_style: Element | None) -> None:
         font = attribute(self.styles.of_run(run, paragraph_style, "rFonts"), "ascii")
         shift = _SHIFTS.get(attribute(self.styles.of_run(run, paragraph_style, "vertAlign"), "val"))
+        position = attribute(self.styles.of_run(run, paragraph_style, "position"), "val")
+        if not shift and position.isdecimal() and int(position) >= MIN_NUDGE:
+            shift = nudged
         for child in run:
             match local_name(child):
                 case "t":

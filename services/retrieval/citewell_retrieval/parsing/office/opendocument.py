@@ -50,6 +50,7 @@ def read_odp(file: File) -> Content:
             slide[:] = [_frame(HIDDEN_SLIDE_END)]
         else:
             document.rewrite(slide)
+            document.join_lists(slide)
             slide.append(_frame(footers.pop(attribute(slide, "use-footer-name"), None) or ""))
             slide.append(_frame(SLIDE_END))
         file.report_progress(number, len(slides))
@@ -71,6 +72,9 @@ class _Document:
                 for style in root.iter("{*}style")
             }
             for part in (self.content, self.common)  # each part has automatic styles of the same names
+        }
+        self._first_levels = {
+            attribute(style, "name"): style.find("*") for style in self.content.iter(f"{_TEXT}list-style")
         }
         self._boxes = {attribute(box, "id"): box for box in self.content.iter("{*}checkbox")}
 
@@ -106,7 +110,11 @@ class _Document:
                 shape[0].extend(lines)
         for comment in list(root.iter("{*}annotation")):
             text = f"Comment by {comment.findtext('{*}creator') or 'a reader'}: {' '.join(_lines(comment))}"
-            comment.tail = self.conversion.placeholder([Paragraph(text)]) + (comment.tail or "")
+            placeholder = self.conversion.placeholder([Paragraph(text)])
+            if local_name(root) == "page":  # on a slide, a comment is in no paragraph
+                root.append(_frame(placeholder))
+            else:
+                comment.tail = placeholder + (comment.tail or "")
             remove(comment)
 
     def rewrite_text(self, root: Element) -> None:
@@ -125,6 +133,26 @@ class _Document:
             if attribute(field, "type").endswith("FORMCHECKBOX"):
                 is_ticked = any(attribute(each, "value") == "true" for each in field)
                 field.tail = (TICKED if is_ticked else UNTICKED) + (field.tail or "")
+
+    def join_lists(self, slide: Element) -> None:
+        """Impress saves a new list wherever a paragraph's style changes, but counts on when it shows them."""
+        for listing in slide.findall(f".//{_TEXT}list"):
+            before = listing.getprevious()
+            if before is None or before.tag != listing.tag or self._counter(before) != self._counter(listing):
+                continue
+            for nested in listing.iterdescendants(f"{_TEXT}list"):
+                nested.set(f"{_TEXT}style-name", attribute(listing, "style-name"))
+            for item in list(listing):
+                if len(before) and len(item) and item[0].tag == listing.tag:  # it belongs to the last item
+                    before[-1].extend(item)
+                else:
+                    before.append(item)
+            remove(listing)
+
+    def _counter(self, listing: Element) -> list[str]:
+        """Return how a list numbers its first level."""
+        level = self._first_levels.get(attribute(listing, "style-name"))
+        return [attribute(level, name) for name in ("num-format", "num-prefix", "num-suffix", "start-value")]
 
     def _rewrite_span(self, span: Element) -> None:
         span.text = shown_in_font(span.text or "", self.style_value(span, "font-name").rstrip("1"))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _HEADER = struct.Struct("<HHI")  # version and instance, type, length
 _CONTAINER = 0x000F  # as a version
+_EXTENSION = 0x138B  # holds the records of later versions, though it is not marked as a container
 _TEXT_HEADER = 0x0F9F
 _TEXT_CHARACTERS = 0x0FA0
 _TEXT_BYTES = 0x0FA8
@@ -52,5 +53,6 @@ def records_in(data: memoryview) -> Iterator[Record]:
         end = _HEADER.size + length
         if end > len(data):
             return
-        yield Record(kind, version >> 4, version & _CONTAINER == _CONTAINER, data[:end])
+        is_container = version & _CONTAINER == _CONTAINER or kind == _EXTENSION
+        yield Record(kind, version >> 4, is_container, data[:end])
         data = data[end:]

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 import anydoc
 
 from citewell_retrieval.parsing.content import Content, File
-from citewell_retrieval.parsing.inline import LOWERED, RAISED, SHIFT_END, TICKED, UNTICKED
+from citewell_retrieval.parsing.inline import LOWERED, MIN_NUDGE, NUDGED, RAISED, SHIFT_END, TICKED, UNTICKED
 from citewell_retrieval.parsing.office.conversion import Conversion, run_texts
 from citewell_retrieval.parsing.symbols import shown_in_font
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]+)(-?\d+)? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[\r\n]+|[^\\{}\r\n]+", re.DOTALL)
 _SYMBOL_FONT = re.compile(rb"\\f(\d+)\\[^;]{0,200}?[ }](Symbol|Wingdings(?: 2)?)[;{]")
 _SYMBOL_FIELD = re.compile(rb'SYMBOL (\d{1,5}) \\\\f "([^"]*)"')
-_MARGINS = re.compile(rb"(header|footer)[lrf]?")
+_MARGINS = re.compile(rb"(header|footer)[lrf]?|annotation")
 # Groups that hold no text of the document, whatever its formatting is.
 _DATA = {
     b"fonttbl",
@@ -67,7 +67,7 @@ class _Group:
 
 
 class _Rewriter:
-    """Drops hidden and deleted text, marks raised text and ticks, and sets headers and footers apart."""
+    """Drops hidden and deleted text, marks raised text and ticks, and sets margins and comments apart."""
 
     def __init__(self) -> None:
         self.body = bytearray()
@@ -93,7 +93,7 @@ class _Rewriter:
             elif _MARGINS.fullmatch(word):
                 group.output += b"}"
                 group.output = self.margins
-                group.output += b"\\par {"
+                group.output += b"\\par {Comment: " if word == b"annotation" else b"\\par {"
             else:
                 self._obey(group, word, number)
                 group.output += token
@@ -104,6 +104,8 @@ class _Rewriter:
             group.is_data = True
         elif word in _SHIFTS:
             group.shift = _SHIFTS[word] if number != 0 else ""
+        elif word == b"up" and group.shift in ("", NUDGED):
+            group.shift = NUDGED if number is None or number >= MIN_NUDGE else ""
         elif word == b"v":
             group.is_hidden = number != 0
         elif word == b"deleted":
@@ -186,7 +188,7 @@ def _characters(text: str) -> bytes:
 
 
 def _lines(rewriter: _Rewriter) -> Iterator[str]:
-    """Read the headers and footers as a document of their own, with the same fonts and code page."""
+    """Read headers, footers and comments as a document of their own, with the same fonts and code page."""
     if not rewriter.margins:
         return
     code_page = re.search(rb"\\ansicpg\d+", rewriter.body)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
+from citewell_retrieval.parsing.inline import is_plain_index
 from citewell_retrieval.parsing.pdf.bidi import has_right_to_left
 from citewell_retrieval.parsing.pdf.page import Word
 
@@ -67,7 +68,9 @@ def with_marks_joined(words: list[Word]) -> list[Word]:
     for base, mark in sorted(attached, key=lambda pair: pair[1].left):
         word = joined.get(base, base)
         is_raised = mark.baseline < base.baseline
-        _append(word, mark, _raised(word.text, mark.text, notes) if is_raised else f"_{mark.text}")
+        _append(
+            word, mark, _raised(word.text, mark.text, notes) if is_raised else _lowered(word.text, mark.text)
+        )
         joined[mark] = word
         for rest in sorted(neighbours.off_line(mark), key=attrgetter("left")):
             if rest is not word and rest not in joined and _goes_on_after(mark, word, rest):
@@ -101,6 +104,10 @@ def _goes_on_after(mark: Word, word: Word, rest: Word) -> bool:
     """Tell whether a word goes on after its mark, as H₂O does, or a comma follows."""
     tolerance = _TOUCHING * word.size
     return abs(rest.left - mark.right) < tolerance and abs(rest.baseline - word.baseline) < tolerance
+
+
+def _lowered(base: str, index: str) -> str:
+    return index if is_plain_index(base, index) else f"_{index}"
 
 
 def _append(word: Word, part: Word, text: str) -> None:
