@@ -101,7 +101,7 @@ def test_a_reading_that_was_settled_under_a_columns_earlier_name_still_applies()
         ("{}\n{}", STAFF, "Supplier,Country\nAcme,Peru\nBolt,Chile\n"),
         ("{}\n{}", STAFF, BUDGETS),
         ("{}\n{}", PRICES, "Lake,Depth,Area\nErie,64,25\n"),
-        ("{}\nLakes\n{}", BUDGETS, "Lake,Depth\nErie,64\n"),
+        ("Teams\n{}\nLakes\n{}", BUDGETS, "Lake,Depth\nErie,64\n"),
     ],
 )
 def test_stacked_tables_are_several(layout, first, second):
@@ -163,6 +163,12 @@ def test_spacers_labels_and_letterheads_make_no_second_table(text):
         "Team,Budget,\nDesign,4,\nSupport,6,\n\nLegal,,Ask Ann\nIT,8,Late\n",
         "Name,City,\nAnn,Paris,\nBo,Rome,\n\nCy,Oslo,New\nDi,Bern,\n",
         "Name,City,Car\nHome,,\nAnn,Paris,Fiat\nBo,Rome,Audi\n\nAbroad,,\nCy,Oslo,\nDi,Bern,\n",
+        "Team,Budget\nDesign,4\nSupport,6\n\nAbroad,\nLegal,On hold\nIT,8\n",
+        "Item,Plan,Actual\nRent,1500,1600\nFood,700,800\n\nCar,1999,2000\nGas,3,4\n",
+        "Item,Price,Weight\nPen,3,10\nInk,2,5\n\nPad,ca. 4,5 kg\nNib,1,2\n",
+        "Item,Amount,State\nA,1,Paid\nB,2,Paid\n\n\nC,,Waiting\nD,,Waiting\n\nE,5,Paid\n",
+        "Account,Type,Amount\nRent,Fixed,3\nInk,Other,4\n\nSales,Revenue,tbd\nPad,Misc,7\n",
+        "Item,Amount\nInk,1\nPen,2\n\nHome:,\nRent:,5\nFood:,6\n",
         "Field,Kind\nName,Text\nPrice,Number\n\nDue date,Date\nOwner,Text\n",
         "Team,Budget,,Remark\nDesign,4,,Agreed\nSupport,6,,\n\nLegal,,,Ask Ann\nIT,8,,Late\n",
     ],
@@ -170,6 +176,16 @@ def test_spacers_labels_and_letterheads_make_no_second_table(text):
 def test_a_row_of_words_after_a_blank_row_is_no_header(text):
     [table] = tables_in(text)
     assert [row[0] for row in table] == [row[0] for row in cells_of(text) if row[0]]
+
+
+@pytest.mark.parametrize("between", ["\n", "\nLakes\n"])
+def test_a_second_table_may_have_a_header_of_two_rows(between):
+    first = "Team,A,B,C,D\nDesign,1,2,3,4\nSupport,5,6,7,8\n"
+    second = "Lake,May,,June,\n,Low,High,Low,High\nErie,1,2,3,4\nGarda,5,6,7,8\n"
+    assert [table[0][:2] for table in tables_in(first + between + second)] == [
+        ["Team", "A"],
+        ["Lake", "May Low"],
+    ]
 
 
 def test_a_bold_row_heads_a_new_table_whatever_its_words():

@@ -50,6 +50,17 @@ def test_opendocument_pictures_and_text_boxes_are_read():
     assert text.endswith(f"Still a draft\n\n# Pictures in Data\n\n{NOTICE}")
 
 
+def test_a_text_box_is_no_part_of_the_cell_that_it_is_anchored_in():
+    box = """<draw:custom-shape xmlns:draw="urn:oasis:names:tc:opendocument:xmlns:drawing:1.0">
+        <text:p>Still a draft</text:p></draw:custom-shape>"""
+    cell = '<table:table-cell office:value-type="string">{}</table:table-cell>'
+    contents = ("<text:p>City</text:p>", f"<text:p>Rome</text:p>{box}")
+    [found] = queried(
+        ods("".join(f"<table:table-row>{cell.format(each)}</table:table-row>" for each in contents)), "ods"
+    )
+    assert found.rows == [["Rome"]]
+
+
 def test_a_picture_within_a_cell_is_a_warning():
     def embed(book, sheet):
         sheet.embed_image("B2", "notice.png", {"image_data": BytesIO(picture(NOTICE))})

@@ -19,6 +19,7 @@ class Appearance:
     hidden_columns: set[int] = field(default_factory=set)
     has_folded_rows: bool = False  # a filter or a collapsed group hides them, which is only a way of viewing
     errors: dict[Place, str] = field(default_factory=dict)  # such as `#DIV/0!`
+    own_texts: dict[Place, str] = field(default_factory=dict)  # of cells that a shape is anchored in
     unsaved: list[Place] = field(default_factory=list)  # formulas that were never calculated
     comments: dict[Place, str] = field(default_factory=dict)
     text_boxes: list[str] = field(default_factory=list)

@@ -25,6 +25,7 @@ _PAGE_MARK = re.compile(
     r"(?i)\b(page|seite) *:? *\d|\b(continued|cont'd|cont\.|printed\b)|第 ?\d+ ?页|^-? ?\d{1,3} ?-?$"
 )
 _SIGNED = re.compile(r"(?i)\w+ed (by|on)")
+_APPROXIMATE = re.compile(r"(?i)(ca\.?|approx\.?|about|up to)? ?\W?\d[\d.,]* ?\D{0,5}")  # `ca. 4`, or `5 kg`
 _YEAR = re.compile(r"(19|20)\d\d")
 _FEW_COLUMNS = 4
 
@@ -57,19 +58,29 @@ def is_page_furniture(row: Cells, head: Head) -> bool:
 
 def is_wide_title(row: Cells, gap: Sequence[NumberedRow], following: Sequence[Cells]) -> bool:
     """Say whether a row may be a title of several cells, such as a name with a unit at the far right."""
-    is_set_apart = not filled(gap[-1][1])
+    is_set_apart = not all(filled(each) for _, each in gap)
     is_narrower = bool(following) and len(filled(row)) < len(filled(following[0]))
     return is_set_apart and is_narrower and not any(map(is_amount, filled(row)))
 
 
-def is_note(row: Cells, head: Head, body: Sequence[Cells], gap: Sequence[NumberedRow]) -> bool:
-    """Say whether a row of several cells is no data: `Checked by, Ann`, or words beside the table."""
-    if all(filled(each) for _, each in gap):
+def is_note(place: Break) -> bool:
+    """Say whether the row ahead is a note of several cells: a sign-off, or words off to one side."""
+    row = place.ahead[0]
+    if all(filled(each) for _, each in place.gap):
         return False
-    has_amounts = any(map(is_amount, filled(row)))
-    if is_caption(row) and any(holds_values(body, column) for column in range(len(head.names))):
-        return not has_amounts or is_caption(gap[-1][1])
-    return not has_values(row) and _columns_of([row]).isdisjoint(_columns_of([head.names, *body]))
+    is_beside = _columns_of([row]).isdisjoint(_columns_of([place.head.names, *place.body]))
+    return _is_sign_off(place) or (is_beside and not has_values(row))
+
+
+def _is_sign_off(place: Break) -> bool:
+    """Say whether the row ahead is such as `Checked by, Ann` below a table of values, or follows one."""
+    row = place.ahead[0]
+    if not is_caption(row) or any(map(is_caption, place.body)):
+        return False
+    _, above = place.gap[-1]
+    if is_caption(above) and len(filled(above)) > 1:
+        return True
+    return any(holds_values(place.body, column) for column, cell in enumerate(row) if is_name(cell.strip()))
 
 
 def is_caption(row: Cells) -> bool:
@@ -100,16 +111,21 @@ def starts_table(place: Break) -> bool:
     if any(filled(header) == filled(row) for _, row in head.rows):
         return _has_own_title(head, place.gap)
     cells = {column: text for column, cell in enumerate(header) if (text := cell.strip())}
-    if any(map(is_amount, cells.values())) or (is_caption(header) and is_caption(rows[0])):
+    if any(map(is_amount, cells.values())) or (_is_sign_off(place) and is_caption(rows[0])):
         return False
-    if _repeats_first_name(cells, head, body) or _heads_periods(cells, head, body):
+    if _repeats_first_name(cells, head, body) or _heads_periods(cells, place):
         return True
     if any(LIKE_A_PERIOD.fullmatch(cell) and holds_values(body, column) for column, cell in cells.items()):
         return False
     unnamed = _columns_of(rows).difference(cells, [0])
     if any(holds_values(body, column) and holds_values(rows, column) for column in unnamed):
         return False  # it is a row without its amount
-    return place.is_bold or _is_worded_as_header(cells, body, rows) or _has_other_shape(cells, rows, place)
+    if place.is_bold:
+        return True
+    others = [row for row in (*body, *rows) if row != header]
+    if any(cell == cell_at(row, column) for column, cell in cells.items() for row in others):
+        return False  # a column's name is not among its values
+    return _is_worded_as_header(cells, body, rows) or _has_other_shape(cells, rows, place)
 
 
 def _repeats_first_name(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
@@ -125,7 +141,7 @@ def _is_worded_as_header(cells: dict[int, str], body: Sequence[Cells], rows: Seq
         for column, cell in cells.items()
         if is_column_name(cell) and not any(is_column_name(cell_at(row, column)) for row in (*body, *rows))
     ]
-    if 2 * len(named) > len(cells):
+    if 2 * len(named) > len(cells) and all(map(is_name, cells.values())):
         return True
     # Amid amounts, several words may be a remark such as `Out of stock`.
     plain = (column for column in named if " " not in cells[column] or not holds_values(body, column))
@@ -152,10 +168,16 @@ def _has_other_shape(cells: dict[int, str], rows: Sequence[Cells], place: Break)
         return True
     is_clear_break = len(place.gap) > 1 and not place.has_groups
     if is_amid_values:
-        has_title = is_clear_break and any(filled(row) and not is_footnote(row) for _, row in place.gap)
-        return has_title or is_narrower or len({cells[column] for column in over_values}) > 1
+        names = {cells[column] for column in over_values if not _APPROXIMATE.fullmatch(cells[column])}
+        return len(names) > 1 or is_narrower or _has_title(place)
     ends_values = any(holds_values(body, column) for column in cells) and not has_values(chain(*rows))
     return is_clear_break and (bool(over_values) or ends_values or is_narrower)
+
+
+def _has_title(place: Break) -> bool:
+    """Say whether a line in the gap is a title, as the table so far has one, and not the label of a group."""
+    has_line = any(filled(row) and not is_footnote(row) for _, row in place.gap)
+    return has_line and len(place.gap) > 1 and bool(place.head.titles) and not place.has_groups
 
 
 def _has_own_title(head: Head, gap: Sequence[NumberedRow]) -> bool:
@@ -170,15 +192,20 @@ def _has_own_title(head: Head, gap: Sequence[NumberedRow]) -> bool:
     return any(not is_footnote(row) and not is_page_furniture(row, head) for row in title)
 
 
-def _heads_periods(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
+def _heads_periods(cells: dict[int, str], place: Break) -> bool:
     """Say whether years or dates stand in the row as they do in a header, not as amounts that look alike."""
     periods = {column: unformatted(cell) for column, cell in cells.items() if LIKE_A_PERIOD.fullmatch(cell)}
     if len(periods) < 2:
         return False
-    if all(cell == cell_at(head.names, column) for column, cell in periods.items()):
+    if all(cell == cell_at(place.head.names, column) for column, cell in periods.items()):
         return True
     years = [int(cell) for cell in periods.values() if _YEAR.fullmatch(cell)]
-    are_amounts = all(any(is_amount(cell_at(row, column).strip()) for row in body) for column in periods)
+    labels = (cell for column, cell in cells.items() if column not in periods)
+    if len(years) == 2 and not (place.is_bold or _has_title(place) or all(map(is_column_name, labels))):
+        return False  # such as `Car, 1999, 2000`
+    are_amounts = all(
+        any(is_amount(cell_at(row, column).strip()) for row in place.body) for column in periods
+    )
     return are_amounts and all(abs(later - year) == 1 for year, later in pairwise(years))
 
 

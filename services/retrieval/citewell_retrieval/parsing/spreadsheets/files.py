@@ -151,9 +151,9 @@ def _appearances(data: bytes) -> dict[str, Appearance]:
 
 
 def _cells(values: Sequence[list[Any]], appearance: Appearance) -> Iterator[Cells]:
-    for (number, column), error in appearance.errors.items():
+    for (number, column), text in (appearance.own_texts | appearance.errors).items():
         if number <= len(values) and column < len(values[number - 1]):
-            values[number - 1][column] = error
+            values[number - 1][column] = text
     _read_durations(values)
     merged_labels = _merged_labels(values, appearance)
     for number, row in enumerate(values, 1):

@@ -147,7 +147,8 @@ class _Finder:
                 continue
             own = top[: last + 1]
             head = find_head(own, self.appearance.merges, left)
-            body = [row for _, row in own[head.size :] if filled(row)]
+            header_rows = [row for _, row in head.rows]
+            body = [row for _, row in own[head.size :] if filled(row) and row not in header_rows]
             ahead = top[following : following + _ROWS_TO_COMPARE]
             breaks = _Breaks.of(head, own[head.size :], None, self.appearance.bold_rows)
             if _is_table(head, body, ahead[0][1]) and starts_table(
@@ -265,7 +266,7 @@ def _body(table: SheetTable, rows: _Lookahead, breaks: _Breaks) -> Iterator[Numb
                 rows.put_back([*gap[title_start:], numbered])
                 del gap[title_start:]
                 break
-            if len(gap) < _ROWS_TO_FIND_HEADER and is_note(row, head, place.body, place.gap):
+            if len(gap) < _ROWS_TO_FIND_HEADER and is_note(place):
                 gap.append(numbered)
                 continue
         if gap:

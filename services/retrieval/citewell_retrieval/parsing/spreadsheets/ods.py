@@ -109,6 +109,8 @@ def _read_cell(cell: etree._Element, numbers: range, columns: range, appearance:
         appearance.comments[first] = _text_of(annotation)
     text = _text_of(cell)
     kind = cell.get(f"{_OFFICE}value-type")
+    if kind == "string" and cell.find(f"{_DRAW}*") is not None:
+        appearance.own_texts[first] = text  # calamine would add the shape's text
     places = ((number, column) for number in numbers for column in columns)
     if cell.get(f"{_CALC}value-type") == "error":
         appearance.errors |= dict.fromkeys(places, text if text.startswith("#") else "#VALUE!")

@@ -11,8 +11,10 @@ from citewell_retrieval.parsing.spreadsheets.number_formats import GENERAL, numb
 # The record that opens a chart: a BOF of 16 bytes, in BIFF8, for a chart's substream ([MS-XLS] 2.4.21).
 _CHART_START = bytes.fromhex("0908 1000 0006 2000")
 _PICTURE_START = rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(JFIF|Exif)"
+_TEXT_BOX_START = rb"\x5d\x00..\x15\x00\x12\x00\x06\x00"  # an Obj record whose FtCmo has the type Text
 _UNREAD = {
     "the workbook's charts": re.compile(re.escape(_CHART_START)),
+    "the workbook's text boxes": re.compile(_TEXT_BOX_START, re.DOTALL),
     "the workbook's pictures": re.compile(_PICTURE_START, re.DOTALL),
 }
 _BOLD_WEIGHT = 700
