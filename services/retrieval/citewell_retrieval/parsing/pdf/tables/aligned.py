@@ -1,5 +1,6 @@
 """Finds the tables that have no grid, whose cells are only aligned."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
@@ -7,8 +8,9 @@ from statistics import median
 
 from citewell_retrieval.parsing.pdf.tables.columns import columns_of, placed
 from citewell_retrieval.parsing.pdf.tables.extents import lines_above, lines_below, runs_of
+from citewell_retrieval.parsing.pdf.tables.figures import is_money
 from citewell_retrieval.parsing.pdf.tables.flows import flows_of
-from citewell_retrieval.parsing.pdf.tables.grid import Grid
+from citewell_retrieval.parsing.pdf.tables.grid import Grid, plain_text
 from citewell_retrieval.parsing.pdf.tables.header import header_length
 from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase, is_bullet
 from citewell_retrieval.parsing.pdf.tables.names import names_of
@@ -18,6 +20,7 @@ from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 _ALIGNED_SHARE = 0.7  # of the values
 _FILLED_SHARE = 2 / 3  # of the cells
 _MANY_ROWS = 12  # more than an axis has ticks
+_LAST_ROWS = 4  # too few to show that their values are aligned
 _SENTENCE_WORDS = 5
 
 
@@ -39,7 +42,7 @@ def _grid(lines: Sequence[Line], ruling: Ruling) -> Grid | None:
     header, body = lines[:length], lines[length:]
     if not any(line.has_cells for line in body):
         return None
-    columns = columns_of(header, body)
+    columns = columns_of(header, body, is_marked)
     if len(columns) < 2:
         return None
     rows = rows_of(placed(body, columns), columns, ruling)
@@ -60,10 +63,11 @@ def _is_table(grid: Grid) -> bool:
     with_words = sum(not all(cell.is_figure for cell in row) for row in rows)
     has_labels = 2 * with_words >= len(rows) and any(row[0] for row in grid.rows)
     is_filled = len(cells) >= _FILLED_SHARE * len(rows) * len(grid.columns)
+    if has_labels and not any(grid.header) and len(rows) <= _LAST_ROWS and all(map(_has_values, rows)):
+        return True  # the end of the previous page's table
     if len(rows) == 1:
-        has_amounts = sum(cell.is_amount for cell in cells) > 1
-        is_last_row = has_labels and has_amounts and not any(grid.header)  # of the previous page's table
-        return is_last_row or (has_names and grid.is_header_marked and (has_labels or is_filled))
+        is_marked = grid.is_header_marked or _are_names_over_details(grid)
+        return has_names and is_marked and (has_labels or is_filled)
     if has_names and grid.is_header_marked and has_labels and is_filled:
         return True
     is_large = len(rows) >= _MANY_ROWS
@@ -73,6 +77,20 @@ def _is_table(grid: Grid) -> bool:
     # A column's only value has nothing to be aligned with, but it has a name.
     aligned = sum(1 if has_names and len(column) == 1 else _count_aligned(column) for column in columns)
     return aligned >= _ALIGNED_SHARE * sum(map(len, columns))
+
+
+def _has_values(row: Sequence[Phrase]) -> bool:
+    return sum(cell.is_amount for cell in row) > 1 or (
+        len(row) > 2 and any(is_money(cell.text) for cell in row)
+    )
+
+
+def _are_names_over_details(grid: Grid) -> bool:
+    """An invoice's number and dates stand under their names, often in the same type."""
+    names, values = (
+        [re.search(r"\d", plain_text(cell)) for cell in row] for row in (grid.header, grid.rows[0])
+    )
+    return len(names) > 2 and not any(names) and 2 * sum(map(bool, values)) > len(values)
 
 
 def _is_running_text(cells: Sequence[Phrase]) -> bool:

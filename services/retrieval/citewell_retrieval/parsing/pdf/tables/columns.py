@@ -10,7 +10,7 @@ from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 _LINES_PER_SPANNING_CELL = 6  # one line in so many may run across a gap between columns
 
 
-def columns_of(header: Sequence[Line], body: Sequence[Line]) -> list[Column]:
+def columns_of(header: Sequence[Line], body: Sequence[Line], is_header_marked: bool) -> list[Column]:
     lines = [line for line in body if len(line.phrases) > 1]
     phrases = [phrase for line in lines for phrase in line.phrases]
     columns = _covered(phrases, more_than=len(lines) // _LINES_PER_SPANNING_CELL)
@@ -22,7 +22,7 @@ def columns_of(header: Sequence[Line], body: Sequence[Line]) -> list[Column]:
     # A column may have a name and no values.
     names = max(reversed(header), key=lambda line: len(line.phrases)).phrases if header else []
     columns += [Column(name.left, name.right) for name in names if not overlapped(name, columns)]
-    return _merged(sorted(columns), _lowest_names(header, columns) + names, body)
+    return _merged(sorted(columns), _lowest_names(header, columns) + names, body, is_header_marked)
 
 
 def placed(body: Sequence[Line], columns: Sequence[Column]) -> list[PlacedLine]:
@@ -105,12 +105,17 @@ class _Candidate:
     lines: set[Line]  # that have a phrase in it
     has_name: bool
 
-    def complements(self, other: "_Candidate") -> bool:
+    def complements(self, other: "_Candidate", are_names_sure: bool) -> bool:
         """No line fills both, and only one has a name. The names keep a debit apart from a credit."""
-        return self.lines.isdisjoint(other.lines) and not (self.has_name and other.has_name)
+        if not self.lines.isdisjoint(other.lines) or (self.has_name and other.has_name):
+            return False
+        # What was taken for names may be a row that goes on from the previous page, with blank cells.
+        return are_names_sure or not (self.lines and other.lines)
 
 
-def _merged(columns: Sequence[Column], names: Sequence[Phrase], body: Sequence[Line]) -> list[Column]:
+def _merged(
+    columns: Sequence[Column], names: Sequence[Phrase], body: Sequence[Line], are_names_sure: bool
+) -> list[Column]:
     """Merge neighbors that are one column set in two ways, as a centered name is over amounts set right."""
     if not columns:
         return []
@@ -122,8 +127,7 @@ def _merged(columns: Sequence[Column], names: Sequence[Phrase], body: Sequence[L
         for phrase in line.phrases:
             candidates[nearest(phrase, columns)].lines.add(line)
 
-    widest_gap = float("inf") if names else body[0].height
-    while (index := _next_to_merge(candidates, widest_gap)) is not None:
+    while (index := _next_to_merge(candidates, are_names_sure)) is not None:
         left, right = candidates[index : index + 2]
         column = left.column.including(right.column)
         candidates[index : index + 2] = [
@@ -132,12 +136,12 @@ def _merged(columns: Sequence[Column], names: Sequence[Phrase], body: Sequence[L
     return [candidate.column for candidate in candidates]
 
 
-def _next_to_merge(candidates: Sequence[_Candidate], widest_gap: float) -> int | None:
+def _next_to_merge(candidates: Sequence[_Candidate], are_names_sure: bool) -> int | None:
     """Return the left index of a pair: first those where one has no other choice, then the nearest."""
     gaps = {
         index: right.column.left - left.column.right
         for index, (left, right) in enumerate(pairwise(candidates))
-        if left.complements(right) and right.column.left - left.column.right < widest_gap
+        if left.complements(right, are_names_sure)
     }
     forced = [
         index

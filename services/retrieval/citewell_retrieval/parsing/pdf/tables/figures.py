@@ -16,6 +16,7 @@ _FIGURE = re.compile(
     re.IGNORECASE,
 )
 _YEAR = re.compile(rf"(?:19|20)\d\d{_NOTES}")
+_MONEY = re.compile(rf"{_CURRENCY}|\d[.,]\d\d")
 _CURRENCY_SIGN = re.compile(_CURRENCY)
 _SPACE_AT_SIGN = re.compile(r"(?<=[$€£¥₹(]) | (?=[%)])")
 _LONGEST_FIGURE = 40  # characters
@@ -24,6 +25,11 @@ _LONGEST_FIGURE = 40  # characters
 def is_figure(text: str) -> bool:
     """A dash or "n/a" counts too, since it stands for a number."""
     return len(text) <= _LONGEST_FIGURE and _FIGURE.fullmatch(text) is not None
+
+
+def is_money(text: str) -> bool:
+    """Tell a figure with a currency, cents or thousands from one that could be a page's number."""
+    return is_figure(text) and _MONEY.search(text) is not None
 
 
 def is_year(text: str) -> bool:

@@ -1,13 +1,47 @@
 """Divides a page that is set in columns of prose, so that a table is not read across into its neighbor."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
+from citewell_retrieval.parsing.pdf.page import Word
+from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase, phrased_lines
 
 _PROSE_LINES = 4  # full lines, one under the other
 _PROSE_WORDS = 4  # in each
 _WIDTH_SHARES = (0.25, 0.52)  # of the page's text, for three or two columns
 _BLANK_LINE = 2  # between the middles of lines, in heights of the type
+_SHORTEST_COLUMN = 8  # in heights of the type
+_SHORT_LINE = 8
+_SECOND_COLUMN = (0.45, 0.65)  # where it starts, as a share of the page's width
+
+
+def drawn_columns(words: Sequence[Word], page_width: float) -> list[list[Line]]:
+    """Return the lines of a page, or of each half if the halves are columns of text.
+
+    A table is drawn row by row, but a page's second column only after all of the first.
+    """
+    leaps = {
+        index: (last.top - first.top) / max(first.height, 1)
+        for index, (last, first) in enumerate(pairwise(words), 1)
+        if last.left < first.left and _SECOND_COLUMN[0] < first.left / page_width < _SECOND_COLUMN[1]
+    }
+    index = max(leaps, key=leaps.__getitem__, default=0)
+    if index and leaps[index] > _SHORTEST_COLUMN:
+        halves = [phrased_lines(words[:index]), phrased_lines(words[index:])]
+        if all(map(_is_mostly_text, halves)):
+            return halves
+    return [phrased_lines(words)]
+
+
+def _is_mostly_text(lines: Sequence[Line]) -> bool:
+    """The few tables that are drawn column by column have figures or short cells."""
+    of_text = sum(
+        not line.has_cells
+        and not line.phrases[0].is_figure
+        and line.right - line.left > _SHORT_LINE * line.height
+        for line in lines
+    )
+    return 2 * of_text > len(lines)
 
 
 def flows_of(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:

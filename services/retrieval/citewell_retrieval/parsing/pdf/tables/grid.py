@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from citewell_retrieval.parsing.pdf.page import Word
 from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
 
 
@@ -37,6 +38,15 @@ class Grid:
     header: Cells  # a name that spans columns is in each of them
     rows: list[Cells]
     is_header_marked: bool  # it differs from the rows in more than coming first
+
+    @property
+    def words(self) -> list[Word]:
+        cells = (cell for row in (self.header, *self.rows) for cell in row)
+        return list(dict.fromkeys(word for cell in cells for word in words_of(cell)))
+
+
+def words_of(cell: Iterable[Phrase]) -> list[Word]:
+    return [word for phrase in cell for word in phrase.words]
 
 
 def overlapped(phrase: Phrase, columns: Sequence[Column]) -> list[int]:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from citewell_retrieval.parsing.pdf.tables.captions import is_unit
 from citewell_retrieval.parsing.pdf.tables.lines import Line
+from citewell_retrieval.parsing.pdf.tables.rows import TIGHTER
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
 MAX_HEADER_LINES = 12
@@ -25,7 +26,7 @@ def header_length(lines: Sequence[Line], ruling: Ruling) -> tuple[int, bool]:
         is_form = lines[first].phrases[0].text.endswith(":")
         return (0 if is_form else first + 1), False
 
-    while length and _is_label(lines, length - 1, ruling):
+    while length and (_is_label(lines, length - 1, ruling) or _is_cell_text(lines, length - 1, ruling)):
         length -= 1
     return length, length > 0
 
@@ -44,6 +45,27 @@ def _is_label(lines: Sequence[Line], index: int, ruling: Ruling) -> bool:
         is_under_names
         and not is_unit(line.text)
         and ruling.spans(lines[index - 1].middle, line.middle, left + 1, line.right)
+    )
+
+
+def _is_cell_text(lines: Sequence[Line], index: int, ruling: Ruling) -> bool:
+    """Tell whether a line starts a tall cell of the first row, or ends one from the previous page."""
+    line, *below = lines[index:]
+    texts = [phrase for row in below if row.has_amounts for phrase in row.phrases[1:] if not phrase.is_figure]
+    is_set_like_cells = all(
+        not phrase.is_figure and any(map(phrase.is_aligned_with, texts)) for phrase in line.phrases
+    )
+    if not is_set_like_cells:
+        return False
+    names = [each for each in lines[:index] if each.has_cells]
+    if not names:
+        return not line.has_cells and not below[0].is_bold
+    last = names[-1]
+    gaps = [upper.distance_to(lower) for upper, lower in pairwise(lines[lines.index(last) : index + 2])]
+    return (
+        (last.is_bold and not line.is_bold)
+        or ruling.spans(last.middle, line.middle, last.left + 1, last.right - 1)
+        or gaps[-1] < TIGHTER * max(gaps)
     )
 
 

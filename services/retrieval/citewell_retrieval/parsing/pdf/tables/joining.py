@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph, Row, Table
 from citewell_retrieval.parsing.pdf.tables.captions import is_caption, with_captions_first
@@ -114,11 +115,13 @@ def _in_columns_of(table: TablePart, part: TablePart, rows: Sequence[Row]) -> li
         overlaps = [
             table.columns[place].overlap(column) for place, column in zip(places, columns, strict=True)
         ]
-        if min(overlaps) > 0 and len(set(places)) == len(places):
+        # Without its name, a column of centered dashes and amounts set right is found as two.
+        filled = (list(compress(places, row.cells)) for row in rows)
+        if min(overlaps) > 0 and all(len(set(each)) == len(each) for each in filled):
             return [_spread(row, places, len(table.columns)) for row in rows]
     return []
 
 
 def _spread(row: Row, places: Sequence[int], width: int) -> Row:
-    cells = dict(zip(places, row.cells, strict=True))
+    cells = {place: cell for place, cell in zip(places, row.cells, strict=True) if cell}
     return replace(row, cells=[cells.get(place, "") for place in range(width)])

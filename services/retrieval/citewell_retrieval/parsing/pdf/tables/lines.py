@@ -23,6 +23,7 @@ _GAP_BETWEEN_FIGURES = 0.4
 _GAP_BEFORE_SIGN = 2
 _GAP_AFTER_BULLET = 3
 
+_ALIGNED = 1  # points
 _SMALLER = 0.9
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\uf000-\uf0ff]")  # Word's bullets are private characters
@@ -56,6 +57,11 @@ class Phrase(Rect):
 
     def reads_on_in(self, below: "Phrase") -> bool:
         return below.starts_in_lowercase or _OPEN_ENDING.search(self.text) is not None
+
+    def is_aligned_with(self, other: "Phrase") -> bool:
+        """Tell whether two phrases share an edge or their center."""
+        offsets = (self.left - other.left, self.right - other.right, self.center_x - other.center_x)
+        return min(map(abs, offsets)) < _ALIGNED
 
     def is_in_line_with(self, other: Rect) -> bool:
         """Tell whether one would be above the other, at least in part."""

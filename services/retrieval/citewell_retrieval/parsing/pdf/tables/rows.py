@@ -8,8 +8,9 @@ from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, PlacedLine
 from citewell_retrieval.parsing.pdf.tables.lines import Phrase, is_bullet
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
-_TIGHTER = 0.85  # of the distance between rows, which have padding that a cell's lines lack
+TIGHTER = 0.85  # of the distance between rows, which have padding that a cell's lines lack
 _WIDEST_LEADING = 1.6  # in heights of the type
+_STAGGERED = 0.75  # lines this close overlap, as a centered cell does with a taller one
 _BANDED_SHARE = 0.8  # of the rows
 _LONG_LABEL_WORDS = 5  # a shorter label that fills its column is just the longest
 
@@ -22,15 +23,14 @@ def rows_of(lines: Sequence[PlacedLine], columns: Sequence[Column], ruling: Ruli
     # How the lines that surely start a row are set shows how to tell the others.
     pairs = list(pairwise(lines))
     starts = [(above, below) for above, below in pairs if _have_figures_in_line(above.cells, below.cells)]
-    starts = starts or [(above, below) for above, below in pairs if _looks_like_row(below.cells)]
+    starts = starts or _widest_gaps(lines)
     pitches = sorted(below.line.middle - above.line.middle for above, below in starts)
-    pitch = (
-        pitches[len(pitches) // 3] if pitches else 0
-    )  # not the median, as groups of rows are further apart
+    # The median would be too large, as groups of rows are further apart.
+    pitch = pitches[len(pitches) // 3] if pitches else 0
     style = _Style(
         columns,
         pitch,
-        is_padded=any(below.line.middle - above.line.middle < _TIGHTER * pitch for above, below in pairs),
+        is_padded=any(below.line.middle - above.line.middle < TIGHTER * pitch for above, below in pairs),
         is_banded=sum(is_separated(*pair) for pair in starts) > max(_BANDED_SHARE * len(starts), 1),
     )
 
@@ -43,6 +43,15 @@ def rows_of(lines: Sequence[PlacedLine], columns: Sequence[Column], ruling: Ruli
     return rows
 
 
+def _widest_gaps(lines: Sequence[PlacedLine]) -> list[tuple[PlacedLine, PlacedLine]]:
+    """Return the lines that are furthest apart between two labels, which may be centered in their rows."""
+    labeled = [index for index, line in enumerate(lines) if _looks_like_row(line.cells)]
+    return [
+        max(pairwise(lines[start : end + 1]), key=lambda pair: pair[1].line.middle - pair[0].line.middle)
+        for start, end in pairwise(labeled)
+    ]
+
+
 @dataclass(frozen=True)
 class _Style:
     columns: Sequence[Column]
@@ -53,10 +62,11 @@ class _Style:
     def continues(self, row: Cells, above: PlacedLine, below: PlacedLine) -> bool:
         if _have_figures_in_line(row, below.cells) or _is_section_boundary(row, below.cells):
             return False
-        if self.is_banded or below.line.middle - above.line.middle < _TIGHTER * self.pitch:
+        if self.is_banded or below.line.middle - above.line.middle < TIGHTER * self.pitch:
             return True
-        if above.line.distance_to(below.line) > _WIDEST_LEADING:
-            return False
+        distance = above.line.distance_to(below.line)
+        if not _STAGGERED < distance <= _WIDEST_LEADING:
+            return distance <= _STAGGERED
         # Evenly spaced lines leave only the wording to go by.
         label, next_label = row[0], below.cells[0]
         if any(row[1:]) and next_label:
