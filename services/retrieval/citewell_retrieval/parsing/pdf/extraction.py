@@ -1,5 +1,6 @@
 """Takes from PDFium what is typed and drawn on a page."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 import pypdfium2
@@ -7,10 +8,12 @@ import pypdfium2
 from citewell_retrieval.parsing.pdf.forms import with_entries
 from citewell_retrieval.parsing.pdf.frames import Frame, Frames
 from citewell_retrieval.parsing.pdf.graphics import Graphics, read_graphics
+from citewell_retrieval.parsing.pdf.hidden import hidden_characters
 from citewell_retrieval.parsing.pdf.lines import lines_of, phrases_of
 from citewell_retrieval.parsing.pdf.marks import with_marks_joined
 from citewell_retrieval.parsing.pdf.page import Page, Word, bounds
 from citewell_retrieval.parsing.pdf.strikes import mark_struck
+from citewell_retrieval.parsing.pdf.ticks import with_drawn_ticks
 from citewell_retrieval.parsing.pdf.words import read_words
 
 _MOST_WORDS_IN_SIDEWAYS_CELL = 6
@@ -27,16 +30,20 @@ class Extracted:
 
 def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
     frames = Frames(page.get_bbox(), page.get_rotation())
-    typed = read_words(page, frames)
+    with closing(page.get_textpage()) as text_page:
+        typed = read_words(text_page, frames)
+        square = [frame for frame in typed.words if frame.angle % 90 == 0]
+        frame = max(square, key=lambda each: _length(typed.words[each]), default=frames.displayed)
+        graphics = read_graphics(page, frame)
+        word_count = sum(map(len, typed.words.values()))
+        if hidden := hidden_characters(page, text_page, frame, graphics, word_count):
+            typed = read_words(text_page, frames, hidden)
     by_frame = dict(typed.words)
-    square = [frame for frame in by_frame if frame.angle % 90 == 0]
-    frame = max(square, key=lambda each: _length(by_frame[each]), default=frames.displayed)
-    graphics = read_graphics(page, frame)
     words = by_frame.pop(frame, [])
     # In the text layer of a scan, sizes and baselines vary from word to word and mean little.
     is_scan = sum(area.width for area in graphics.invisible_text) > _length(words) / 2
     if not is_scan:
-        words = with_marks_joined(words)
+        words = with_marks_joined(with_drawn_ticks(words, graphics.signs))
         mark_struck(words, graphics.rules)
     words = with_entries(words, page, frame)
     asides = []

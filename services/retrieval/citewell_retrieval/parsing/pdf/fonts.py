@@ -11,6 +11,9 @@ _ITALIC_FLAG = 1 << 6
 _BOLD_FLAG = 1 << 18
 _BOLD_NAME = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx|-medi(ital)?$|-bd", re.IGNORECASE)
 _ITALIC_NAME = re.compile(rb"ital|oblique|cmti|-it$", re.IGNORECASE)
+_MONOSPACED_NAME = re.compile(
+    rb"mono(?!type)|courier|consol|menlo|code(?:pro|-)|cmtt|sftt|nimbusmon", re.IGNORECASE
+)
 
 _NO_LETTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _VOWEL = re.compile(r"[aeiou]")
@@ -39,6 +42,7 @@ _SYMBOL_FONTS = (
 class Font:
     is_bold: bool
     is_italic: bool
+    is_monospaced: bool
     symbols: dict[int, str] | None
 
 
@@ -47,6 +51,7 @@ def font_named(name: bytes, flags: int) -> Font:
     return Font(
         is_bold=bool(flags & _BOLD_FLAG or _BOLD_NAME.search(name)),
         is_italic=bool(flags & _ITALIC_FLAG or _ITALIC_NAME.search(name)),
+        is_monospaced=bool(_MONOSPACED_NAME.search(name)),
         symbols=next((symbols for pattern, symbols in _SYMBOL_FONTS if pattern.search(name)), None),
     )
 

@@ -1,10 +1,11 @@
 """Finds what is drawn on a page: rules and shading for tables, and pictures that may hold text."""
 
 import ctypes
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdfium2
 from pypdfium2 import PdfMatrix, raw
@@ -14,12 +15,43 @@ from citewell_retrieval.parsing.pdf.page import Rect, bounds
 
 _THICKEST_RULE = 3  # points
 _STRAIGHT = 0.5  # how far a rule may stray from the horizontal or the vertical
-_WHITE = (255, 255, 255)
+WHITE = (255, 255, 255)
 _NEARLY_WHITE = 250
 _LIGHT = 170
 _RECTANGLE_SEGMENTS = 5
 
+_OPAQUE = 255
+_SMALLEST_SIGN = 2  # points
+_LARGEST_SIGN = 24
+
 _Colour = tuple[int, int, int]
+Text = tuple[
+    int, Any, PdfMatrix | None
+]  # its place in the order of drawing, PDFium's object, its groups' matrix
+
+
+class Shape(Enum):
+    SQUARE = auto()  # hollow
+    RING = auto()  # hollow, and round or with round corners
+    DISC = auto()  # the same, but filled
+    CHECK = auto()
+    OTHER = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Sign(Rect):
+    """A shape of about a letter's size."""
+
+    shape: Shape
+
+
+class Layer(NamedTuple):
+    """A text or a rectangle, with its place in the order of drawing."""
+
+    order: int
+    area: Rect
+    colour: _Colour
+    item: Any  # PDFium's object
 
 
 @dataclass
@@ -28,37 +60,53 @@ class Graphics:
     fills: list[Rect] = field(default_factory=list)
     images: list[Rect] = field(default_factory=list)
     outlines: list[Rect] = field(default_factory=list)  # filled shapes with curves, as letters are
-    invisible_text: list[Rect] = field(default_factory=list)  # over an image, as a scanner's OCR leaves it
+    invisible_text: list[Rect] = field(default_factory=list)  # as a scanner's OCR leaves it
+    covers: list[Layer] = field(default_factory=list)  # opaque rectangles, white ones too
+    texts: list[Text] = field(default_factory=list)
+    signs: list[Sign] = field(default_factory=list)
 
 
 def read_graphics(page: pypdfium2.PdfPage, frame: Frame) -> Graphics:
     reader = _GraphicsReader(frame)
-    for kind, item, matrix in _objects(page, (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE)):
-        if kind == raw.FPDF_PAGEOBJ_PATH:
-            reader.read_path(item, matrix)
-        else:
+    texts = reader.found.texts
+    objects = _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None)
+    for order, (kind, item, matrix) in enumerate(objects):
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
+            texts.append((order, item, matrix))
+        elif kind == raw.FPDF_PAGEOBJ_PATH:
+            reader.read_path(item, matrix, order)
+        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
             reader.read_image(item, matrix)
     reader.sort_thin_shapes()
-    for _, text, matrix in _objects(page, (raw.FPDF_PAGEOBJ_TEXT,)) if reader.found.images else ():
+    for _, text, matrix in texts if reader.found.images else ():
         reader.read_text(text, matrix)
     return reader.found
 
 
-def _objects(page: pypdfium2.PdfPage, kinds: Container[int]) -> Iterator[tuple[int, Any, PdfMatrix | None]]:
-    """Return the objects of some kinds, each with the matrix of the groups that it is in."""
-    pending: list[tuple[Any, Any, Any, PdfMatrix | None]] = [
-        (page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None)
-    ]
-    while pending:
-        parent, count, child, matrix = pending.pop()
-        for index in range(count(parent)):
-            item = child(parent, index)
-            kind = raw.FPDFPageObj_GetType(item)
-            if kind in kinds:
-                yield kind, item, matrix
-            elif kind == raw.FPDF_PAGEOBJ_FORM:
-                inner = _matrix_of(item, matrix)
-                pending.append((item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner))
+def doubtful_texts(texts: Iterable[Text], covers: Sequence[Layer], frame: Frame) -> Iterator[Layer]:
+    """Return the texts that are drawn before a cover, or in the colour of one or of the paper."""
+    reader = _GraphicsReader(frame)
+    backgrounds = {WHITE, *(cover.colour for cover in covers)}
+    last_cover = covers[-1].order if covers else 0
+    for order, text, matrix in texts:
+        colour = reader.fill_colour(text)
+        # Transparent text is often the text layer of a title that is drawn as a picture.
+        if (colour in backgrounds or order < last_cover) and reader.alpha.value:
+            yield Layer(order, reader.area(text, matrix), colour, text)
+
+
+def _objects(
+    parent: Any, count: Any, child: Any, matrix: PdfMatrix | None
+) -> Iterator[tuple[int, Any, PdfMatrix | None]]:
+    """Return the objects in the order of drawing, each with its kind and the matrix of its groups."""
+    for index in range(count(parent)):
+        item = child(parent, index)
+        kind = raw.FPDFPageObj_GetType(item)
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            inner = _matrix_of(item, matrix)
+            yield from _objects(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner)
+        else:
+            yield kind, item, matrix
 
 
 class _GraphicsReader:
@@ -71,39 +119,60 @@ class _GraphicsReader:
         self._shades: set[_Colour] = set()
         self._floats = [ctypes.c_float() for _ in range(4)]
         self._colour = [ctypes.c_uint() for _ in range(4)]
+        self.alpha = self._colour[3]  # of the colour that was looked up last
         self._fill_mode = ctypes.c_int()
         self._is_stroked = ctypes.c_int()
 
     def read_image(self, image: Any, matrix: PdfMatrix | None) -> None:
-        area = self._area(image, matrix)
+        area = self.area(image, matrix)
         (self.found.rules if _is_rule(area) else self.found.images).append(area)
 
     def read_text(self, text: Any, matrix: PdfMatrix | None) -> None:
         if raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
-            self.found.invisible_text.append(self._area(text, matrix))
+            self.found.invisible_text.append(self.area(text, matrix))
 
-    def read_path(self, path: Any, matrix: PdfMatrix | None) -> None:
+    def read_path(self, path: Any, matrix: PdfMatrix | None, order: int) -> None:
         raw.FPDFPath_GetDrawMode(path, self._fill_mode, self._is_stroked)
         is_stroked = bool(self._is_stroked.value)
-        colour = self._fill_colour(path) if self._fill_mode.value else _WHITE
+        colour = self.fill_colour(path) if self._fill_mode.value else WHITE
+        is_opaque = self._fill_mode.value and self.alpha.value == _OPAQUE
         is_filled = min(colour) < _NEARLY_WHITE
+        segments = raw.FPDFPath_CountSegments(path)
+        area = self.area(path, matrix)
+        thickness = min(area.width, area.height)
+        if is_opaque and segments <= _RECTANGLE_SEGMENTS + 1 and thickness > _THICKEST_RULE:
+            self.found.covers.append(Layer(order, area, colour, path))
         if not (is_stroked or is_filled):
             return
-        segments = raw.FPDFPath_CountSegments(path)
         if not is_stroked and segments <= _RECTANGLE_SEGMENTS:
-            self._add_filled(self._area(path, matrix), colour)
+            self._add_filled(area, colour)
             return
         figures = self._straight_figures(path, segments, _matrix_of(path, matrix))
+        if figures is None and is_filled:
+            self.found.outlines.append(area)
         if figures is None:
-            if is_filled:
-                self.found.outlines.append(self._area(path, matrix))
-            return
-        for corners in figures:
-            if is_filled and len(corners) <= _RECTANGLE_SEGMENTS + 1:
-                self._add_filled(bounds(corners), colour)
-            if is_stroked:
-                edges = map(bounds, pairwise(corners))
-                self.found.rules += [edge for edge in edges if min(edge.width, edge.height) < _STRAIGHT]
+            round_shape = Shape.DISC if is_filled else Shape.RING
+            self._add_sign(area, round_shape if _is_even(area) else Shape.OTHER)
+        for corners in figures or ():
+            self._add_figure(corners, colour if is_filled else None, is_stroked)
+
+    def _add_figure(self, corners: list[Rect], colour: _Colour | None, is_stroked: bool) -> None:
+        area = bounds(corners)
+        edges = list(map(bounds, pairwise(corners)))
+        straight = [edge for edge in edges if min(edge.width, edge.height) < _STRAIGHT]
+        if colour and len(corners) <= _RECTANGLE_SEGMENTS + 1:
+            self._add_filled(area, colour)
+        if is_stroked:
+            self.found.rules += straight
+        is_hollow = colour is None or sum(colour) / 3 > _LIGHT
+        if len(straight) < len(edges):
+            self._add_sign(area, Shape.CHECK if _is_check(corners) else Shape.OTHER)
+        elif is_stroked and is_hollow and len(edges) >= 4 and _is_even(area):
+            self._add_sign(area, Shape.SQUARE)
+
+    def _add_sign(self, area: Rect, shape: Shape) -> None:
+        if _SMALLEST_SIGN < area.width < _LARGEST_SIGN and _SMALLEST_SIGN < area.height < _LARGEST_SIGN:
+            self.found.signs.append(Sign(area.left, area.top, area.right, area.bottom, shape))
 
     def _add_filled(self, area: Rect, colour: _Colour) -> None:
         if min(area.width, area.height) <= _THICKEST_RULE:
@@ -118,13 +187,13 @@ class _GraphicsReader:
             is_shading = colour in self._shades and sum(colour) / 3 > _LIGHT
             (self.found.fills if is_shading else self.found.rules).append(area)
 
-    def _fill_colour(self, path: Any) -> _Colour:
+    def fill_colour(self, path: Any) -> _Colour:
         red, green, blue, alpha = self._colour
         if not raw.FPDFPageObj_GetFillColor(path, red, green, blue, alpha):
             return (0, 0, 0)  # a pattern
-        return (red.value, green.value, blue.value) if alpha.value else _WHITE
+        return (red.value, green.value, blue.value) if alpha.value else WHITE
 
-    def _area(self, item: Any, matrix: PdfMatrix | None) -> Rect:
+    def area(self, item: Any, matrix: PdfMatrix | None) -> Rect:
         left, bottom, right, top = self._floats
         raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
         edges = (left.value, bottom.value, right.value, top.value)
@@ -150,6 +219,18 @@ class _GraphicsReader:
             x, y = matrix.on_point(self._floats[0].value, self._floats[1].value)
             corner = self._frame.upright(x, y, x, y)
             yield raw.FPDFPathSegment_GetType(segment), raw.FPDFPathSegment_GetClose(segment), corner
+
+
+def _is_even(area: Rect) -> bool:
+    return abs(area.width - area.height) < 0.15 * area.width
+
+
+def _is_check(corners: list[Rect]) -> bool:
+    """Tell whether a stroke goes a little way down, and then further up."""
+    if len(corners) != 3:
+        return False
+    left, low, right = sorted(corners, key=lambda corner: corner.left)
+    return right.top + 1 < left.top < low.top
 
 
 def _is_rule(image: Rect) -> bool:

@@ -103,6 +103,8 @@ def _may_be_heading(paragraph: Prose) -> bool:
     text = paragraph.text
     if len(paragraph.boxes) > _MOST_LINES or paragraph.is_aside or text.count(" ") >= _MOST_WORDS:
         return False
+    if paragraph.is_code:
+        return False
     letters = len(_LETTERS.findall(text))
     return letters >= max(2, len(text) / 3) and not (BULLET.match(text) or _NOT_A_HEADING.match(text))
 

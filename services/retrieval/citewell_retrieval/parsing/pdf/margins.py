@@ -17,8 +17,9 @@ _MARGIN = 0.14
 _MOST_PARAGRAPHS = 3  # in one margin
 _MOST_LINES = 3
 _FEWEST_PAGES = 3
-_GREATEST_OFFSET = 900  # higher numbers that count up are years, or those of invoices
+_GREATEST_OFFSET = 900  # higher numbers that count up are years
 _LONGEST_STEP = 2  # left and right pages may differ
+_SAME_PLACE = 0.005  # of the page's size
 
 _PAGE_WORD = r"\b(?:page|p\.|pg\.?|seite|página|pagina|side|sida|strona|стр\.?)|第"
 _PAGE_NUMBER_ALONE = re.compile(
@@ -40,6 +41,7 @@ class _Candidate:
     text: str  # without the page's number
     offset: int | None  # of that number from the page's place in the file
     is_caption: bool = False  # it reads as the title or the unit of a table below it
+    may_be_value: bool = False  # nothing but its counting up says that the number is the page's
 
 
 def split_off_running_text(pages: Sequence[list[Part]], body_size: float) -> tuple[list[Part], list[Prose]]:
@@ -50,17 +52,23 @@ def split_off_running_text(pages: Sequence[list[Part]], body_size: float) -> tup
         for candidate in _candidates(parts, body_size):
             groups[candidate.text, candidate.offset].append(candidate)
         removed.update(_certain_page_numbers(parts))
-    firsts: dict[str, Prose] = {}
-    for run in (run for group in groups.values() for run in _runs(group)):
+    firsts = []
+    for run in (run for group in groups.values() for run in _runs(group, pages)):
         first = run[0]
         if _is_running(run, len(pages)):
             is_title = first.text and first.paragraph.size > 1.15 * body_size and not first.paragraph.is_aside
             removed.update(each.paragraph for each in (run[1:] if is_title else run))
-            firsts.setdefault(first.text, replace(first.paragraph, text=first.text))
-    body = [part for parts in pages for part in parts if isinstance(part, Table) or part not in removed]
-    said = "\n".join(part.text for part in body if isinstance(part, Prose)).casefold() if firsts else ""
-    kept = [each for text, each in firsts.items() if text.casefold() not in said]
-    return body, sorted(kept, key=lambda each: each.page)
+            firsts.append(replace(first.paragraph, text=first.text))
+    body = [[part for part in parts if isinstance(part, Table) or part not in removed] for parts in pages]
+    kept = {(each.page, each.text): each for each in firsts if not _is_said(each, body)}
+    return [part for parts in body for part in parts], sorted(kept.values(), key=lambda each: each.page)
+
+
+def _is_said(running: Prose, pages: Sequence[list[Part]]) -> bool:
+    """Tell whether the body has a running text where that starts, as it has a chapter's title."""
+    near = pages[max(running.page - 1 - _LONGEST_STEP, 0) : running.page]
+    said = "\n".join(part.text for parts in near for part in parts if isinstance(part, Prose))
+    return running.text.casefold() in said.casefold()
 
 
 def _ends(parts: list[Part]) -> Iterator[tuple[Prose, Sequence[Part], bool]]:
@@ -72,7 +80,17 @@ def _ends(parts: list[Part]) -> Iterator[tuple[Prose, Sequence[Part], bool]]:
         for index, part in enumerate(inward[:_MOST_PARAGRAPHS]):
             if isinstance(part, Table) or len(part.boxes) > _MOST_LINES:
                 break
+            if inward is upward and _is_labelled(part, inward[index + 1 : index + 2]):
+                break
             yield part, inward[index + 1 :], inward is downward
+
+
+def _is_labelled(paragraph: Prose, above: Sequence[Part]) -> bool:
+    """Tell whether a paragraph stands right below a label, as a form's value does."""
+    return any(
+        isinstance(label, Prose) and label.text.endswith((":", "?")) and _gap(paragraph, label) < 1
+        for label in above
+    )
 
 
 def _certain_page_numbers(parts: list[Part]) -> Iterator[Prose]:
@@ -81,7 +99,8 @@ def _certain_page_numbers(parts: list[Part]) -> Iterator[Prose]:
         match = _PAGE_NUMBER_ALONE.fullmatch(paragraph.text)
         if match and further_in and _depth(paragraph, is_top) < _MARGIN:
             number = match["number"]
-            if match["word"] or number == str(paragraph.page) or number.islower():
+            fits = number == str(paragraph.page) or (number.islower() and number != "x")
+            if match["word"] or (fits and _gap(paragraph, further_in[0]) > 1):
                 yield paragraph
 
 
@@ -91,17 +110,21 @@ def _candidates(parts: list[Part], body_size: float) -> Iterator[_Candidate]:
         if paragraph in seen:
             continue
         alone = _PAGE_NUMBER_ALONE.fullmatch(paragraph.text)
+        is_in_body = _depth(paragraph, is_top) >= _MARGIN
         # A page that was printed from HTML may end halfway down.
-        if alone and alone["number"].isdigit() and (not is_top or _depth(paragraph, is_top) < _MARGIN):
+        if alone and alone["number"].isdigit() and not (is_top and is_in_body):
             seen.add(paragraph)
-            yield _Candidate(paragraph, "", int(alone["number"]) - paragraph.page)
+            offset = int(alone["number"]) - paragraph.page
+            yield _Candidate(paragraph, "", offset, may_be_value=is_in_body and not alone["word"])
         elif _is_in_margin(paragraph, further_in, is_top, body_size):
             seen.add(paragraph)
             is_caption = is_top and _is_caption(paragraph, further_in, body_size)
             yield _Candidate(paragraph, paragraph.text, None, is_caption)
             is_plain = paragraph.size < 1.15 * body_size
+            is_divided_footer = not is_top and _is_divided(paragraph.text)
+            may_be_value = not (is_divided_footer or re.search(_PAGE_WORD, paragraph.text, re.IGNORECASE))
             for text, number in _without_page_number(paragraph, is_plain and not is_top):
-                yield _Candidate(paragraph, text, number - paragraph.page, is_caption)
+                yield _Candidate(paragraph, text, number - paragraph.page, is_caption, may_be_value)
     yield from (
         _Candidate(part, part.text, None) for part in parts if isinstance(part, Prose) and part.is_aside
     )
@@ -147,36 +170,57 @@ def _is_caption(paragraph: Prose, below: Sequence[Part], body_size: float) -> bo
     return False
 
 
+def _is_divided(text: str) -> bool:
+    return any(f" {sign} " in text for sign in _SEPARATORS.strip())
+
+
 def _without_page_number(paragraph: Prose, is_footer: bool) -> Iterator[tuple[str, int]]:
     """Return each way to read a text as having a page number. A title such as "Step 2" has none."""
     text = paragraph.text
-    is_divided = paragraph.has_tab or any(f" {sign} " in text for sign in _SEPARATORS.strip())
     matches = list(_NAMED_PAGE_NUMBER.finditer(text))
-    if not matches and (is_footer or is_divided):
+    if not matches and (is_footer or paragraph.has_tab or _is_divided(text)):
         matches = list(_NUMBER_AT_AN_END.finditer(text))
     for match in matches:
         rest = text[: match.start()] + text[match.end() :]
         yield " ".join(rest.strip(_SEPARATORS).split()), int(match[1] or match[2])
 
 
-def _runs(group: list[_Candidate]) -> Iterator[list[_Candidate]]:
-    """Split the places of one text where it is missing from several pages."""
+def _runs(group: list[_Candidate], pages: Sequence[list[Part]]) -> Iterator[list[_Candidate]]:
+    """Split the places of one text where it is missing from several pages, or another text stands there."""
+    is_on_one_side = len({each.paragraph.page % 2 for each in group}) == 1
+    step = _LONGEST_STEP if is_on_one_side else 1
     run = group[:1]
     for before, candidate in pairwise(group):
-        is_numbered = candidate.offset is not None
-        if not is_numbered and candidate.paragraph.page - before.paragraph.page > 2 * _LONGEST_STEP:
+        last = before.paragraph.page
+        page = candidate.paragraph.page
+        skipped = (part for number in range(last + step, page, step) for part in pages[number - 1])
+        if candidate.offset is None and (
+            page - last > 2 * _LONGEST_STEP or any(_takes_place(part, before.paragraph) for part in skipped)
+        ):
             yield run
             run = []
         run.append(candidate)
     yield run
 
 
+def _takes_place(part: Part, paragraph: Prose) -> bool:
+    """Tell whether a part stands where a paragraph does on another page, as another value of a form does."""
+    if isinstance(part, Table) or len(part.boxes) > _MOST_LINES:
+        return False
+    one = part.boxes[0]
+    other = paragraph.boxes[0]
+    return abs(one.top - other.top) < _SAME_PLACE and one.left < other.right and other.left < one.right
+
+
 def _is_running(run: list[_Candidate], page_count: int) -> bool:
     pages = {each.paragraph.page for each in run}
-    is_numbered = run[0].offset is not None
-    if abs(run[0].offset or 0) >= _GREATEST_OFFSET:
+    offset = run[0].offset
+    may_be_value = all(each.may_be_value for each in run)
+    # Pages are often numbered from after a cover, but seldom from 101, as invoices are.
+    if offset is not None and offset > (1 if may_be_value else _GREATEST_OFFSET):
         return False
-    if len(pages) < (2 if is_numbered or page_count <= _FEWEST_PAGES else _FEWEST_PAGES):
+    are_two_enough = page_count <= _FEWEST_PAGES if offset is None else offset == 0 or not may_be_value
+    if len(pages) < (2 if are_two_enough else _FEWEST_PAGES):
         return False
     if len(pages) * _LONGEST_STEP < max(pages) - min(pages):
         return False

@@ -46,6 +46,7 @@ class Word(Rect):
     size: float  # of its font
     is_bold: bool = False
     is_italic: bool = False
+    is_monospaced: bool = False
 
     @property
     def baseline(self) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from citewell_retrieval.parsing.blocks import Box
 from citewell_retrieval.parsing.pdf.hyphens import join_lines
@@ -15,12 +15,14 @@ NUMBERING = re.compile(r"(?:\d{1,3}(?:\.\d{1,3})+\.?|\(?(?:\d{1,3}|[a-zA-Z]|[ivx
 _TICK_OR_NOTE = re.compile(r"\[[x ]\]|\[\^")
 _SENTENCE_END = re.compile(r"[.!?:。！？؟][\"”’)]?(?:\[\^\w+\])*$")
 _CLAUSE_END = re.compile(r"(?:[;,]|\band|\bor)$")
+_CODE = re.compile(r"[={}<>#\\]|\w[(_]\w|\(\)| --?\w|^\$ ")
 
 # These are in font sizes.
 _USUAL_GAP = 0.15  # between the lines of a paragraph
 _WIDEST_GAP = 1.5  # at double spacing
 _SAME_SIZE = 0.08
 _SIMILAR_SIZE = 0.25
+_MONOSPACED_WIDTH = 0.6
 _PARAGRAPH_SPACING = 0.3  # on top of the gap between lines
 
 _FULL_LINE = 0.75  # of the column's width
@@ -40,6 +42,7 @@ class Prose:
     has_tab: bool  # a wide gap after its first word or two, as a row of a table has
     is_scan: bool
     is_aside: bool = False
+    is_code: bool = False
 
 
 class _Line:
@@ -66,6 +69,41 @@ def _gap(one: Word, other: Word) -> float:
 
 
 def paragraphs_of(lines: Sequence[Line], page: Page, right_to_left: bool, column: Rect) -> Iterator[Prose]:
+    prose: list[Line] = []
+    for is_monospaced, group in groupby(lines, _is_monospaced):
+        run = list(group)
+        if is_monospaced and _is_code(run):
+            yield from _wrapped_paragraphs(prose, page, right_to_left, column)
+            yield _listing(run, page, column)
+            prose = []
+        else:
+            prose += run
+    yield from _wrapped_paragraphs(prose, page, right_to_left, column)
+
+
+def _is_monospaced(line: Line) -> bool:
+    return all(word.is_monospaced for word in line.words)
+
+
+def _is_code(lines: Sequence[Line]) -> bool:
+    """Tell a program's code from a letter that was written on a typewriter."""
+    return len(lines) > 1 and sum(bool(_CODE.search(line.text)) for line in lines) > len(lines) / 3
+
+
+def _listing(lines: Sequence[Line], page: Page, column: Rect) -> Prose:
+    listing = _prose([_Line(line, right_to_left=False) for line in lines], page, column.left)
+    left = min(line.left for line in lines)
+    indents = (round((line.left - left) / (_MONOSPACED_WIDTH * listing.size)) for line in lines)
+    listing.text = "\n".join(" " * indent + line.text for indent, line in zip(indents, lines, strict=True))
+    listing.is_code = True
+    return listing
+
+
+def _wrapped_paragraphs(
+    lines: Sequence[Line], page: Page, right_to_left: bool, column: Rect
+) -> Iterator[Prose]:
+    if not lines:
+        return
     measured = [_Line(line, right_to_left) for line in lines]
     start = -column.right if right_to_left else column.left
     end = _margin(measured, start + column.width)
@@ -84,6 +122,8 @@ def paragraphs_of(lines: Sequence[Line], page: Page, right_to_left: bool, column
 def goes_on_in(before: Prose, after: Prose) -> bool:
     """Tell whether the last paragraph of a column goes on at the top of the next."""
     is_open = len(before.boxes) > 1 and not _SENTENCE_END.search(before.text)
+    if before.is_code or after.is_code:
+        return False
     return is_open and after.text[0].islower() and abs(before.size - after.size) < 0.1 * after.size
 
 

@@ -4,10 +4,11 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from citewell_retrieval.parsing.blocks import Block, Heading, ListItem, Paragraph, Row, Table
 from citewell_retrieval.parsing.pdf.headings import Bookmarks, body_size_of, heading_levels
-from citewell_retrieval.parsing.pdf.hyphens import SOFT_HYPHEN, Spelling
+from citewell_retrieval.parsing.pdf.hyphens import SOFT_HYPHEN, Spelling, join_lines
 from citewell_retrieval.parsing.pdf.layout import Part
 from citewell_retrieval.parsing.pdf.margins import split_off_running_text
 from citewell_retrieval.parsing.pdf.paragraphs import BULLET, NUMBERING, Prose
@@ -24,10 +25,24 @@ def blocks_of(pages: Sequence[list[Part]], bookmarks: Bookmarks, usual_size: flo
     # Where nearly everything is in tables, the only prose may be their titles.
     body_size = prose_size if prose_length > 200 * len(pages) else usual_size
     parts, running = split_off_running_text(pages, body_size)
+    _join_words_over_pages(parts)
     spelling = Spelling(text for part in parts for text in _texts(part))
     parts = [_mended(part, spelling) for part in parts]
     blocks = join_tables(list(_classified(parts, heading_levels(parts, bookmarks, body_size))))
     return list(_with_running_text(blocks, running))
+
+
+def _join_words_over_pages(parts: Sequence[Part]) -> None:
+    """Move the end of a word that a page break has split to the page where the word starts."""
+    prose = (part for part in parts if isinstance(part, Prose))
+    body = (each for each in prose if not each.is_aside and not each.text.startswith("[^"))
+    for before, after in pairwise(body):
+        if after.page == before.page + 1 and after.text[:1].islower():
+            end, _, rest = after.text.partition(" ")
+            joined = join_lines([before.text, end])
+            if joined.endswith(SOFT_HYPHEN + end):
+                before.text = joined
+                after.text = rest
 
 
 def _texts(part: Part) -> Sequence[str]:
@@ -56,7 +71,7 @@ def _classified(parts: Sequence[Part], levels: dict[Prose, int]) -> Iterator[Blo
         elif part in levels:
             indents = []
             yield Heading(part.text, levels[part], page=part.page, boxes=part.boxes)
-        elif marker := _marker(part.text):
+        elif not part.is_code and (marker := _marker(part.text)):
             indents = [each for each in indents if each < part.indent - _SAME_INDENT] + [part.indent]
             shown = marker.strip() if NUMBERING.match(marker) else "-"
             yield ListItem(

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pypdfium2
@@ -61,25 +62,30 @@ class _Style:
         top = self.baseline - ASCENT * self.size
         bottom = self.baseline + DESCENT * self.size
         text = text.translate(self.font.symbols) if self.font.symbols else text
-        return Word(left, top, right, bottom, text, self.size, self.font.is_bold, self.font.is_italic)
+        font = self.font
+        return Word(
+            left, top, right, bottom, text, self.size, font.is_bold, font.is_italic, font.is_monospaced
+        )
 
 
-def read_words(page: pypdfium2.PdfPage, frames: Frames) -> TypedText:
-    """Return the page's words. Raised and lowered characters are still words of their own."""
-    text_page = page.get_textpage()
-    try:
-        return _Characters(text_page, frames).read()
-    finally:
-        text_page.close()
+def read_words(text_page: pypdfium2.PdfTextPage, frames: Frames, hidden: Collection[int] = ()) -> TypedText:
+    """Return the page's words, without the characters at the `hidden` indexes.
+
+    Raised and lowered characters are still words of their own.
+    """
+    text = _text_by_index(text_page)
+    if hidden:
+        text = "".join(" " if index in hidden else character for index, character in enumerate(text))
+    return _Characters(text_page, text, frames).read()
 
 
 class _Characters:
     """Each call to PDFium is slow, so of most words only the first and the last character are looked up."""
 
-    def __init__(self, text_page: pypdfium2.PdfTextPage, frames: Frames) -> None:
+    def __init__(self, text_page: pypdfium2.PdfTextPage, text: str, frames: Frames) -> None:
         self._page = text_page.raw
         self._frames = frames
-        self._text = _LEADER.sub(lambda leader: " " * len(leader[0]), _text_by_index(text_page))
+        self._text = _LEADER.sub(lambda leader: " " * len(leader[0]), text)
         self._box = raw.FS_RECTF()
         self._matrix = raw.FS_MATRIX()
         self._x = ctypes.c_double()
