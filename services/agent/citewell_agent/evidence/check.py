@@ -9,7 +9,12 @@ from functools import cache, cached_property
 
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED, Evidence, EvidenceFinding, Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
-from citewell_agent.evidence.exemptions import is_claim, only_claims, without_code
+from citewell_agent.evidence.exemptions import (
+    is_claim,
+    only_claims,
+    without_code,
+    without_struck_text_and_marks,
+)
 from citewell_agent.evidence.facts import Facts
 from citewell_agent.evidence.numbers import PRECISION, Number, numbers_in
 from citewell_agent.evidence.quotations import Words, quotations_in
@@ -74,7 +79,7 @@ class _Check:
         self._answer = answer
         self._sources = sources
         self._given = given
-        self._prose = without_code(answer)
+        self._prose = without_struck_text_and_marks(without_code(answer))
         self._markers = list(marker_spans(answer))
         self._known = [(start, number) for number, start, _ in self._markers if number in sources]
         self.cited = list(dict.fromkeys(number for _, number in self._known))

@@ -1,4 +1,4 @@
-"""The parts of a text whose digits claim no amount: code, markers, links, dates and numbering."""
+"""The parts of a text that claim no amount: code, markers, links, dates, numbering and struck text."""
 
 import re
 
@@ -34,6 +34,13 @@ _NUMBERING = re.compile(
 _NUMBERED_TABLE = re.compile(r"(?im)^\| *(?:#|no\.?|nr\.?|rank) *\|.*(?:\n\|.*)+")
 _ROW_NUMBER = re.compile(r"(?m)^\| *\d{1,3}\.? *(?=\|)")
 _LINKS_AND_NAMES = re.compile(r"https?://[^\s)\]]+|\b[A-Z][A-Z\d]+-\d[\w-]*|[\w.+-]{1,64}@[\w.-]+")
+_STRUCK_OR_FOOTNOTE_MARK = re.compile(
+    r"""
+      (?<!~)~~(?![\s~]) (?:[^~\n]|~(?!~)|\n(?![\n|]))++ ~~  # within one paragraph or row
+    | \[\^[^\s\[\]]{1,40}\]
+    """,
+    re.VERBOSE,
+)
 
 _BEFORE_A_YEAR = re.compile(
     r"(?i)(?:\b(?:in|since|until|till|the|during|before|after|year|fiscal|early|late|mid|circa|c\.|ad|spring|summer"
@@ -64,6 +71,11 @@ def blanked(text: str, pattern: re.Pattern[str]) -> str:
 
 def without_dates(text: str) -> str:
     return blanked(text, _DATES)
+
+
+def without_struck_text_and_marks(text: str) -> str:
+    """Blank what a document has struck out, as in `~~45~~`, and its footnotes' marks, such as `[^2]`."""
+    return blanked(text, _STRUCK_OR_FOOTNOTE_MARK)
 
 
 def without_code(text: str) -> str:

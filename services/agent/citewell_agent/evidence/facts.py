@@ -11,7 +11,7 @@ from typing import Any
 from citewell.v1.evidence_pb2 import Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.values import unpacked
-from citewell_agent.evidence.exemptions import without_dates
+from citewell_agent.evidence.exemptions import without_dates, without_struck_text_and_marks
 from citewell_agent.evidence.numbers import Amount, Number, numbers_in
 from citewell_common.evidence import NO_TABLE
 
@@ -113,7 +113,7 @@ def _in_prose(text: str, place: dict[str, int] | None) -> Iterator[Fact]:
     """With no place, each has its own in the text."""
     stated = {1, *(_FACTORS[word.lower()] for word in _STATED_SCALE.findall(text))}
     has_heading = bool(_PERCENT_HEADING.search(text))
-    for whole in numbers_in(without_dates(text)):
+    for whole in numbers_in(without_dates(without_struck_text_and_marks(text))):
         for number in (whole, *whole.parts):
             where = {"source_start": number.start, "source_end": number.end} if place is None else place
             for amount in number.amounts:

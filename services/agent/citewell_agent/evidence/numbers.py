@@ -1,6 +1,7 @@
 """Finds the numbers in a text, with each value that one may stand for."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -25,13 +26,19 @@ _PERCENT_AFTER = re.compile(r"(?i)[*_]*[ \xa0\u202f]?(%|％|per ?cent(?!age)|pct
 _TO_THE_NEXT = re.compile(r"(?i) ?(?:[-–—~至到]|to|and|or|bis) ?[$€£¥]?[\d.,]+")
 _DIGITS = re.compile(
     r"""
-    (?<![\dA-Za-z])(?<![^\W_]_)(?<!\d[.,])(?:(?:USD|EUR|GBP|CHF|RMB|US|INR|Rs)(?=\d))?
+    (?<![\dA-Za-z])(?<![^\W_]_)(?<!\d[.,])
+    (?<!\^)(?<!\^[-−+(])  # a raised number is no amount of its own
+    (?:(?:USD|EUR|GBP|CHF|RMB|US|INR|Rs)(?=\d))?
     (?P<digits>
         \d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3})+(?!\d)(?:[.,]\d+)?
       | \d+(?:[.,·]\d+)*
       | (?<![\w.])\.\d+
     )
-    (?P<exponent>[eE][-+]?\d{1,3}\b)?
+    (?:
+        [eE](?P<exponent>[-+]?\d{1,3})\b
+      | (?:(?P<times>[ ]?[×x*⋅][ ]?10)|(?<=(?<![\d.,])10))  # as in 1.5 × 10^6, or 10⁶ alone
+        (?P<power>\^[-−+]?\d{1,2}(?!\d)|⁻?[⁰¹²³⁴-⁹]{1,2})
+    )?
     """,
     re.VERBOSE,
 )
@@ -79,8 +86,9 @@ def _in_digits(text: str, match: re.Match[str]) -> Number | None:
     digits, (start, end) = match["digits"], (match.start("digits"), match.end())
     if len(digits) > _MAX_DIGITS:
         return None
-    factor = Decimal(f"1{match['exponent'] or ''}")
-    amounts = tuple(amount.scaled(factor) for amount in _amounts(digits))
+    is_bare_power = match["power"] and not match["times"]
+    factor = Decimal(10) ** _exponent(match)
+    amounts = tuple(amount.scaled(factor) for amount in _amounts("1" if is_bare_power else digits))
     # `1,2,3` is a list, and `5 100-page reports` is two numbers.
     pieces = list(re.finditer(r"[^ ]+" if amounts else r"[^,]+", digits))
     parts = tuple(
@@ -94,6 +102,11 @@ def _in_digits(text: str, match: re.Match[str]) -> Number | None:
         start, end, amounts, is_negative=is_negative, is_page=is_page, parts=parts * (len(parts) > 1)
     )
     return _with_suffix(text, number)
+
+
+def _exponent(match: re.Match[str]) -> int:
+    written = unicodedata.normalize("NFKC", match["exponent"] or match["power"] or "0")
+    return int(written.removeprefix("^").replace("−", "-"))
 
 
 def _amounts(digits: str) -> Iterator[Amount]:

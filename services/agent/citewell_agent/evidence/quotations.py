@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from citewell_agent.evidence.exemptions import without_struck_text_and_marks
+
 _QUOTED = re.compile(
     r"""
       “(?P<curly>(?:[^“”\n]|\n(?!\n))+)”
@@ -30,11 +32,12 @@ class Words:
     """A text's words, whatever their case, and whatever punctuation and spaces are between them."""
 
     def __init__(self, text: str) -> None:
-        self._matches = list(_WORD.finditer(text))
+        self._matches = list(_WORD.finditer(without_struck_text_and_marks(text)))
         self._joined = _joined(match[0] for match in self._matches)
 
     def place_of(self, quotation: str) -> tuple[int, int] | None:
         """What an ellipsis or brackets leave out may be anything but a negation."""
+        quotation = without_struck_text_and_marks(quotation)
         whole = [_joined(_WORD.findall(quotation))]
         pieces = [_joined(words) for piece in _OMISSION.split(quotation) if (words := _WORD.findall(piece))]
         if place := self._in_order(whole):
