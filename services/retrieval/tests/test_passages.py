@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from citewell_common.onnx_files import onnx_files
 from citewell_retrieval.models.tokens import token_counter
 from citewell_retrieval.parsing.blocks import Answer, Box, Heading, ListItem, Paragraph, Row, Table
-from citewell_retrieval.parsing.markdown import markdown_blocks
+from citewell_retrieval.parsing.content import File
+from citewell_retrieval.parsing.markdown import markdown_blocks, read_text
 from citewell_retrieval.parsing.passages import passages_of
 from citewell_retrieval.parsing.rendering import render
 from citewell_retrieval.parsing.splitting import Splitter
@@ -40,6 +41,10 @@ def rows_in(text):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
+def without_borders(text):
+    return re.sub(r"[\s|]", "", re.sub(r"(?m)(?:^|(?<=[| ]))-(?= \||$)", "", text))
+
+
 prose = st.lists(st.sampled_from([SENTENCE, "年假很长。", "\n\n", "word "]), max_size=40).map("".join)
 cells = st.sampled_from(["", "12", "North | South", SENTENCE * 3, SENTENCE * 20])
 tables = st.integers(1, 12).flatmap(
@@ -66,7 +71,7 @@ def test_passages_fit_and_cover_the_text_once(tokenizer, cut, blocks):
         assert token_counter(tokenizer)(passage.text) <= 100
         assert passage.text == passage.prefix + text[passage.start : passage.end]
     covered = "".join(text[passage.start : passage.end] for passage in passages)
-    assert re.sub(r"[\s|]", "", covered) == re.sub(r"[\s|]", "", text)
+    assert without_borders(covered) == without_borders(text)
 
 
 @settings(max_examples=150)
@@ -115,6 +120,76 @@ def test_the_sentence_that_introduces_a_table_is_its_caption(cut):
     assert all(each.text.startswith(f"{introduction}\n\n|") for each in passages if "Item" in each.text)
 
 
+UNIT = "(in millions)"
+LONG_INTRODUCTION = f"Sales of {'red, green and blue ' * 15}paint were as follows {UNIT}:"
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        [Paragraph(LONG_INTRODUCTION)],
+        [Heading("Cash flows"), Paragraph(UNIT), Paragraph(SENTENCE * 9)],
+        [Heading("Balance sheet"), Paragraph(UNIT), statement(range(3)), Paragraph("Liabilities")],
+        [Paragraph(f"Sales were as follows {UNIT}:"), statement(range(3))],
+    ],
+)
+def test_a_unit_reaches_a_table_that_is_not_right_below_it(cut, above):
+    pieces = [each.text for each in cut([*above, statement(range(60))]) if each.table]
+    assert len(pieces) > 3
+    assert all(piece.count(UNIT) == 1 for piece in pieces)
+
+
+def test_one_tables_unit_is_not_given_to_a_table_with_another_caption(cut):
+    sales = [Heading("Review"), Paragraph(f"Sales {UNIT}:"), statement(range(3))]
+    passages = cut([*sales, Paragraph("Headcount"), statement(range(60))])
+    assert [UNIT in each.text for each in passages] == [each.table == 1 for each in passages]
+
+
+def test_long_column_names_that_differ_at_their_ends_stay_different(cut):
+    topics = ["pay", "manager", "office", "tools", "canteen", "hours", "training"]
+    names = [f"{SENTENCE * 4}How do you rate your {topic}" for topic in topics]
+    passages = cut([Table(Row(["Region", *names]), [Row(["North", *map(str.upper, topics)])])])
+    rows = [row for each in passages if "North" in each.text for row in rows_in(each.text)]
+    endings = {name.split()[-1]: cell for row in rows for name, cell in row.items()}
+    assert endings == {"Region": "North", **{topic: topic.upper() for topic in topics}}
+
+
+def test_no_passage_is_only_the_rule_below_a_wide_header(cut):
+    names = [f"Net sales in {year}" for year in range(1950, 2030)]
+    assert all(re.search(r"\w", each.text) for each in cut([Table(Row(names), [Row(["1"] * len(names))])]))
+
+
+def test_a_page_with_only_a_title_is_not_filed_under_a_later_title(cut):
+    slides = [Heading(f"A photograph of the depot in town {page}", page=page) for page in range(1, 40)]
+    for passage in cut([*slides, Paragraph(SENTENCE, page=40), *slides])[:30]:
+        assert passage.headings == [passage.text.removeprefix("# ")]
+
+
+@pytest.mark.parametrize("indent", ["   ", "> "])
+def test_a_markdown_table_in_a_list_or_a_quotation_keeps_its_header(cut, indent):
+    table = "".join(f"{indent}{line}\n" for line in ["| Town | Rate |", "|-|-|", *["| Oslo | 22 |"] * 90])
+    passages = cut(markdown_blocks(f"1. Look up the rate.\n\n{table}\n2. Book."))
+    rows = [row for each in passages if "Oslo" in each.text for row in rows_in(each.text)]
+    assert rows == [{"Town": "Oslo", "Rate": "22"}] * 90
+    assert passages[-1].text.endswith("2. Book.")
+
+
+def test_a_table_in_a_text_file_keeps_its_title(cut):
+    caption = f"Sales by town\n{UNIT}\n\n"
+    text = f"{SENTENCE * 12}\n\n{caption}| Town | Sales |\n|-|-|\n" + "| Oslo | 22 |\n" * 90
+    passages = cut(read_text(File(text.encode())).blocks)
+    assert all(caption in each.text for each in passages if "Oslo" in each.text)
+
+
+def test_an_exponent_in_a_markdown_heading_stays_apart():
+    assert markdown_blocks("# Over 10<sup>6</sup> <b>rows</b>") == [Heading("Over 10^6 rows")]
+
+
+def test_a_very_long_line_is_cut_between_its_words(cut):
+    words = [f"word{number}" for number in range(20_000)]
+    assert [word for each in cut([Paragraph(" ".join(words))]) for word in each.text.split()] == words
+
+
 def test_a_table_over_two_pages_is_cited_on_each(cut):
     first = statement(range(2), page=4)
     table = Table(first.header, [*first.rows, *statement([2], page=5).rows])
@@ -157,6 +232,8 @@ markdown_lines = st.sampled_from(
         "- item",
         "[a]: b",
         "a | b\n-|-\n1|2|3",
+        "  | c | d |\n  |-|-|\n  | 4 | 5 |",
+        "> | e |\n> |-|\n> | 6 |",
     ]
 )
 

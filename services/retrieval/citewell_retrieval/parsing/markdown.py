@@ -16,6 +16,10 @@ from citewell_retrieval.parsing.text import decode
 _FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:\s.*?\n)---(\n|\Z)", re.DOTALL)
 _MAX_HEADING_CHARACTERS = 1000  # a longer one is a paragraph that happens to have a rule below it
 
+_INDENT = "> \t"  # of a table in a quotation or a list
+_CAPTION_PARAGRAPHS = 4
+_SHIFTS = {"<sup>": "^", "<sub>": "_"}
+
 _blocks = MarkdownIt("commonmark").enable("table").disable("inline")
 _inlines = MarkdownIt("commonmark")
 
@@ -38,16 +42,20 @@ def markdown_blocks(markdown: str) -> list[Block]:
     blocks: list[Block] = []
     position = 0  # the first line that is in no block yet
     for token, following in pairwise(_blocks.parse(markdown)):
-        if token.level or not token.map:
+        if not token.map:
             continue
         start, end = token.map
+        if token.level and not (token.type == "table_open" and lines[start].lstrip(_INDENT).startswith("|")):
+            continue
         blocks += _verbatim(lines[position:start])
         position = start
         if token.type == "heading_open" and len(following.content) <= _MAX_HEADING_CHARACTERS:
             blocks.append(Heading(_plain(following.content), int(token.tag.removeprefix("h"))))
             position = end
         elif token.type == "table_open":
-            blocks.append(_table(lines[start:end]))
+            blocks.append(
+                _table([line.lstrip(_INDENT) if token.level else line for line in lines[start:end]])
+            )
             position = end
     return [*blocks, *_verbatim(lines[position:])]
 
@@ -60,7 +68,8 @@ def _text_blocks(text: str) -> Iterator[Block]:
     """People draw tables with bars in plain text too."""
     position = 0
     for table in TABLE.finditer(text):
-        yield Paragraph(text[position : table.start()])
+        above = text[position : table.start()].rstrip("\n")
+        yield from map(Paragraph, above.rsplit("\n\n", _CAPTION_PARAGRAPHS))  # the last may be its caption
         yield _table(table[0].removesuffix("\n").split("\n"))
         position = table.end()
     if rest := text[position:].strip("\n"):
@@ -74,4 +83,8 @@ def _table(lines: list[str]) -> Table:
 
 def _plain(heading: str) -> str:
     [parsed] = _inlines.parseInline(heading.replace("\n", " "))
-    return "".join(part.content for part in parsed.children or () if part.type != "html_inline").strip()
+    parts = (
+        _SHIFTS.get(part.content, "") if part.type == "html_inline" else part.content
+        for part in parsed.children or ()
+    )
+    return "".join(parts).strip()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from itertools import count
+from itertools import count, pairwise
 
 from citewell.v1 import passages_pb2
 from citewell.v1.passages_pb2 import Passage
@@ -20,6 +20,8 @@ _CAPTION_SHARE = 0.3  # of a passage
 _MAX_CAPTION_BLOCKS = 4  # such as a company, a title, a period and a unit
 # A last sentence such as "Sales were as follows (in millions):".
 _INTRODUCTION = re.compile(r"(?<=[.!?。\n])\s*((?:[^.!?。\n]|\.(?=\S))+[:：)）]\.?)\Z")
+# A remark in brackets that ends a paragraph. Above a table it gives the unit, as "(in millions)" does.
+_REMARK = re.compile(r"[*_]*[(（][^()（）\n]{1,120}[)）][*_:：.]*\Z")
 _BREAKS = str.maketrans("\n.!?。", " ,,,,")
 
 
@@ -33,7 +35,7 @@ def passages_of(document: Rendered, splitter: Splitter, tokens: int) -> Iterator
                 text=piece.prefix + document.text[piece.start : piece.end],
                 prefix=piece.prefix,
                 questions=filter(None, questions),
-                headings=section.path,
+                headings=section.path_of(piece.start, piece.end),
                 page=piece.page,
                 boxes=[
                     passages_pb2.Box(left=box.left, top=box.top, right=box.right, bottom=box.bottom)
@@ -65,11 +67,15 @@ class _Cutter:
 
     def _pieces(self, blocks: Sequence[RenderedBlock]) -> Iterator[Piece]:
         waiting: list[RenderedBlock] = []  # some of them may turn out to be a table's caption
+        section_remark = self._opening_remark(blocks)
+        remark = ""
         for rendered in blocks:
             if isinstance(rendered.block, Table):
                 caption = self._caption_among(waiting, rendered)
                 before = waiting[: len(waiting) - len(caption)]
-                yield from self._table(before, caption, rendered)
+                if waiting:  # a table right below another shares its remark
+                    remark = self._nearest_remark([*before[-1:], *caption]) or section_remark
+                yield from self._table(before, caption, remark, rendered)
                 waiting = []
             else:
                 waiting.append(rendered)
@@ -118,21 +124,40 @@ class _Cutter:
     def _fits_caption(self, text: str) -> bool:
         return self.splitter.count(text) <= self.tokens * _CAPTION_SHARE
 
-    def _introduction(self, before: Sequence[RenderedBlock], caption: str) -> str:
-        """Return the sentence that introduces a table at the end of a longer paragraph, if there is one."""
-        if not (before and isinstance(before[-1].block, Paragraph)):
-            return ""
-        ending = self.text[max(before[-1].start, before[-1].end - 500) : before[-1].end]
-        sentence = _INTRODUCTION.search(ending)
-        return f"{sentence[1]}\n\n" if sentence and self._fits_caption(sentence[1] + caption) else ""
+    def _ending(self, rendered: RenderedBlock) -> str:
+        """Return enough of a paragraph's end to hold its last sentence. Other blocks give nothing."""
+        is_paragraph = isinstance(rendered.block, Paragraph)
+        return self.text[max(rendered.start, rendered.end - 500) : rendered.end] if is_paragraph else ""
+
+    def _opening_remark(self, blocks: Sequence[RenderedBlock]) -> str:
+        """Return a remark that stands alone right below a section's heading. It holds for all its tables."""
+        for above, rendered in pairwise(blocks):
+            if isinstance(above.block, Heading) and _REMARK.fullmatch(remark := self._ending(rendered)):
+                return remark
+        return ""
+
+    def _nearest_remark(self, blocks: Sequence[RenderedBlock]) -> str:
+        remarks = (_REMARK.search(self._ending(each)) for each in reversed(blocks))
+        return next((remark[0] for remark in remarks if remark), "")
+
+    def _introduction(self, before: Sequence[RenderedBlock], caption: str, remark: str) -> str:
+        """Return the sentence that introduces a table at the end of a paragraph, or else its remark."""
+        sentence = _INTRODUCTION.search(self._ending(before[-1])) if before else None
+        if sentence and self._fits_caption(sentence[1] + caption):
+            return f"{sentence[1]}\n\n"
+        return f"{remark}\n\n" if remark not in caption and self._fits_caption(remark) else ""
 
     def _table(
-        self, before: Sequence[RenderedBlock], caption: Sequence[RenderedBlock], table: RenderedBlock
+        self,
+        before: Sequence[RenderedBlock],
+        caption: Sequence[RenderedBlock],
+        remark: str,
+        table: RenderedBlock,
     ) -> Iterator[Piece]:
         """Yield the pieces of the blocks before a table, and of the table with its caption."""
         header, *rows = table.rows
         caption_text = self.text[caption[0].start : table.start] if caption else ""
-        introduction = self._introduction(before, caption_text)
+        introduction = self._introduction(before, caption_text, remark)
         if all(isinstance(each.block, Heading) for each in before):
             caption = [*before, *caption]
         else:
@@ -142,6 +167,8 @@ class _Cutter:
         boxes = header.row.boxes if header.row.page == page else ()
         header_block = RenderedBlock(Paragraph("", page=page, boxes=boxes), header.start, header.end)
         opening = list(self._prose([*caption, header_block], prefix=introduction))
+        # The rule below a wide header may fill whole pieces.
+        opening = [piece for piece in opening if self.text[piece.start : piece.end].strip("|- \n")]
         cutter = TableCutter(self.text, header, introduction + caption_text, self.splitter, self.tokens)
         number = next(self.table_numbers)
         for piece in cutter.pieces(opening, rows):

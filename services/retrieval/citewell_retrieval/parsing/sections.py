@@ -17,6 +17,13 @@ class Section:
     opening: list[RenderedBlock] = field(default_factory=list)  # its own heading, after any that have no text
     body: list[RenderedBlock] = field(default_factory=list)
     closing: list[RenderedBlock] = field(default_factory=list)  # headings that end the document
+    heading_paths: dict[int, list[str]] = field(default_factory=dict)  # by where each heading starts
+
+    def path_of(self, start: int, end: int) -> list[str]:
+        """Return the headings above a stretch of the text. A long run of headings has no one path."""
+        if self.body and start < self.body[-1].end and self.body[0].start < end:
+            return self.path
+        return self.heading_paths.get(start, [])
 
 
 def sections_of(blocks: Iterable[RenderedBlock]) -> list[Section]:
@@ -32,10 +39,12 @@ def sections_of(blocks: Iterable[RenderedBlock]) -> list[Section]:
             headings = {level: text for level, text in headings.items() if level < block.level}
             headings[block.level] = single_line(block.text)[:_MAX_HEADING_CHARACTERS]
             section.path = list(headings.values())
+            section.heading_paths[rendered.start] = section.path
             section.opening.append(rendered)
         else:
             section.body.append(rendered)
     if len(sections) > 1 and not sections[-1].body:
-        closing = sections.pop().opening
-        sections[-1].closing = closing
+        last = sections.pop()
+        sections[-1].closing = last.opening
+        sections[-1].heading_paths |= last.heading_paths
     return sections

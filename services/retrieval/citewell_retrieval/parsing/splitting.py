@@ -11,6 +11,8 @@ from citewell_retrieval.models.tokens import token_counter
 
 # Spaces, and words in a script that the tokenizer doesn't know, take up next to no tokens.
 _CHARACTERS_PER_TOKEN = 20
+# The library's time grows with the square of a line's length, so it gets a long text in stretches.
+_STRETCH_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,20 @@ class Splitter:
         if (size := self.count(text)) <= tokens:
             yield 0, len(text), size
             return
+        position = 0
+        while position < len(text):
+            end = position + _STRETCH_CHARACTERS
+            parts = list(self._parts(text[position:end], tokens, position))
+            if end < len(text) and len(parts) > 1:
+                end, _ = parts.pop()  # the stretch may end inside a word
+            yield from ((start, start + len(part), self.count(part)) for start, part in parts)
+            position = end
+
+    def _parts(self, stretch: str, tokens: int, position: int) -> Iterator[tuple[int, str]]:
         by_characters = TextSplitter(tokens * _CHARACTERS_PER_TOKEN)
-        for offset, chunk in _by_tokens(self.tokenizer, tokens).chunk_indices(text):
+        for offset, chunk in _by_tokens(self.tokenizer, tokens).chunk_indices(stretch):
             for inner_offset, part in by_characters.chunk_indices(chunk):
-                start = offset + inner_offset
-                yield start, start + len(part), self.count(part)
+                yield position + offset + inner_offset, part
 
 
 @cache

@@ -104,11 +104,16 @@ class TableCutter:
         return [self.splitter.count(name) for name in self._names]
 
     def _shortened(self, text: str) -> str:
-        tokens = max(self.tokens // _LABEL_SHARE, 2)
+        """Leave out the middle, since long names often differ only at their ends, as in a year."""
+        tokens = max(self.tokens // _LABEL_SHARE, 3)
         if self.splitter.count(text) <= tokens:
             return text
-        _, end, _ = next(self.splitter.split(text, tokens - 1))
-        return f"{text[:end]}…"
+        half = (tokens - 1) // 2
+        _, end, _ = next(self.splitter.split(text, half))
+        last_words = text[end:].split()[-half:]
+        while self.splitter.count(" ".join(last_words)) > half:
+            del last_words[0]
+        return " ".join([f"{text[:end]}…", *last_words])
 
 
 def _cell_starts(row: RenderedRow) -> list[int]:
