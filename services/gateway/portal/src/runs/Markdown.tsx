@@ -17,15 +17,23 @@ export const components: Components = {
     const onCite = use(OnCite);
     const onSupport = use(OnSupport);
     if (href?.startsWith(SUPPORT)) {
+      const open = () => onSupport(Number(href.slice(SUPPORT.length)));
+      // A real button can't wrap with the line, so a long quotation would be cut off from its quote marks.
       return (
-        <button
-          type="button"
+        <span
+          role="button"
+          tabIndex={0}
           title={t("evidence.trace")}
-          className="text-left underline decoration-accent decoration-dotted underline-offset-4 select-text hover:text-accent"
-          onClick={() => onSupport(Number(href.slice(SUPPORT.length)))}
+          className="cursor-pointer underline decoration-accent decoration-dotted underline-offset-4 hover:text-accent"
+          onClick={open}
+          onKeyDown={(event) => {
+            if (event.key !== "Enter" && event.key !== " ") return;
+            event.preventDefault();
+            open();
+          }}
         >
           {children}
-        </button>
+        </span>
       );
     }
     if (!href?.startsWith(CITATION)) {
