@@ -21,7 +21,7 @@ _SEARCH_SECONDS = 5
 _WRITE_SECONDS = 120
 _MAX_CLAUSES = 900  # OpenSearch takes 1,024, filters included
 _TERM = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]|[^\W\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]+")
-_FORMULA = re.compile(r"\b[^\W_]++(?:[_^]\d[^\W_]*+)++")  # such as CO_2 or m^2
+_UNIT_WITH_POWER = re.compile(r"\b([^\W\d_]++)\^(\d++)")
 _BOOSTS = {"words": 0.3, "identifiers": 1.0, "stems": 0.5, "around": 1.0}
 
 
@@ -45,7 +45,7 @@ class Entry:
                 for name in ("id", "collection", "revision", "audience", "path", "language")
             },
             "metadata": _pairs(self.metadata),
-            "words": " ".join([self.text, *_formulas_as_typed(self.text)]),
+            "words": " ".join([self.text, *_units_as_typed(self.text)]),
             "identifiers": self.text,
             "stems": {analyzer: self.text},
             "around": {analyzer: self.around},
@@ -136,9 +136,9 @@ class KeywordIndex:
         ]
 
 
-def _formulas_as_typed(text: str) -> list[str]:
-    """Return `CO2` for `CO_2`, since that is what people search for. `10^6` doesn't become 106."""
-    return [re.sub("[_^]", "", formula) for formula in _FORMULA.findall(text) if formula[0].isalpha()]
+def _units_as_typed(text: str) -> list[str]:
+    """Return `m2` for `m^2`, since that is what people search for. `10^6` doesn't become 106."""
+    return [unit + power for unit, power in _UNIT_WITH_POWER.findall(text)]
 
 
 def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
