@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 from uuid import UUID
 
 import httpx2
-from anyio import CapacityLimiter
+from anyio import CapacityLimiter, Semaphore
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import case, func
 
@@ -72,6 +72,7 @@ from citewell_retrieval.tables import IS_STALE, PENDING, READY, documents
 _DEFAULT_TEXT_LENGTH = 100_000
 # Pages are drawn in lanes of their own, so that nobody waits for ingestion to see a source.
 _FOR_DRAWING = Limits(seconds=30, memory_mb=2048, work="drawing it", lanes=CapacityLimiter(2))
+_FILES_HELD_FOR_DRAWING = Semaphore(4)  # each is in memory whole, and may have 200 MB
 _PIECE_BYTES = 2**20
 _SHOWN_COLUMNS = (
     *("path", "title", "error", "warnings", "progress", "reader_version"),
@@ -205,9 +206,10 @@ class DocumentService:
             raise FailedPrecondition(f"{row.path!r} is not a PDF or a picture, so its pages can't be drawn")
         page = request.page or 1
         draw = draw_picture_page if row.is_picture else draw_pdf_page
+        key = blob_key(row.workspace_id, row.live_revision, FILE)
         try:
-            data = await self.blobs.get(blob_key(row.workspace_id, row.live_revision, FILE))
-            jpeg = await in_child(_FOR_DRAWING, draw, data, page)
+            async with _FILES_HELD_FOR_DRAWING:
+                jpeg = await in_child(_FOR_DRAWING, draw, await self.blobs.get(key), page)
         except FileNotFoundError:
             raise FailedPrecondition(f"the stored copy of {row.path!r} is missing; add it again") from None
         except UnreadableFile as error:
