@@ -20,7 +20,7 @@ def test_each_number_of_the_weekly_report_leads_to_its_query(lead, workspace, mo
     report, panel = portal.page.locator(".prose").first, portal.page.locator("aside")
     values = report.get_by_title("Show where this comes from")
     untraced = report.evaluate(
-        "e => { e = e.cloneNode(true); e.querySelectorAll('button, h2').forEach(b => "
+        "e => { e = e.cloneNode(true); e.querySelectorAll('button, [role=button], h2').forEach(b => "
         "b.remove()); return e.textContent }"
     )
     assert (values.count() > 8, re.findall(r"\d", untraced)) == (True, [])

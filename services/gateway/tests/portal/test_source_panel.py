@@ -133,6 +133,28 @@ def test_a_markdown_source_keeps_its_footnote_and_where_its_list_starts(portal, 
     expect(source).to_contain_text("28 days[^2], or 10^6 seconds. 8.1 [x] ~~45~~ 50 <b>days</b> [^2]: gross")
 
 
+def test_a_long_quotation_wraps_with_its_line_and_opens_by_keyboard(portal, staff, folder):
+    staff.add("staff", folder({"fees.txt": f"The fee is due {'in spring and in autumn, ' * 10}by transfer."}))
+    ask(portal, "When is the fee due?")
+    quotation = portal.page.get_by_title("Show where this comes from")
+    assert quotation.evaluate("words => words.getClientRects().length") > 1
+    quotation.press("Enter")
+    expect(portal.page.get_by_role("complementary", name="Source 1")).to_contain_text("by transfer")
+
+
+def test_a_double_click_opens_and_closes_the_source_that_was_meant(portal, staff, folder):
+    staff.add(
+        "staff", folder({f"{town}.txt": f"The fee in {town} is low." for town in ("Oslo", "Lima", "Rome")})
+    )
+    ask(portal, "What is the fee?")
+    portal.page.get_by_role("list", name="Sources").get_by_role("button").first.dblclick()
+    source = portal.page.get_by_role("complementary", name="Source 1")
+    expect(source).to_contain_text("is low")
+    source.get_by_role("button", name="Close").dblclick()
+    expect(source).to_have_count(0)
+    expect(portal.page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_a_document_with_warnings_is_found_among_many(portal, staff, folder):
     notes = {f"note-{number}.txt": "Soup is at noon." for number in range(11)}
     files = folder({**notes, "offer.eml": mail_with_damaged("terms.pdf")})

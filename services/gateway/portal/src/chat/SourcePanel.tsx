@@ -10,6 +10,7 @@ import { PagePicture } from "~/passages/PagePicture";
 import type { Cited } from "~/runs/Answer";
 import { unitsOf } from "~/runs/spans";
 import { t } from "~/text";
+import { oncePerGesture, spendClick } from "~/ui/clicks";
 import { Badge, IconButton, Value } from "~/ui/controls";
 import { Dialog } from "~/ui/Dialog";
 import { Pending } from "~/ui/Page";
@@ -73,6 +74,7 @@ function SourcePanel({ cited, onClose }: PanelProps) {
   const location = useLocation(source).data;
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
+    spendClick(); // the answer gets narrower, which may bring another source under the pointer
     panel.current?.focus();
     return () => opener?.focus();
   }, []);
@@ -105,7 +107,7 @@ function SourcePanel({ cited, onClose }: PanelProps) {
             <Download />
           </a>
         )}
-        <IconButton icon={X} label={t("action.close")} onClick={onClose} />
+        <IconButton icon={X} label={t("action.close")} onClick={oncePerGesture(onClose)} />
       </div>
       <div className="flex flex-col gap-4 overflow-y-auto p-5" tabIndex={0}>
         {source ? <Content source={source} cited={cited} /> : <Pending error={error} />}
