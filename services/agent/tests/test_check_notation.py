@@ -4,6 +4,7 @@ import pytest
 
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.extractive import quoted_answer
 from citewell_agent.evidence.check import check
 
 TERMS = Source(
@@ -57,3 +58,9 @@ def test_what_the_source_says_is_verified(claim):
 )
 def test_struck_text_marks_and_exponents_support_nothing(claim):
     assert check(f"{claim} [1].", [TERMS]).verdict == VERDICT_DEGRADED
+
+
+def test_a_struck_sentence_is_not_quoted_in_place_of_the_one_in_force():
+    text = "Pay at the desk. ~~Ask first. Returns are free. Keep the box.~~\n\nReturns now cost 5 euros each."
+    _, [citation] = quoted_answer("Are returns free?", [Source(number=1, text=text)])
+    assert citation.quote == "Returns now cost 5 euros each."

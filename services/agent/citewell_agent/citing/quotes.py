@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import Stemmer
 
 from citewell.v1.sources_pb2 import Citation, Source
+from citewell_agent.evidence.exemptions import without_struck_text_and_marks
 from citewell_common.markers import find_markers, without_markers
 from citewell_common.sources import cite
 
@@ -65,7 +66,8 @@ def best_quote(text: str, weights: Mapping[str, float]) -> Quote:
 
 def _quotes(text: str, weights: Mapping[str, float]) -> Iterator[Quote]:
     spans = sentences(text)
-    matches = [terms(text[start:end]) & weights.keys() for start, end in spans]
+    in_force = without_struck_text_and_marks(text)
+    matches = [terms(in_force[start:end]) & weights.keys() for start, end in spans]
     for first, (start, _) in enumerate(spans):
         covered: set[str] = set()
         for last in range(first, len(spans)):
