@@ -1,8 +1,9 @@
-"""The blocks that every format is read into, in reading order.
+r"""The blocks that every format is read into, in reading order.
 
 A block's text is what a person sees, with these conventions for what plain text can't show:
 
-- A footnote's mark is `[^2]`, an exponent `10^6`, and an index `CO_2`, wherever it would join a number.
+- A footnote's mark is `[^2]`, and an exponent `10^6`. An index is `CO2`, or `1010_2` after a number.
+- An equation is LaTeX between `\(` and `\)`.
 - A tick box is `[x]` or `[ ]`, before its label.
 - Struck text is `~~45~~`. Hidden text and tracked deletions are left out.
 - A table's title and unit are headings or short paragraphs right before the table.
