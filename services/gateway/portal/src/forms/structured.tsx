@@ -7,6 +7,7 @@ import { oncePerGesture } from "~/ui/clicks";
 import { Button, IconButton } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
 import { useLatest } from "~/ui/useLatest";
+import { Warnings } from "~/ui/Warnings";
 import type { InputProps } from "./fields";
 
 /** What is being typed may not be a value yet. It is kept until the value changes from outside. */
@@ -132,6 +133,7 @@ export function FileInput({ value, onChange, ...rest }: InputProps<string>) {
         {!upload.isIdle && <IconButton icon={X} label={t("action.remove")} onClick={remove} />}
       </div>
       <Problem error={upload.error} />
+      <Warnings warnings={upload.data?.warnings ?? []} />
     </>
   );
 }

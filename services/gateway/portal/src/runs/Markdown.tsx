@@ -18,8 +18,8 @@ export const components: Components = {
     const onSupport = use(OnSupport);
     if (href?.startsWith(SUPPORT)) {
       const open = () => onSupport(Number(href.slice(SUPPORT.length)));
-      // A real button can't wrap with the line, so a long quotation would be cut off from its quote marks.
       return (
+        // biome-ignore lint/a11y/useSemanticElements: a button can't wrap, and would part a quotation from its marks
         <span
           role="button"
           tabIndex={0}
