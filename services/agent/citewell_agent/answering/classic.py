@@ -55,7 +55,7 @@ class ClassicMode:
         if not (await step.model).provider:
             return _quoting(step, sources)
         must_refit = task.HasField("small_window")
-        opening = await opening_of(step, self.attachments, whole_history=not must_refit)
+        opening = await opening_of(step, self.attachments, whole_history=not must_refit, is_only_prompt=True)
         if must_refit:
             used = opening.tokens + tokens_in(instructions(task, _FROM_SOURCES) + task.question)
             sources = _best_that_fit(sources, int(WRAP_UP_AT * await step.window()) - used)

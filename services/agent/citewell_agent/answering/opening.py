@@ -40,7 +40,10 @@ class Opening:
         return [*self.earlier, from_user([*self.attached, *filter(None, paragraphs)])]
 
 
-async def opening_of(step: Step, attachments: Attachments, *, whole_history: bool = False) -> Opening:
+async def opening_of(
+    step: Step, attachments: Attachments, *, whole_history: bool = False, is_only_prompt: bool = False
+) -> Opening:
+    """The person is told what a new file lacks once: with the first step, or with a mode's only prompt."""
     task = step.task
     history = [
         said
@@ -50,9 +53,9 @@ async def opening_of(step: Step, attachments: Attachments, *, whole_history: boo
     ids = [*(each for said in history for each in said.attachments), *task.attachments]
     if not whole_history:
         history = _latest(history, int(await step.window() * _HISTORY_SHARE))
-    files = (
-        await _files(step, attachments, list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]) if ids else {}
-    )
+    latest = list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]
+    new = task.attachments if is_only_prompt or not step.rounds else ()
+    files = await _files(step, attachments, latest, new) if ids else {}
     tokens = sum(
         tokens_in(part) if isinstance(part, str) else _PICTURE_TOKENS
         for parts in files.values()
@@ -84,7 +87,9 @@ def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:
     return list(history[first:])
 
 
-async def _files(step: Step, attachments: Attachments, ids: list[str]) -> dict[str, list[Part]]:
+async def _files(
+    step: Step, attachments: Attachments, ids: list[str], new: Sequence[str]
+) -> dict[str, list[Part]]:
     read: dict[str, tuple[str, ExtractResponse]] = {}
     for each in ids:
         try:
@@ -100,7 +105,7 @@ async def _files(step: Step, attachments: Attachments, ids: list[str]) -> dict[s
             quoted("attachment", f"{name}\n{cut_to(warning_lines(content) + content.text, share)}"),
             *filter(None, [content.picture]),
         ]
-        is_new = each in step.task.attachments and not step.rounds
+        is_new = each in new
         if is_new and content.warnings:
             step.outbox.notify("attachment_incomplete", f"{name}: {'; '.join(content.warnings)}")
         if is_new and share < size:
