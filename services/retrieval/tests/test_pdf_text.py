@@ -116,8 +116,8 @@ def test_right_to_left_text_is_in_reading_order(letters, drawn, expected):
 def test_japanese_lines_are_joined_without_spaces_in_either_direction(is_vertical):
     font = UnicodeCIDFont("HeiseiKakuGo-W5" if is_vertical else "HeiseiMin-W3", isVertical=is_vertical)
     registerFont(font)
-    # On a machine with no Japanese font, PDFium skips a vertical line unless it has some punctuation.
-    lines = ["社員は毎年、二十五日の有給休暇を取る", "ことができて、申請は上司に提出しなけ", "ればならない。"]
+    # On a machine with no Japanese font, a vertical line without punctuation has no width.
+    lines = ["社員は毎年、二十五日の有給休暇を取る", "ことができるが申請は上司に提出しなけ", "ればならない。"]
     drawing = Drawing()
     for index, line in enumerate(lines):
         top, left = (100, 400 - 16 * index) if is_vertical else (100 + 16 * index, 60)

@@ -1,5 +1,6 @@
 """Takes from PDFium what is typed and drawn on a page."""
 
+import re
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import pypdfium2
 
 from citewell_retrieval.parsing.pdf.forms import with_entries
 from citewell_retrieval.parsing.pdf.frames import Frame, Frames
-from citewell_retrieval.parsing.pdf.graphics import Graphics, read_graphics
+from citewell_retrieval.parsing.pdf.graphics import Graphics, read_graphics, widen_bare_columns
 from citewell_retrieval.parsing.pdf.hidden import hidden_characters
 from citewell_retrieval.parsing.pdf.lines import lines_of, phrases_of
 from citewell_retrieval.parsing.pdf.marks import with_marks_joined
@@ -17,6 +18,8 @@ from citewell_retrieval.parsing.pdf.ticks import with_drawn_ticks
 from citewell_retrieval.parsing.pdf.words import read_words
 
 _MOST_WORDS_IN_SIDEWAYS_CELL = 6
+_CHINESE_OR_JAPANESE = re.compile(r"[\u3000-\u9fff]")
+_HEADER_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Extracted:
 
 def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
     frames = Frames(page.get_bbox(), page.get_rotation())
-    with closing(page.get_textpage()) as text_page:
+    with closing(_text_page(page)) as text_page:
         typed = read_words(text_page, frames)
         square = [frame for frame in typed.words if frame.angle % 90 == 0]
         frame = max(square, key=lambda each: _length(typed.words[each]), default=frames.displayed)
@@ -55,6 +58,16 @@ def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
         number, frame.width, frame.height, words, frame.box_of, graphics.rules, graphics.fills, is_scan
     )
     return Extracted(body, asides, frame, graphics, typed.has_garbled_font)
+
+
+def _text_page(page: pypdfium2.PdfPage) -> pypdfium2.PdfTextPage:
+    text_page = page.get_textpage()
+    start = text_page.get_text_range(count=min(text_page.count_chars(), _HEADER_CHARACTERS))
+    may_be_vertical = len(start) < _HEADER_CHARACTERS or _CHINESE_OR_JAPANESE.search(start)
+    if may_be_vertical and widen_bare_columns(page):
+        text_page.close()
+        return page.get_textpage()
+    return text_page
 
 
 def _length(words: list[Word]) -> float:

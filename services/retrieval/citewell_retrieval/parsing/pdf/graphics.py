@@ -21,6 +21,7 @@ _LIGHT = 170
 _RECTANGLE_SEGMENTS = 5
 
 _OPAQUE = 255
+_SLANT = 0.002
 _SMALLEST_SIGN = 2  # points
 _LARGEST_SIGN = 24
 
@@ -93,6 +94,22 @@ def doubtful_texts(texts: Iterable[Text], covers: Sequence[Layer], frame: Frame)
         # Transparent text is often the text layer of a title that is drawn as a picture.
         if (colour in backgrounds or order < last_cover) and reader.alpha.value:
             yield Layer(order, reader.area(text, matrix), colour, text)
+
+
+def widen_bare_columns(page: pypdfium2.PdfPage) -> bool:
+    """Slant the texts that have no width a little, and tell whether there were any.
+
+    A vertical line has none if the machine lacks its font, and PDFium then leaves it out of the page's text.
+    """
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    has_widened = False
+    for kind, item, _ in _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None):
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
+            raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
+            if right.value - left.value < _SLANT and top.value - bottom.value > 1:
+                raw.FPDFPageObj_Transform(item, 1, 0, _SLANT, 1, -_SLANT * top.value, 0)
+                has_widened = True
+    return has_widened
 
 
 def _objects(
