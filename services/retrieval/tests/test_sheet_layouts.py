@@ -188,6 +188,21 @@ def test_a_second_table_may_have_a_header_of_two_rows(between):
     ]
 
 
+@pytest.mark.parametrize(
+    ("below", "is_doubtful"),
+    [
+        ("\nPad,Discontinued,Sold out\n", True),
+        ("\nProduct,Weight,Height\n", False),
+        ("\nItem,Amount,Quantity\n", False),
+    ],
+)
+def test_a_header_that_might_be_a_row_of_remarks_is_a_doubt(below, is_doubtful):
+    upper, _ = queried(f"{PRICES}{below}Nib,1,2\nCap,4,7\n".encode(), "csv")
+    assert ["Row 5 is taken" in doubt.message for doubt in upper.table.doubts] == (
+        [True] if is_doubtful else []
+    )
+
+
 def test_a_bold_row_heads_a_new_table_whatever_its_words():
     lakes = [["Lake", "Shore"], ["Erie", "Ohio"], ["Garda", "Veneto"]]
 

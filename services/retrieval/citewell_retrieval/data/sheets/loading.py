@@ -94,6 +94,12 @@ def _load_table(sheet: Sheet, raw: RawTable, readings: Readings, edits: Sequence
     )
     if raw.table.remarks:
         table.notes.append(f"Left out as remarks: {_listed([number for number, _ in raw.table.remarks])}.")
+    if row := raw.table.doubtful_end:
+        message = (
+            f"Row {row} is taken for the header of another table, so this one ends above it. If it is data, "
+            "delete the blank row above it. If it is a header, make it bold or put a title above it."
+        )
+        table.doubts.append(Doubt(message=message))
     usual = READING_DECIMAL_POINT if sheet.separator == "," else READING_UNSPECIFIED
     columns = Columns(database, _by_present_names(readings, names, raw), usual)
     wanted = readings.get("")

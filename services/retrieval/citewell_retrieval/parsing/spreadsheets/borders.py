@@ -128,6 +128,20 @@ def starts_table(place: Break) -> bool:
     return _is_worded_as_header(cells, body, rows) or _has_other_shape(cells, rows, place)
 
 
+def is_doubtful_start(place: Break) -> bool:
+    """Say whether the header of a new table might be a row of remarks, such as `Pad, Gone, Sold out`."""
+    header, *rest = place.ahead
+    cells = {column: text for column, cell in enumerate(header) if (text := cell.strip())}
+    is_marked = (
+        place.is_bold
+        or any(filled(row) for _, row in place.gap)
+        or _repeats_first_name(cells, place.head, place.body)
+        or _heads_periods(cells, place)
+        or _is_worded_as_header(cells, place.body, list(takewhile(filled, rest)))
+    )
+    return not is_marked and _columns_of(takewhile(filled, place.ahead)) == _columns_of(place.body)
+
+
 def _repeats_first_name(cells: dict[int, str], head: Head, body: Sequence[Cells]) -> bool:
     column, cell = next(iter(cells.items()))
     is_known = is_name(cell) and cell.casefold() == cell_at(head.names, column).casefold()

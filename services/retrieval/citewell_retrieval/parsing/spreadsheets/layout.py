@@ -12,6 +12,7 @@ from citewell_retrieval.parsing.spreadsheets.appearance import Appearance
 from citewell_retrieval.parsing.spreadsheets.borders import (
     Break,
     is_caption,
+    is_doubtful_start,
     is_footnote,
     is_note,
     is_page_furniture,
@@ -48,6 +49,7 @@ class SheetTable:
     rows: Iterator[NumberedRow] = field(default_factory=lambda: iter(()))  # to be read before the next table
     remarks: list[NumberedRow] = field(default_factory=list)  # the notes below it, once `rows` has been read
     hidden_columns: set[int] = field(default_factory=set)
+    doubtful_end: int | None = None  # the next table's first row, if that might belong to this table
 
     @property
     def width(self) -> int:
@@ -262,6 +264,7 @@ def _body(table: SheetTable, rows: _Lookahead, breaks: _Breaks) -> Iterator[Numb
                 is_wide_title(row, place.gap, place.ahead[1:])
                 and starts_table(breaks.at(recent, [*gap, numbered], ahead[1:]))
             ):
+                table.doubtful_end = numbered[0] if is_doubtful_start(place) else None
                 title_start = _title_start(place.gap)
                 rows.put_back([*gap[title_start:], numbered])
                 del gap[title_start:]
