@@ -120,7 +120,7 @@ def test_a_right_to_left_table_starts_with_its_labels(printed, style):
 
 
 def test_text_with_code_in_the_columns_of_a_page_is_no_table(printed):
-    step = "<p>Step {1} of the {0} adds up all of the rows in a file.<pre>Sum({0}_{1}, Rows, Columns);</pre>"
+    step = "<h4>Step {1} of the {0}: All Rows in a File</h4><pre>Sum({0}_{1}, Rows, Columns, Sheet);</pre>"
     columns = ("".join(step.format(name, number) for number in range(8)) for name in ("import", "export"))
     body = "".join(f"<div>{column}</div>" for column in columns)
 

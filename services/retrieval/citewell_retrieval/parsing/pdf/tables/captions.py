@@ -11,7 +11,7 @@ _CAPTION = re.compile(
     r"(?:\s*[.:|–—-]|\s+(?-i:[^a-z\s\d$(])|$)",
     re.IGNORECASE,
 )
-_FIGURE_OR_NOTE = re.compile(r"(?:Figure|Fig\.|Chart) \d+[.:]|(?:Sources?|Notes?|NB) ?:", re.IGNORECASE)
+_FIGURE_OR_NOTE = re.compile(r"(?:Figure|Fig\.|Chart) \d+[.:]|(?:Sources?|Notes?) ?:", re.IGNORECASE)
 _UNIT = re.compile(
     r"\(?(?:[\w$€£]+[ ,;]+){0,4}in (?:[$€£] ?)?(?:thousand|million|billion)s?\b.*",
     re.IGNORECASE,

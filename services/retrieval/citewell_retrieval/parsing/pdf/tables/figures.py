@@ -8,7 +8,7 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
 _NOTE = r"\[\^[^\]]+\]|\(\w\)|[*†‡]"
 _NOTES = rf"(?: ?(?:{_NOTE}))*"
 _NUMBER = r"\.?\d[\d.,'’ ]*(?<![, ])"
-_NO_VALUE = r"[-–—−]+|n/?[am]|n\.a\.|nil|none|:"
+_NO_VALUE = r"[-–—−]+|n/?[am]|n\.a\.|nil|none"
 _FIGURE = re.compile(
     rf"[-–−+±<>≤≥~( ]*(?:{_CURRENCY}[-–−( ]*)?(?:{_NUMBER}|{_NO_VALUE})"
     rf"[) ]*(?:%|{_CURRENCY}|[xkmb]|bn|bps|pts?)?\)?"

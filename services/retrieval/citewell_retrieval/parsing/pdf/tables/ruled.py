@@ -66,11 +66,6 @@ def _is_table(bands: Sequence[Band]) -> bool:
         return False
     if len(bands) == 1 and not (_has_label(bands[0]) and (_has_amounts(bands[0]) or width > 2)):
         return False
-    are_bars = all(cell.phrases[0].is_figure for cell in cells) and any(
-        len(cell.columns) > 1 for cell in cells
-    )
-    if are_bars:
-        return False
     lines = [line for cell in cells for line in cell.lines]
     return sum(line.has_amounts for line in lines) <= _MOST_UNDIVIDED * len(lines)
 
