@@ -110,6 +110,30 @@ def test_a_rewording_does_not_swallow_text_that_only_the_new_reader_finds():
     assert shown_after(OLD, change, new) == [OLD[0], "Ask HR", "Chart of tusks", OLD[2]]
 
 
+@pytest.mark.parametrize("part", ["page", "section"])
+@pytest.mark.parametrize("chart_first", [False, True])
+def test_what_a_new_reader_finds_in_a_wholly_hidden_part_is_hidden(part, chart_first):
+    slide = [OLD[1], "Chart of tusks"]
+    old = reading([[line] for line in OLD], 9)
+    new = reading([[OLD[0]], slide[::-1] if chart_first else slide, [OLD[2]]], 1)
+    if part == "section":
+        for passage in (*old.passages, *new.passages):
+            passage.headings.append(f"Part {passage.page}")
+            passage.ClearField("page")
+    old.passages[1].disabled = True
+
+    passages, _ = reread(old, [], new, keep_written=True)
+
+    assert [each.text for each in passages if not each.disabled] == [OLD[0], OLD[2]]
+
+
+def test_a_short_row_beside_a_hidden_passage_is_not_hidden_with_it():
+    old = ["Soup is at noon", "The walrus earns\n| 0.5 |", "| 0.25 |", "Ask IT about wifi"]
+    new = [old[0], "The walrus earns", "| 12:00 |", "| 6:00 |", old[3]]
+    with pytest.raises(UnreadableFile, match="number 2 on page 1"):
+        shown_after(old, HIDE, new)
+
+
 @pytest.mark.parametrize("middle", [[], ["keew 548 snrae surlaw ehT"]])
 def test_a_hidden_passage_that_is_gone_or_garbled_elsewhere_is_refused(middle):
     with pytest.raises(UnreadableFile, match="number 2 on page 1") as refusal:

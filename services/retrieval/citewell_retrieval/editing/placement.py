@@ -54,6 +54,8 @@ class Placement:
             words_of_run = list(run)
             if is_added:
                 self._assign_added(range(words_of_run[0], words_of_run[-1] + 1))
+        self._hide_whole_parts(self._new.pages, added)
+        self._hide_whole_parts(self._new.sections, added)
 
     def _owners_of(self, origin: Origin) -> set[int | None]:
         return {self._old_owners.get(word) for words in origin for word in words}
@@ -68,6 +70,8 @@ class Placement:
         self._reformatted[edits[0]] += len(words)
         if len(candidates) > 1 and not all(map(self._is_hidden, candidates)):
             self._doubtful.update(dict.fromkeys(edits, len(words)))
+            if self._new.fill_line(words):  # however short, it may be a row that readers saw
+                self._unsure.update(edits)
 
     def _assign_added(self, gap: range) -> None:
         """What a reader adds, such as a clause's number or a chart's data, goes with the text around it."""
@@ -85,6 +89,18 @@ class Placement:
                 self._assign(line, edit)
             elif repeated := self._withholding(line):  # as a merged cell's text may be
                 self._assign(line, repeated[0])
+
+    def _hide_whole_parts(self, parts: Sequence[object], added: set[int]) -> None:
+        """Whoever hid all of a page, a slide or a section also meant what only the new reader finds there."""
+        for _, part in groupby(range(len(self._new)), parts.__getitem__):
+            words = list(part)
+            owners = [self._owners[word] for word in words if word not in added]
+            if owners and all(map(self._is_hidden, owners)):
+                edit = owners[0]
+                for word in words:
+                    if self._owners[word] is None:
+                        self._owners[word] = edit
+                    edit = self._owners[word]
 
     def _withholding(self, words: range) -> list[int]:
         forms = (self._new.forms[word] for word in words)

@@ -48,8 +48,10 @@ class Words:
         self.ends: list[int] = []
         self.lines: list[int] = []
         self.pages: list[int] = []  # 0 in a format that has none
+        self.sections: list[tuple[str, ...]] = []  # the headings above it
         passage_starts = [passage.start for passage in passages]
-        pages = [passage.page for passage in passages]
+        pages = [passage.page for passage in passages] or [0]
+        sections = [tuple(passage.headings) for passage in passages] or [()]
         line = 0
         end = 0
         for word in _WORD.finditer(text):
@@ -59,7 +61,9 @@ class Words:
             self.starts.append(word.start())
             self.ends.append(end)
             self.lines.append(line)
-            self.pages.append(pages[max(bisect_right(passage_starts, word.start()) - 1, 0)] if pages else 0)
+            position = max(bisect_right(passage_starts, word.start()) - 1, 0)
+            self.pages.append(pages[position])
+            self.sections.append(sections[position])
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -81,6 +85,12 @@ class Words:
 
     def are_on_one_line(self, first: int, second: int) -> bool:
         return first >= 0 and second < len(self) and self.lines[first] == self.lines[second]
+
+    def fill_line(self, words: range) -> bool:
+        """Say whether some words of one line are all that it has."""
+        return not (
+            self.are_on_one_line(words.start - 1, words.start) or self.are_on_one_line(words[-1], words.stop)
+        )
 
     def stretch(self, first: int, last: int) -> tuple[int, int]:
         """Return where some words start and end in the text, with the punctuation and markup around them."""
