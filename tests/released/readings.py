@@ -42,6 +42,17 @@ def make_old(stack, document):
     return old
 
 
+def make_refused(stack, document):
+    """Leave a document as one that 0.1.0 could not read."""
+    sql(stack, "retrieval", f"DELETE FROM passages WHERE document_id = '{document.id}' RETURNING id")
+    statement = f"""
+        UPDATE documents SET status = 'failed', error = 'it has no text', live_revision = NULL,
+            passage_count = 0, reader_version = 1, tried_reader_version = 1
+        WHERE id = '{document.id}' RETURNING id
+    """
+    sql(stack, "retrieval", statement)
+
+
 def release(stack, *documents):
     """Leave the documents as the migration leaves those of 0.1.0."""
     ids = ", ".join(f"'{each.id}'" for each in documents)

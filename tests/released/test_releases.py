@@ -1,5 +1,6 @@
 """Programs that were written against a release keep working, and what it stored opens whole."""
 
+import csv
 import json
 import subprocess
 from pathlib import Path
@@ -9,14 +10,16 @@ from google.api import annotations_pb2
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from citewell.v1.approvals_pb2 import ApproveRequest
+from citewell.v1.passages_pb2 import ListPassagesRequest
 from citewell_cli.local.conda import conda_prefix
 from tests.released.interfaces import breaks, interfaces
 from tests.released.readings import await_rereads
-from tests.released.record import DESCRIPTORS, SECRET
+from tests.released.record import DESCRIPTORS, EXAMPLES, SECRET
 from tests.support.identity_fixtures import Workspace
 from tests.support.runs import QUESTION
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/facts.json"))
+ORDERS = EXAMPLES / "weekly-report/orders.csv"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -36,6 +39,17 @@ def as_far_as(recorded, present):
     if isinstance(recorded, list) and isinstance(present, list) and len(recorded) == len(present):
         return list(map(as_far_as, recorded, present))
     return present
+
+
+def assert_has_every_order(admin):
+    """A newer reader may cut a table elsewhere. Check each row, and return the number of passages."""
+    request = ListPassagesRequest(collection="handbook", path="orders.csv")
+    passages = admin.passages.ListPassages(request).passages
+    header, *rows = (f"| {' | '.join(cells)} |" for cells in csv.reader(ORDERS.read_text().splitlines()))
+    lines = [passage.text.split("\n") for passage in passages]
+    assert {each[0] for each in lines} == {header}
+    assert [row for each in lines for row in each[2:]] == rows
+    return len(passages)
 
 
 @each_release
@@ -82,7 +96,8 @@ def test_a_backup_is_restored_whole_and_its_run_goes_on(release, second, model):
     workspace = Workspace(second, "", facts["key"], admin := second.client(facts["key"]))
     await_rereads(admin, "handbook")
     for document in facts["replies"]["collections/handbook/documents"]["documents"]:
-        del document["passage_count"]  # a newer reader may cut the file elsewhere
+        if document["path"] == "orders.csv":
+            document["passage_count"] = assert_has_every_order(admin)
     with workspace.http(workspace.key) as http:
         for path, recorded in facts["replies"].items():
             present = json.loads(http.get(f"/api/v1/{path}").text.replace(second.url, ""))

@@ -1,18 +1,30 @@
 """Documents that 0.1.0 read are read again in the background, and lose nothing by it."""
 
+import json
+from contextlib import aclosing
 from io import BytesIO
 
 import docx
 import pytest
+from sqlalchemy import select
 
+from citewell.errors import Aborted
+from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
-from citewell.v1.documents_pb2 import DeleteDocumentRequest, RestrictDocumentRequest
+from citewell.v1.documents_pb2 import DeleteDocumentRequest, RestrictDocumentRequest, UploadDocumentRequest
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell.v1.sources_pb2 import GetSourceRequest
+from citewell.v1.tables_pb2 import READING_DAY_FIRST
+from citewell_common.database.connection import Database
+from citewell_retrieval.editing.store import changed_passages
 from citewell_retrieval.ingestion.reader_version import READER_VERSION
-from tests.released.readings import FILES, await_rereads, make_old, release, stored_blob
+from citewell_retrieval.tables import documents
+from tests.released.readings import FILES, await_rereads, make_old, make_refused, release, stored_blob
 from tests.support.documents import picture, saved, word
 from tests.support.edited_files import File
-from tests.support.model_server import Says
+from tests.support.model_server import Gate, Says, uses
+from tests.support.sources.syncing import Synced, changes
+from tests.support.sources.website import Site, page
 from tests.support.storage import places_with, sql
 from tests.support.waiting import eventually
 
@@ -186,6 +198,72 @@ def test_failures_leave_a_warning_until_a_reindex(stack, admin, old, upgrade, na
     ] * 2
 
 
+def test_an_unexpected_error_in_one_document_holds_up_no_other(stack, old, upgrade):
+    report, contract = old("report.pdf"), old("contract.docx")
+    stored_blob(stack, report.document(), "text").write_bytes(b"\xff")
+
+    upgrade(report, contract)
+
+    assert ["failed unexpectedly (UnicodeDecodeError)" in each for each in report.warnings()] == [True]
+    assert contract.document().reader_version == READER_VERSION
+
+
+async def test_the_old_text_is_never_paired_with_the_new_edits(stack, old, upgrade):
+    """A request may load a document's row just before its re-read ends, and its edits just after."""
+    report = old("report.pdf")
+    report.hide("Walrus")
+    async with aclosing(Database(stack.setting("retrieval", "database_url"), "retrieval")) as database:
+        row = await database.first(select(documents).where(documents.c.id == report.document().id))
+        assert len(await changed_passages(database, row)) == 1
+        upgrade(report)
+        with pytest.raises(Aborted, match="try again"):
+            await changed_passages(database, row)
+
+
+def test_a_waiting_run_cites_both_readings(old, upgrade, admin, name, model):
+    report = old("report.pdf")
+    admin.apply(
+        Model(name=name, provider=PROVIDER_OPENAI, model="scripted", base_url=f"{model.url}/v1"),
+        Agent(name=name, model=name, collections=[name], mode="AGENT_MODE_AGENTIC"),
+    )
+    model.script(
+        uses("read_document", path="report.pdf"),
+        uses("ask_user", question="Which year?"),
+        uses("read_document", path="report.pdf", part=1),  # the very same call would not be made again
+        Says(["So it says [1] [10]."]),
+    )
+    waiting = admin.ask("How many work at the cannery?", agent=name)
+
+    upgrade(report)
+    run = admin.ask("2031.", agent=name, conversation_id=waiting.conversation_id)
+
+    before, _, after = model.calls[-1].results
+    row = "| Drammen north | 1,474 | 1,126 |"
+    assert (run.id, row in before, row in after) == (waiting.id, False, True)
+    sources = [
+        admin.sources.GetSource(GetSourceRequest(source_hash=each.source_hash)) for each in run.citations
+    ]
+    assert [report.locate(each).is_current for each in sources] == [True, True]
+
+
+def test_files_that_were_skipped_or_refused_come_in_with_a_sync_or_a_retry(stack, admin, name, folder):
+    synced = Synced(admin, name)
+    with Site() as site:
+        site.pages = {"/docs/": page("Start", "memo.rtf", "notes.txt"), "/docs/notes.txt": "Nectarines"}
+        site.pages["/docs/memo.rtf"] = (200, {"Content-Type": "application/zip"})
+        assert changes(synced.set_up(website={"url": f"{site.url}/docs/"})) == (None, 2, 0, 0)
+        admin.add(name, folder({"own.txt": "Olives"}))
+        for path in ("own.txt", f"{name}/docs/notes.txt"):
+            make_refused(stack, File(admin, name, path).document())
+        assert not synced.found("Nectarines Olives")
+
+        site.pages["/docs/memo.rtf"] = r"{\rtf1 Mangoes}"
+        synced.again()
+    stack.run("documents", "retry", name, "own.txt")
+
+    assert synced.found("Mangoes Nectarines Olives") == {"docs/memo.rtf", "docs/notes.txt", "own.txt"}
+
+
 @pytest.fixture
 def half_read(stack, admin, old, name, embedding_server):
     """A document whose re-read waits for the embedder."""
@@ -233,6 +311,67 @@ def test_a_deletion_during_a_reread_leaves_nothing(stack, admin, half_read, name
         lambda: not sql(stack, "retrieval", f"SELECT id FROM passages WHERE document_id = '{document.id}'")
     )
     assert not admin.search(name, "cannery", mode="keyword").hits
+
+
+def test_a_new_version_during_a_reread_wins(stack, admin, old, name, embedding_server):
+    contract = old("contract.docx")
+    contract.hide("walrus")
+    embedding_server.hold()
+    release(stack, contract.document())
+    eventually(embedding_server.is_holding)
+    revision = reread_revision(stack, contract)
+    content = contract_with("28 days", "30 days")
+    admin.documents.UploadDocument(iter([UploadDocumentRequest(**contract.place, content=content)]))
+    embedding_server.release()
+    await_rereads(admin, name)
+
+    shown = f"{contract.text()} {contract.everything_found()}"
+    assert ("30 days" in shown, "28 days" in shown, "walrus" in shown) == (True, False, False)
+    assert (contract.download(), contract.warnings()) == (content, [])
+    assert "30 days" in admin.search(name, "days", mode="keyword").hits[0].text
+    eventually(lambda: not has_blobs(stack, revision))
+
+
+def test_readings_settled_before_and_during_a_reread_hold(
+    stack, admin, name, folder, remote, embedding_server
+):
+    admin.apply(Collection(name=name, embedder=remote()))
+    [document] = admin.add(name, folder({"paid.csv": "day;sum\n03/04/2031;1.250\n05/04/2031;2.500\n"}))
+    paid = File(admin, name, "paid.csv")
+    settled = json.dumps({"": {"day": READING_DAY_FIRST}})  # as 0.1.0 stored it
+    its_own = f"'{document.id}' RETURNING 1"
+    sql(stack, "retrieval", f"UPDATE sheets SET settled = '{settled}' WHERE document_id = {its_own}")
+    # Under another title, its passage is embedded again.
+    sql(stack, "retrieval", f"UPDATE documents SET title = 'Old' WHERE id = {its_own}")
+    embedding_server.hold()
+    release(stack, document)
+    eventually(embedding_server.is_holding)
+    stack.run("tables", "settle", name, "paid", "decimal_comma", "--column", "sum")
+    embedding_server.release()
+    await_rereads(admin, name)
+
+    assert (paid.document().reader_version, paid.warnings()) == (READER_VERSION, [])
+    assert paid.query("SELECT min(day), sum(sum) FROM paid")["rows"] == [["2031-04-03", 3750]]
+    assert admin.search(name, "2031", mode="keyword").hits
+
+
+def test_a_document_that_is_deleted_while_it_is_read_is_not_embedded(
+    admin, name, folder, remote, embedding_server, model
+):
+    admin.apply(
+        Model(name=name, provider=PROVIDER_OPENAI, model="scripted", base_url=f"{model.url}/v1"),
+        Collection(name=name, embedder=remote(), question_model=name),
+    )
+    gate = Gate()
+    model.script(Says([gate, "Who is it?"]))
+    wrong = UploadDocumentRequest(collection=name, path="wrong.md", content=b"The walrus earns 845.")
+    admin.documents.UploadDocument(iter([wrong]))
+    eventually(lambda: model.calls)
+    admin.documents.DeleteDocument(DeleteDocumentRequest(collection=name, path="wrong.md"))
+    gate.set()
+    admin.add(name, folder({"later.md": "It is read once the other has ended."}))
+
+    assert "walrus" not in str(embedding_server.requests)
 
 
 def test_a_reread_is_repeated_after_a_crash(stack, admin, half_read, name, embedding_server):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Executable, Uuid, delete, func, literal, select, union
+from sqlalchemy import ColumnElement, Executable, Uuid, delete, func, literal, select, tuple_, union
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -25,7 +25,11 @@ def discard(workspace: UUID, *revisions: UUID, after: timedelta = timedelta()) -
     rows = [
         {"revision": each, "workspace_id": workspace, "due_time": func.now() + after} for each in revisions
     ]
-    return insert(discarded).values(rows).on_conflict_do_nothing()
+    # A purge that is under way may have missed what was just stored. The new time makes it start over.
+    statement = insert(discarded).values(rows)
+    return statement.on_conflict_do_update(
+        index_elements=["revision"], set_={"due_time": statement.excluded.due_time}
+    )
 
 
 async def remove_documents(transaction: AsyncConnection, which: ColumnElement[bool]) -> None:
@@ -80,6 +84,8 @@ async def purge_discarded(database: Database, blobs: Blobs, keywords: KeywordInd
             for part in PARTS:
                 await blobs.delete(blob_key(row.workspace_id, row.revision, part))
             await blobs.delete_all(tables_folder(row.workspace_id, row.revision))
-        revisions = [row.revision for row in rows]
-        await keywords.remove(revisions)
-        await database.execute(delete(discarded).where(discarded.c.revision == any_of(revisions)))
+        await keywords.remove(row.revision for row in rows)
+        purged = [(row.revision, row.due_time) for row in rows]
+        await database.execute(
+            delete(discarded).where(tuple_(discarded.c.revision, discarded.c.due_time).in_(purged))
+        )

@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Executable, LargeBinary, bindparam, func, insert, literal, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from citewell.errors import FailedPrecondition
+from citewell.errors import Aborted, FailedPrecondition
 from citewell.v1.passages_pb2 import Passage
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
@@ -27,10 +27,17 @@ _UPDATE_PASSAGE = update(passages).where(passages.c.id == bindparam("passage_id"
 
 
 async def changed_passages(database: Database | AsyncConnection, document: Row) -> list[Passage]:
-    is_changed = passages.c.disabled | passages.c.edited
-    query = select(passages.c.passage).where(passages.c.document_id == document.id, is_changed)
-    rows = await (database.all(query) if isinstance(database, Database) else database.execute(query))
-    return [row.passage for row in rows]
+    """Refuse if the row is outdated, since another revision's edits would hide the wrong text."""
+    is_changed = (passages.c.document_id == documents.c.id) & (passages.c.disabled | passages.c.edited)
+    query = (
+        select(passages.c.passage)
+        .outerjoin_from(documents, passages, is_changed)
+        .where(documents.c.id == document.id, documents.c.live_revision == document.live_revision)
+    )
+    rows = list(await (database.all(query) if isinstance(database, Database) else database.execute(query)))
+    if not rows:
+        raise Aborted(f"{document.path!r} has been changed meanwhile; try again")
+    return [row.passage for row in rows if row.passage is not None]
 
 
 async def text_as_read(blobs: Blobs, document: Row) -> str:

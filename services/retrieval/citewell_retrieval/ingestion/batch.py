@@ -1,6 +1,7 @@
 """Ingests some of a collection's documents from a queue. Doing it twice gives the same result."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -9,12 +10,14 @@ from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
-from citewell.errors import InvalidArgument, NotFound
+from citewell.errors import Aborted, InvalidArgument, NotFound
 from citewell.v1.models_pb2 import Model
 from citewell_common.database.connection import Database, Row
+from citewell_common.database.tables import any_of
 from citewell_common.models.failures import ModelFailure
+from citewell_retrieval.documents.removal import discard
 from citewell_retrieval.ingestion.drafts import Draft, Drafter
 from citewell_retrieval.ingestion.indexing import VectorRow, keyword_entries, vector_rows
 from citewell_retrieval.ingestion.publishing import publish
@@ -31,6 +34,10 @@ _TURN_SECONDS = 10  # after which the collection's upkeep, and other collections
 _EMBEDDED_BETWEEN_REPORTS = 256
 _READING_SHARE = 0.2  # of a document's progress
 _REFUSALS = InvalidArgument, ModelFailure, NotFound
+# Unlike an outage, these would come again at each retry, and hold up all other documents for good.
+_DEFECTS = ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,24 @@ class Ingestion:
                 drafts.append(await self.drafter.draft(collection, document, space, embedder, on_progress))
             except (UnreadableFile, *_REFUSALS) as error:
                 await self.queue.fail(collection, [document], error)
-        return drafts
+            except Aborted:  # it has been deleted, or another attempt has finished it
+                continue
+            except _DEFECTS as error:
+                log.exception("the document %s could not be read", document.id)
+                # Its message may quote hidden text, and every reader sees a document's errors.
+                failure = UnreadableFile(f"reading it failed unexpectedly ({type(error).__name__})")
+                await self.queue.fail(collection, [document], failure)
+        deleted = await self._discard_deleted(collection, batch)
+        return [draft for draft in drafts if draft.document.id not in deleted]
+
+    async def _discard_deleted(self, collection: Row, batch: Sequence[Row]) -> set[UUID]:
+        """Clear away what was stored for documents after their deletion, and return their ids."""
+        query = select(documents.c.id).where(documents.c.id == any_of(row.id for row in batch))
+        present = {row.id for row in await self.database.all(query)}
+        deleted = {row.id: row.revision for row in batch if row.id not in present}
+        if deleted:
+            await self.database.execute(discard(collection.workspace_id, *deleted.values()))
+        return set(deleted)
 
     async def _embed(
         self, space: Space, embedder: Model, room: asyncio.Semaphore, drafts: list[Draft]
