@@ -1,6 +1,5 @@
 """Programs that were written against a release keep working, and what it stored opens whole."""
 
-import csv
 import json
 import subprocess
 from pathlib import Path
@@ -45,10 +44,9 @@ def assert_has_every_order(admin):
     """A newer reader may cut a table elsewhere. Check each row, and return the number of passages."""
     request = ListPassagesRequest(collection="handbook", path="orders.csv")
     passages = admin.passages.ListPassages(request).passages
-    header, *rows = (f"| {' | '.join(cells)} |" for cells in csv.reader(ORDERS.read_text().splitlines()))
-    lines = [passage.text.split("\n") for passage in passages]
-    assert {each[0] for each in lines} == {header}
-    assert [row for each in lines for row in each[2:]] == rows
+    header, *rows = (f"| {line.replace(';', ' | ')} |" for line in ORDERS.read_text().splitlines()[2:])
+    above = f"## Orders, March 2031\n\n{header}\n| - | - | - | - | - |\n"
+    assert [row for passage in passages for row in passage.text.removeprefix(above).split("\n")] == rows
     return len(passages)
 
 
