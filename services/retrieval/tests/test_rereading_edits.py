@@ -145,6 +145,15 @@ def test_a_hidden_passage_that_is_gone_or_garbled_elsewhere_is_refused(middle):
     assert "walrus" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(("name", "is_own"), [("Cost of… in 2031", False), ("Cost of… in 2032", True)])
+def test_a_shortened_column_name_is_not_taken_for_an_editors_own(name, is_own):
+    text = "| Cost of soup and bread in 2031 |\n| - |\n| 5 |\n| 6 |"
+    prefix = f"| {name} |\n| - |\n"
+    row = Passage(text=f"{prefix}| 7 |", prefix=prefix, start=text.index("| 6"), end=len(text), edited=True)
+    [edit] = EditedText.of(text, [row]).edits
+    assert edit.has_own_prefix == is_own
+
+
 def test_hidden_text_does_not_become_the_label_of_other_passages():
     old = reading([["Project Walrus\nAnn 845", "Bob 12"]], 1)
     old.passages[0].disabled = True

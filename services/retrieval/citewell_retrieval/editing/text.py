@@ -61,7 +61,8 @@ def _edit_of(passage: Passage, as_read: str) -> Edit:
     original = as_read[passage.start : passage.end]
     prefix = passage.prefix or _unmarked_prefix(passage, as_read)
     labels = [*paragraphs_in(prefix), *cells_in(prefix)] if passage.edited else []
-    has_own_prefix = any(label.removesuffix("…") not in as_read for label in labels)
+    # A long label is shortened with an ellipsis.
+    has_own_prefix = any(part.strip() not in as_read for label in labels for part in label.split("…"))
     return Edit(passage, original, passage.text.removeprefix(prefix), has_own_prefix)
 
 
