@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.pdfs import BODY, Drawing
+from tests.support.pdfs import BODY, BOLD, Drawing
 
 
 def pages_ending_in(texts, top=750, label=None):
@@ -56,3 +56,11 @@ def test_a_word_that_a_page_break_splits_is_whole():
     drawing.showPage()
     drawing.write(100, "house for the night.")
     assert drawing.text().endswith("go to the warehouse\n\nfor the night.")
+
+
+def test_a_line_at_the_right_margin_does_not_run_into_the_title_below_it():
+    drawing = Drawing()
+    drawing.write(50, "Table of Contents", left=480)
+    drawing.write(66, "Cash flows", font=BOLD)
+    drawing.write(100, *BODY)
+    assert [block.text for block in drawing.blocks()][:2] == ["Table of Contents", "Cash flows"]

@@ -23,6 +23,7 @@ _WIDEST_GAP = 1.5  # at double spacing
 _SAME_SIZE = 0.08
 _SIMILAR_SIZE = 0.25
 _MONOSPACED_WIDTH = 0.6
+_DEEPEST_INDENT = 8
 _PARAGRAPH_SPACING = 0.3  # on top of the gap between lines
 
 _FULL_LINE = 0.75  # of the column's width
@@ -175,6 +176,8 @@ def _starts_anew(paragraph: Sequence[_Line], line: _Line, start: float, end: flo
         return True
     if line.text[0].islower() and not above.ends_sentence:
         return False
+    if above.start > line.end + _DEEPEST_INDENT * line.size:  # as a header or a date at the right margin does
+        return True
     if above.ends_sentence:
         hangs_under_marker = len(paragraph) == 1 and above.is_item
         is_indented = line.start > above.start + line.size and not hangs_under_marker
