@@ -18,6 +18,11 @@ STYLES = {
     "grid": "td, th { border: 1px solid }",
     "stripes": "tr:nth-child(even) { background: #ddd }",
 }
+BROWSER_DEFAULTS = """
+    table { border-collapse: separate; width: auto }
+    td, th { padding: 1px }
+    th { text-align: center }
+"""
 PAYMENT = "Direct debit to Northern Gas and Water for the March quarter, with Reference 850012345 and Meter 7"
 
 
@@ -66,11 +71,67 @@ def test_a_repeated_header_takes_nothing_from_a_tall_row_under_it(printed):
     assert tables_in(printed(html_table(cells, repeats_header=True))) == [as_read(cells)]
 
 
-def test_debits_stay_apart_from_credits_after_a_row_that_the_page_has_cut(printed):
+def test_a_row_that_the_page_has_cut_is_whole_and_debits_stay_apart_from_credits(printed):
+    cells = statement(8)
+    pdf = printed(html_table([*cells[:5], ["", "and its reference", "", ""], *cells[5:]], break_before=5))
+
+    cells[4][1] += " and its reference"
+    assert tables_in(pdf) == [as_read(cells)]
+
+
+def test_a_label_at_the_top_of_a_page_is_a_row_of_its_own(printed):
     header, *rows = statement(8)
-    cells = [header, *rows[:4], ["", "and its reference", "", ""], *rows[4:]]
+    cells = [header, *rows[:4], ["", "Savings", "", ""], *rows[4:]]
 
     assert tables_in(printed(html_table(cells, break_before=5))) == [as_read(cells)]
+
+
+@pytest.mark.parametrize("font", ["12pt serif", "10pt sans-serif", "9pt monospace"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        statement(6),
+        statement(90),
+        statement(4, PAYMENT),
+        [
+            ["Name", "Mon", "Tue", "Wed"],
+            ["Night guard", "X", "", ""],
+            ["Cook", "", "", "X"],
+            ["Driver", "", "X", ""],
+        ],
+    ],
+    ids=["short", "over pages", "wrapped", "marks"],
+)
+def test_columns_stay_apart_in_a_table_that_has_no_style(printed, cells, font):
+    css = f"{BROWSER_DEFAULTS} table {{ font: {font} }}"
+
+    assert tables_in(printed(html_table(cells), css)) == [as_read(cells)]
+
+
+@pytest.mark.parametrize(
+    ("font", "alignment"),
+    [("12pt serif", "justify"), ("10pt sans-serif", "justify"), ("9pt monospace", "left")],
+)
+@pytest.mark.parametrize("width", ["5cm", "17cm"])
+def test_prose_beside_a_table_is_no_part_of_it(printed, font, alignment, width):
+    cells = statement(4)
+    prose = f"<p>{f'{PAYMENT} was <b>Paid</b> on <i>3 May</i> 2030. ' * 4}</p>"
+
+    pdf = printed(
+        prose + html_table(cells) + prose, f"p {{ font: {font}; width: {width}; text-align: {alignment} }}"
+    )
+
+    assert tables_in(pdf) == [as_read(cells)]
+
+
+def test_a_name_over_three_columns_reaches_them_all(printed):
+    names = ["Single", "Couple", "Family"]
+    rows = [["Basic", "40", "75", "110", "300"], ["Plus", "65", "", "180", "340"]]
+    top = "<tr><th rowspan=2>Plan<th colspan=3 style='text-align: center'>Employee pays<th rowspan=2>Employer"
+    body = html_table([names, *rows]).replace("<tr>", top + "<tr>", 1)
+
+    header = ["Plan", *(f"Employee pays {name}" for name in names), "Employer"]
+    assert tables_in(printed(body, "td, th { text-align: end }")) == [[header, *rows]]
 
 
 def test_marks_keep_their_columns_on_a_page_without_the_header(printed):

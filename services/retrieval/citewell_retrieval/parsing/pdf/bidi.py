@@ -60,6 +60,7 @@ def words_of_glyphs(glyphs: Sequence[Word]) -> list[Word]:
                 word.text += glyph.text
                 word.right = max(word.right, glyph.right)
     for word in words:
+        word.follows_space = False  # PDFium's spaces are as disordered as its letters
         if has_right_to_left(word.text):
             word.text = unicodedata.normalize("NFKC", _reversed(word.text))
     return words

@@ -13,6 +13,7 @@ from citewell_retrieval.parsing.pdf.hidden import hidden_characters
 from citewell_retrieval.parsing.pdf.lines import lines_of, phrases_of
 from citewell_retrieval.parsing.pdf.marks import with_marks_joined
 from citewell_retrieval.parsing.pdf.page import Page, Word, bounds
+from citewell_retrieval.parsing.pdf.spaces import mark_empty_gaps
 from citewell_retrieval.parsing.pdf.strikes import mark_struck
 from citewell_retrieval.parsing.pdf.ticks import with_drawn_ticks
 from citewell_retrieval.parsing.pdf.words import read_words
@@ -41,6 +42,7 @@ def extract(page: pypdfium2.PdfPage, number: int) -> Extracted:
         word_count = sum(map(len, typed.words.values()))
         if hidden := hidden_characters(page, text_page, frame, graphics, word_count):
             typed = read_words(text_page, frames, hidden)
+        mark_empty_gaps(typed.gaps, text_page, graphics.texts)
     by_frame = dict(typed.words)
     words = by_frame.pop(frame, [])
     # In the text layer of a scan, sizes and baselines vary from word to word and mean little.

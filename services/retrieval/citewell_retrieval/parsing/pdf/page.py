@@ -47,6 +47,7 @@ class Word(Rect):
     is_bold: bool = False
     is_italic: bool = False
     is_monospaced: bool = False
+    follows_space: bool = True  # false if it is known to be set apart by its position alone
 
     @property
     def baseline(self) -> float:

@@ -15,6 +15,7 @@ from citewell_retrieval.parsing.pdf.bidi import has_right_to_left, words_of_glyp
 from citewell_retrieval.parsing.pdf.fonts import Font, font_named, is_garbled
 from citewell_retrieval.parsing.pdf.frames import Frame, Frames
 from citewell_retrieval.parsing.pdf.page import ASCENT, DESCENT, Rect, Word
+from citewell_retrieval.parsing.pdf.spaces import Gap
 
 # PDFium writes a hyphen that ends a line as U+FFFE or U+0002, with no line break after it.
 _TOKEN = re.compile(r"[^\s\ufffe\x02]+[\ufffe\x02]?|[\ufffe\x02]")
@@ -49,6 +50,7 @@ _ANGLE_STEP = 15  # degrees. The text layer of a skewed scan is upright by this 
 class TypedText:
     words: dict[Frame, list[Word]]
     has_garbled_font: bool  # its words are left out
+    gaps: list[Gap]
 
 
 @dataclass(slots=True)
@@ -98,6 +100,8 @@ class _Characters:
         by_font: dict[bytes, list[Word]] = defaultdict(list)
         has_unicode: dict[bytes, bool] = {}
         is_bidirectional = has_right_to_left(self._text)
+        gaps: list[Gap] = []
+        last_end = 0
         last_look = None
         for token in _TOKEN.finditer(self._text):
             start = token.start()
@@ -117,6 +121,9 @@ class _Characters:
             placed = by_frame[frame]
             if placed and not is_bidirectional and self._is_kerned(placed[-1], words[0], start):
                 _extend(placed[-1], words.pop(0))
+            elif not is_bidirectional:
+                gaps.append(Gap(last_end, start, words[0]))
+            last_end = token.end()
             placed += words
             by_font[font_name] += words
         garbled = {
@@ -125,7 +132,7 @@ class _Characters:
         for frame, words in by_frame.items():
             words = _visible([word for word in words if word not in garbled] if garbled else words, frame)
             by_frame[frame] = words_of_glyphs(words) if is_bidirectional else words
-        return TypedText({frame: words for frame, words in by_frame.items() if words}, bool(garbled))
+        return TypedText({frame: words for frame, words in by_frame.items() if words}, bool(garbled), gaps)
 
     def _words(self, token: re.Match[str], first: Rect, style: _Style) -> tuple[Frame, list[Word]]:
         """Return what stands between two spaces: one word, unless a part of it is raised or far away."""

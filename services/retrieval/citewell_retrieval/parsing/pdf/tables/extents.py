@@ -6,7 +6,7 @@ from statistics import median
 
 from citewell_retrieval.parsing.pdf.tables.captions import is_outside_tables, is_unit
 from citewell_retrieval.parsing.pdf.tables.header import MAX_HEADER_LINES
-from citewell_retrieval.parsing.pdf.tables.lines import Line, Phrase
+from citewell_retrieval.parsing.pdf.tables.lines import WIDEST_JUSTIFIED_SPACE, Line, Phrase
 from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
 # Distances between the middles of lines, in heights of the type.
@@ -15,7 +15,6 @@ _BLANK_LINE = 1.9
 _WIDEST_HEADER_GAP = 2.4
 _WIDEST_ROW_GAP = 4.5
 
-_WIDEST_JUSTIFIED_SPACE = 2.5  # in heights of the type
 _UNEVEN = 2.5  # times the line's other spaces; a sentence may end with two
 _LARGER_TYPE = 1.3
 _WIDER = 1.3  # than the distance between the rows so far
@@ -59,7 +58,10 @@ def lines_above(table: Sequence[Line], before: Sequence[Line], ruling: Ruling) -
             break
         is_centered = abs(line.left + line.right - left - right) < 2 * line.height
         is_ruled_off = ruling.spans(line.middle, below.middle, left + 1, right - 1)
-        if line.left > names_start and not (is_centered and (is_ruled_off or line.left < values_start)):
+        is_over_values = line.left > names_start and not (
+            is_centered and (is_ruled_off or line.left < values_start)
+        )
+        if is_over_values or (line.left > labels_end and line.is_staggered_with(below)):
             count = number
         elif count or not table[0].has_amounts or line.right > values_start:
             break
@@ -103,8 +105,8 @@ def _is_text(line: Line) -> bool:
     words = [word for phrase in line.phrases for word in phrase.words]
     gaps = [after.left - before.right for before, after in pairwise(words)]
     if len(line.phrases) == 2 and len(line.phrases[0].words) >= _SENTENCE_WORDS:
-        return max(gaps) < _WIDEST_JUSTIFIED_SPACE * line.height
-    is_even = max(gaps) < min(_UNEVEN * median(gaps), _WIDEST_JUSTIFIED_SPACE * line.height)
+        return max(gaps) < WIDEST_JUSTIFIED_SPACE * line.height
+    is_even = max(gaps) < min(_UNEVEN * median(gaps), WIDEST_JUSTIFIED_SPACE * line.height)
     return is_even and sum(word.text.islower() for word in words) > max(2, len(words) / 2)
 
 

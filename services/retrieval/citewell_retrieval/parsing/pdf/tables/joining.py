@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, zip_longest
 
 from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph, Row, Table
+from citewell_retrieval.parsing.pdf.hyphens import join_lines
 from citewell_retrieval.parsing.pdf.tables.captions import is_caption, with_captions_first
+from citewell_retrieval.parsing.pdf.tables.figures import is_figure
 from citewell_retrieval.parsing.pdf.tables.grid import Column, nearest
 
 _CONTINUED = re.compile(
@@ -40,7 +42,10 @@ def join_tables(blocks: Iterable[Block]) -> list[Block]:
             continue
         title = joined[max(position - _MAX_TITLE_BLOCKS, 0) : position]
         if last and (further := _continuation(last, title, joined[position + 1 :], block)):
-            rows += further
+            if _is_rest_of(rows[-1], further[0]):
+                rows[-1:] = [_completed(rows[-1], further[0]), *further[1:]]
+            else:
+                rows += further
             del joined[position + 1 :]
             last = replace(last, rows=further)
         else:
@@ -76,6 +81,23 @@ def _continuation(
     blanks = [""] * (len(table.columns) - 1)
     labels = [Row([line.text, *blanks], page=page, boxes=line.boxes) for line in others]
     return labels + rows if rows else []
+
+
+def _is_rest_of(row: Row, first: Row) -> bool:
+    """Tell whether a page's first row only ends the sentences of a row that the page break has cut."""
+    pairs = [(start, rest) for start, rest in zip(row.cells, first.cells, strict=False) if rest]
+    has_blanks = len(pairs) < sum(map(bool, row.cells))
+    return has_blanks and all(
+        " " in start and rest[0].islower() and not is_figure(rest) for start, rest in pairs
+    )
+
+
+def _completed(row: Row, rest: Row) -> Row:
+    """The row keeps its place on the page where it starts."""
+    cells = zip_longest(row.cells, rest.cells, fillvalue="")
+    return replace(
+        row, cells=[join_lines([part for part in parts if part]) if any(parts) else "" for parts in cells]
+    )
 
 
 def _short_texts(blocks: Sequence[Block]) -> list[Heading | Paragraph]:

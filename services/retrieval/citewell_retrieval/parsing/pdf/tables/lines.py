@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from citewell_retrieval.parsing.pdf.lines import lines_of
 from citewell_retrieval.parsing.pdf.page import Rect, Word, bounds
+from citewell_retrieval.parsing.pdf.tables.borders import CELL_GAP, gap_between, words_after_borders
 from citewell_retrieval.parsing.pdf.tables.figures import (
     CLOSING_SIGNS,
     is_currency,
@@ -17,14 +18,16 @@ from citewell_retrieval.parsing.pdf.tables.figures import (
     with_signs_attached,
 )
 
-# Gaps are in heights of the type. A space is about 0.25, and 0.55 in a typewriter's face.
-_CELL_GAP = 0.65
+# Gaps are in heights of the type.
 _GAP_BETWEEN_FIGURES = 0.4
 _GAP_BEFORE_SIGN = 2
 _GAP_AFTER_BULLET = 3
+WIDEST_JUSTIFIED_SPACE = 2.5
 
 _ALIGNED = 1  # points
 _SMALLER = 0.9
+_EVEN = 1.15  # the widest of a justified line's spaces, in its narrowest
+_STAGGERED = 0.75  # lines this close overlap, in heights of the type
 
 _BULLET = re.compile(r"[•◦▪■●○‣·\uf000-\uf0ff]")  # Word's bullets are private characters
 _OPEN_ENDING = re.compile(r"(?:[,&/]|\w-|\b(?:and|or|of|to|in|for|from|by|on|the|with|at))$")
@@ -109,21 +112,41 @@ class Line:
         """Measure between the two lines' middles, in heights of their type."""
         return abs(other.middle - self.middle) / max(self.height, other.height)
 
+    def is_staggered_with(self, below: "Line") -> bool:
+        """A centered cell stands between two lines of a taller one, and may be grouped with either."""
+        lowest = max(phrase.words[0].center_y for phrase in self.phrases)
+        highest = min(phrase.words[0].center_y for phrase in below.phrases)
+        return highest - lowest <= _STAGGERED * max(self.height, below.height)
+
 
 def phrased_lines(words: Iterable[Word]) -> list[Line]:
     """Return the lines from the top down."""
-    return [Line.of(_phrases(line.words)) for line in lines_of(words)]
+    lines = lines_of(words)
+    after_borders = words_after_borders(lines)
+    return [
+        Line.of([Phrase.of(line.words)] if _is_justified(line.words) else _phrases(line.words, after_borders))
+        for line in lines
+    ]
 
 
 def is_bullet(word: Word) -> bool:
     return _BULLET.fullmatch(word.text) is not None
 
 
-def _phrases(words: Sequence[Word]) -> list[Phrase]:
+def _is_justified(words: Sequence[Word]) -> bool:
+    """Justified text has its spaces drawn, and stretches them all alike, however wide they get."""
+    if len(words) < 3 or not all(word.follows_space and not word.is_monospaced for word in words[1:]):
+        return False
+    gaps = [gap_between(*pair) for pair in pairwise(words)]
+    is_even = min(gaps) > _GAP_BETWEEN_FIGURES and max(gaps) < min(_EVEN * min(gaps), WIDEST_JUSTIFIED_SPACE)
+    return is_even and any(word.text.isalpha() and word.text.islower() for word in words)
+
+
+def _phrases(words: Sequence[Word], after_borders: set[Word]) -> list[Phrase]:
     currency_follows = _currency_follows(words)
     groups = [[words[0]]]
     for before, word, after in zip(words, words[1:], [*words[2:], None], strict=False):
-        if _is_apart(before, word, after, currency_follows):
+        if _is_apart(before, word, after, currency_follows, word in after_borders):
             groups.append([])
         groups[-1].append(word)
     return [Phrase.of(group) for group in groups]
@@ -133,28 +156,26 @@ def _currency_follows(words: Sequence[Word]) -> bool:
     """Tell whether a line writes "12 €" rather than "€ 12"."""
     for before, word in pairwise(words):
         if word.text == "€":
-            return is_figure(before.text) and _gap(before, word) < _GAP_BETWEEN_FIGURES
+            return is_figure(before.text) and gap_between(before, word) < _GAP_BETWEEN_FIGURES
     return is_currency(words[-1].text)
 
 
-def _is_apart(before: Word, word: Word, after: Word | None, currency_follows: bool) -> bool:
-    gap = _gap(before, word)
+def _is_apart(before: Word, word: Word, after: Word | None, currency_follows: bool, has_border: bool) -> bool:
+    gap = gap_between(before, word)
     if _trails(before, word) or (currency_follows and is_currency(word.text)):
-        return gap > (_GAP_BEFORE_SIGN if is_figure(before.text) else _CELL_GAP)
-    if gap > _CELL_GAP:
+        return gap > (_GAP_BEFORE_SIGN if is_figure(before.text) else CELL_GAP)
+    if gap > CELL_GAP or has_border:
         if is_bullet(before):
             return gap > _GAP_AFTER_BULLET or is_bullet(word)
         return currency_follows or not (is_opening_sign(before.text) and is_figure(word.text))
     # A "$" in a column of its own can be nearer to the previous cell than to its amount.
     if after and is_currency(word.text) and is_figure(after.text):
         return (
-            is_figure(before.text) or before.text in CLOSING_SIGNS or _gap(word, after) > _GAP_BETWEEN_FIGURES
+            is_figure(before.text)
+            or before.text in CLOSING_SIGNS
+            or gap_between(word, after) > _GAP_BETWEEN_FIGURES
         )
     return gap > _GAP_BETWEEN_FIGURES and is_figure(word.text) and is_figure(before.text)
-
-
-def _gap(before: Word, word: Word) -> float:
-    return (word.left - before.right) / max(word.bottom - word.top, before.bottom - before.top, 1)
 
 
 def _trails(before: Word, word: Word) -> bool:

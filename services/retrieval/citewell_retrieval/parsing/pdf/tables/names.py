@@ -16,6 +16,8 @@ _PERIOD = re.compile(r"\b(?:19|20)\d\d\b")
 _UNDERLINE_DEPTH = 1.4  # from the middle of a line
 _OFF_CENTER = 1.5
 
+_LEVEL = 1  # points
+
 Span = Sequence[int]  # of columns
 
 
@@ -60,6 +62,7 @@ class _Names:
                 self._underlined(phrase, line)
                 or (len(over_values) == 1 and self._over_all(phrase, line, free))
                 or self._over_spanning_names(phrase)
+                or self._between_tall_names(phrase, free)
                 or self._centered(phrase, free)
                 or [nearest(phrase, self.columns)]
             )
@@ -123,6 +126,18 @@ class _Names:
         tops = [cell[0] if cell else None for cell in self.cells]
         below = {top for top in tops if top and tops.count(top) > 1 and phrase.is_in_line_with(top)}
         return [index for index, top in enumerate(tops) if top in below]
+
+    def _between_tall_names(self, phrase: Phrase, free: Span) -> Span:
+        """Names that are centered beside both rows of a header show that the others belong under a phrase."""
+        column = nearest(phrase, self.columns)
+        levels = {index: cell[0].center_y for index, cell in enumerate(self.cells) if cell}
+        if column not in levels:
+            return []
+        middle = (phrase.center_y + levels[column]) / 2
+        if not any(abs(level - middle) < _LEVEL for level in levels.values()):
+            return []
+        lower = [index for index in free if abs(levels.get(index, 0) - levels[column]) < _LEVEL]
+        return lower if column in lower and lower[-1] - lower[0] < len(lower) else []
 
     def _centered(self, phrase: Phrase, free: Span) -> Span:
         """Return the most columns that a phrase is centered over, unless it starts one column's name."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from citewell_retrieval.parsing.pdf.tables.grid import Cells, Column, PlacedLine, stacked
 from citewell_retrieval.parsing.pdf.tables.lines import Phrase, is_bullet
@@ -10,7 +10,6 @@ from citewell_retrieval.parsing.pdf.tables.rules import Ruling
 
 TIGHTER = 0.85  # of the distance between rows, which have padding that a cell's lines lack
 _WIDEST_LEADING = 1.6  # in heights of the type
-_STAGGERED = 0.75  # lines this close overlap, as a centered cell does with a taller one
 _BANDED_SHARE = 0.8  # of the rows
 _LONG_LABEL_WORDS = 5  # a shorter label that fills its column is just the longest
 
@@ -35,8 +34,11 @@ def rows_of(lines: Sequence[PlacedLine], columns: Sequence[Column], ruling: Ruli
     )
 
     rows = [line.cells for line in lines[:1]]
-    for above, below in pairs:
-        if not is_separated(above, below) and style.continues(rows[-1], above, below):
+    for (above, below), after in zip_longest(pairs, lines[2:]):
+        starts_row = is_separated(above, below) or (
+            after and _starts_tall_cell(rows[-1], above, below, after)
+        )
+        if not starts_row and style.continues(rows[-1], above, below):
             rows[-1] = stacked([rows[-1], below.cells])
         else:
             rows.append(below.cells)
@@ -64,9 +66,10 @@ class _Style:
             return False
         if self.is_banded or below.line.middle - above.line.middle < TIGHTER * self.pitch:
             return True
-        distance = above.line.distance_to(below.line)
-        if not _STAGGERED < distance <= _WIDEST_LEADING:
-            return distance <= _STAGGERED
+        if above.line.is_staggered_with(below.line):
+            return True
+        if above.line.distance_to(below.line) > _WIDEST_LEADING:
+            return False
         # Evenly spaced lines leave only the wording to go by.
         label, next_label = row[0], below.cells[0]
         if any(row[1:]) and next_label:
@@ -86,6 +89,16 @@ class _Style:
         is_full = not self.is_padded and above.right + below.words[0].width > self.columns[column].right
         is_long = len(above.words) >= (_LONG_LABEL_WORDS if column == 0 else 2)
         return above.reads_on_in(below) or (is_full and is_long) or (column > 0 and is_bullet(below.words[0]))
+
+
+def _starts_tall_cell(row: Cells, above: PlacedLine, line: PlacedLine, after: PlacedLine) -> bool:
+    """Tell whether a line stands half a line above the next row's label, which is centered beside it."""
+    is_between_labels = bool(row[0] and after.cells[0]) and not line.cells[0]
+    return (
+        is_between_labels
+        and line.line.is_staggered_with(after.line)
+        and not above.line.is_staggered_with(line.line)
+    )
 
 
 def _is_section_boundary(row: Cells, line: Cells) -> bool:
