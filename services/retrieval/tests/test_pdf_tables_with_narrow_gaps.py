@@ -55,3 +55,10 @@ def test_prose_whose_spaces_are_not_drawn_is_no_table(font, space, width):
         text = " ".join(random.Random(seed).choices(SENTENCE.split(), k=250))
 
         assert tables_in(drawn_word_by_word(textwrap.wrap(text, width), font, space)) == []
+
+
+def test_numbers_that_are_set_close_before_their_items_are_no_column():
+    items = [[str(number), f"Statement of the year {number + 1900}"] for number in range(101, 107)]
+    padding = [("LEFTPADDING", (0, 0), (-1, -1), 1.5), ("RIGHTPADDING", (0, 0), (-1, -1), 1.5)]
+
+    assert tables_in(typeset(table(items, "borderless", *padding))) == []

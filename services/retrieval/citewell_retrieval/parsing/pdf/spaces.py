@@ -1,7 +1,6 @@
 """Tells the gaps in which a space is drawn from those that are only empty, as between two cells."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import pypdfium2
 from pypdfium2 import raw
@@ -9,13 +8,7 @@ from pypdfium2 import raw
 from citewell_retrieval.parsing.pdf.graphics import Text
 from citewell_retrieval.parsing.pdf.page import Word
 
-
-class Gap(NamedTuple):
-    """The white space before a word, as a range of PDFium's indexes."""
-
-    start: int
-    end: int
-    word: Word
+Gap = tuple[int, int, Word]  # where it starts and ends among PDFium's indexes, and the word after it
 
 
 def mark_empty_gaps(gaps: Iterable[Gap], text_page: pypdfium2.PdfTextPage, texts: Sequence[Text]) -> None:

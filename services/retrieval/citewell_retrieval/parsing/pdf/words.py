@@ -122,7 +122,7 @@ class _Characters:
             if placed and not is_bidirectional and self._is_kerned(placed[-1], words[0], start):
                 _extend(placed[-1], words.pop(0))
             elif not is_bidirectional:
-                gaps.append(Gap(last_end, start, words[0]))
+                gaps.append((last_end, start, words[0]))
             last_end = token.end()
             placed += words
             by_font[font_name] += words

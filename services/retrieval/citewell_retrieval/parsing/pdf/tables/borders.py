@@ -31,10 +31,11 @@ class _Gap(NamedTuple):
 
 
 def words_after_borders(lines: Sequence[Line]) -> set[Word]:
-    if all(word.follows_space for line in lines for word in line.words[1:]):
-        return set()
+    pairs = (pair for line in lines for pair in pairwise(line.words))
+    if not any(_is_narrow(gap_between(before, word)) for before, word in pairs if not word.follows_space):
+        return set()  # as on most pages
     gaps = [_gaps(line) for line in lines]
-    narrow = [gap for each in gaps for gap in each if _NARROWEST_BORDER < gap.size <= CELL_GAP]
+    narrow = [gap for each in gaps for gap in each if _is_narrow(gap.size)]
     empty = sum(not gap.word.follows_space for gap in narrow)
     if not empty:
         return set()
@@ -49,6 +50,10 @@ def words_after_borders(lines: Sequence[Line]) -> set[Word]:
 
 def gap_between(before: Word, word: Word) -> float:
     return (word.left - before.right) / max(word.bottom - word.top, before.bottom - before.top, 1)
+
+
+def _is_narrow(gap: float) -> bool:
+    return _NARROWEST_BORDER < gap <= CELL_GAP
 
 
 def _gaps(line: Line) -> list[_Gap]:
@@ -83,6 +88,9 @@ class _Channels:
     def borders(self) -> set[Word]:
         found: set[Word] = set()
         for index, breaks in enumerate(self._breaks):
+            first, *rest = self._lines[index].words
+            if first.text.isdigit() and [gap.word for gap in breaks] == rest[:1]:
+                continue  # a numbered item
             narrow = [gap for gap in breaks if gap.size <= CELL_GAP]
             borders = [gap.word for gap in narrow if self._is_border(gap, index)]
             if len(borders) >= _BORDER_SHARE * len(narrow):

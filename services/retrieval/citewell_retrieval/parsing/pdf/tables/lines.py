@@ -135,7 +135,9 @@ def is_bullet(word: Word) -> bool:
 
 def _is_justified(words: Sequence[Word]) -> bool:
     """Justified text has its spaces drawn, and stretches them all alike, however wide they get."""
-    if len(words) < 3 or not all(word.follows_space and not word.is_monospaced for word in words[1:]):
+    if len(words) < 3 or gap_between(words[0], words[1]) <= _GAP_BETWEEN_FIGURES:
+        return False
+    if not all(word.follows_space and not word.is_monospaced for word in words[1:]):
         return False
     gaps = [gap_between(*pair) for pair in pairwise(words)]
     is_even = min(gaps) > _GAP_BETWEEN_FIGURES and max(gaps) < min(_EVEN * min(gaps), WIDEST_JUSTIFIED_SPACE)
