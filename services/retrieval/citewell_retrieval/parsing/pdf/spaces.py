@@ -1,6 +1,7 @@
 """Tells the gaps in which a space is drawn from those that are only empty, as between two cells."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import pypdfium2
 from pypdfium2 import raw
@@ -18,7 +19,13 @@ def mark_empty_gaps(gaps: Iterable[Gap], text_page: pypdfium2.PdfTextPage, texts
     def place_of(index: int) -> int:
         return places.get(bytes(raw.FPDFText_GetTextObject(page, index)), -1)
 
-    for start, end, word in gaps:
-        # PDFium makes up a space for an empty gap, but also for a text object that holds only a space.
-        if raw.FPDFText_IsGenerated(page, start) == 1 and 0 <= place_of(end) - place_of(start - 1) <= 1:
-            word.follows_space = False
+    # A line break takes two indexes, so the gaps of one line come together.
+    for _, group in groupby(gaps, lambda gap: gap[1] - gap[0]):
+        line = list(group)
+        first, last = line[0][0] - 1, line[-1][1]
+        if place_of(last) - place_of(first) == last - first:
+            continue  # each character is an object, the spaces too. Asking about every gap is slow.
+        for start, end, word in line:
+            # PDFium makes up a space for an empty gap, but also for a text object that holds only a space.
+            if raw.FPDFText_IsGenerated(page, start) == 1 and 0 <= place_of(end) - place_of(start - 1) <= 1:
+                word.follows_space = False
