@@ -66,16 +66,19 @@ documents = Table(
     Column("page_count", Integer),
     Column("error", Text),
     Column("waiting_metadata", JSONB(none_as_null=True)),  # takes the place of `metadata` once it is ready
+    Column("waiting_modified_time", DateTime(timezone=True)),  # likewise, of `modified_time`
     # The upload that is searched.
     Column("live_revision", Uuid),
     subjects("audience"),  # who may read it, even if the latest upload has more readers
     required("title", Text),
+    timestamp("modified_time"),  # at its source
     required("passage_count", Integer, default=0),
     required("is_picture", Boolean, default=False),
     required("warnings", ARRAY(Text), default=[]),
     Column("space_id", Uuid),
     required("vectors_stale", Boolean, default=False),
     required("keywords_stale", Boolean, default=False),
+    required("index_version", Integer, server_default=text("1")),  # of its entries in the keyword index
     # Its passages' shifts and its tables don't follow its edits yet, as after an upgrade from 0.1.0.
     required("edits_stale", Boolean, server_default=false()),
     required("reader_version", Integer, server_default=text("1")),  # of the reader that made its text
@@ -93,6 +96,13 @@ documents = Table(
         "collection_id",
         postgresql_where=text("live_revision IS NOT NULL"),
     ),
+    Index(
+        "documents_by_index_version",
+        "index_version",
+        "collection_id",
+        postgresql_where=text("live_revision IS NOT NULL"),
+    ),
+    Index("documents_by_modified_time", "collection_id", "modified_time"),
     Index("documents_by_space", "collection_id", "space_id"),
     Index("documents_by_audience", "audience", postgresql_using="gin"),
     Index("documents_by_metadata", "metadata", postgresql_using="gin"),

@@ -13,7 +13,7 @@ from citewell_common.database.tables import any_of
 from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
 
 _OF_THE_PASSAGE = passages.c["passage", "document_id", "position", "shift", "growth"]
-_OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "is_picture"]
+_OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "modified_time", "is_picture"]
 PASSAGES = (
     select(*_OF_THE_PASSAGE, *_OF_ITS_DOCUMENT)
     .select_from(PASSAGES_WITH_DOCUMENTS)
@@ -66,6 +66,7 @@ def as_hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
         start=passage.start,
         end=passage.end,
         metadata=row.metadata,
+        modified_time=row.modified_time,
         boxes=passage.boxes,
         position=passage.position,
     )

@@ -11,6 +11,7 @@ from citewell_common.internal.v1.data_pb2 import CalculateRequest
 from citewell_common.internal.v1.steps_pb2 import CalculateSourceRequest
 from citewell_workflow.driving.loop import WORK_SECONDS
 from citewell_workflow.graphs.plan import Body
+from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.sources import announce_sources
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
@@ -61,6 +62,7 @@ class Query(Effect[QueryNode]):
 
 
 async def calculated(work: Work, request: CalculateRequest) -> Source:
+    request.filters.extend(filters_at(work.visit.change, work.visit.step))
     credentials = (await work.attempt.owner()).credentials
     return await work.visit.peers.agent.CalculateSource(
         CalculateSourceRequest(calculation=request), metadata=credentials, timeout=WORK_SECONDS

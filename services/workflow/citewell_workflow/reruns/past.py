@@ -10,6 +10,7 @@ from sqlalchemy import select
 from citewell.errors import FailedPrecondition
 from citewell.v1.approvals_pb2 import Approval
 from citewell_common.database.connection import Database, Row
+from citewell_common.filters import FILTER_FIELDS
 from citewell_common.internal.v1.journal_pb2 import AgentRecord, Recording, RunState, StepRecord
 from citewell_common.resources.changes import only
 from citewell_workflow.journal.change import Change
@@ -98,6 +99,7 @@ class Past:
         state: RunState = only(
             self.state, ["facts", "unattended", "last_source", "calculations", "needs_check"]
         )
+        state.run.CopyFrom(only(self.state.run, [*FILTER_FIELDS, "time_zone"]))
         state.has_recordings = True
         state.sandbox.store = self.state.sandbox.store
         return state

@@ -11,6 +11,7 @@ from citewell.v1.json_pb2 import Json
 from citewell.v1.runs_pb2 import CreateRunRequest
 from citewell.values import packed, unpacked
 from citewell_common.auth.caller import Caller
+from citewell_common.filters import FILTER_FIELDS
 from citewell_common.internal.v1.journal_pb2 import AgentRecord, GraphRecord, StepRecord
 from citewell_common.internal.v1.steps_pb2 import PlanTaskRequest, Task, WorkflowOffer
 from citewell_common.resources.changes import only
@@ -117,7 +118,7 @@ class Planner:
         record.graph.chat.CopyFrom(
             only(task, ["run_id", "question", "conversation_id", "attachments", "release"])
         )
-        record.graph.chat.agent.name = task.agent.name
+        record.graph.chat.agent.CopyFrom(only(task.agent, ["name", *FILTER_FIELDS]))
         return record
 
     async def _fill_in(self, caller: Caller, offer: WorkflowOffer) -> None:

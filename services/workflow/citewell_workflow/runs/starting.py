@@ -21,9 +21,11 @@ from citewell_common.conversations import conversation_in
 from citewell_common.database.connection import Database
 from citewell_common.database.owned import owned
 from citewell_common.database.tables import parse_id
+from citewell_common.filters import FILTER_FIELDS
 from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
 from citewell_common.internal.v1.release_pb2 import Release
 from citewell_common.resources.table import name_key
+from citewell_common.time_zones import zone_named
 from citewell_workflow.driving.first_steps import FirstSteps
 from citewell_workflow.driving.launcher import Launcher
 from citewell_workflow.journal.change import Change
@@ -36,9 +38,16 @@ from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import runs
 
 _FOR_WORKFLOWS = {"workflow", "inputs"}
-_FOR_ANY = {"wait", "idempotency_key", "unattended", "version", "draft"}
-_FOR_VISITORS = {"agent", "question", "conversation_id", "idempotency_key"}
-_FOR_AGENT_KEYS = _FOR_VISITORS | {"conversation_key", "history", "attachments", "output_schema", "wait"}
+_FOR_ANY = {"wait", "idempotency_key", "unattended", "version", "draft", "time_zone", *FILTER_FIELDS}
+_FOR_VISITORS = {"agent", "question", "conversation_id", "idempotency_key", "time_zone"}
+_FOR_AGENT_KEYS = _FOR_VISITORS | {
+    "conversation_key",
+    "history",
+    "attachments",
+    "output_schema",
+    "wait",
+    *FILTER_FIELDS,
+}
 
 
 @dataclass(frozen=True)
@@ -70,8 +79,7 @@ class Starter:
                 check_budget(caller)
                 first = await self.planner.for_agent(caller, str(run_id), request)
             unattended = request.unattended if request.HasField("unattended") else None
-            asked = Run(trigger=trigger or None, collections=request.collections, mode=request.mode or None)
-            state = RunState(run=asked, notify=notify, unattended=unattended)
+            state = RunState(run=_as_requested(request, trigger), notify=notify, unattended=unattended)
             return await self.store(await self.open(caller, run_id, first, state), first, caller, fingerprint)
 
         essence = deepcopy(request)
@@ -167,6 +175,13 @@ class Starter:
         return run
 
 
+def _as_requested(request: CreateRunRequest, trigger: str) -> Run:
+    """Return a run with the fields that it takes from its request."""
+    copied = ("collections", "mode", "time_zone", *FILTER_FIELDS)
+    fields = {field.name: value for field, value in request.ListFields() if field.name in copied}
+    return Run(trigger=trigger or None, **fields)
+
+
 def release_of(first: StepRecord) -> Release:
     """The version that a run is of: its agent's if it has one, and else its workflow's."""
     task = first.agent.task if first.HasField("agent") else first.graph.chat
@@ -192,3 +207,4 @@ def _check_fields(request: CreateRunRequest) -> None:
         raise InvalidArgument("only an agent or a workflow has versions and a draft")
     if not (request.workflow or request.question):
         raise InvalidArgument("question is required")
+    zone_named(request.time_zone)

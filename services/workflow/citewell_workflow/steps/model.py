@@ -11,12 +11,13 @@ from citewell_common.auth.admission import check_budget
 from citewell_common.evidence import MOST_THAT_A_MODEL_GETS
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import Recording
-from citewell_common.internal.v1.steps_pb2 import Round, StepFailure, StepResult, TakeStepRequest
+from citewell_common.internal.v1.steps_pb2 import Round, StepFailure, StepResult, TakeStepRequest, Task
 from citewell_common.rpc.stubs import StepStub
 from citewell_common.sources import withhold
 from citewell_workflow.driving.loop import WORK_SECONDS
 from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.sources import announce_sources
 from citewell_workflow.journal.step import Step, from_now
 from citewell_workflow.steps.agent import lead_of
@@ -156,6 +157,14 @@ async def _ask(approval: Approval, change: Change, step: Step) -> None:
     ask(change, step, approval)
 
 
+def _add_run_context(task: Task, change: Change, agent: Step) -> None:
+    """Replace what a sub-task has copied from the task that set it."""
+    del task.filters[:]
+    task.filters.extend(filters_at(change, agent))
+    task.start_time.CopyFrom(agent.record.start_time)
+    task.time_zone = change.run.time_zone
+
+
 async def _request(seen: Change, step: Step) -> TakeStepRequest:
     parent = seen.steps[step.parent]
     agent, lead = parent.record.agent, lead_of(seen, parent)
@@ -167,6 +176,7 @@ async def _request(seen: Change, step: Step) -> TakeStepRequest:
         ],
     )
     add_budgets(request, seen, step)
+    _add_run_context(request.task, seen, parent)
     request.task.on_fallback |= lead.task.on_fallback
     request.task.ClearField("small_window")
     if lead.task.HasField("small_window"):
