@@ -19,6 +19,13 @@ class ModelFailure(Exception):
         self.retry_after = retry_after
 
 
+class ToolsRefused(ModelFailure):
+    """The server takes no tools for this model. Nothing was generated, so the caller may ask without them."""
+
+    def __init__(self, model: Model, detail: str) -> None:
+        super().__init__(model, f"can't call tools ({detail})", retryable=False)
+
+
 class PromptTruncated(ModelFailure):
     """The server answered from only a part of the prompt. `usage` is that of the discarded calls."""
 

@@ -1,11 +1,20 @@
 """What each error of a chat provider means."""
 
+import re
+
 from pydantic_ai import exceptions
 
 from citewell.v1.models_pb2 import Model
-from citewell_common.models.failures import ModelFailure, without_key
+from citewell_common.models.failures import ModelFailure, ToolsRefused, without_key
 
 _MAX_DETAIL_CHARACTERS = 300
+
+# No server has a code for this. These are the words of Ollama, Bedrock, OpenRouter, vLLM and llama.cpp.
+_NO_TOOLS = re.compile(
+    r"(not|n't) support (tools|tool use|function calling)|No endpoints found that support tool use"
+    r"|--enable-auto-tool-choice|tools param requires --jinja",
+    re.IGNORECASE,
+)
 
 # The first that matches decides: its words, and whether another try can help.
 _CAUSES: list[tuple[type[Exception], str, bool]] = [
@@ -32,7 +41,10 @@ def failure_for(model: Model, error: Exception) -> ModelFailure:
     otherwise = ("failed", code is None or code >= 500)
     cause, retryable = next((row[1:] for row in _CAUSES if isinstance(error, row[0])), otherwise)
     detail = without_key(model, _detail(error))
-    words = f"{cause} ({f'HTTP {code}: ' if code else ''}{detail[:_MAX_DETAIL_CHARACTERS]})"
+    quoted = f"{f'HTTP {code}: ' if code else ''}{detail[:_MAX_DETAIL_CHARACTERS]}"
+    if _NO_TOOLS.search(detail):
+        return ToolsRefused(model, quoted)
+    words = f"{cause} ({quoted})"
     return ModelFailure(model, words, retryable=retryable, retry_after=getattr(error, "retry_after", None))
 
 
