@@ -148,7 +148,7 @@ def test_one_trace_spans_the_gateway_temporal_the_agent_and_retrieval(replicas, 
         ("citewell-workflow", "RunWorkflow:DriveRun"),
         ("citewell-workflow", "RunActivity:attempt_step"),
         ("citewell-agent", "citewell_common.internal.v1.StepService/TakeStep"),
-        ("citewell-retrieval", "citewell_common.internal.v1.RetrievalService/SearchReadable"),
+        ("citewell-retrieval", "citewell_common.internal.v1.RetrievalService/FindExcerpts"),
     }
     eventually(lambda: expected <= replicas.collector.traces[trace])
 

@@ -13,6 +13,8 @@ from citewell_agent.citing.orphans import OrphanedSources
 from citewell_agent.citing.rpc import SourceService
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.cleaning import Cleaner
+from citewell_agent.context.builder import ContextBuilder
+from citewell_agent.context.rpc import ContextService
 from citewell_agent.conversations.rpc import ConversationService
 from citewell_agent.conversations.store import Conversations
 from citewell_agent.memories import Memories
@@ -30,7 +32,7 @@ from citewell_common.chores import do_chores
 from citewell_common.database.connection import Database, open_database
 from citewell_common.egress import EgressPolicy
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import calls_pb2, snapshots_pb2, steps_pb2
+from citewell_common.internal.v1 import calls_pb2, context_pb2, snapshots_pb2, steps_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
@@ -49,16 +51,19 @@ async def start(service: Service, settings: AgentSettings) -> None:
 
     conversations, memories = Conversations(database), Memories(database)
     snapshots = Snapshots(database, retrieval)
+    contexts = ContextBuilder(retrieval)
     attachments = Attachments(database, Blobs(settings.blob_url, service.name), retrieval)
     calculations = Calculations(DataStub(retrieval_channel), snapshots)
-    tools = _tool_service(service, settings, database, identity, Builtins(retrieval, calculations, memories))
+    builtins = Builtins(retrieval, contexts, calculations, memories)
+    tools = _tool_service(service, settings, database, identity, builtins)
     agents = Agents(database, identity, retrieval_channel, tools.offers)
     modes: dict[int, Mode] = {
-        AGENT_MODE_CLASSIC: ClassicMode(retrieval, snapshots, attachments),
+        AGENT_MODE_CLASSIC: ClassicMode(contexts, snapshots, attachments),
         AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
         AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
+    steps = StepService(identity, tasks, conversations, contexts, snapshots, calculations, modes)
     do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(
         service,
@@ -70,9 +75,10 @@ async def start(service: Service, settings: AgentSettings) -> None:
         handlers_of(attachments_pb2, attachments),
         handlers_of(sources_pb2, SourceService(snapshots, identity, retrieval)),
         handlers_of(snapshots_pb2, OrphanedSources(database, retrieval)),
+        handlers_of(context_pb2, ContextService(contexts)),
         handlers_of(memories_pb2, memories),
         handlers_of(conversations_pb2, ConversationService(database, conversations, snapshots, identity)),
-        handlers_of(steps_pb2, StepService(identity, tasks, conversations, snapshots, calculations, modes)),
+        handlers_of(steps_pb2, steps),
     )
 
 

@@ -30,7 +30,9 @@ from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell.values import changed
 from citewell_common.internal.v1.catalog_pb2 import ShowLiveAgentsRequest
 from citewell_common.internal.v1.catalog_pb2_grpc import CatalogServiceStub
-from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
+from citewell_common.internal.v1.context_pb2 import BuildContextRequest, BuildContextResponse
+from citewell_common.internal.v1.context_pb2_grpc import ContextServiceStub
+from citewell_common.internal.v1.retrieval_pb2 import CheckReadableRequest, SearchReadableRequest
 from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub
 from citewell_common.rpc.server import Handlers
 from citewell_gateway.crowding import Crowds
@@ -109,6 +111,7 @@ class Api:
         self.catalog = CatalogServiceStub(channels["workflow"])
         self._runs = RunServiceStub(channels["workflow"])
         self._retrieval = RetrievalServiceStub(channels["retrieval"])
+        self._contexts = ContextServiceStub(channels["agent"])
         self._crowds = Crowds()
         self._agents = AgentServiceStub(channels["agent"])
         composed: Handlers = {
@@ -145,6 +148,16 @@ class Api:
         wanted = SearchReadableRequest(search=request)
         with self._crowds.admitting(session.caller.workspace, "Search"):
             return await self._retrieval.SearchReadable(wanted, metadata=session.caller.credentials)
+
+    async def check_readable(self, session: Session, collections: Sequence[str]) -> None:
+        request = CheckReadableRequest(collections=collections)
+        await self._retrieval.CheckReadable(request, metadata=session.caller.credentials)
+
+    async def build_context(self, session: Session, search: SearchRequest) -> BuildContextResponse:
+        """Return the material for a client's own model, from the collections that the caller may read."""
+        request = BuildContextRequest(search=search)
+        with self._crowds.admitting(session.caller.workspace, "Search"):
+            return await self._contexts.BuildContext(request, metadata=session.caller.credentials)
 
     async def events_until_pause(self, session: Session, run_id: str) -> AsyncGenerator[RunEvent, None]:
         """Through `run_finished`, or through a `run_waiting` that still holds."""

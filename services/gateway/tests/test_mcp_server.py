@@ -73,6 +73,16 @@ async def test_search_finds_only_what_the_caller_may_read(connect, admin, accoun
         assert (refused.is_error, "was not found" in refused.content[0].text) == (True, True)
 
 
+async def test_search_gives_a_hit_with_the_rest_of_its_table(connect, stack, admin, name, folder):
+    rows = [f"| Item {number} | {number + 500} |" for number in range(90)]
+    admin.add(name, folder({"prices.md": "\n".join(["| Item | Cents |", "|---|---|", *rows])}))
+    async with connect(stack.admin_key) as client:
+        found = await client.call_tool("search", {"query": "589", "collections": [name]})
+    lines = found.content[0].text.splitlines()
+    assert [line for line in lines if line.startswith("| Item")] == ["| Item | Cents |", *rows]
+    assert rows[-1] in found.structured_content["hits"][0]["text"]
+
+
 async def test_an_agent_answers_with_citations_or_says_why_not(connect, stack, admin, agent, model):
     publish(admin, agent=agent)
     async with connect(stack.admin_key) as client:

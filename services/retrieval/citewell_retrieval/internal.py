@@ -21,11 +21,14 @@ from citewell_common.database.tables import any_of, not_found, scoped
 from citewell_common.egress import parsed_url
 from citewell_common.internal.v1.retrieval_pb2 import (
     CheckReadableRequest,
+    Excerpt,
     ExtractRequest,
     ExtractResponse,
     FilterDocumentsRequest,
     FilterDocumentsResponse,
     FindDocumentsRequest,
+    FindExcerptsRequest,
+    FindExcerptsResponse,
     ListReadableRequest,
     ListReadableResponse,
     ReadPassagesRequest,
@@ -38,6 +41,7 @@ from citewell_retrieval.documents.fetching import download
 from citewell_retrieval.parsing.child import Limits, extract, in_child
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import checked_ending
+from citewell_retrieval.search.excerpts import excerpts_of
 from citewell_retrieval.search.hits import PASSAGES, as_hit
 from citewell_retrieval.search.rpc import SearchService
 from citewell_retrieval.search.scope import Scope, readable_collections
@@ -55,6 +59,15 @@ class RetrievalService:
 
     async def search_readable(self, caller: Caller, request: SearchReadableRequest) -> SearchResponse:
         return await self.searches.search(caller, request.search, skip_unreadable=True)
+
+    async def find_excerpts(self, caller: Caller, request: FindExcerptsRequest) -> FindExcerptsResponse:
+        found = await self.searches.search(caller, request.search, skip_unreadable=True)
+        if request.with_surroundings:
+            scope = await self._scope(caller, request.search.collections)
+            excerpts = await excerpts_of(self.database, scope, found.hits)
+        else:
+            excerpts = [Excerpt(hit=hit) for hit in found.hits]
+        return FindExcerptsResponse(excerpts=excerpts, warnings=found.warnings)
 
     async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
         await readable_collections(self.database, caller, request.collections)

@@ -1,5 +1,7 @@
 """The agentic mode: the model calls tools until it can answer. Each part of a research task works so too."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,20 +16,21 @@ from citewell_agent.answering.opening import Opening, opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions, quoted
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, tokens_in
-from citewell_agent.answering.transcript import Exchange, as_notes, exchanges_in, stored
+from citewell_agent.answering.transcript import Exchange, as_notes, exchanges_in, room_for_results, stored
 from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.calls import calls_from
 from citewell_agent.tools.offers import Offers
 from citewell_agent.tools.provenance import hold_unless_given, provenance_of
 from citewell_common.addresses import FETCH_URL
-from citewell_common.internal.v1.calls_pb2 import Function
+from citewell_common.internal.v1.calls_pb2 import Call, Function
 from citewell_common.internal.v1.steps_pb2 import Answer, Job, Memo, StepResult, Tally
 from citewell_common.models.chat import Prompt, Reply
 
 _READS_AT_ONCE = 8  # anything that writes waits for the calls before it
 _SUMMARY_SHARE = 0.15  # of the window
 _WORTH_COMPACTING = 0.1
+_RESULT_TEXT_TOKENS = 50  # for what a call says besides its sources
 
 _WITH_TOOLS = """\
 Use your tools as far as the request needs, and then answer in its language. \
@@ -133,6 +136,7 @@ class _Work:
             provenance = provenance_of(self.step, self.opening.attachment_texts, self.sources.values())
             for call in fetches:
                 hold_unless_given(call, provenance, unattended=self.step.task.HasField("unattended"))
+        _share_room(calls, room_for_results(self.window))
         result = self.step.result(reply)
         result.jobs.extend(Job(call=call) for call in calls)
         result.jobs_at_once = _READS_AT_ONCE if all(call.function.read_only for call in calls) else 1
@@ -217,3 +221,10 @@ class _Work:
         elif self.step.task.HasField("investigation"):
             result.answer.sources.extend(by_hash_only(self.sources.values()))
         return result
+
+
+def _share_room(calls: Sequence[Call], room: int) -> None:
+    """Tell each call how much it may bring, so that three searches don't each fetch a prompt's worth."""
+    calls_by_tool = Counter(call.function.tool for call in calls)
+    for call in calls:
+        call.result_room = max(0, room // calls_by_tool[call.function.tool] - _RESULT_TEXT_TOKENS)

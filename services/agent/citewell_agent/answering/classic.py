@@ -2,30 +2,31 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import accumulate
 
 from citewell.errors import FailedPrecondition
 from citewell.v1.runs_pb2 import RunEvent, Sources, Usage
-from citewell.v1.search_pb2 import SearchRequest, SearchResponse
-from citewell.v1.sources_pb2 import Source
+from citewell.v1.search_pb2 import SearchRequest
+from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.extractive import quoted_answer
 from citewell_agent.answering.findings import sources_so_far
 from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.opening import opening_of
-from citewell_agent.answering.prompt import HOW_TO_CITE, instructions, joined, presented
+from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
 from citewell_agent.answering.queries import phrasings_for
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.verdicts import held_to_account
 from citewell_agent.attachments import Attachments
-from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
-from citewell_agent.citing.snapshots import Snapshots, as_sources
+from citewell_agent.citing.finding import as_query
+from citewell_agent.citing.snapshots import Snapshots
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.builder import ContextBuilder, sources_left_out
+from citewell_agent.context.presentation import present_sources
+from citewell_agent.context.selection import first_that_fit
 from citewell_agent.evidence.check import check
-from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult
 from citewell_common.models.chat import Prompt
-from citewell_common.rpc.stubs import RetrievalStub
 from citewell_common.sources import hashes_in, restore, withhold
 
 _FROM_SOURCES = f"""\
@@ -33,41 +34,63 @@ Answer from the numbered sources that come with the question, in the language of
 {HOW_TO_CITE}"""
 # A small model heeds only what it has read last.
 _REMINDER = "End each statement with its source's number in square brackets, as in [1]."
+_NO_SOURCES = "The search found no sources."
+_SHARE_IN_A_CHAT = 0.5  # of the window, where earlier turns and files need room too
 
 
 @dataclass(frozen=True)
 class ClassicMode:
-    retrieval: RetrievalStub
+    contexts: ContextBuilder
     snapshots: Snapshots
     attachments: Attachments
 
     async def take(self, step: Step) -> StepResult:
         task = step.task
         if not task.in_workflow:
-            sources = await self._find(step, numbered=True)
+            sources = await self._find(step)
+            for number, source in enumerate(sources, 1):
+                source.number = number
             step.outbox.add(RunEvent(sources=Sources(sources=sources)))
-        elif task.sources:
-            sources = await self._given(step)
-        elif task.agent.collections and not step.rounds:  # the workflow service has to number them first
-            return StepResult(memo=Memo(sources=await self._find(step, numbered=False)), usage=step.usage)
+        elif task.agent.collections and not task.sources and not step.rounds:
+            # The workflow service has to number them first.
+            return StepResult(memo=Memo(sources=await self._find(step)), usage=step.usage)
         else:
-            sources = list((await sources_so_far(step, self.snapshots)).values())
+            sources = await self._from_workflow(step)
         if not (await step.model).provider:
             return _quoting(step, sources)
-        must_refit = task.HasField("small_window")
-        opening = await opening_of(step, self.attachments, whole_history=not must_refit, is_only_prompt=True)
-        if must_refit:
-            used = opening.tokens + tokens_in(instructions(task, _FROM_SOURCES) + task.question)
-            sources = _best_that_fit(sources, int(WRAP_UP_AT * await step.window()) - used)
-        if task.agent.collections or task.sources:
-            shown = joined(map(presented, sources)) or "The search found no sources."
-            prompt = Prompt(
-                instructions(task, _FROM_SOURCES),
-                opening.then(shown, f"Question: {task.question}", _REMINDER * bool(sources)),
-            )
-        else:
-            prompt = Prompt(instructions(task), opening.then(task.question))
+        prompt = await self._prompt(step, sources)
         return await as_answer(step, await ask_for_answer(step, prompt), sources)
+
+    async def _find(self, step: Step) -> list[Source]:
+        agent = step.task.agent
+        if not agent.collections:
+            return []
+        search = SearchRequest(
+            collections=agent.collections,
+            query=as_query(step.task.question),
+            phrasings=await phrasings_for(step),
+            filters=step.task.filters,
+            limit=agent.passages or None,
+        )
+        context = await self.contexts.build(step.caller, search, await _budget(step))
+        # They are stored while the model thinks.
+        step.outbox.hold_for(self.snapshots.keep(step.caller, context.sources))
+        for notice in context.notices:
+            step.outbox.add(RunEvent(notice=notice))
+        return context.sources
+
+    async def _from_workflow(self, step: Step) -> list[Source]:
+        """Return the sources that a workflow has numbered, as far as they fit."""
+        if step.task.sources:
+            sources = await self._given(step)
+        else:
+            sources = list((await sources_so_far(step, self.snapshots)).values())
+        # A result, such as the order that is to be judged, matters more than the last passages of a search.
+        results_first = sorted(sources, key=lambda source: source.kind == SOURCE_KIND_PASSAGE)
+        shown = first_that_fit(results_first, (await _budget(step)).room_only())
+        for notice in sources_left_out(shown=len(shown), wanted=len(sources)):
+            step.outbox.add(RunEvent(notice=notice))
+        return shown
 
     async def _given(self, step: Step) -> list[Source]:
         """Return the sources that a workflow gave the task, as far as the caller may still read them."""
@@ -77,36 +100,27 @@ class ClassicMode:
         restore(sources, await self.snapshots.open(step.caller, hashes_in([sources])))
         return sources
 
-    async def _find(self, step: Step, *, numbered: bool) -> list[Source]:
-        found = await self._search(step)
-        sources = as_sources(found.hits)
-        for number, source in enumerate(sources, 1):
-            source.number = number * numbered
-        step.outbox.hold_for(self.snapshots.keep(step.caller, sources))  # while the model thinks
-        if found.degraded:
-            step.outbox.add(RunEvent(notice=degraded(found)))
-        return sources
-
-    async def _search(self, step: Step) -> SearchResponse:
-        agent = step.task.agent
-        if not agent.collections:
-            return SearchResponse()
-        search = SearchRequest(
-            collections=agent.collections,
-            query=as_query(step.task.question),
-            phrasings=await phrasings_for(step),
-            limit=agent.passages or DEFAULT_PASSAGES,
-            deduplicate=True,
-        )
-        return await self.retrieval.SearchReadable(
-            SearchReadableRequest(search=search), metadata=step.caller.credentials
-        )
+    async def _prompt(self, step: Step, sources: list[Source]) -> Prompt:
+        task = step.task
+        if task.agent.collections or task.sources:
+            how = instructions(task, _FROM_SOURCES)
+            request = [present_sources(sources) or _NO_SOURCES, f"Question: {task.question}"]
+            request += [_REMINDER] if sources else []
+        else:
+            how = instructions(task)
+            request = [task.question]
+        tokens = sum(map(tokens_in, [how, *request]))
+        opening = await opening_of(step, self.attachments, rest_of_only_prompt=tokens)
+        return Prompt(how, opening.then(*request))
 
 
-def _best_that_fit(sources: list[Source], room: int) -> list[Source]:
-    """Return the first sources that fit, and always one: the model must not be told that none was found."""
-    totals = accumulate(tokens_in(presented(source)) for source in sources)
-    return sources[: max(1, sum(1 for total in totals if total <= room))]
+async def _budget(step: Step) -> ContextBudget:
+    task = step.task
+    if not (window := await step.known_window()):
+        return ContextBudget()
+    share = _SHARE_IN_A_CHAT if task.attachments or task.history.messages else WRAP_UP_AT
+    fixed_tokens = tokens_in(instructions(task, _FROM_SOURCES, _REMINDER, task.question))
+    return ContextBudget(room=int(share * window) - fixed_tokens)
 
 
 def _quoting(step: Step, sources: list[Source]) -> StepResult:

@@ -7,6 +7,7 @@ from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 
 from citewell.errors import NotFound
 from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_SYSTEM, SPEAKER_USER, ChatMessage
+from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.prompt import quoted
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, tokens_in
@@ -41,9 +42,10 @@ class Opening:
 
 
 async def opening_of(
-    step: Step, attachments: Attachments, *, whole_history: bool = False, is_only_prompt: bool = False
+    step: Step, attachments: Attachments, *, rest_of_only_prompt: int | None = None
 ) -> Opening:
-    """The person is told what a new file lacks once: with the first step, or with a mode's only prompt."""
+    """Return the opening. A mode with a single prompt gives the tokens of that prompt's other parts."""
+    is_only_prompt = rest_of_only_prompt is not None
     task = step.task
     history = [
         said
@@ -51,9 +53,8 @@ async def opening_of(
         if said.speaker != SPEAKER_SYSTEM and (said.text or said.attachments)
     ]
     ids = [*(each for said in history for each in said.attachments), *task.attachments]
-    if not whole_history:
-        history = _latest(history, int(await step.window() * _HISTORY_SHARE))
     latest = list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]
+    # The person is told only once what a new file lacks.
     new = task.attachments if is_only_prompt or not step.rounds else ()
     files = await _files(step, attachments, latest, new) if ids else {}
     tokens = sum(
@@ -61,6 +62,10 @@ async def opening_of(
         for parts in files.values()
         for part in parts
     )
+    if rest_of_only_prompt is None:
+        history = _latest(history, int(await step.window() * _HISTORY_SHARE))
+    elif window := await step.known_window():
+        history = _latest(history, int(window * WRAP_UP_AT) - rest_of_only_prompt - tokens)
     texts = [part for parts in files.values() for part in parts if isinstance(part, str)]
     attached = [part for each in task.attachments for part in files.pop(each, ())]
     earlier: list[ModelMessage] = []

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from citewell.v1.runs_pb2 import SPEAKER_SYSTEM
-from citewell.v1.sources_pb2 import Source
 from citewell_common.internal.v1.steps_pb2 import Task
 
 HOW_TO_CITE = """\
@@ -23,9 +22,3 @@ def joined(paragraphs: Iterable[str]) -> str:
 
 def quoted(tag: str, content: str) -> str:
     return f"<{tag}>\n{content.replace(f'</{tag}', f'</ {tag}')}\n</{tag}>"
-
-
-def presented(source: Source) -> str:
-    place = " > ".join(dict.fromkeys([source.title, *source.headings]))
-    page = f", page {source.page}" if source.HasField("page") else ""
-    return quoted("source", f"[{source.number}] {place} ({source.document}{page})\n{source.text}")

@@ -13,15 +13,15 @@ from citewell_agent.answering.step import Mode, Step
 from citewell_agent.answering.tasks import Tasks
 from citewell_agent.answering.workflows import evidence_for
 from citewell_agent.citing.calculations import Calculations
-from citewell_agent.citing.finding import DEFAULT_PASSAGES, degraded
 from citewell_agent.citing.quotes import citations_in
-from citewell_agent.citing.snapshots import Snapshots, as_sources
+from citewell_agent.citing.snapshots import Snapshots
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.conversations.store import Conversations
 from citewell_agent.tools.remote.access import NeedsAuthorization
 from citewell_common.auth.caller import Caller
 from citewell_common.evidence import BETWEEN_PIECES
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.retrieval_pb2 import SearchReadableRequest
 from citewell_common.internal.v1.steps_pb2 import (
     AbandonTaskRequest,
     Answer,
@@ -51,6 +51,7 @@ class StepService:
     identity: Identity
     tasks: Tasks
     conversations: Conversations
+    contexts: ContextBuilder
     snapshots: Snapshots
     calculations: Calculations
     modes: Mapping[int, Mode]
@@ -80,13 +81,9 @@ class StepService:
         yield ending
 
     async def find_sources(self, caller: Caller, request: FindSourcesRequest) -> FindSourcesResponse:
-        search = request.search
-        search.limit, search.deduplicate = search.limit or DEFAULT_PASSAGES, True
-        found = await self.tasks.retrieval.SearchReadable(
-            SearchReadableRequest(search=search), metadata=caller.credentials
-        )
-        await self.snapshots.keep(caller, sources := as_sources(found.hits))
-        return FindSourcesResponse(sources=sources, notice=degraded(found) if found.degraded else None)
+        context = await self.contexts.build(caller, request.search, ContextBudget())
+        await self.snapshots.keep(caller, context.sources)
+        return FindSourcesResponse(sources=context.sources, notice=next(iter(context.notices), None))
 
     async def calculate_source(self, caller: Caller, request: CalculateSourceRequest) -> Source:
         return await self.calculations.calculate(caller, request.calculation)

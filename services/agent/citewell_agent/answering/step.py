@@ -41,6 +41,10 @@ class Step:
     async def window(self) -> int:
         return self.task.small_window.tokens or await context_tokens(await self.model)
 
+    async def known_window(self) -> int | None:
+        """Return the window only if it is more than a guess, so that nothing is cut for a guess."""
+        return self.task.small_window.tokens or (await self.model).context_tokens or None
+
     async def ask(self, prompt: Prompt, *, as_answer: bool = False) -> Reply:
         """The call that the step is for. Its reasoning is shown as it comes, and so is an answer."""
         on_reasoning = None if self.is_strict else partial(self.outbox.write, "reasoning_delta")

@@ -14,12 +14,16 @@ from pydantic_ai.messages import (
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.guards import empty_searches_after
-from citewell_agent.answering.prompt import joined, presented, quoted
-from citewell_agent.answering.tokens import cut_to, fitted, tokens_in
+from citewell_agent.answering.prompt import joined, quoted
+from citewell_agent.answering.tokens import cut_to, fitted, shares, tokens_in
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.presentation import present_sources
+from citewell_agent.context.selection import first_that_fit
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.steps_pb2 import Round
 
-_MAX_RESULT_TOKENS = 8000
+_MAX_RESULT_TOKENS = 8000  # of a result's text; its sources have a budget of their own
+_REMARK_TOKENS = 30  # for saying how many sources are left out
 _ROUND_SHARE = 0.25  # of the window, for the results of one step's calls
 _HINT_AFTER_EMPTY_SEARCHES = 2
 _HINT = "Hint: two searches in a row were empty. Try different words: synonyms, or fewer and broader ones."
@@ -67,15 +71,18 @@ class Exchange:
         return [f"{cut_to(call, 500)}\n{result}" for call, result in zip(calls, self.results, strict=True)]
 
 
+def room_for_results(window: int) -> int:
+    """Return the tokens that the results of one step's calls may take together."""
+    return int(window * _ROUND_SHARE)
+
+
 def exchanges_in(rounds: Iterable[Round], sources: Mapping[int, Source], window: int) -> list[Exchange]:
-    exchanges, shown = [], set[int]()
+    exchanges = []
+    shown: set[int] = set()
     for each in (each for each in rounds if each.outcomes):
-        whole = [cut_to(_told(outcome, sources, shown), _MAX_RESULT_TOKENS) for outcome in each.outcomes]
-        results = fitted(whole, int(window * _ROUND_SHARE))
+        results = _results_of(each, sources, shown, room_for_results(window))
         in_a_row = each.result.memo.tally.empty_searches
         for place, (job, outcome) in enumerate(zip(each.result.jobs, each.outcomes, strict=True)):
-            found = (sources[source.number] for source in outcome.sources if source.number in sources)
-            shown |= {source.number for source in found if presented(source) in results[place]}
             if outcome.HasField("as_source"):
                 results[place] += f"\n\n(Cite this as [{outcome.as_source.number}].)"
             in_a_row = empty_searches_after(in_a_row, job.call, outcome)
@@ -91,15 +98,45 @@ def as_notes(exchanges: Sequence[Exchange], room: int) -> str:
     return joined(quoted("call", note) for note in notes)
 
 
-def _told(outcome: Outcome, sources: Mapping[int, Source], shown: set[int]) -> str:
-    numbers = [source.number for source in outcome.sources if source.number in sources]
-    again = " ".join(f"[{number}]" for number in numbers if number in shown)
-    return joined(
+def _results_of(calls: Round, sources: Mapping[int, Source], shown: set[int], room: int) -> list[str]:
+    """Return what the model is told of each call, and add the sources that it gets to `shown`."""
+    texts = []
+    new_sources = []
+    for outcome in calls.outcomes:
+        numbers = [source.number for source in outcome.sources if source.number in sources]
+        texts.append(_text_of(outcome, [number for number in numbers if number in shown]))
+        new_sources.append([sources[number] for number in numbers if number not in shown])
+    whole = [joined([text, present_sources(new)]) for text, new in zip(texts, new_sources, strict=True)]
+
+    results = []
+    for text, new, share in zip(texts, new_sources, shares(list(map(tokens_in, whole)), room), strict=True):
+        result, included = _shortened(text, new, share)
+        results.append(result)
+        shown.update(source.number for source in included)
+    return results
+
+
+def _text_of(outcome: Outcome, already_shown: Sequence[int]) -> str:
+    markers = " ".join(f"[{number}]" for number in already_shown)
+    text = joined(
         [
-            "You made this very call before. This is its result from then." * outcome.repeated,
+            "You made this very call before. This is its result from then." if outcome.repeated else "",
             outcome.remark,
             f"Error: {outcome.text}" if outcome.failed else outcome.text,
-            again and f"You already have {again}.",
-            *(presented(sources[number]) for number in numbers if number not in shown),
+            f"You already have {markers}." if markers else "",
         ]
     )
+    return cut_to(text, _MAX_RESULT_TOKENS)
+
+
+def _shortened(text: str, sources: Sequence[Source], room: int) -> tuple[str, Sequence[Source]]:
+    """Return a result that fits, and the sources that it has whole. The last ones are left out first."""
+    result = joined([text, present_sources(sources)])
+    if tokens_in(result) <= room:
+        return result, sources
+    budget = ContextBudget(tokens=None, room=room - tokens_in(text) - _REMARK_TOKENS)
+    kept = first_that_fit(sources, budget)
+    left_out = len(sources) - len(kept)
+    remark = f"There is no room for the other {left_out} passages." if left_out else ""
+    result = joined([text, present_sources(kept), remark])
+    return (result, kept) if tokens_in(result) <= room else (cut_to(result, room), [])

@@ -34,6 +34,7 @@ def as_sources(hits: Iterable[Hit]) -> list[Source]:
             text=hit.text,
             collection=hit.collection,
             headings=hit.headings,
+            position=hit.position,
         )
         for hit in hits
     ]

@@ -8,8 +8,9 @@ from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import Usage
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.budget import Budget
-from citewell_agent.answering.prompt import joined, presented, quoted
+from citewell_agent.answering.prompt import joined, quoted
 from citewell_agent.citing.quotes import sentences
+from citewell_agent.context.presentation import present_sources
 from citewell_agent.guarding.content import ContentGuards
 from citewell_agent.replies import json_in
 from citewell_common.markers import find_markers, without_markers
@@ -40,7 +41,7 @@ async def judged(
         quoted("sentence", f"{place}. {answer[start:end]}") for place, (start, end) in enumerate(spans, 1)
     )
     try:
-        material = joined([*(presented(sources[number]) for number in cited), *listed])
+        material = joined([present_sources(sources[number] for number in cited), *listed])
         model = await open_model()
         reply = await guards.reply_to(
             model, _HOW_TO_JUDGE, [material], await budget.short_allowance_for(model)

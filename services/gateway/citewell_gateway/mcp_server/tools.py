@@ -20,9 +20,10 @@ from citewell.pauses import run_in, what_to_do
 from citewell.v1.collections_pb2 import ListCollectionsRequest
 from citewell.v1.roles_pb2 import PERMISSION_READ, PERMISSION_RUN
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, RUN_STATUS_WAITING, CreateRunRequest
-from citewell.v1.search_pb2 import SearchRequest, SearchResponse
+from citewell.v1.search_pb2 import SearchRequest
 from citewell.values import unpacked
 from citewell_common.internal.v1.catalog_pb2 import ListPublishedRequest, Published
+from citewell_common.internal.v1.context_pb2 import BuildContextResponse
 from citewell_common.rpc.wire import MAX_REQUEST_BYTES
 from citewell_common.schemas import mismatch
 from citewell_gateway.api import Api
@@ -35,7 +36,12 @@ _TEXT = {"type": "string"}
 _SEARCH = {
     "query": _TEXT,
     "collections": {"type": "array", "items": _TEXT, "description": "By default, all that you may read."},
-    "limit": {"type": "integer", "minimum": 1, "maximum": 200, "description": "By default, 10."},
+    "limit": {
+        "type": "integer",
+        "minimum": 1,
+        "maximum": 200,
+        "description": "By default, the relevant passages that fit in about 8,000 tokens.",
+    },
 }
 _QUESTION = {
     "question": _TEXT,
@@ -123,18 +129,20 @@ class _Tools:
         return _Offer(tool, partial(self._run, published))
 
     async def _search(self, context: Context, arguments: dict[str, Any]) -> types.CallToolResult:
-        request, found = from_json(SearchRequest, arguments), SearchResponse()
+        request = from_json(SearchRequest, arguments)
         if request.collections:
-            found = await self.api.call(self.session, "Search", request)
-        elif every := await self.api.list_all(self.session, "ListCollections", ListCollectionsRequest()):
+            await self.api.check_readable(self.session, request.collections)
+        else:
+            every = await self.api.list_all(self.session, "ListCollections", ListCollectionsRequest())
             request.collections.extend(each.name for each in every)
-            found = await self.api.search_readable(self.session, request)
+        found = BuildContextResponse()
+        if request.collections:
+            found = await self.api.build_context(self.session, request)
         hits = [{name: hit[name] for name in _OF_A_HIT} for hit in map(to_json, found.hits)]
-        passages = [f"{hit['collection']}/{hit['document']}:\n{hit['text']}" for hit in hits] or [
-            "Nothing was found."
-        ]
-        warning = ["An index is unavailable, so the search may have missed something."] * found.degraded
-        return _result("\n\n".join([*passages, *warning]), {"hits": hits, "degraded": found.degraded})
+        text = found.text or "Nothing was found."
+        if found.degraded:
+            text += "\n\nAn index is unavailable, so the search may have missed something."
+        return _result(text, {"hits": hits, "degraded": found.degraded})
 
     async def _run(
         self, published: Published, context: Context, arguments: dict[str, Any]

@@ -123,6 +123,7 @@ def _tool_record(call: Call, task: Task) -> ToolRecord:
         collections=agent.collections,
         data_sources=agent.data_sources,
         passages=agent.passages,
+        result_room=call.result_room if call.HasField("result_room") else None,
         lender_id=task.lender_id,
         unattended=task.HasField("unattended"),
     )

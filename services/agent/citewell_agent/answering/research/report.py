@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from citewell.v1.sources_pb2 import Citation, Source
-from citewell_agent.answering.prompt import HOW_TO_CITE, joined, presented, quoted
+from citewell_agent.answering.prompt import HOW_TO_CITE, joined, quoted
 from citewell_agent.answering.tokens import fitted, tokens_in
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.presentation import present_sources
+from citewell_agent.context.selection import first_that_fit
 from citewell_common.internal.v1.steps_pb2 import Round
 from citewell_common.markers import find_markers
 from citewell_common.text import markdown_text
@@ -24,13 +27,9 @@ def material(investigated: Round, sources: Mapping[int, Source], room: int) -> s
     ]
     findings = joined(quoted("findings", note) for note in fitted(notes, room // 2))
     cited = {number for number, _ in find_markers(findings)}
-    room -= tokens_in(findings)
-    shown = {}
-    for number in sorted(sources, key=lambda number: (number not in cited, number)):
-        text = presented(sources[number])
-        if (room := room - tokens_in(text)) >= 0:
-            shown[number] = text
-    return joined([*(shown[number] for number in sorted(shown)), findings])
+    cited_first = sorted(sources.values(), key=lambda source: (source.number not in cited, source.number))
+    shown = first_that_fit(cited_first, ContextBudget(tokens=None, room=room - tokens_in(findings)))
+    return joined([present_sources(shown), findings])
 
 
 def reference_list(citations: Sequence[Citation]) -> str:

@@ -1,4 +1,5 @@
 from citewell_agent.citing.calculations import Calculations
+from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.memories import Memories
 from citewell_agent.tools.builtin.definition import Builtin
 from citewell_agent.tools.builtin.deliberation import ASK_USER, PLAN, THINK
@@ -19,8 +20,14 @@ def can_ask(task: Task) -> bool:
 
 
 class Builtins:
-    def __init__(self, retrieval: RetrievalStub, calculations: Calculations, memories: Memories) -> None:
-        self._documents = DocumentTools(retrieval, calculations.snapshots).builtins()
+    def __init__(
+        self,
+        retrieval: RetrievalStub,
+        contexts: ContextBuilder,
+        calculations: Calculations,
+        memories: Memories,
+    ) -> None:
+        self._documents = DocumentTools(retrieval, contexts, calculations.snapshots).builtins()
         self._tables = TableTools(calculations)
         self._optional = [*OptionalTools(retrieval, memories).builtins(), RUN_PYTHON, SCHEDULE]
         every = *self._documents, *self._tables.builtins(), THINK, PLAN, ASK_USER, *self._optional

@@ -8,15 +8,16 @@ from citewell.errors import InvalidArgument
 from citewell.v1.runs_pb2 import RunEvent
 from citewell.v1.search_pb2 import Hit, SearchRequest
 from citewell.v1.sources_pb2 import Source
-from citewell_agent.citing.finding import DEFAULT_PASSAGES, as_query, degraded
+from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots, as_sources
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.tools.builtin.definition import Builtin, saying, text
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.calls_pb2 import CallContext, MakeCallResponse
 from citewell_common.internal.v1.retrieval_pb2 import (
     ListReadableRequest,
     ReadPassagesRequest,
-    SearchReadableRequest,
 )
 from citewell_common.rpc.stubs import RetrievalStub
 
@@ -30,6 +31,7 @@ _PAGE = {"type": "integer", "minimum": 1, "maximum": 1_000_000, "description": "
 @dataclass(frozen=True)
 class DocumentTools:
     retrieval: RetrievalStub
+    contexts: ContextBuilder
     snapshots: Snapshots
 
     def builtins(self) -> list[Builtin]:
@@ -58,23 +60,21 @@ class DocumentTools:
             collections=context.collections,
             query=as_query(arguments["query"]),
             paths=_paths(arguments),
-            limit=context.passages or DEFAULT_PASSAGES,
-            deduplicate=True,
+            filters=context.filters,
+            limit=context.passages or None,
             explain=True,
         )
-        found = await self.retrieval.SearchReadable(
-            SearchReadableRequest(search=search), metadata=caller.credentials
-        )
+        found = await self.contexts.build(caller, search, budget_of(context))
+        await self.snapshots.keep(caller, found.sources)
         has_the_words = any(placing.ranking == "keyword" for hit in found.hits for placing in hit.explanation)
-        if not found.hits:
+        if not found.sources:
             reply = saying("Nothing was found.", missed=True, nothing_new=True)
-        elif has_the_words or found.degraded:
-            reply = saying(f"Passages found: {len(found.hits)}.")
+        elif has_the_words or found.is_degraded:
+            reply = saying(f"Passages found: {len(found.sources)}.")
         else:
             reply = saying("No passage has these words. These are the closest in meaning.", missed=True)
-        reply.outcome.sources.extend(await self._kept(caller, found.hits))
-        if found.degraded:
-            reply.events.append(RunEvent(notice=degraded(found)))
+        reply.outcome.sources.extend(found.sources)
+        reply.events.extend(RunEvent(notice=notice) for notice in found.notices)
         return reply
 
     async def _list(
@@ -119,6 +119,10 @@ class DocumentTools:
     async def _kept(self, caller: Caller, hits: Sequence[Hit]) -> list[Source]:
         await self.snapshots.keep(caller, sources := as_sources(hits))
         return sources
+
+
+def budget_of(context: CallContext) -> ContextBudget:
+    return ContextBudget(room=context.result_room if context.HasField("result_room") else None)
 
 
 def _paths(arguments: dict[str, Any]) -> list[str]:

@@ -40,7 +40,7 @@ const agents: Managed<"Agent"> = {
     ...sharing,
     { ...judgeModel, when: thinks },
     { ...guards, when: thinks },
-    { name: "passages", type: "number", example: "6", advanced: true },
+    { name: "passages", type: "number", advanced: true },
     { name: "rephrase", type: "switch", advanced: true },
     { name: "output_schema", type: "schema", advanced: true },
     {

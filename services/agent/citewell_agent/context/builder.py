@@ -1,0 +1,59 @@
+"""The one way from a search to the sources that a model gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citewell.v1.runs_pb2 import Notice
+from citewell.v1.search_pb2 import Hit, SearchRequest
+from citewell.v1.sources_pb2 import Source
+from citewell_agent.citing.snapshots import as_sources
+from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.selection import first_that_fit, relevant_passages
+from citewell_common.auth.caller import Caller
+from citewell_common.internal.v1.retrieval_pb2 import FindExcerptsRequest
+from citewell_common.rpc.stubs import RetrievalStub
+
+_CANDIDATE_HITS = 60  # enough to fill the default budget, even with short passages
+
+
+@dataclass(frozen=True)
+class Context:
+    sources: list[Source]  # most useful first, and not yet numbered or stored
+    hits: list[Hit]  # the passage that each source was made from
+    notices: list[Notice]
+    is_degraded: bool = False
+
+
+@dataclass(frozen=True)
+class ContextBuilder:
+    retrieval: RetrievalStub
+
+    async def build(self, caller: Caller, search: SearchRequest, budget: ContextBudget) -> Context:
+        """Fill the budget with what is relevant. A search with a `limit` gets exactly its best hits."""
+        is_counted = bool(search.limit)
+        request = FindExcerptsRequest(search=search, with_surroundings=not is_counted)
+        request.search.limit = search.limit or _CANDIDATE_HITS
+        request.search.deduplicate = True
+        found = await self.retrieval.FindExcerpts(request, metadata=caller.credentials)
+
+        notices = [_search_degraded(found.warnings)] if found.warnings else []
+        if is_counted:
+            hits = [excerpt.hit for excerpt in found.excerpts]
+            sources = first_that_fit(as_sources(hits), budget.room_only())
+            notices += sources_left_out(shown=len(sources), wanted=len(hits))
+        else:
+            hits = relevant_passages(found.excerpts)
+            sources = first_that_fit(as_sources(hits), budget)
+        return Context(sources, hits[: len(sources)], notices, is_degraded=bool(found.warnings))
+
+
+def sources_left_out(*, shown: int, wanted: int) -> list[Notice]:
+    if shown == wanted:
+        return []
+    message = f"The model's window has room for only {shown} of the {wanted} sources."
+    return [Notice(code="sources_left_out", message=message)]
+
+
+def _search_degraded(warnings: Sequence[str]) -> Notice:
+    message = f"The answer may miss better sources: {'; '.join(warnings)}."
+    return Notice(code="search_degraded", message=message)

@@ -1,0 +1,72 @@
+"""Writes sources into a prompt: document by document, each in its own order, with neighbours joined."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+
+from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
+from citewell_agent.answering.prompt import joined, quoted
+
+_GAP = "[…]"
+_UP_TO_TABLE_ROWS = re.compile(r".*?^\|[ :|]*-[ :|-]*\n", re.DOTALL | re.MULTILINE)
+_LOOKS_LIKE_A_SOURCE = re.compile(r"^(?=\[\d+\])", re.MULTILINE)
+
+
+def present_sources(sources: Iterable[Source]) -> str:
+    """Return the text for a prompt. Documents come in the order of their first sources."""
+    by_document: dict[Hashable, list[Source]] = {}
+    for source in sources:
+        by_document.setdefault(_document_of(source), []).append(source)
+    return joined(map(_present_document, by_document.values()))
+
+
+def _document_of(source: Source) -> Hashable:
+    """Return what the passages of one document share. A result of a query or a tool stands alone."""
+    if source.kind == SOURCE_KIND_PASSAGE:
+        return source.collection, source.document
+    return id(source)
+
+
+def _present_document(sources: Sequence[Source]) -> str:
+    lines = _header_lines(sources[0])
+    previous: Source | None = None
+    for source in sorted(sources, key=lambda source: source.position):
+        if previous and _follows(source, previous):
+            place = "" if _place_of(source) == _place_of(previous) else _place_of(source)
+            text = _without_repeated_header(source.text, previous.text)
+        else:
+            lines.extend([_GAP] if previous else [])
+            place = _place_of(source)
+            text = source.text
+        # Sources are measured before they are numbered, so an unnumbered one gets room for two digits.
+        lines.append(f"[{source.number or 99}] {place}")
+        lines.append(_LOOKS_LIKE_A_SOURCE.sub(r"\\", text))
+        previous = source
+    return quoted("source", "\n".join(lines))
+
+
+def _header_lines(source: Source) -> list[str]:
+    has_title = source.title not in ("", source.document)
+    name = f"{source.title} ({source.document})" if has_title else source.document
+    return [_single_line(f"From: {name}")]
+
+
+def _place_of(source: Source) -> str:
+    headings = " > ".join(heading for heading in dict.fromkeys(source.headings) if heading != source.title)
+    page = f"page {source.page}" if source.HasField("page") else ""
+    return _single_line(", ".join(filter(None, [headings, page])))
+
+
+def _follows(source: Source, previous: Source) -> bool:
+    return previous.HasField("position") and source.position == previous.position + 1
+
+
+def _without_repeated_header(text: str, previous_text: str) -> str:
+    """Return only the rows of a passage that continues a table, since its caption and header stand above."""
+    header = _UP_TO_TABLE_ROWS.match(text)
+    if header and header[0] in previous_text and header.end() < len(text):
+        return text[header.end() :]
+    return text
+
+
+def _single_line(text: str) -> str:
+    return " ".join(text.split())
