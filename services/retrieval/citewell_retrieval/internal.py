@@ -14,7 +14,7 @@ from sqlalchemy import Select, func, select, union_all
 from citewell.errors import InvalidArgument, OutOfRange
 from citewell.v1.documents_pb2 import Document
 from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
-from citewell.v1.search_pb2 import SearchResponse
+from citewell.v1.search_pb2 import DocumentFilter, SearchResponse
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of, not_found, scoped
@@ -97,8 +97,11 @@ class RetrievalService:
         return FilterDocumentsResponse(document_ids=[str(row.id) for row in await self.database.all(found)])
 
     async def list_readable(self, caller: Caller, request: ListReadableRequest) -> ListReadableResponse:
-        scope = await self._scope(caller, request.collections, request.paths)
+        filters = [DocumentFilter(paths=request.paths), *request.filters]
+        scope = await self._scope(caller, request.collections, filters)
         query = select(documents, func.count().over().label("total")).where(scope.documents)
+        if request.newest_first:
+            query = query.order_by(documents.c.modified_time.desc())
         rows = await self.database.all(
             query.order_by(documents.c.path, documents.c.id).offset(request.offset).limit(request.limit)
         )
@@ -108,6 +111,8 @@ class RetrievalService:
                 path=row.path,
                 title=row.title,
                 passage_count=row.passage_count,
+                metadata=row.metadata,
+                modified_time=row.modified_time,
             )
             for row in rows
         ]
@@ -116,7 +121,7 @@ class RetrievalService:
         )
 
     async def read_passages(self, caller: Caller, request: ReadPassagesRequest) -> ReadPassagesResponse:
-        scope = await self._scope(caller, request.collections)
+        scope = await self._scope(caller, request.collections, request.filters)
         path = unicodedata.normalize("NFC", request.path).strip("/")
         found = await self.database.all(select(documents).where(scope.documents, documents.c.path == path))
         if not found:
@@ -144,9 +149,9 @@ class RetrievalService:
         except UnreadableFile as error:
             raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
 
-    async def _scope(self, caller: Caller, names: Sequence[str], paths: Sequence[str] = ()) -> Scope:
+    async def _scope(self, caller: Caller, names: Sequence[str], filters: Sequence[DocumentFilter] = ()) -> Scope:
         return Scope(
-            caller, await readable_collections(self.database, caller, names, skip_unreadable=True), paths
+            caller, await readable_collections(self.database, caller, names, skip_unreadable=True), filters
         )
 
     async def _fetch(self, url: str) -> tuple[str, bytes]:

@@ -44,7 +44,7 @@ class Entry:
                 name: getattr(self, name)
                 for name in ("id", "collection", "revision", "audience", "path", "language")
             },
-            "metadata": _pairs(self.metadata),
+            "metadata": _pairs(self.metadata.items()),
             "words": " ".join([self.text, *_units_as_typed(self.text)]),
             "identifiers": self.text,
             "stems": {analyzer: self.text},
@@ -165,19 +165,16 @@ def _filters(scope: Scope) -> list[dict[str, Any]]:
     filters: list[dict[str, Any]] = [
         {"terms": {"collection": [collection.id for collection in scope.collections]}},
         {"terms": {"audience": scope.caller.subjects}},
-        *({"term": {"metadata": pair}} for pair in _pairs(scope.metadata)),
+        *({"term": {"metadata": pair}} for pair in _pairs(scope.conditions.metadata_pairs)),
     ]
-    if scope.paths:
-        patterns = (
-            "*".join(re.sub(r"[?\\]", r"\\\g<0>", piece) for piece in pieces)
-            for pieces in scope.path_patterns
-        )
+    for group in scope.conditions.path_groups:
+        patterns = ("*".join(re.sub(r"[?\\]", r"\\\g<0>", piece) for piece in pieces) for pieces in group)
         filters.append({"bool": {"should": [{"wildcard": {"path": pattern}} for pattern in patterns]}})
     return filters
 
 
-def _pairs(metadata: Mapping[str, str]) -> list[str]:
-    return [f"{key}={value}" for key, value in metadata.items()]
+def _pairs(metadata: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{key}={value}" for key, value in metadata]
 
 
 @contextmanager

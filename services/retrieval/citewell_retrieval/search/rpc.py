@@ -4,6 +4,7 @@ from citewell.errors import InvalidArgument
 from citewell.v1.search_pb2 import SearchRequest, SearchResponse
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
+from citewell_common.filters import filters_of
 from citewell_retrieval.search.pipeline import SearchPipeline
 from citewell_retrieval.search.scope import Scope, readable_collections
 
@@ -22,5 +23,5 @@ class SearchService:
             self.lookups, caller, request.collections, skip_unreadable=skip_unreadable
         )
         return await self.pipeline.search(
-            Scope(caller, collections, request.paths, request.metadata), request
+            Scope(caller, collections, [*filters_of(request), *request.filters]), request
         )

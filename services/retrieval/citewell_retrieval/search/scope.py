@@ -1,22 +1,23 @@
 """What one search may see, and is asked to look at."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Text, Uuid, and_, any_, bindparam, func, literal_column, select
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from citewell.errors import PermissionDenied
 from citewell.kinds import Kind
 from citewell.v1.collections_pb2 import Collection
+from citewell.v1.search_pb2 import DocumentFilter
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.table import granted_to, name_key, resources
 from citewell_retrieval.access import SomeCaller, may_read_passages
+from citewell_retrieval.search.filters import Conditions, combine
 from citewell_retrieval.tables import contents, documents
 
 _SUMMARY = (
@@ -43,8 +44,7 @@ _NAMED = select(resources, granted_to(SomeCaller.subjects).label("readable"), *_
 class Scope:
     caller: Caller
     collections: list[Row]
-    paths: Sequence[str] = ()
-    metadata: Mapping[str, str] = field(default_factory=dict)
+    filters: Sequence[DocumentFilter] = ()  # a document must pass them all
 
     @cached_property
     def names(self) -> dict[UUID, str]:
@@ -62,25 +62,35 @@ class Scope:
         """Of the first collection that has it."""
         return next((str(each.spec[name]) for each in self.collections if name in each.spec), None)
 
-    @property
-    def path_patterns(self) -> list[list[str]]:
-        """Each as the literal pieces between its wildcards."""
-        paths = (
-            unicodedata.normalize("NFC", path).removeprefix("./").strip("/") or "*" for path in self.paths
-        )
-        return [pattern.split("*") for path in paths for pattern in (path, f"{path}/*")]
+    @cached_property
+    def conditions(self) -> Conditions:
+        return combine(self.filters)
 
     @property
     def form(self) -> ColumnElement[bool]:
         """Which documents it has, given `values`. Scopes share it, so statements can be built once."""
-        return _form(by_path=bool(self.paths), by_metadata=bool(self.metadata))
+        conditions = self.conditions
+        return _form(
+            path_groups=len(conditions.path_groups),
+            pairs=len(conditions.metadata_pairs),
+            by_start=bool(conditions.modified_after),
+            by_end=bool(conditions.modified_before),
+        )
 
     @cached_property
     def values(self) -> dict[str, object]:
+        conditions = self.conditions
+        patterns = {
+            f"patterns_{index}": ["%".join(map(_escaped, pieces)) for pieces in group]
+            for index, group in enumerate(conditions.path_groups)
+        }
+        pairs = {f"pair_{index}": dict([pair]) for index, pair in enumerate(conditions.metadata_pairs)}
         return SomeCaller.values(self.caller) | {
             "collections": list(self.names),
-            "patterns": ["%".join(map(_escaped, pieces)) for pieces in self.path_patterns],
-            "pairs": dict(self.metadata),
+            "modified_after": conditions.modified_after,
+            "modified_before": conditions.modified_before,
+            **patterns,
+            **pairs,
         }
 
     @property
@@ -89,16 +99,20 @@ class Scope:
 
 
 @cache
-def _form(*, by_path: bool, by_metadata: bool) -> ColumnElement[bool]:
+def _form(*, path_groups: int, pairs: int, by_start: bool, by_end: bool) -> ColumnElement[bool]:
     conditions = [
         documents.c.workspace_id == SomeCaller.workspace,
         documents.c.collection_id == any_of(bindparam("collections", type_=ARRAY(Uuid))),
         may_read_passages(SomeCaller()),
     ]
-    if by_path:
-        conditions.append(documents.c.path.like(any_(bindparam("patterns", type_=ARRAY(Text)))))
-    if by_metadata:
-        conditions.append(documents.c.metadata.contains(bindparam("pairs", type_=documents.c.metadata.type)))
+    for index in range(path_groups):
+        conditions.append(documents.c.path.like(any_(bindparam(f"patterns_{index}", type_=ARRAY(Text)))))
+    for index in range(pairs):
+        conditions.append(documents.c.metadata.contains(bindparam(f"pair_{index}", type_=JSONB)))
+    if by_start:
+        conditions.append(documents.c.modified_time >= bindparam("modified_after"))
+    if by_end:
+        conditions.append(documents.c.modified_time < bindparam("modified_before"))
     return and_(*conditions)
 
 

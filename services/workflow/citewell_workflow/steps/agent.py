@@ -16,6 +16,7 @@ from citewell_common.internal.v1.steps_pb2 import Job, StepResult, Task
 from citewell_common.resources.table import name_key
 from citewell_common.sources import withhold
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.uses import uses_of
 from citewell_workflow.releases.governance.approvals import hold_to_sign_off
@@ -102,6 +103,8 @@ def _add(change: Change, step: Step, job: Job) -> None:
     hold_to_sign_off(change, step, job.call.function)
     added = change.add(step, StepRecord(tool=_tool_record(job.call, step.record.agent.task)))
     agent, lead, tool = step.record.agent, lead_of(change, step), added.record.tool
+    tool.context.filters.extend(filters_at(change, step))
+    tool.context.time_zone = change.run.time_zone
     function = tool.call.function
     link_repeat(added, agent, lead)
     tool.doubt = tool.call.doubt
