@@ -269,7 +269,7 @@ def test_a_wide_sheet_is_searched_in_part_though_it_has_few_rows():
     header = ",".join(f"c{column}" for column in range(400))
     content = read("csv", File(f"{header}\n".encode() + f"{'5,' * 399}5\n".encode() * 1500))
     assert len(content.blocks[-1].rows) == 25
-    assert "searches find only the first 25; queries read them all" in content.warnings[0]
+    assert "its text has only the first 25; keyword search and queries read them all" in content.warnings[0]
 
 
 @st.composite

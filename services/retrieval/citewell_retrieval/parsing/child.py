@@ -1,7 +1,7 @@
 """Reads a file into passages, in a child process with limits, so that no file can harm the service."""
 
 import resource
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from citewell_retrieval.parsing.languages import language_of
 from citewell_retrieval.parsing.passages import passages_of
 from citewell_retrieval.parsing.progress import OnProgress, relayed_to
 from citewell_retrieval.parsing.rendering import Rendered, render, single_line
+from citewell_retrieval.parsing.row_blocks import RowBlock
 from citewell_retrieval.parsing.splitting import Splitter
 
 T = TypeVar("T")
@@ -47,6 +48,7 @@ class Parsed:
     passages: list[Passage]
     picture: bytes | None  # the first passage stands for it
     warnings: tuple[str, ...]
+    row_blocks: Sequence[RowBlock] = ()
 
 
 async def _ignore_progress(pages_read: int, page_count: int) -> None:
@@ -128,6 +130,7 @@ def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> 
         passages or [Passage(language="en")],
         content.picture,
         _bounded(content.warnings),
+        content.row_blocks,
     )
 
 

@@ -1,10 +1,11 @@
 """What a reader takes and gives."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from citewell_retrieval.parsing.blocks import Block, Heading
+from citewell_retrieval.parsing.row_blocks import RowBlock
 
 MAX_PAGES = 5000
 
@@ -33,6 +34,7 @@ class Content:
     picture: bytes | None = None  # if the file is an image: a JPEG of a size that models take
     warnings: tuple[str, ...] = ()  # each names a page or a part that could not be read
     opens_with_title: bool = True  # unlike a sheet's name, or the letterhead on a PDF's first page
+    row_blocks: Sequence[RowBlock] = ()  # the rows of large sheets that `blocks` leaves out
 
     @property
     def best_title(self) -> str:

@@ -45,4 +45,6 @@ def first_rows(ending: str, file: File, most: int) -> list[NumberedRow]:
 
 def _content(sheets: Iterable[Sheet]) -> Content:
     written = write_sheets(sheets)
-    return Content(written.blocks, warnings=tuple(written.warnings), opens_with_title=False)
+    return Content(
+        written.blocks, warnings=tuple(written.warnings), opens_with_title=False, row_blocks=written.row_blocks
+    )

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from citewell_retrieval.parsing.blocks import Answer, Block, Heading, Paragraph, Row, Table
+from citewell_retrieval.parsing.row_blocks import RowBlock, pack_rows
 from citewell_retrieval.parsing.spreadsheets.answers import AnswerForm
 from citewell_retrieval.parsing.spreadsheets.appearance import Place
 from citewell_retrieval.parsing.spreadsheets.cells import Cells, NumberedRow, address, cell_at, displayed
 from citewell_retrieval.parsing.spreadsheets.files import Sheet
 from citewell_retrieval.parsing.spreadsheets.layout import SheetTable, displayed_line, find_tables
 
-# The rows of a longer table are for queries. As passages they would take hours to embed, and drown the rest.
+# As passages, the rows of a longer table would take hours to embed, and drown the rest.
 _MAX_ROWS = 10_000
 _MAX_CELLS = 500_000  # of a file; a wide row is cut into passages of about 15 cells, and 100,000 are allowed
 _FIRST_ROWS = 100
@@ -36,6 +37,7 @@ class Written:
     blocks: list[Block] = field(default_factory=list)
     origins: dict[int, Origin] = field(default_factory=dict)  # by the `id` of a block; two may be equal
     warnings: list[str] = field(default_factory=list)
+    row_blocks: list[RowBlock] = field(default_factory=list)  # with the rows that `blocks` leaves out
     cell_count: int = 0
 
     def add(self, block: Block, origin: Origin) -> None:
@@ -97,15 +99,24 @@ def _rows_for_passages(sheet: Sheet, table: SheetTable, written: Written) -> lis
                 if len(rows) > _MAX_ROWS
                 else f"rows past the file's first {_MAX_CELLS:,} cells"
             )
-            del rows[max(min(_FIRST_ROWS, _FIRST_CELLS // table.width), 1) :]
+            kept = max(min(_FIRST_ROWS, _FIRST_CELLS // table.width), 1)
+            others = _as_displayed(sheet, chain(rows[kept:], table.rows))
+            written.row_blocks += pack_rows(sheet.heading, table.header, others)
+            del rows[kept:]
             written.warnings.append(
-                f"{sheet.name or 'it'} has {cause}, so searches find only the first {len(rows)}; "
-                "queries read them all"
+                f"{sheet.name or 'it'} has {cause}, so its text has only the first {len(rows)}; "
+                "keyword search and queries read them all"
             )
             written.cell_count += len(rows) * table.width
             return rows
     written.cell_count += cell_count
     return rows
+
+
+def _as_displayed(sheet: Sheet, rows: Iterable[NumberedRow]) -> Iterable[NumberedRow]:
+    if sheet.separator:  # a CSV file has no formats, and may have millions of cells
+        return rows
+    return ((number, list(map(displayed, row))) for number, row in rows)
 
 
 def _write_title(sheet: str, table: SheetTable, number: int | None, written: Written) -> None:
