@@ -3,6 +3,7 @@ from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT
 from citewell_agent.agents import Agents
 from citewell_agent.answering.agentic import AgenticMode
 from citewell_agent.answering.classic import ClassicMode
+from citewell_agent.answering.querying import Querying
 from citewell_agent.answering.research.mode import ResearchMode
 from citewell_agent.answering.rpc import StepService
 from citewell_agent.answering.step import Mode
@@ -20,6 +21,7 @@ from citewell_agent.conversations.store import Conversations
 from citewell_agent.memories import Memories
 from citewell_agent.settings import AgentSettings
 from citewell_agent.tools.builtin.catalogue import Builtins
+from citewell_agent.tools.builtin.tables import TableTools
 from citewell_agent.tools.offers import Offers
 from citewell_agent.tools.remote.http import HttpBackend
 from citewell_agent.tools.remote.mcp_servers import McpBackend
@@ -57,8 +59,9 @@ async def start(service: Service, settings: AgentSettings) -> None:
     builtins = Builtins(retrieval, contexts, calculations, memories)
     tools = _tool_service(service, settings, database, identity, builtins)
     agents = Agents(database, identity, retrieval_channel, tools.offers)
+    querying = Querying(TableTools(calculations), snapshots, attachments)
     modes: dict[int, Mode] = {
-        AGENT_MODE_CLASSIC: ClassicMode(contexts, snapshots, attachments),
+        AGENT_MODE_CLASSIC: ClassicMode(contexts, snapshots, attachments, querying),
         AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
         AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
     }

@@ -1,4 +1,4 @@
-"""The classic mode: search once, then answer from what was found."""
+"""The classic mode: search once, then answer from what was found, with SQL if that has a spreadsheet."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.opening import opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
 from citewell_agent.answering.queries import phrasings_for
+from citewell_agent.answering.querying import Querying, SheetContext, has_journaled_sources
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.verdicts import held_to_account
@@ -25,8 +26,9 @@ from citewell_agent.context.builder import ContextBuilder, sources_left_out
 from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.evidence.check import check
-from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult
+from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult, Task
 from citewell_common.models.chat import Prompt
+from citewell_common.models.failures import ToolsRefused
 from citewell_common.sources import hashes_in, restore, withhold
 
 _FROM_SOURCES = f"""\
@@ -35,6 +37,9 @@ Answer from the numbered sources that come with the question, in the language of
 # A small model heeds only what it has read last.
 _REMINDER = "End each statement with its source's number in square brackets, as in [1]."
 _NO_SOURCES = "The search found no sources."
+_QUERY_UNAVAILABLE = (
+    "The model can't call tools, so it saw only some of a spreadsheet's rows. Totals may be incomplete."
+)
 _SHARE_IN_A_CHAT = 0.5  # of the window, where earlier turns and files need room too
 
 
@@ -43,23 +48,38 @@ class ClassicMode:
     contexts: ContextBuilder
     snapshots: Snapshots
     attachments: Attachments
+    querying: Querying
 
     async def take(self, step: Step) -> StepResult:
         task = step.task
-        if not task.in_workflow:
-            sources = await self._find(step)
-            for number, source in enumerate(sources, 1):
-                source.number = number
-            step.outbox.add(RunEvent(sources=Sources(sources=sources)))
-        elif task.agent.collections and not task.sources and not step.rounds:
+        if task.in_workflow and task.agent.collections and not task.sources and not step.rounds:
             # The workflow service has to number them first.
             return StepResult(memo=Memo(sources=await self._find(step)), usage=step.usage)
-        else:
-            sources = await self._from_workflow(step)
+        context = await self._context(step)
         if not (await step.model).provider:
-            return _quoting(step, sources)
-        prompt = await self._prompt(step, sources)
-        return await as_answer(step, await ask_for_answer(step, prompt), sources)
+            return _quoting(step, context)
+        if context.tables and not _needs_enforced_schema(step):
+            request = _request(task, context.sources, context.description, context.caution(can_query=True))
+            try:
+                return await self.querying.take_step(step, context, _instructions(task), request)
+            except ToolsRefused:
+                if context.caution(can_query=False):
+                    step.outbox.notify("query_unavailable", _QUERY_UNAVAILABLE)
+        return await self._answer_without_tools(step, context)
+
+    async def _context(self, step: Step) -> SheetContext:
+        """Return the numbered sources, with the tables among them."""
+        is_numbered = step.task.in_workflow or has_journaled_sources(step)
+        sources = await (self._from_workflow(step) if is_numbered else self._find(step))
+        budget = await _budget(step)
+        context = await self.querying.add_tables(
+            step, sources, budget.room_only() if step.task.agent.passages else budget
+        )
+        if not is_numbered:
+            for number, source in enumerate(context.sources, 1):
+                source.number = number
+            step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
+        return context
 
     async def _find(self, step: Step) -> list[Source]:
         agent = step.task.agent
@@ -84,7 +104,8 @@ class ClassicMode:
         if step.task.sources:
             sources = await self._given(step)
         else:
-            sources = list((await sources_so_far(step, self.snapshots)).values())
+            found = await sources_so_far(step, self.snapshots)
+            sources = [source for source in found.values() if source.kind == SOURCE_KIND_PASSAGE]
         # A result, such as the order that is to be judged, matters more than the last passages of a search.
         results_first = sorted(sources, key=lambda source: source.kind == SOURCE_KIND_PASSAGE)
         shown = first_that_fit(results_first, (await _budget(step)).room_only())
@@ -100,18 +121,31 @@ class ClassicMode:
         restore(sources, await self.snapshots.open(step.caller, hashes_in([sources])))
         return sources
 
-    async def _prompt(self, step: Step, sources: list[Source]) -> Prompt:
-        task = step.task
-        if task.agent.collections or task.sources:
-            how = instructions(task, _FROM_SOURCES)
-            request = [present_sources(sources) or _NO_SOURCES, f"Question: {task.question}"]
-            request += [_REMINDER] if sources else []
-        else:
-            how = instructions(task)
-            request = [task.question]
+    async def _answer_without_tools(self, step: Step, context: SheetContext) -> StepResult:
+        results = await self.querying.results(step)
+        sources = [*context.sources, *results]
+        how = _instructions(step.task)
+        request = _request(step.task, sources, "" if results else context.caution(can_query=False))
         tokens = sum(map(tokens_in, [how, *request]))
         opening = await opening_of(step, self.attachments, rest_of_only_prompt=tokens)
-        return Prompt(how, opening.then(*request))
+        reply = await ask_for_answer(step, Prompt(how, opening.then(*request)))
+        return await as_answer(step, reply, sources)
+
+
+def _instructions(task: Task) -> str:
+    return instructions(task, _FROM_SOURCES if task.agent.collections or task.sources else "")
+
+
+def _request(task: Task, sources: list[Source], *about_tables: str) -> list[str]:
+    if not (task.agent.collections or task.sources):
+        return [task.question]
+    shown = present_sources(sources) or _NO_SOURCES
+    return [shown, *about_tables, f"Question: {task.question}", _REMINDER if sources else ""]
+
+
+def _needs_enforced_schema(step: Step) -> bool:
+    """Say whether an answer has missed its schema. Many providers enforce one only if there are no tools."""
+    return any(each.result.memo.complaint and not each.result.memo.draft for each in step.rounds[-1:])
 
 
 async def _budget(step: Step) -> ContextBudget:
@@ -123,12 +157,13 @@ async def _budget(step: Step) -> ContextBudget:
     return ContextBudget(room=int(share * window) - fixed_tokens)
 
 
-def _quoting(step: Step, sources: list[Source]) -> StepResult:
+def _quoting(step: Step, context: SheetContext) -> StepResult:
+    sources = context.sources
     if step.task.in_workflow and not step.task.agent.collections:
         raise FailedPrecondition("it needs a model; name one, or add one with `default: true`")
     if step.task.agent.HasField("output_schema") or step.task.attachments:
         raise FailedPrecondition("attachments and output_schema need a model; add one with `default: true`")
-    text, citations = quoted_answer(step.task.question, sources)
+    text, citations = quoted_answer(step.task.question, sources, context.tables)
     step.say(text)
     answer = Answer(citations=citations, evidence=check(text, sources, step.task.question))
     return held_to_account(step, StepResult(text=text, usage=Usage(), answer=answer), text)

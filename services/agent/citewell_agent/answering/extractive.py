@@ -3,10 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from citewell.v1.sources_pb2 import Citation, Source
+from citewell.v1.tables_pb2 import Table
 from citewell_agent.citing.quotes import best_quote, terms
+from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
 
 _MAX_QUOTES = 3
@@ -19,19 +21,38 @@ _HEADING_MARK = re.compile(r"^#{1,6} ", re.MULTILINE)
 
 _NOTHING_FOUND = "Nothing that you may read matches the question."
 _WEAK_MATCH = "No sentence has the words of the question. This one is the closest in meaning:"
+_SOME_ROWS = "These are only some of the spreadsheet's rows. For totals, use `citewell tables query`."
 _NO_MODEL = (
     "No model is configured, so Citewell can only quote your documents. For written answers, add a Model "
     "with `default: true`: `citewell apply --help` shows how."
 )
 
 
-def quoted_answer(question: str, sources: Sequence[Source]) -> tuple[str, list[Citation]]:
+def quoted_answer(
+    question: str, sources: Sequence[Source], tables: Sequence[Table] = ()
+) -> tuple[str, list[Citation]]:
+    """`tables` are those of the spreadsheets among the sources."""
     citations = _best_citations(question, sources)
     texts = {source.number: source.text for source in sources}
     quotes = [_quotation(citation, texts[citation.number]) for citation in citations]
+    if _quotes_part_of_a_table(
+        dict(zip((each.number for each in citations), quotes, strict=True)), sources, tables
+    ):
+        quotes.append(_SOME_ROWS)
     if citations and not terms(question) & terms(citations[0].quote):
         quotes.insert(0, _WEAK_MATCH)
     return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
+
+
+def _quotes_part_of_a_table(
+    quotes: Mapping[int, str], sources: Sequence[Source], tables: Sequence[Table]
+) -> bool:
+    """`quotes` are by the number of their source."""
+    for table in tables:
+        own = [quotes[source.number] for source in sources_of(table, sources) if source.number in quotes]
+        if own and is_shown_in_part(table, own):
+            return True
+    return False
 
 
 def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:

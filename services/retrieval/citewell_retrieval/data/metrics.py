@@ -1,5 +1,6 @@
 """Metrics as resources, with their versions and their values."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
@@ -19,6 +20,7 @@ from citewell.v1.metrics_pb2 import (
     Metric,
     MetricValue,
 )
+from citewell.v1.search_pb2 import DocumentFilter
 from citewell.v1.tables_pb2 import Query
 from citewell.values import packed
 from citewell_common.auth.caller import Caller
@@ -90,12 +92,14 @@ class Metrics(ResourceStore[Metric]):
         metric: Metric = row.metric
         return metric
 
-    async def compute(self, caller: Caller, metric: Metric, parameters: Json) -> tuple[MetricValue, Answered]:
+    async def compute(
+        self, caller: Caller, metric: Metric, parameters: Json, filters: Sequence[DocumentFilter] = ()
+    ) -> tuple[MetricValue, Answered]:
         query = deepcopy(metric.query)
         if merged := parameters_in(query) | parameters_in(Query(parameters=parameters)):
             query.parameters.CopyFrom(packed(merged))
         query.limit = query.limit or MAX_ROWS
-        answered = await self._queries.run(caller, query)
+        answered = await self._queries.run(caller, query, filters)
         if answered.rows.truncated:
             raise OutOfRange(
                 f"metric {metric.name!r} reads more than {query.limit:,} rows; sum them in the SQL"

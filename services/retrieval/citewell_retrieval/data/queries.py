@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from citewell.errors import Aborted, InvalidArgument, OutOfRange
+from citewell.v1.search_pb2 import DocumentFilter
 from citewell.v1.tables_pb2 import Query, QueryResult
 from citewell.values import unpacked
 from citewell_common.auth.caller import Caller
@@ -39,7 +40,14 @@ class Queries:
     sheets: Sheets
     sources: DataSources
 
-    async def run(self, caller: Caller, query: Query, *, skip_unreadable: bool = False) -> Answered:
+    async def run(
+        self,
+        caller: Caller,
+        query: Query,
+        filters: Sequence[DocumentFilter] = (),
+        *,
+        skip_unreadable: bool = False,
+    ) -> Answered:
         parameters, limit = parameters_in(query), query.limit or DEFAULT_ROWS
         if query.data_source:
             if query.collections or query.subqueries:
@@ -47,7 +55,7 @@ class Queries:
                     "to join a data source with something else, put its SELECT in subqueries"
                 )
             return await self._on_database(caller, query.data_source, query.sql, parameters, limit)
-        stored = await self.tables_of(caller, query.collections, skip_unreadable=skip_unreadable)
+        stored = await self.tables_of(caller, query.collections, filters, skip_unreadable=skip_unreadable)
         names = [each.name for each in query.subqueries]
         if len(set(map(str.lower, names))) < len(names):
             raise InvalidArgument("two subqueries have the same name")
@@ -68,12 +76,17 @@ class Queries:
             raise InvalidArgument(" ".join([str(error), *doubts])) from None
 
     async def tables_of(
-        self, caller: Caller, collections: Sequence[str], *, skip_unreadable: bool = False
+        self,
+        caller: Caller,
+        collections: Sequence[str],
+        filters: Sequence[DocumentFilter] = (),
+        *,
+        skip_unreadable: bool = False,
     ) -> list[StoredTable]:
         found = await readable_collections(
             self.database, caller, collections, skip_unreadable=skip_unreadable
         )
-        return await self.sheets.readable(Scope(caller, found))
+        return await self.sheets.readable(Scope(caller, found, filters))
 
     async def _on_database(
         self, caller: Caller, name: str, sql: str, parameters: dict[str, Any], limit: int

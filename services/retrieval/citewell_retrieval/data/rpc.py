@@ -54,8 +54,12 @@ class TableService:
         return DescribeTablesResponse(tables=tables)
 
     async def describe_readable(self, caller: Caller, request: DescribeReadableRequest) -> Catalog:
-        stored = await self.queries.tables_of(caller, request.collections, skip_unreadable=True)
+        stored = await self.queries.tables_of(
+            caller, request.collections, request.filters, skip_unreadable=True
+        )
         tables = _of_sheets(stored)
+        if request.document_ids:
+            tables = [table for table in tables if table.origin in request.document_ids]
         for name in request.data_sources:
             with suppress(NotFound, PermissionDenied):
                 tables += _of_data_source(await self.queries.sources.readable(caller, name))
@@ -69,13 +73,15 @@ class TableService:
 
     async def calculate(self, caller: Caller, request: CalculateRequest) -> Source:
         if request.HasField("query"):
-            answered = await self.queries.run(caller, request.query, skip_unreadable=True)
+            answered = await self.queries.run(caller, request.query, request.filters, skip_unreadable=True)
             name = ", ".join(sorted(set(answered.origins.values()))) or NO_TABLE
             source = Source(
                 kind=SOURCE_KIND_QUERY, document=name, query=request.query, result=answered.result()
             )
         else:
-            metric, answered = await self.metrics.compute(caller, request.metric, request.parameters)
+            metric, answered = await self.metrics.compute(
+                caller, request.metric, request.parameters, request.filters
+            )
             source = Source(
                 kind=SOURCE_KIND_METRIC,
                 document=metric.name,

@@ -19,11 +19,23 @@ async def number_sources(change: Change, sources: Sequence[Source]) -> bool:
     for source in sources:
         if source.source_hash not in numbers:
             change.state.last_source += 1
-            number = numbers[source.source_hash] = b"%d" % change.state.last_source
-            change.entries.put(Entry(SOURCES, source.source_hash, 0, 0, number))
-            change.entries.put(Entry(SOURCES, number.decode(), 0, 0, source.source_hash.encode()))
+            numbers[source.source_hash] = b"%d" % change.state.last_source
+            _record_number(change, change.state.last_source, source.source_hash)
         source.number = int(numbers[source.source_hash])
     return change.state.last_source > before
+
+
+def adopt_numbers(change: Change, sources: Sequence[Source]) -> None:
+    """Record the numbers that the classic mode gave its own sources, so that later sources get others."""
+    for source in sources:
+        if source.number > change.state.last_source:
+            change.state.last_source = source.number
+            _record_number(change, source.number, source.source_hash)
+
+
+def _record_number(change: Change, number: int, source_hash: str) -> None:
+    change.entries.put(Entry(SOURCES, source_hash, 0, 0, b"%d" % number))
+    change.entries.put(Entry(SOURCES, str(number), 0, 0, source_hash.encode()))
 
 
 async def announce_sources(change: Change, step: Step, sources: Sequence[Source]) -> bool:

@@ -18,7 +18,7 @@ from citewell_workflow.driving.loop import WORK_SECONDS
 from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.filters import filters_at
-from citewell_workflow.journal.sources import announce_sources
+from citewell_workflow.journal.sources import adopt_numbers, announce_sources
 from citewell_workflow.journal.step import Step, from_now
 from citewell_workflow.steps.agent import lead_of
 from citewell_workflow.steps.attempt import Attempt
@@ -86,6 +86,7 @@ class ModelKind(StepKind):
         kept = step.record.model.result
         kept.CopyFrom(result)
         kept.ClearField("events")
+        adopt_numbers(change, kept.memo.sources)
         if found := [source for source in kept.memo.sources if not source.number]:
             await announce_sources(change, step, found)
             withhold(found)

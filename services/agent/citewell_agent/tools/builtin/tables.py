@@ -1,15 +1,18 @@
 """`describe_tables` and `query`. A query's result comes back as a source, and not in the call's text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from citewell.codec import from_json
 from citewell.errors import InvalidArgument
-from citewell.v1.tables_pb2 import Column, Query, Table
+from citewell.v1.sources_pb2 import Source
+from citewell.v1.tables_pb2 import Query, Table
 from citewell_agent.citing.calculations import Calculations
+from citewell_agent.context.tables import describe_table, outline_table, shows_table, sources_of
 from citewell_agent.tools.builtin.definition import Builtin, saying, text
 from citewell_common.auth.caller import Caller
-from citewell_common.internal.v1.calls_pb2 import CallContext, MakeCallResponse
+from citewell_common.internal.v1.calls_pb2 import CallContext, Function, MakeCallResponse
 from citewell_common.internal.v1.data_pb2 import CalculateRequest, DescribeReadableRequest
 from citewell_common.internal.v1.steps_pb2 import Task
 from citewell_common.resources.table import name_key
@@ -17,7 +20,12 @@ from citewell_common.rpc.validation import validate
 
 _ROWS = 100
 _TABLES_IN_FULL = 12
+_COLUMNS_IN_OUTLINE = 30
 
+_QUERY = """\
+Run one SELECT, and get a numbered result to cite. Use it for every sum, count, share and comparison; \
+never work those out from passages."""
+_SQL = {"sql": text("A SELECT.", minLength=1)}
 _SUBQUERY = {
     "type": "object",
     "properties": {
@@ -50,10 +58,8 @@ class TableTools:
             ),
             Builtin(
                 "query",
-                "Run one SELECT, and get a numbered result to cite. Use it for every sum, count, share and "
-                "comparison; never work those out from passages. It is DuckDB's SQL on the spreadsheets, or "
-                "with data_source that database's own.",
-                {"sql": text("A SELECT.", minLength=1)},
+                f"{_QUERY} It is DuckDB's SQL on the spreadsheets, or with data_source that database's own.",
+                _SQL,
                 {
                     "data_source": text("The database to run it on."),
                     "subqueries": {
@@ -66,42 +72,48 @@ class TableTools:
             ),
         ]
 
+    def spreadsheet_query(self) -> Function:
+        """Return `query` without its arguments for databases."""
+        return Builtin("query", f"{_QUERY} It is DuckDB's SQL.", _SQL, {}, self._query).function
+
     async def have_tables(self, caller: Caller, task: Task) -> bool:
         agent = task.agent
-        return bool(agent.data_sources or (agent.collections and await self._tables(caller, agent)))
+        request = DescribeReadableRequest(collections=agent.collections, filters=task.filters)
+        return bool(agent.data_sources or (agent.collections and await self._tables(caller, request)))
 
-    async def _tables(self, caller: Caller, within: Any) -> list[Table]:
-        request = DescribeReadableRequest(collections=within.collections, data_sources=within.data_sources)
-        return list(
-            (await self.calculations.data.DescribeReadable(request, metadata=caller.credentials)).tables
+    async def tables_among(self, caller: Caller, task: Task, sources: Sequence[Source]) -> list[Table]:
+        """Return the tables of the spreadsheets whose rows are among the sources, the sheets shown first."""
+        document_ids = list(dict.fromkeys(source.origins[0] for source in sources if shows_table(source)))
+        if not (document_ids and task.agent.collections):
+            return []
+        request = DescribeReadableRequest(
+            collections=task.agent.collections, filters=task.filters, document_ids=document_ids
         )
+        return sorted(
+            await self._tables(caller, request),
+            key=lambda table: (not sources_of(table, sources), document_ids.index(table.origin)),
+        )
+
+    async def _tables(self, caller: Caller, request: DescribeReadableRequest) -> list[Table]:
+        catalog = await self.calculations.data.DescribeReadable(request, metadata=caller.credentials)
+        return list(catalog.tables)
 
     async def _describe(
         self, caller: Caller, context: CallContext, arguments: dict[str, Any]
     ) -> MakeCallResponse:
-        tables = await self._tables(caller, context)
+        request = DescribeReadableRequest(
+            collections=context.collections, data_sources=context.data_sources, filters=context.filters
+        )
+        tables = await self._tables(caller, request)
         wanted = {name.rpartition(".")[2].lower() for name in arguments.get("tables", ())}
         chosen = [table for table in tables if table.name.lower() in wanted] or tables
         origins = sorted({table.origin for table in chosen})
         if len(chosen) > _TABLES_IN_FULL and chosen is tables:
-            lines = (
-                f"{_heading(table)}\n  {', '.join(each.name for each in table.columns[:30])}"
-                for table in tables
-            )
+            lines = (outline_table(table, max_columns=_COLUMNS_IN_OUTLINE) for table in tables)
             return saying(
                 "\n".join(["Name some of these tables to see them in full.", *lines]), origins=origins
             )
-        described = (
-            "\n".join(
-                [
-                    _heading(each),
-                    *map(_line, each.columns),
-                    *each.notes,
-                    *(doubt.message for doubt in each.doubts),
-                ]
-            )
-            for each in chosen
-        )
+        described = map(describe_table, chosen)
         return saying(
             "\n\n".join(described) or "There are no tables that the user may read.", origins=origins
         )
@@ -120,25 +132,7 @@ class TableTools:
                     f"data_source must be one of: {', '.join(context.data_sources) or 'none'}"
                 )
         query.collections.extend(() if query.data_source else context.collections)
-        source = await self.calculations.calculate(caller, CalculateRequest(query=query))
+        source = await self.calculations.calculate(
+            caller, CalculateRequest(query=query, filters=context.filters)
+        )
         return saying(f"Rows: {len(source.result.rows)}.", sources=[source])
-
-
-def _heading(table: Table) -> str:
-    if table.data_source:
-        place = f"{table.schema}.{table.name}, in the data_source {table.data_source} ({table.dialect})"
-    else:
-        place = f"{table.name}, from {table.document} in {table.collection}"
-    size = f", with {table.row_count:,} rows" * table.HasField("row_count")
-    return f"{place}{size}. {table.description}".strip()
-
-
-def _line(column: Column) -> str:
-    facts = [
-        column.description,
-        "masked" * column.masked,
-        f"{column.empty_share:.0%} empty" * (column.empty_share >= 0.005),
-        column.least and f"about {column.distinct_values:,} values from {column.least} to {column.greatest}",
-        column.examples and f"such as {' | '.join(column.examples)}",
-    ]
-    return f"- {column.name} {column.type}: {'; '.join(map(str, filter(None, facts)))}"

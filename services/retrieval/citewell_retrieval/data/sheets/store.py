@@ -134,15 +134,22 @@ class Sheets:
         return Built(values | {"catalog": catalog, "settled": settled}, warnings + _doubts_in(catalog))
 
     async def readable(self, scope: Scope) -> list[StoredTable]:
+        """Return the tables in scope. A name must mean one table, whatever a run's filters leave out."""
         own = sheets.c["folder", "catalog", "settled"]
-        query = select(documents, *own).join_from(documents, sheets).where(scope.documents)
-        rows = await self.database.all(query.order_by(documents.c.create_time, documents.c.path))
+        unfiltered = Scope(scope.caller, scope.collections)
+        query = (
+            select(documents, *own, scope.form.label("in_scope"))
+            .join_from(documents, sheets)
+            .where(unfiltered.form)
+            .order_by(documents.c.create_time, documents.c.path)
+        )
+        rows = await self.database.all(query, scope.values)
         found = [
             StoredTable(table, row, place) for row in rows for place, table in enumerate(row.catalog.tables)
         ]
         for collection, name in scope.names.items():
             _name([each for each in found if each.document.collection_id == collection], name)
-        return found
+        return [each for each in found if each.document.in_scope]
 
 
 def _doubts_in(catalog: Catalog) -> list[str]:
