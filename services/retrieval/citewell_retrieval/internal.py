@@ -67,7 +67,9 @@ class RetrievalService:
             excerpts = await excerpts_of(self.database, scope, found.hits)
         else:
             excerpts = [Excerpt(hit=hit) for hit in found.hits]
-        return FindExcerptsResponse(excerpts=excerpts, warnings=found.warnings)
+        return FindExcerptsResponse(
+            excerpts=excerpts, warnings=found.warnings, corrected_query=found.corrected_query
+        )
 
     async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
         await readable_collections(self.database, caller, request.collections)
@@ -149,7 +151,9 @@ class RetrievalService:
         except UnreadableFile as error:
             raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
 
-    async def _scope(self, caller: Caller, names: Sequence[str], filters: Sequence[DocumentFilter] = ()) -> Scope:
+    async def _scope(
+        self, caller: Caller, names: Sequence[str], filters: Sequence[DocumentFilter] = ()
+    ) -> Scope:
         return Scope(
             caller, await readable_collections(self.database, caller, names, skip_unreadable=True), filters
         )

@@ -53,6 +53,7 @@ from citewell_retrieval.models.tokens import token_counter
 from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.search import vector
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.lexicon import load_lexicon
 from citewell_retrieval.search.lookups import open_lookups
 from citewell_retrieval.search.pipeline import SearchPipeline
 from citewell_retrieval.search.rpc import SearchService
@@ -69,6 +70,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     spaces = Spaces(database, identity)
     _, tokenizer = onnx_files()
     await embed_queries(BUILT_IN, ["Loaded before the first search"])
+    await load_lexicon("en")
     temporal = await once_available(partial(connect_temporal, settings))
 
     limits = Limits(settings.parse_seconds, settings.parse_memory_mb)

@@ -9,6 +9,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -188,6 +189,23 @@ sheets = Table(
     required("folder", Text),  # of their files, in the blob store
     required("catalog", Proto(Catalog)),
     required("settled", JSONB),  # the readings that a person chose, by sheet and column
+)
+
+# The rows of a spreadsheet's live revision that are too many to be passages. See `parsing/row_blocks.py`.
+row_blocks = Table(
+    "row_blocks",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    required("workspace_id", Uuid),
+    required("collection_id", Uuid),
+    required("document_id", Uuid, ForeignKey(documents.c.id, ondelete="CASCADE")),
+    required("position", Integer),
+    required("heading", Text),
+    required("header", ARRAY(Text)),
+    required("numbers", ARRAY(Integer)),
+    required("content", LargeBinary),
+    UniqueConstraint("document_id", "position"),
+    Index("row_blocks_by_collection", "collection_id"),
 )
 
 # Those of data sources.

@@ -33,6 +33,7 @@ def search(
         bool, typer.Option("--deduplicate", help="Leave out repeats of a better hit.")
     ] = False,
     rerank: Annotated[bool | None, typer.Option(help="By default, if the collection has a reranker.")] = None,
+    exact_spelling: Annotated[bool, typer.Option("--exact-spelling", help="Don't correct typos.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Show each hit's place in each ranking.")
     ] = False,
@@ -51,6 +52,7 @@ def search(
         max_tokens=max_tokens,
         deduplicate=deduplicate,
         rerank=rerank,
+        exact_spelling=exact_spelling,
         explain=explain,
     )
     for warning in found.warnings:
@@ -58,6 +60,8 @@ def search(
     if as_json:
         show_json(found)
         return
+    if found.corrected_query:
+        tell(f"Searched for: {found.corrected_query}")
     for rank, hit in enumerate(found.hits, 1):
         placings = "".join(f"; {each.ranking} #{each.rank} {each.score:.2f}" for each in hit.explanation)
         text = indent(with_aligned_tables(hit.text), "   ")

@@ -22,7 +22,7 @@ from citewell_agent.attachments import Attachments
 from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
-from citewell_agent.context.builder import ContextBuilder, sources_left_out
+from citewell_agent.context.builder import Context, ContextBuilder, sources_left_out
 from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.evidence.check import check
@@ -54,10 +54,11 @@ class ClassicMode:
         task = step.task
         if task.in_workflow and task.agent.collections and not task.sources and not step.rounds:
             # The workflow service has to number them first.
-            return StepResult(memo=Memo(sources=await self._find(step)), usage=step.usage)
-        context = await self._context(step)
+            return StepResult(memo=Memo(sources=(await self._find(step)).sources), usage=step.usage)
+        found = None if task.in_workflow or has_journaled_sources(step) else await self._find(step)
+        context = await self._context(step, found)
         if not (await step.model).provider:
-            return _quoting(step, context)
+            return _quoting(step, context, found.corrected_query if found else "")
         if context.tables and not _needs_enforced_schema(step):
             request = _request(task, context.sources, context.description, context.caution(can_query=True))
             try:
@@ -67,24 +68,23 @@ class ClassicMode:
                     step.outbox.notify("query_unavailable", _QUERY_UNAVAILABLE)
         return await self._answer_without_tools(step, context)
 
-    async def _context(self, step: Step) -> SheetContext:
-        """Return the numbered sources, with the tables among them."""
-        is_numbered = step.task.in_workflow or has_journaled_sources(step)
-        sources = await (self._from_workflow(step) if is_numbered else self._find(step))
+    async def _context(self, step: Step, found: Context | None) -> SheetContext:
+        """Return the sources of this step's search or else an earlier one's, with the tables among them."""
+        sources = found.sources if found else await self._from_workflow(step)
         budget = await _budget(step)
         context = await self.querying.add_tables(
             step, sources, budget.room_only() if step.task.agent.passages else budget
         )
-        if not is_numbered:
+        if found:
             for number, source in enumerate(context.sources, 1):
                 source.number = number
             step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
         return context
 
-    async def _find(self, step: Step) -> list[Source]:
+    async def _find(self, step: Step) -> Context:
         agent = step.task.agent
         if not agent.collections:
-            return []
+            return Context(sources=[], hits=[], notices=[])
         search = SearchRequest(
             collections=agent.collections,
             query=as_query(step.task.question),
@@ -97,7 +97,7 @@ class ClassicMode:
         step.outbox.hold_for(self.snapshots.keep(step.caller, context.sources))
         for notice in context.notices:
             step.outbox.add(RunEvent(notice=notice))
-        return context.sources
+        return context
 
     async def _from_workflow(self, step: Step) -> list[Source]:
         """Return the sources that a workflow has numbered, as far as they fit."""
@@ -157,13 +157,15 @@ async def _budget(step: Step) -> ContextBudget:
     return ContextBudget(room=int(share * window) - fixed_tokens)
 
 
-def _quoting(step: Step, context: SheetContext) -> StepResult:
+def _quoting(step: Step, context: SheetContext, corrected_query: str) -> StepResult:
     sources = context.sources
     if step.task.in_workflow and not step.task.agent.collections:
         raise FailedPrecondition("it needs a model; name one, or add one with `default: true`")
     if step.task.agent.HasField("output_schema") or step.task.attachments:
         raise FailedPrecondition("attachments and output_schema need a model; add one with `default: true`")
-    text, citations = quoted_answer(step.task.question, sources, context.tables)
+    if corrected_query:
+        step.outbox.notify("typos_corrected", f"Searched for: {corrected_query}")
+    text, citations = quoted_answer(corrected_query or step.task.question, sources, context.tables)
     step.say(text)
     answer = Answer(citations=citations, evidence=check(text, sources, step.task.question))
     return held_to_account(step, StepResult(text=text, usage=Usage(), answer=answer), text)

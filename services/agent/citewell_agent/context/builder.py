@@ -22,6 +22,7 @@ class Context:
     hits: list[Hit]  # the passage that each source was made from
     notices: list[Notice]
     is_degraded: bool = False
+    corrected_query: str = ""  # what was searched for, if the query had typos
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,13 @@ class ContextBuilder:
         else:
             hits = relevant_passages(found.excerpts)
             sources = first_that_fit(as_sources(hits), budget)
-        return Context(sources, hits[: len(sources)], notices, is_degraded=bool(found.warnings))
+        return Context(
+            sources,
+            hits[: len(sources)],
+            notices,
+            is_degraded=bool(found.warnings),
+            corrected_query=found.corrected_query,
+        )
 
 
 def sources_left_out(*, shown: int, wanted: int) -> list[Notice]:

@@ -44,6 +44,7 @@ from citewell_retrieval.editing.store import (
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.search.hits import cited_text, placed
+from citewell_retrieval.search.row_blocks import has_cited_row
 from citewell_retrieval.search.scope import Scope, readable_collections
 from citewell_retrieval.tables import (
     IS_STALE,
@@ -101,6 +102,10 @@ class PassageService:
             location.after = cut(text.between(passage.end), _CONTEXT_CHARACTERS)
             location.has_page_picture = location.matches_file and has_page_pictures(document)
             location.boxes.extend(passage.boxes if location.matches_file else ())
+        else:
+            location.is_current = await has_cited_row(
+                self.database, document.id, request.headings, request.text
+            )
         return location
 
     async def update_passage(self, caller: Caller, request: UpdatePassageRequest) -> Passage:

@@ -131,7 +131,12 @@ class Ingestion:
             entry
             for draft in drafts
             for entry in keyword_entries(
-                draft.document, draft.document.revision, draft.audience, draft.metadata, draft.searchable
+                draft.document,
+                draft.document.revision,
+                draft.audience,
+                draft.metadata,
+                draft.searchable,
+                draft.row_blocks,
             )
         )
         all_spaces = await self.spaces.of_workspace(collection.workspace_id)

@@ -1,7 +1,7 @@
 """Prepares a document's new revision: reads it, and has models add to it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -34,6 +34,7 @@ from citewell_retrieval.parsing.child import Limits, Parsed, parse
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import ending_of, has_tables
 from citewell_retrieval.parsing.progress import OnProgress
+from citewell_retrieval.parsing.row_blocks import RowBlock
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
@@ -50,6 +51,7 @@ class Draft:
     vectors: list[VectorRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: Built | None = None
+    row_blocks: Sequence[RowBlock] = ()
     text: EditedText = field(default_factory=EditedText)  # empty unless edits were carried over
     lapsed: list[Passage] = field(default_factory=list)
     former: list[FormerPassage] = field(default_factory=list)
@@ -187,6 +189,7 @@ def _draft_of(document: Row, parsed: Parsed, inherited: Inherited) -> Draft:
         [Titled(each, document.id, title) for each in inherited.passages],
         is_picture=bool(parsed.picture),
         warnings=list(parsed.warnings),
+        row_blocks=parsed.row_blocks,
         lapsed=inherited.lapsed,
         former=inherited.former,
     )

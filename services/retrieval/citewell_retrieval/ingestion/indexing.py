@@ -1,7 +1,8 @@
 """What goes into the two indexes for a passage."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +15,9 @@ from citewell.v1.passages_pb2 import Passage
 from citewell_common.database.connection import Row
 from citewell_retrieval.models.embedding import embed_passages
 from citewell_retrieval.models.spaces import Space
+from citewell_retrieval.parsing.row_blocks import RowBlock
 from citewell_retrieval.search.keyword import Entry
+from citewell_retrieval.search.row_blocks import block_id
 from citewell_retrieval.tables import contents
 
 CONTEXT_TOKENS = 56  # the room that a passage leaves in the embedder's window
@@ -84,25 +87,31 @@ async def store_vectors(
 
 
 def keyword_entries(
-    document: Row, revision: UUID, audience: list[UUID], metadata: dict[str, str], items: Sequence[Titled]
-) -> list[Entry]:
-    """For a document's passages that are switched on, in order."""
+    document: Row,
+    revision: UUID,
+    audience: list[UUID],
+    metadata: dict[str, str],
+    items: Sequence[Titled],
+    row_blocks: Iterable[RowBlock],
+) -> Iterator[Entry]:
+    """For a document's passages that are switched on, and all its blocks of rows, each in order."""
+    entry = partial(
+        Entry,
+        collection=document.collection_id,
+        revision=revision,
+        audience=audience,
+        path=document.path,
+        metadata=metadata,
+    )
     texts = [item.passage.text for item in items]
-    entries = []
     for index, item in enumerate(items):
         passage = item.passage
         questions = (question for question in passage.questions if question not in passage.text)
-        entries.append(
-            Entry(
-                id=passage.id,
-                collection=document.collection_id,
-                revision=revision,
-                audience=audience,
-                path=document.path,
-                metadata=metadata,
-                language=passage.language,
-                text="\n".join([item.context, passage.caption, passage.text, *questions]),
-                around="\n".join([item.context, passage.caption, *texts[max(index - 1, 0) : index + 2]]),
-            )
+        yield entry(
+            id=passage.id,
+            language=passage.language,
+            text="\n".join([item.context, passage.caption, passage.text, *questions]),
+            around="\n".join([item.context, passage.caption, *texts[max(index - 1, 0) : index + 2]]),
         )
-    return entries
+    for position, block in enumerate(row_blocks):
+        yield entry(id=str(block_id(revision, position)), language="", text="", around="", rows=block.lines())

@@ -15,7 +15,8 @@ from citewell_retrieval.ingestion.indexing import store_vectors
 from citewell_retrieval.ingestion.queues import abandon_reread, is_reread
 from citewell_retrieval.ingestion.reader_version import READER_VERSION
 from citewell_retrieval.models.spaces import Space
-from citewell_retrieval.tables import READY, documents, former_passages, passages, sheets
+from citewell_retrieval.search.row_blocks import block_id
+from citewell_retrieval.tables import READY, documents, former_passages, passages, row_blocks, sheets
 
 _UPDATE = update(documents).where(documents.c.id == bindparam("document"))
 _MAKE_UPLOAD_LIVE = _UPDATE.values(
@@ -61,6 +62,8 @@ async def publish(
     make_live = _MAKE_REREAD_LIVE if is_reread(current[0].document) else _MAKE_UPLOAD_LIVE
     await transaction.execute(make_live, [_live_values(draft, space) for draft in current])
     await transaction.execute(insert(passages), [row for draft in current for row in _passage_rows(draft)])
+    if blocks := [row for draft in current for row in _block_rows(draft)]:
+        await transaction.execute(insert(row_blocks), blocks)
     await store_vectors(transaction, collection, space, [row for draft in current for row in draft.vectors])
     for draft in current:
         if draft.text.edits:
@@ -99,6 +102,7 @@ async def _retire_live_revision(
     )
     await _note_lapsed_edits(transaction, document, draft)
     await transaction.execute(delete(former_passages).where(former_passages.c.document_id == document.id))
+    await transaction.execute(delete(row_blocks).where(row_blocks.c.document_id == document.id))
     if draft.former:
         place = {"workspace_id": document.workspace_id, "document_id": document.id}
         await transaction.execute(insert(former_passages), [place | asdict(each) for each in draft.former])
@@ -129,6 +133,21 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
         "tried_reader_version": READER_VERSION,
         "reread_revision": None,
     }
+
+
+def _block_rows(draft: Draft) -> list[dict[str, object]]:
+    document = draft.document
+    return [
+        {
+            "id": block_id(document.revision, position),
+            "workspace_id": document.workspace_id,
+            "collection_id": document.collection_id,
+            "document_id": document.id,
+            "position": position,
+            **vars(block),
+        }
+        for position, block in enumerate(draft.row_blocks)
+    ]
 
 
 def _passage_rows(draft: Draft) -> list[dict[str, object]]:

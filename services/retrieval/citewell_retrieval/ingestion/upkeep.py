@@ -22,6 +22,7 @@ from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS, set_back
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.row_blocks import blocks_by_document
 from citewell_retrieval.tables import contents, documents, passages, setbacks
 
 _DOCUMENTS = 200
@@ -60,12 +61,18 @@ class Upkeep:
             titles = {document.id: document.title for document in batch}
             for row in (row for row in rows if not row.disabled):
                 items[row.document_id].append(Titled(row.passage, row.document_id, titles[row.document_id]))
+            blocks = await blocks_by_document(self.database, list(items))
             await self.keywords.add(
                 (
                     entry
                     for each in batch
                     for entry in keyword_entries(
-                        each, each.live_revision, each.audience, each.metadata, items[each.id]
+                        each,
+                        each.live_revision,
+                        each.audience,
+                        each.metadata,
+                        items[each.id],
+                        blocks[each.id],
                     )
                 ),
                 without=[row.id for row in rows if row.disabled],

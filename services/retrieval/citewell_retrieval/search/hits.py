@@ -13,9 +13,9 @@ from citewell_common.database.tables import any_of
 from citewell_retrieval.tables import PASSAGES_WITH_DOCUMENTS, documents, passages
 
 _OF_THE_PASSAGE = passages.c["passage", "document_id", "position", "shift", "growth"]
-_OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "modified_time", "is_picture"]
+OF_ITS_DOCUMENT = documents.c["collection_id", "path", "title", "metadata", "modified_time", "is_picture"]
 PASSAGES = (
-    select(*_OF_THE_PASSAGE, *_OF_ITS_DOCUMENT)
+    select(*_OF_THE_PASSAGE, *OF_ITS_DOCUMENT)
     .select_from(PASSAGES_WITH_DOCUMENTS)
     .where(~passages.c.disabled)
 )
@@ -25,7 +25,7 @@ PASSAGES = (
 def passages_by_id(in_scope: ColumnElement[bool]) -> Executable:
     # The OFFSET leaves the planner only the id. Given the scope, it might go through a whole collection.
     its_document = (
-        select(*_OF_ITS_DOCUMENT, in_scope.label("in_scope"))
+        select(*OF_ITS_DOCUMENT, in_scope.label("in_scope"))
         .where(documents.c.id == passages.c.document_id)
         .offset(literal_column("0"))
         .lateral()
@@ -52,7 +52,11 @@ def cited_text(passage: Passage) -> str:
 
 
 def as_hit(row: Row, score: float, collections: dict[UUID, str]) -> Hit:
-    passage = placed(row)
+    return hit_for(placed(row), row, score, collections)
+
+
+def hit_for(passage: Passage, row: Row, score: float, collections: dict[UUID, str]) -> Hit:
+    """`row` has `document_id` and the columns `OF_ITS_DOCUMENT`."""
     return Hit(
         document=row.path,
         title=row.title,

@@ -58,6 +58,8 @@ _MAPPINGS = {
         "identifiers": _text("identifiers", norms=False),  # such as KLM-4137 and C++, whole
         "stems": _BY_ANALYZER,
         "around": _BY_ANALYZER,  # with the neighbouring passages, which often hold the rest of a question
+        # Only an entry for a block of a large sheet's rows has this, with one value a row.
+        "cells": _text("words", index_options="positions", norms=False),
     },
 }
 

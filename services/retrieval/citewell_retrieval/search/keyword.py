@@ -1,7 +1,7 @@
 """Search by words, with OpenSearch's BM25."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -24,6 +24,8 @@ _TERM = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]|[^\W\u0e00-\u0e7f
 _UNIT_WITH_POWER = re.compile(r"\b([^\W\d_]++)\^(\d++)")
 _BOOSTS = {"words": 0.3, "identifiers": 1.0, "stems": 0.5, "around": 1.0}
 
+Clause = dict[str, Any]  # of OpenSearch's query language
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -36,15 +38,21 @@ class Entry:
     language: str
     text: str
     around: str
+    rows: Sequence[str] = ()  # for a block of a large sheet's rows, which has no other text
 
     def fields(self) -> dict[str, object]:
-        analyzer = ANALYZERS[self.language]
         return {
             **{
                 name: getattr(self, name)
                 for name in ("id", "collection", "revision", "audience", "path", "language")
             },
             "metadata": _pairs(self.metadata.items()),
+            **({"cells": self.rows} if self.rows else self._text_fields()),
+        }
+
+    def _text_fields(self) -> dict[str, object]:
+        analyzer = ANALYZERS[self.language]
+        return {
             "words": " ".join([self.text, *_units_as_typed(self.text)]),
             "identifiers": self.text,
             "stems": {analyzer: self.text},
@@ -134,6 +142,28 @@ class KeywordIndex:
             for hit in reply["hits"]["hits"]
             if hit["_score"]
         ]
+
+    async def search_each(self, scope: Scope, clauses: Sequence[Clause], size: int) -> list[list[str]]:
+        """Return the ids of each clause's best entries, with one request for all."""
+        if not clauses:
+            return []
+        searches: list[dict[str, Any]] = []
+        for clause in clauses:
+            query = {"bool": {"must": clause, "filter": _filters(scope)}}
+            searches += [{}, {"query": query, "size": size, "track_total_hits": False}]
+        with _reaching_opensearch(), _naming_refusals():
+            reply = await self._client.msearch(
+                index=self._name, body=searches, request_timeout=_SEARCH_SECONDS
+            )
+            for response in reply["responses"]:
+                if "error" in response or response["_shards"]["failed"]:
+                    raise OpenSearchException(response.get("error", "a shard has failed"))
+        return [[hit["_id"] for hit in response["hits"]["hits"]] for response in reply["responses"]]
+
+
+def constant_score(clause: Clause, score: float = 1) -> Clause:
+    """Score every match alike. BM25 would depend on the other documents in the index."""
+    return {"constant_score": {"filter": clause, "boost": score}}
 
 
 def _units_as_typed(text: str) -> list[str]:

@@ -1,10 +1,18 @@
-"""A search: recall, fuse, load what the caller may read, rerank, trim."""
+"""A search: correct typos, recall, fuse, load what the caller may read, rerank, trim."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 
-from citewell.errors import InvalidArgument, NotFound
-from citewell.v1.search_pb2 import FUSION_RANK, Hit, Placing, SearchRequest, SearchResponse
+from citewell.errors import InvalidArgument, NotFound, Unavailable
+from citewell.v1.search_pb2 import (
+    FUSION_RANK,
+    SEARCH_MODE_VECTOR,
+    Hit,
+    Placing,
+    SearchRequest,
+    SearchResponse,
+)
 from citewell_common.database.connection import Database, Row
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.models.reranking import relevance
@@ -17,8 +25,10 @@ from citewell_retrieval.search.fusion import Ranking, fuse
 from citewell_retrieval.search.hits import as_hit, passages_by_id
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.recall import Recall
+from citewell_retrieval.search.rows import RowSearch
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.search.trimming import distinct, within_budget
+from citewell_retrieval.search.typos import TypoCorrector
 
 _DEFAULT_LIMIT = 10
 _MIN_DEPTH = 50  # how far down each ranking is looked at
@@ -43,6 +53,8 @@ class SearchPipeline:
         picture = await _picture(request.image)
         if not scope.spaces:
             return SearchResponse()
+        typed_query = request.query
+        request = await self._correct_typos(scope, request)
         limit = request.limit or _DEFAULT_LIMIT
         recall = Recall(self.database, self.keywords, self.spaces, scope, request, max(2 * limit, _MIN_DEPTH))
         rankings = await recall.rankings(picture)
@@ -53,12 +65,39 @@ class SearchPipeline:
                 rankings += await self._rerank(scope, reranker, request.query, hits, rows)
             except (ModelFailure, NotFound) as error:
                 recall.warn(f"the hits were not reranked: {error}")
+        try:
+            hits = await self._add_sheet_rows(scope, request, hits, rows)
+        except Unavailable as error:
+            recall.warn(error)
         hits = [hit for hit in hits[:limit] if hit.score >= request.min_score]
         if request.max_tokens:
             hits = list(within_budget(hits, request.max_tokens, self.count_tokens))
         if request.explain:
             _explain(hits, rankings)
-        return SearchResponse(hits=hits, degraded=bool(recall.warnings), warnings=recall.warnings)
+        return SearchResponse(
+            hits=hits,
+            degraded=bool(recall.warnings),
+            warnings=recall.warnings,
+            corrected_query=request.query if request.query != typed_query else None,
+        )
+
+    async def _correct_typos(self, scope: Scope, request: SearchRequest) -> SearchRequest:
+        if request.exact_spelling:
+            return request
+        corrector = TypoCorrector(self.lookups, self.keywords)
+        corrected = deepcopy(request)
+        corrected.query, *phrasings = await corrector.correct(scope, [request.query, *request.phrasings])
+        corrected.phrasings[:] = phrasings
+        return corrected
+
+    async def _add_sheet_rows(
+        self, scope: Scope, request: SearchRequest, hits: list[Hit], rows: dict[str, Row]
+    ) -> list[Hit]:
+        if request.mode == SEARCH_MODE_VECTOR or not any(each.has_row_blocks for each in scope.collections):
+            return hits
+        languages = {row.passage.language for row in rows.values()}
+        queries = [request.query, *request.phrasings]
+        return await RowSearch(self.lookups, self.keywords).add_rows(scope, queries, hits, languages)
 
     async def _load(
         self, scope: Scope, scores: dict[str, float], count: int, request: SearchRequest

@@ -18,7 +18,7 @@ from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.table import granted_to, name_key, resources
 from citewell_retrieval.access import SomeCaller, may_read_passages
 from citewell_retrieval.search.filters import Conditions, combine
-from citewell_retrieval.tables import contents, documents
+from citewell_retrieval.tables import contents, documents, row_blocks
 
 _SUMMARY = (
     *(
@@ -32,6 +32,11 @@ _SUMMARY = (
     .offset(literal_column("0"))  # or the planner may read the stale documents of all collections
     .exists()
     .label("reindexing"),
+    select(row_blocks.c.id)
+    .where(row_blocks.c.collection_id == resources.c.id)
+    .offset(literal_column("0"))
+    .exists()
+    .label("has_row_blocks"),
 )
 _NAMED = select(resources, granted_to(SomeCaller.subjects).label("readable"), *_SUMMARY).where(
     resources.c.workspace_id == SomeCaller.workspace,
