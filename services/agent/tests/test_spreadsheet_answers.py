@@ -10,9 +10,10 @@ import pytest
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.evidence_pb2 import VERDICT_VERIFIED
 from citewell.v1.keys_pb2 import CreateKeyRequest
-from citewell.v1.models_pb2 import Model
+from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, SOURCE_KIND_QUERY
 from citewell.values import unpacked
+from tests.support.graphs import ends, graph
 from tests.support.model_server import Refuses, Says, uses
 from tests.support.runs import notices, payloads, shown_text, story_of
 
@@ -134,6 +135,28 @@ def test_a_scoped_run_queries_only_the_tables_in_its_scope(admin, analyst, confi
     refused, answered = model.calls[-1].results
     assert "there is no table 'sales'; there is rates" in refused
     assert "1.17" in answered
+
+
+def test_an_agent_node_gets_its_total_from_sql(admin, analyst, workflow, model):
+    model.script(uses("query", sql=SQL), gives_total)
+    ask = {"agent": {"name": analyst, "question": QUESTION, "save_as": "total"}}
+    run = admin.run(workflow(graph(ask=ask, end=ends("{{ state.total }}"))))
+    assert run.output.startswith(f"North has {NORTH}")
+    assert [citation.kind for citation in run.citations] == [SOURCE_KIND_QUERY]
+
+
+def test_collections_that_are_asked_directly_can_be_queried(outsider, name, model, folder):
+    for collection, amount in ((name, 5), (f"{name}-old", 7)):
+        outsider.add(collection, folder({"sales.csv": f"Region,Amount\nNorth,{amount}\nNorth,{amount}"}))
+    table = f'"{name}-old".sales'
+    model.script(uses("query", sql=f"SELECT sum(amount) FROM {table}"), Says(["Done."]))
+    outsider.apply(Model(name=name, provider=PROVIDER_OPENAI, model="m", base_url=f"{model.url}/v1", default=True))
+    try:
+        outsider.ask(QUESTION, collections=[name, f"{name}-old"])
+    finally:
+        outsider.delete(Model, name)
+    assert table in model.calls[0].body["messages"][-1]["content"]
+    assert "| 14 |" in model.calls[1].results[0]
 
 
 def test_the_openai_api_and_the_widget_get_totals_from_sql(stack, admin, account, http, analyst, model):
