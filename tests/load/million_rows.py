@@ -1,4 +1,4 @@
-"""How long a CSV file of a million rows takes to load, and to sum."""
+"""How long a CSV file of a million rows takes to load, to sum, and to find a row in."""
 
 import random
 import statistics
@@ -40,8 +40,15 @@ def measure(client, folder):
         )
         sums.append(time.monotonic() - started)
         assert unpacked(result.rows[0]) == [total]
+    searches = []
+    for order in range(90_000, ROWS, 100_000):
+        started = time.monotonic()
+        hits = client.search("million", f"What is the amount of order {order}?").hits
+        searches.append(time.monotonic() - started)
+        assert f"\n| {order} |" in hits[0].text
     print(f"{document.size_bytes / 1e6:.0f} MB loaded in {loading:.1f} s")
     print(f"summed in {sums[0]:.2f} s at first, and then in a median of {statistics.median(sums[1:]):.2f} s")
+    print(f"found a row in a median of {statistics.median(searches):.2f} s")
     return loading < LOAD_SECONDS and max(sums) < SUM_SECONDS
 
 

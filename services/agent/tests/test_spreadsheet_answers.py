@@ -14,8 +14,8 @@ from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, SOURCE_KIND_QUERY
 from citewell.values import unpacked
 from tests.support.graphs import ends, graph
-from tests.support.model_server import Refuses, Says, uses
-from tests.support.runs import notices, payloads, shown_text, story_of
+from tests.support.model_server import Gate, Refuses, Says, uses
+from tests.support.runs import notices, payloads, shown_text, story_of, until
 
 QUESTION = "What is the total amount by region?"
 SQL = "SELECT region, sum(amount) AS total FROM sales GROUP BY region ORDER BY region"
@@ -27,7 +27,10 @@ NORTH = sum(amount for _, region, amount in ROWS if region == "North")
 @pytest.fixture(scope="module")
 def sales(admin, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sales")
-    lines = ["Sale,Region,Amount", *(",".join(map(str, row)) for row in ROWS)]
+    lines = ["Sale,Region,Amount,Day,Product"]
+    lines += (
+        f"{sale},{region},{amount},2031-03-04,Standing desk with a drawer" for sale, region, amount in ROWS
+    )
     (folder / "sales.csv").write_text("\n".join(lines))
     (folder / "rates.csv").write_text("Currency,Rate\nPound,1.17\nFranc,1.04\n")
     (folder / "parking.md").write_text("# Parking\n\nVisitors park behind the canteen.")
@@ -71,8 +74,12 @@ def test_a_total_by_region_comes_from_sql(admin, analyst, model):
 
 
 def test_an_answer_without_sql_is_one_streamed_call(admin, analyst, model):
-    model.script(Says(["The pound's rate ", "is 1.17 [1]."]))
-    events = story_of(admin, analyst, "What is the rate of the pound?", paths=["rates.csv"])
+    model.script(Says(["The pound's rate ", gate := Gate(), "is 1.17 [1]."]))
+    run = admin.ask("What is the rate of the pound?", agent=analyst, paths=["rates.csv"], wait=False)
+    stream = admin.events(run.id)
+    events = until(stream, "answer_delta")
+    gate.set()
+    events += stream
     [call] = model.calls
     assert "query" in call.tools
     assert "only some of" not in call.text
@@ -145,12 +152,23 @@ def test_an_agent_node_gets_its_total_from_sql(admin, analyst, workflow, model):
     assert [citation.kind for citation in run.citations] == [SOURCE_KIND_QUERY]
 
 
+def test_a_model_node_is_told_that_it_has_only_some_rows(admin, analyst, sales, workflow, model):
+    find = {"search": {"collections": [sales], "query": QUESTION, "save_as": "found"}}
+    write = {"model": {"model": analyst, "prompt": QUESTION, "sources": ["found"], "save_as": "total"}}
+    admin.run(workflow(graph(find=find, write=write)))
+    [call] = model.calls
+    assert "only some of the 600 rows of sales. Don't give a total" in call.text
+    assert not call.tools
+
+
 def test_collections_that_are_asked_directly_can_be_queried(outsider, name, model, folder):
     for collection, amount in ((name, 5), (f"{name}-old", 7)):
         outsider.add(collection, folder({"sales.csv": f"Region,Amount\nNorth,{amount}\nNorth,{amount}"}))
     table = f'"{name}-old".sales'
     model.script(uses("query", sql=f"SELECT sum(amount) FROM {table}"), Says(["Done."]))
-    outsider.apply(Model(name=name, provider=PROVIDER_OPENAI, model="m", base_url=f"{model.url}/v1", default=True))
+    outsider.apply(
+        Model(name=name, provider=PROVIDER_OPENAI, model="m", base_url=f"{model.url}/v1", default=True)
+    )
     try:
         outsider.ask(QUESTION, collections=[name, f"{name}-old"])
     finally:

@@ -67,7 +67,8 @@ def texts_found(client, collection, query, **options):
     ],
 )
 def test_a_row_is_found_by_its_id_or_name(admin, shop, query, number):
-    hit = admin.search(shop, query).hits[0]
+    hit = admin.search(shop, query, explain=True).hits[0]
+    assert [placing.ranking for placing in hit.explanation] == ["keyword"]
     header, _, row = hit.text.split("\n")
     assert header == "| Order | First name | Last name | Day | Amount |"
     assert row.startswith(f"| ORD-{number} |")
@@ -100,7 +101,9 @@ def test_a_row_is_quoted_cited_and_located(admin, shop, agent, configure, model)
         assert admin.passages.LocatePassage(request).is_current == is_current
 
 
-def test_rows_follow_their_documents_readers_edits_versions_and_deletion(stack, admin, account, group, folder):
+def test_rows_follow_their_documents_readers_edits_versions_and_deletion(
+    stack, admin, account, group, folder
+):
     marker = f"mark{secrets.token_hex(4)}"
     admin.apply(Collection(name=group, readers=["everyone"]))
     files = folder({"orders.csv": f"{orders(10_500)}\nORD-X1,{marker},Novak,2031-01-01,1"})
@@ -138,7 +141,9 @@ def test_a_workbook_that_was_added_earlier_gains_its_rows_as_displayed(stack, ad
     assert hit.headings == ["Data", "Row 10102"]
 
 
-@given(st.lists(st.lists(st.text("ab \t\n|"), min_size=1, max_size=4), max_size=20), st.sampled_from([1, 900]))
+@given(
+    st.lists(st.lists(st.text("ab \t\n|"), min_size=1, max_size=4), max_size=20), st.sampled_from([1, 900])
+)
 def test_packed_rows_keep_their_numbers_and_words(rows, repeats):
     rows = [[cell * repeats for cell in row] for row in rows]
     unpacked = [

@@ -59,7 +59,7 @@ class ClassicMode:
         context = await self._context(step, found)
         if not (await step.model).provider:
             return _quoting(step, context, found.corrected_query if found else "")
-        if context.tables and not _needs_enforced_schema(step):
+        if context.description and not _needs_enforced_schema(step):
             request = _request(task, context.sources, context.description, context.caution(can_query=True))
             try:
                 return await self.querying.take_step(step, context, _instructions(task), request)

@@ -39,7 +39,7 @@ class SheetContext:
 
     sources: list[Source]
     tables: Sequence[Table] = ()
-    description: str = ""  # of the tables
+    description: str = ""  # of the tables, if they can be queried
 
     def caution(self, *, can_query: bool) -> str:
         """Return what tells the model that it sees only some rows, if it does."""
@@ -59,7 +59,8 @@ class Querying:
         """Describe the sources' tables. The last sources make room for that, and for a query's result."""
         if not (tables := await self.tools.tables_among(step.caller, step.task, sources)):
             return SheetContext(sources)
-        if not (await step.model).provider:
+        # A `model` node is one call, on the sources that its workflow gave it.
+        if not ((await step.model).provider and step.task.agent.collections):
             return SheetContext(sources, tables)
         window = await step.window()
         description = present_tables(

@@ -97,7 +97,8 @@ class SearchPipeline:
             return hits
         languages = {row.passage.language for row in rows.values()}
         queries = [request.query, *request.phrasings]
-        return await RowSearch(self.lookups, self.keywords).add_rows(scope, queries, hits, languages)
+        row_search = RowSearch(self.lookups, self.keywords, explain=request.explain)
+        return await row_search.add_rows(scope, queries, hits, languages)
 
     async def _load(
         self, scope: Scope, scores: dict[str, float], count: int, request: SearchRequest

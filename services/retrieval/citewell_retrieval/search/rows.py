@@ -65,6 +65,7 @@ class _MatchingRow:
 class RowSearch:
     lookups: Database
     keywords: KeywordIndex
+    explain: bool
 
     async def add_rows(
         self, scope: Scope, queries: Sequence[str], hits: list[Hit], languages: Iterable[str]
@@ -76,7 +77,9 @@ class RowSearch:
             if terms := _terms_of(query, lexicons):
                 [ids] = await self.keywords.search_each(scope, [_blocks_with(terms)], _BLOCKS)
                 blocks = await load_row_blocks(self.lookups, scope, ids)
-                for hit in _rank_rows(scope, blocks, terms, hits):
+                for rank, hit in enumerate(_rank_rows(scope, blocks, terms, hits), 1):
+                    if self.explain:
+                        hit.explanation.add(ranking="keyword", query=query, rank=rank, score=hit.score)
                     rows.setdefault(hit.passage_id, hit)
         merged = sorted([*hits, *rows.values()], key=lambda hit: -hit.score)
         for hit in merged:

@@ -83,11 +83,12 @@ class TableTools:
 
     async def tables_among(self, caller: Caller, task: Task, sources: Sequence[Source]) -> list[Table]:
         """Return the tables of the spreadsheets whose rows are among the sources, the sheets shown first."""
-        document_ids = list(dict.fromkeys(source.origins[0] for source in sources if shows_table(source)))
-        if not (document_ids and task.agent.collections):
+        if not (with_rows := list(filter(shows_table, sources))):
             return []
+        document_ids = list(dict.fromkeys(source.origins[0] for source in with_rows))
+        collections = {source.collection for source in with_rows}
         request = DescribeReadableRequest(
-            collections=task.agent.collections, filters=task.filters, document_ids=document_ids
+            collections=collections, filters=task.filters, document_ids=document_ids
         )
         return sorted(
             await self._tables(caller, request),
