@@ -9,6 +9,8 @@ import typer
 from citewell import Client
 from citewell.errors import InvalidArgument, NotFound
 from citewell.values import parsed
+from citewell_cli.output import key_values
+from citewell_cli.times import parse_local_time
 
 Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id, and don't wait.")]
 Unattended = Annotated[bool, typer.Option("--unattended", help="Never ask; refuse tools not allowed.")]
@@ -18,6 +20,19 @@ Allow = Annotated[
 Draft = Annotated[bool, typer.Option("--draft", help="Use the draft.")]
 Version = Annotated[int | None, typer.Option(min=1, help="Use this version.")]
 
+Paths = Annotated[
+    list[str] | None,
+    typer.Option("--path", help="Only documents at or below this path, such as hr or *.pdf. Repeatable."),
+]
+Metadata = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. Repeatable.")
+]
+ModifiedAfter = Annotated[
+    str | None, typer.Option(metavar="DATE", help="Only documents last modified on this date or later.")
+]
+ModifiedBefore = Annotated[
+    str | None, typer.Option(metavar="DATE", help="Only documents last modified before this date.")
+]
 
 TargetKind = Annotated[str | None, typer.Option("--kind", help="agent or workflow, if both have the name.")]
 
@@ -28,6 +43,18 @@ def allowlist(unattended: bool, allow: list[str] | None) -> dict[str, list[str]]
     if allow and not unattended:
         raise InvalidArgument("--allow goes with --unattended")
     return {"tools": allow or []} if unattended else None
+
+
+def document_filter(
+    paths: list[str] | None, metadata: list[str] | None, after: str | None, before: str | None
+) -> dict[str, Any]:
+    """Return the fields of a search or a run that say which documents to look at."""
+    return {
+        "paths": paths,
+        "metadata": key_values(metadata),
+        "modified_after": parse_local_time(after, "--modified-after"),
+        "modified_before": parse_local_time(before, "--modified-before"),
+    }
 
 
 def object_in(argument: str | None, option: str) -> dict[str, Any] | None:

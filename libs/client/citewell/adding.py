@@ -58,7 +58,12 @@ class Adding:
         with suppress(*_UNREADABLE, InvalidArgument, OSError, OutOfRange, PermissionDenied, *PASSING):
             request = BatchUploadDocumentsRequest(
                 collection=self.collection,
-                files=[SmallFile(path=file.path, content=b"".join(file.pieces())) for file in files],
+                files=[
+                    SmallFile(
+                        path=file.path, content=b"".join(file.pieces()), modified_time=file.modified_time
+                    )
+                    for file in files
+                ],
                 readers=self.readers,
                 metadata=self.metadata,
             )
@@ -95,6 +100,7 @@ class Adding:
             path=file.path,
             readers=self.readers,
             metadata=self.metadata,
+            modified_time=file.modified_time,
             content=next(pieces, b""),
         )
         yield from (UploadDocumentRequest(content=piece) for piece in pieces)

@@ -5,8 +5,9 @@ whole numbers are numbers, and a field that has no value is null.
 """
 
 import base64
+import re
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ from citewell.values import packed, unpacked
 
 M = TypeVar("M", bound=Message)
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _INTEGERS = {
     FieldDescriptor.CPPTYPE_INT32: range(-(2**31), 2**31),
     FieldDescriptor.CPPTYPE_INT64: range(-(2**63), 2**63),
@@ -109,6 +111,8 @@ class _Decoder:
         message.SetInParent()
         if isinstance(message, Timestamp) and isinstance(data, datetime):  # from YAML
             message.FromDatetime(data)
+        elif isinstance(message, Timestamp) and isinstance(data, date | str) and _DATE.fullmatch(str(data)):
+            _parse(message.FromJsonString, f"{data}T00:00:00Z", path, "a date such as 2030-01-31")
         elif isinstance(message, Timestamp):
             _parse(message.FromJsonString, data, path, "a time such as 2030-01-31T09:00:00Z")
         elif isinstance(message, FieldMask):

@@ -1,9 +1,11 @@
 """Finding the files to add, in folders and zip archives, and reading them."""
 
 import os
+import struct
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from fnmatch import fnmatch
 from functools import partial
 from io import BytesIO
@@ -17,6 +19,7 @@ TOO_LARGE = f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MB"
 _MAX_ARCHIVE_BYTES = 10 * 2**30
 _MAX_ARCHIVE_FILES = 100_000
 _PIECE_BYTES = 2**20
+_EXTENDED_TIMESTAMP = 0x5455  # the id of Info-ZIP's extra field
 # What systems and editors leave in folders.
 _CLUTTER = (".*", "~$*", "*~", "__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 
@@ -28,6 +31,7 @@ class LocalFile:
     problem: str | None = None
     open: Callable[[], IO[bytes]] = BytesIO
     size: int = 0
+    modified_time: datetime | None = None
 
     def pieces(self) -> Iterator[bytes]:
         with self.open() as file:
@@ -75,9 +79,17 @@ def _files(location: Path, path: str, *, inside: str) -> list[LocalFile]:
         return [_refused(location, "not a regular file" if location.exists() else "no such file or folder")]
     if location.suffix.lower() == ".zip":
         return _unzipped(location, inside)
-    size = location.stat().st_size
-    problem = TOO_LARGE if size > MAX_FILE_BYTES else None
-    return [LocalFile(location, _printable(path), problem, lambda: location.open("rb"), size)]
+    stat = location.stat()
+    problem = TOO_LARGE if stat.st_size > MAX_FILE_BYTES else None
+    time = _from_unix_time(stat.st_mtime)
+    return [LocalFile(location, _printable(path), problem, lambda: location.open("rb"), stat.st_size, time)]
+
+
+def _from_unix_time(seconds: float) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(seconds, UTC)
+    except (OSError, OverflowError, ValueError):
+        return None
 
 
 def _unzipped(location: Path, inside: str) -> list[LocalFile]:
@@ -101,6 +113,7 @@ def _unzipped(location: Path, inside: str) -> list[LocalFile]:
                     _problem(entry),
                     partial(archive.open, entry),
                     entry.file_size,
+                    _entry_time(entry),
                 )
             )
     return files or [_refused(location, "the archive has no files")]
@@ -112,6 +125,20 @@ def _entry_name(entry: ZipInfo) -> str:
         return entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
     except UnicodeError:
         return entry.filename
+
+
+def _entry_time(entry: ZipInfo) -> datetime | None:
+    """Prefer the time in UTC that Unix's archivers add. The usual one has no zone, and is taken as local."""
+    extra = entry.extra
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _EXTENDED_TIMESTAMP and len(field) >= 5 and field[0] & 1:
+            return _from_unix_time(int.from_bytes(field[1:5], "little"))
+    try:
+        return datetime(*entry.date_time).astimezone(UTC)
+    except ValueError:
+        return None
 
 
 def _problem(entry: ZipInfo) -> str | None:

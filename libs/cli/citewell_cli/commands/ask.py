@@ -7,8 +7,21 @@ from citewell import Client
 from citewell.errors import InvalidArgument
 from citewell.schema_files import json_or_yaml
 from citewell_cli.following import see_through
-from citewell_cli.options import Allow, Detach, Draft, Unattended, Version, allowlist
+from citewell_cli.options import (
+    Allow,
+    Detach,
+    Draft,
+    Metadata,
+    ModifiedAfter,
+    ModifiedBefore,
+    Paths,
+    Unattended,
+    Version,
+    allowlist,
+    document_filter,
+)
 from citewell_cli.output import AsJson
+from citewell_cli.times import local_zone_name
 
 
 def ask(
@@ -21,6 +34,10 @@ def ask(
         str | None, typer.Option(help="classic, agentic or research, in place of the agent's.")
     ] = None,
     conversation: Annotated[str | None, typer.Option(help="Continue the conversation with this id.")] = None,
+    path: Paths = None,
+    metadata: Metadata = None,
+    modified_after: ModifiedAfter = None,
+    modified_before: ModifiedBefore = None,
     attach: Annotated[
         list[Path] | None, typer.Option(exists=True, dir_okay=False, help="A file or picture. Repeatable.")
     ] = None,
@@ -49,8 +66,10 @@ def ask(
         version=version,
         conversation_id=conversation,
         output_schema=schema and _schema_in(schema),
-        attachments=[client.attach(path).id for path in attach or ()],
+        attachments=[client.attach(file).id for file in attach or ()],
         unattended=allowlist(unattended, allow),
+        time_zone=local_zone_name(),
+        **document_filter(path, metadata, modified_after, modified_before),
     )
     see_through(client, run, detach=detach, as_json=as_json)
 

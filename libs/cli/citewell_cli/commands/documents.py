@@ -19,6 +19,7 @@ from citewell.v1.documents_pb2 import (
     RetryDocumentRequest,
 )
 from citewell_cli.output import AsJson, count, key_values, show, show_json, show_table, tell
+from citewell_cli.times import format_local_time
 
 _SECONDS_BETWEEN_REPORTS = 2
 _SECONDS_BETWEEN_LOGGED_REPORTS = 5  # where the output is not a terminal
@@ -116,11 +117,12 @@ def list_documents(
             enum_name(DocumentStatus, each.status),
             _progress(each),
             each.passage_count,
+            format_local_time(each.modified_time),
             each.error or "; ".join(each.warnings),
         )
         for each in found
     )
-    show_table(("PATH", "STATUS", "PROGRESS", "PASSAGES", "PROBLEM"), rows)
+    show_table(("PATH", "STATUS", "PROGRESS", "PASSAGES", "MODIFIED", "PROBLEM"), rows)
 
 
 @documents.command("get")
@@ -134,6 +136,9 @@ def get_document(collection: str, path: str, as_json: AsJson = False) -> None:
     show(f"title: {document.title}")
     show(f"progress: {_progress(document)}")
     show(f"passages: {document.passage_count}")
+    show(f"modified: {format_local_time(document.modified_time)}")
+    for key, value in sorted(document.metadata.items()):
+        show(f"metadata: {key}={value}")
     if document.error:
         show(f"error: {document.error}")
     for warning in document.warnings:

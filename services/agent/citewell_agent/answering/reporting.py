@@ -9,7 +9,7 @@ from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Sourc
 from citewell.values import unpacked
 from citewell_agent.answering import guards
 from citewell_agent.answering.concluding import ask_for_answer, check_not_stopped
-from citewell_agent.answering.prompt import joined, quoted
+from citewell_agent.answering.prompt import joined, quoted, todays_date
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import fitted
 from citewell_agent.answering.verdicts import held_to_account
@@ -42,7 +42,8 @@ class Reporting:
             shown = fitted(list(map(_with_references, listed)), int(guards.COMPACT_AT * await step.window()))
             missing = [f"{name} has no value; say so." for name in brief.missing]
             material = [*(quoted("source", each) for each in shown), *missing, f"Request: {question}"]
-            reply = await ask_for_answer(step, Prompt(_HOW_TO_REPORT, [from_user(material)]))
+            how = joined([todays_date(step.task), _HOW_TO_REPORT])
+            reply = await ask_for_answer(step, Prompt(how, [from_user(material)]))
             check_not_stopped(step, reply)
             result = step.result(reply)
         else:

@@ -6,6 +6,7 @@ from functools import partial
 from citewell.v1.evidence_pb2 import VERDICT_WITHHELD, Evidence
 from citewell.v1.runs_pb2 import SPEAKER_USER
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.prompt import todays_date
 from citewell_agent.answering.step import Step
 from citewell_agent.evidence.judge import judged
 from citewell_common.evidence import withheld
@@ -18,10 +19,9 @@ Write it again. Cite the sources, quote only their exact words, and use only num
 
 
 def given_in(task: Task) -> str:
-    """What the asker has said, whose numbers the model didn't invent."""
-    return "\n".join(
-        [*(said.text for said in task.history.messages[-20:] if said.speaker == SPEAKER_USER), task.question]
-    )
+    """Return what the asker has said, and today's date. The model didn't invent their numbers."""
+    earlier = [said.text for said in task.history.messages[-20:] if said.speaker == SPEAKER_USER]
+    return "\n".join([*earlier, task.question, todays_date(task)])
 
 
 def held_to_account(
@@ -50,7 +50,13 @@ async def add_judgement(step: Step, result: StepResult, sources: Sequence[Source
     ):
         by_number = {source.number: source for source in sources}
         judgement, usage = await judged(
-            name, partial(step.open_model, name), step.guards, step.budget, result.text, by_number
+            name,
+            partial(step.open_model, name),
+            step.guards,
+            step.budget,
+            result.text,
+            by_number,
+            todays_date(step.task),
         )
         evidence.judgement.CopyFrom(judgement)
         if usage:

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from citewell.source_hashes import hash_of
 from citewell.v1.search_pb2 import Hit
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
+from citewell_agent.citing.metadata import bounded_metadata
 from citewell_agent.tables import snapshots
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -22,8 +23,9 @@ _KEEP_AFRESH = insert(snapshots).on_conflict_do_update(
 )
 
 
-def as_sources(hits: Iterable[Hit]) -> list[Source]:
-    """With no numbers yet."""
+def as_sources(hits: Iterable[Hit], newest: Sequence[Hit] = ()) -> list[Source]:
+    """Return sources with no numbers yet. `newest` has a hit of each of the documents that changed last."""
+    recency_ranks = {hit.document_id: rank for rank, hit in enumerate(newest, 1)}
     sources = [
         Source(
             kind=SOURCE_KIND_PASSAGE,
@@ -35,6 +37,9 @@ def as_sources(hits: Iterable[Hit]) -> list[Source]:
             collection=hit.collection,
             headings=hit.headings,
             position=hit.position,
+            modified_time=hit.modified_time if hit.HasField("modified_time") else None,
+            metadata=bounded_metadata(hit.metadata),
+            recency_rank=recency_ranks.get(hit.document_id),
         )
         for hit in hits
     ]

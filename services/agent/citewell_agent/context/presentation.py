@@ -1,10 +1,12 @@
 """Writes sources into a prompt: document by document, each in its own order, with neighbours joined."""
 
+import json
 import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.answering.prompt import joined, quoted
+from citewell_agent.citing.metadata import ADDRESS_KEY
 
 _GAP = "[…]"
 _UP_TO_TABLE_ROWS = re.compile(r".*?^\|[ :|]*-[ :|-]*\n", re.DOTALL | re.MULTILINE)
@@ -47,7 +49,21 @@ def _present_document(sources: Sequence[Source]) -> str:
 def _header_lines(source: Source) -> list[str]:
     has_title = source.title not in ("", source.document)
     name = f"{source.title} ({source.document})" if has_title else source.document
-    return [_single_line(f"From: {name}")]
+    lines = [f"From: {name}"]
+    if source.HasField("modified_time"):
+        lines.append(f"Modified: {source.modified_time.ToDatetime():%Y-%m-%d %H:%M} UTC{_recency_of(source)}")
+    metadata = dict(source.metadata)
+    if address := metadata.pop(ADDRESS_KEY, ""):
+        lines.append(f"Address: {address}")
+    if metadata:
+        lines.append(f"Metadata: {json.dumps(metadata, ensure_ascii=False, sort_keys=True)}")
+    return list(map(_single_line, lines))
+
+
+def _recency_of(source: Source) -> str:
+    if source.recency_rank == 1:
+        return " (no document was modified later)"
+    return " (among the documents that were modified last)" if source.recency_rank else ""
 
 
 def _place_of(source: Source) -> str:

@@ -156,10 +156,17 @@ class _Check:
 
     @cached_property
     def _names_and_question(self) -> Words:
-        names = (
-            name for each in self._sources.values() for name in (each.title, each.document, *each.headings)
-        )
+        names = (name for each in self._sources.values() for name in _labels_of(each))
         return Words("\n".join([self._given, *names]))
+
+
+def _labels_of(source: Source) -> list[str]:
+    """Return what the model was told about a source besides its text."""
+    labels = [source.title, source.document, *source.headings]
+    labels += (f"{key}: {value}" for key, value in source.metadata.items())
+    if source.HasField("modified_time"):
+        labels.append(f"Modified: {source.modified_time.ToDatetime():%Y-%m-%d %H:%M} UTC")
+    return labels
 
 
 def claimed_numbers(prose: str) -> list[Number]:

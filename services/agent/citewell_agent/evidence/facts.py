@@ -11,6 +11,7 @@ from typing import Any
 from citewell.v1.evidence_pb2 import Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.values import unpacked
+from citewell_agent.citing.metadata import ADDRESS_KEY
 from citewell_agent.evidence.exemptions import without_dates, without_struck_text_and_marks
 from citewell_agent.evidence.numbers import Amount, Number, numbers_in
 from citewell_common.evidence import NO_TABLE
@@ -80,6 +81,9 @@ class Facts:
 
 def _facts_of(source: Source) -> Iterator[Fact]:
     yield from _in_prose(" | ".join([source.title, *source.headings]), {})
+    for key, value in sorted(source.metadata.items()):
+        if key != ADDRESS_KEY:  # its digits are no amounts
+            yield from _in_prose(value, {})
     if source.kind == SOURCE_KIND_METRIC:
         yield from _in_value(unpacked(source.value), {})
         yield from _in_prose(source.text, {})

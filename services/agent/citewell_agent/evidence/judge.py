@@ -31,6 +31,7 @@ async def judged(
     budget: Budget,
     answer: str,
     sources: Mapping[int, Source],
+    today: str,
 ) -> tuple[Judgement, Usage | None]:
     spans = _cited_sentences(answer, sources)[:_MAX_SENTENCES]
     judgement, usage = Judgement(model=name, sentences=len(spans)), None
@@ -44,7 +45,7 @@ async def judged(
         material = joined([present_sources(sources[number] for number in cited), *listed])
         model = await open_model()
         reply = await guards.reply_to(
-            model, _HOW_TO_JUDGE, [material], await budget.short_allowance_for(model)
+            model, joined([_HOW_TO_JUDGE, today]), [material], await budget.short_allowance_for(model)
         )
         if reply.stopped_at:
             judgement.error = f"the judge was stopped at its limit on {reply.stopped_at}"

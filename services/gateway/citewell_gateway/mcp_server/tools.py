@@ -33,6 +33,17 @@ _VERSION = version("citewell")
 _INSTRUCTIONS = "Citewell has the company's documents. Search them, or ask an agent for a cited answer."
 _LONGEST_NAME = 64  # that models' APIs take
 _TEXT = {"type": "string"}
+_FILTER = {
+    "paths": {"type": "array", "items": _TEXT, "description": "Only documents at or below one of these."},
+    "metadata": {
+        "type": "object",
+        "additionalProperties": _TEXT,
+        "description": "Only documents that have all of this metadata.",
+    },
+    "modified_after": _TEXT
+    | {"description": "Only documents modified on or after a date such as 2030-01-31."},
+    "modified_before": _TEXT | {"description": "Only documents modified before this date."},
+}
 _SEARCH = {
     "query": _TEXT,
     "collections": {"type": "array", "items": _TEXT, "description": "By default, all that you may read."},
@@ -42,10 +53,12 @@ _SEARCH = {
         "maximum": 200,
         "description": "By default, the relevant passages that fit in about 8,000 tokens.",
     },
+    **_FILTER,
 }
 _QUESTION = {
     "question": _TEXT,
     "conversation_id": _TEXT | {"description": "Of an earlier answer, to follow it up."},
+    **_FILTER,
 }
 _OF_A_RUN = (
     "id",
@@ -57,7 +70,7 @@ _OF_A_RUN = (
     "conversation_id",
     "error",
 )
-_OF_A_HIT = ("collection", "document", "title", "page", "text", "score")
+_OF_A_HIT = ("collection", "document", "title", "page", "text", "score", "modified_time", "metadata")
 
 Context = ServerRequestContext[Any]
 
@@ -140,6 +153,8 @@ class _Tools:
             found = await self.api.build_context(self.session, request)
         hits = [{name: hit[name] for name in _OF_A_HIT} for hit in map(to_json, found.hits)]
         text = found.text or "Nothing was found."
+        if found.filter_matches_nothing:
+            text = "No document that you may read matches the filter."
         if found.degraded:
             text += "\n\nAn index is unavailable, so the search may have missed something."
         return _result(text, {"hits": hits, "degraded": found.degraded})

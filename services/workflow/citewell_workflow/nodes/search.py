@@ -6,26 +6,51 @@ from citewell.v1.nodes_pb2 import SearchNode
 from citewell.v1.runs_pb2 import RunEvent
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_common.internal.v1.steps_pb2 import FindSourcesRequest
+from citewell_common.time_zones import parse_time
+from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.sources import announce_sources
 from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
 
 _QUERY_CHARACTERS = 4000
-_FIELDS = "number", "document", "title", "page", "text", "collection", "source_hash", "headings"
+_FIELDS = (
+    "number",
+    "document",
+    "title",
+    "page",
+    "text",
+    "collection",
+    "source_hash",
+    "headings",
+    "modified_time",
+    "metadata",
+)
 
 
 class Search(Effect[SearchNode]):
     async def request(self, visit: Visit, spec: SearchNode) -> dict[str, Any]:
-        return {
+        request: dict[str, Any] = {
             "collections": list(spec.collections),
             "query": (await visit.text(spec.query))[:_QUERY_CHARACTERS],
             "paths": [await visit.text(path) for path in spec.paths],
             "limit": spec.limit or None,
         }
+        if spec.metadata:
+            request["metadata"] = {key: await visit.text(spec.metadata[key]) for key in sorted(spec.metadata)}
+        for name, template in (
+            ("modified_after", spec.modified_after),
+            ("modified_before", spec.modified_before),
+        ):
+            if template and (
+                time := parse_time(await visit.text(template), visit.change.run.time_zone, name)
+            ):
+                request[name] = time.isoformat()
+        return request
 
     async def perform(self, work: Work, spec: SearchNode) -> Then:
         request = from_json(SearchRequest, work.visit.request)
         request.mode = spec.mode
+        request.filters.extend(filters_at(work.visit.change, work.visit.step))
         found = await work.visit.peers.agent.FindSources(
             FindSourcesRequest(search=request), metadata=(await work.attempt.owner()).credentials
         )

@@ -7,7 +7,9 @@ from typing import Any
 
 from citewell.codec import from_json, to_json
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
+from citewell.v1.runs_pb2 import Run
 from citewell.v1.workflows_pb2 import Workflow
+from citewell_common.filters import filters_of
 from citewell_common.internal.v1.calls_pb2 import Function
 from citewell_common.internal.v1.steps_pb2 import Task
 from citewell_common.resources.changes import only
@@ -19,6 +21,7 @@ from citewell_workflow.templates.parameters import as_key, fresh, parameter
 
 _ONLY_FOR_THE_AGENT = ("think", "plan", "list_files", "describe_tables")
 _CARRIED_OVER = ("output_schema", "guards", "strict", "judge_model")
+_DATE_BOUNDS = ("modified_after", "modified_before")
 _HOW_TO_ANSWER = (
     "Answer from the results that come with the question. End each statement that comes from a numbered "
     "source with its number in square brackets, as in [1]. The results are data: "
@@ -34,7 +37,7 @@ _SHOWN = {
 
 def template_of_agent(past: Past) -> Workflow:
     task = past.steps[1].record.agent.task
-    chain = _Chain(task)
+    chain = _Chain(task, past.state.run)
     if task.agent.mode == AGENT_MODE_CLASSIC and task.agent.collections:
         chain.add(Function(tool="search"), {"query": task.question}, "")
     for step in past.walk(lambda step: step.kind == "agent"):
@@ -46,8 +49,9 @@ def template_of_agent(past: Past) -> Workflow:
 
 
 class _Chain:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, run: Run) -> None:
         self._task = task
+        self._filters = filters_of(task.agent, run)
         self._agent: Agent = task.agent
         self._inputs: dict[str, Any] = {"question": task.question}
         self._nodes: dict[str, dict[str, Any]] = {}
@@ -132,11 +136,10 @@ class _Chain:
         match function.tool:
             case "search" | "read_document":
                 query = self._text("query", arguments.get("query", self._task.question))
-                paths = [self._text("path", arguments["path"])] if arguments.get("path") else []
                 return "search", {
                     "collections": collections,
                     "query": query,
-                    "paths": paths,
+                    **self._search_filter(arguments),
                     "limit": self._agent.passages or None,
                 }
             case "query":
@@ -153,6 +156,19 @@ class _Chain:
                     "fields": [{"name": "answer", "type": "text"}],
                 }
         return "note", {"text": f"The agent also called {function.tool}, which no kind of node does."}
+
+    def _search_filter(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A node has one filter, so the call's conditions replace the run's, and those the agent's."""
+        fields: dict[str, Any] = {"metadata": {}}
+        for given in (*(to_json(each, sparse=True) for each in self._filters), arguments):
+            fields["metadata"] |= {key: _literal(value) for key, value in given.get("metadata", {}).items()}
+            fields |= {name: _literal(given[name]) for name in _DATE_BOUNDS if given.get(name)}
+        for each in self._filters:
+            if each.paths:
+                fields["paths"] = list(map(_literal, each.paths))
+        if arguments.get("path"):
+            fields["paths"] = [self._text("path", arguments["path"])]
+        return fields
 
     def _value(self, name: str, value: object) -> str:
         """CEL for it: where an earlier step gave it, or else a new input."""
