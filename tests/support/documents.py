@@ -1,5 +1,7 @@
 """Makes files to add."""
 
+import os
+from datetime import datetime
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -42,6 +44,12 @@ def picture(text="", colour="white", form="PNG", turned=0):
     image = Image.new("RGB", (1400, 700), colour)
     ImageDraw.Draw(image).multiline_text((60, 60), text, "black", ImageFont.load_default(48), spacing=20)
     return saved(image.rotate(turned, expand=True), form)
+
+
+def set_modified(file, time):
+    """The time is written as in `2020-01-31T09:00Z`."""
+    seconds = datetime.fromisoformat(time).timestamp()
+    os.utime(file, (seconds, seconds))
 
 
 def zipped(files):

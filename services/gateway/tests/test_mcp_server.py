@@ -73,6 +73,18 @@ async def test_search_finds_only_what_the_caller_may_read(connect, admin, accoun
         assert (refused.is_error, "was not found" in refused.content[0].text) == (True, True)
 
 
+async def test_search_and_agents_take_filters(connect, stack, admin, agent, model, handbook):
+    publish(admin, agent=agent)
+    search = {"query": QUESTION, "collections": [handbook]}
+    async with connect(stack.admin_key) as client:
+        found = await client.call_tool("search", search | {"paths": ["expenses.md"]})
+        assert {hit["document"] for hit in found.structured_content["hits"]} == {"expenses.md"}
+        none = await client.call_tool("search", search | {"modified_before": "1999-01-01"})
+        assert "matches the filter" in none.content[0].text
+        await client.call_tool(f"ask_{agent}", {"question": QUESTION, "paths": ["expenses.md"]})
+    assert ("expenses.md" in model.calls[0].text, "time-off.md)" in model.calls[0].text) == (True, False)
+
+
 async def test_search_gives_a_hit_with_the_rest_of_its_table(connect, stack, admin, name, folder):
     rows = [f"| Item {number} | {number + 500} |" for number in range(90)]
     admin.add(name, folder({"prices.md": "\n".join(["| Item | Cents |", "|---|---|", *rows])}))

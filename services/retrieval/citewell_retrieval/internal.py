@@ -29,6 +29,8 @@ from citewell_common.internal.v1.retrieval_pb2 import (
     FindDocumentsRequest,
     FindExcerptsRequest,
     FindExcerptsResponse,
+    FindNewestRequest,
+    FindNewestResponse,
     ListReadableRequest,
     ListReadableResponse,
     ReadPassagesRequest,
@@ -43,6 +45,7 @@ from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import checked_ending
 from citewell_retrieval.search.excerpts import excerpts_of
 from citewell_retrieval.search.hits import PASSAGES, as_hit
+from citewell_retrieval.search.newest import newest_openings
 from citewell_retrieval.search.rpc import SearchService
 from citewell_retrieval.search.scope import Scope, readable_collections
 from citewell_retrieval.tables import documents, passages
@@ -68,8 +71,15 @@ class RetrievalService:
         else:
             excerpts = [Excerpt(hit=hit) for hit in found.hits]
         return FindExcerptsResponse(
-            excerpts=excerpts, warnings=found.warnings, corrected_query=found.corrected_query
+            excerpts=excerpts,
+            warnings=found.warnings,
+            filter_matches_nothing=found.filter_matches_nothing,
+            corrected_query=found.corrected_query,
         )
+
+    async def find_newest(self, caller: Caller, request: FindNewestRequest) -> FindNewestResponse:
+        scope = await self._scope(caller, request.collections, request.filters)
+        return FindNewestResponse(openings=await newest_openings(self.database, scope, request.limit))
 
     async def check_readable(self, caller: Caller, request: CheckReadableRequest) -> Empty:
         await readable_collections(self.database, caller, request.collections)
@@ -160,12 +170,12 @@ class RetrievalService:
 
     async def _fetch(self, url: str) -> tuple[str, bytes]:
         data = bytearray()
-        async with download(self.web, parsed_url(url)) as (ending, pieces):
-            async for piece in pieces:
+        async with download(self.web, parsed_url(url)) as file:
+            async for piece in file.pieces:
                 data += piece
                 if len(data) > _MAX_FETCHED_BYTES:
                     raise OutOfRange(f"{url} is larger than the limit of {_MAX_FETCHED_BYTES // 2**20} MB")
-        return ending, bytes(data)
+        return file.ending, bytes(data)
 
 
 def _standing_for(caller: Caller, subjects: Sequence[str]) -> Caller:

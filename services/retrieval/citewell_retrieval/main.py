@@ -87,7 +87,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     dispatcher = Dispatcher(database, spaces, temporal, service.name)
     service.every(0.1, dispatcher.dispatch)
     service.every(2, dispatcher.follow_embedders)
-    service.every(5, keywords.create_if_missing)
+    service.every(5, keywords.prepare)
     service.every(2, lambda: purge_discarded(database, blobs, keywords, spaces))
     relay_outbox(service, database, identity.deliver)
     report_queues(service, database, documents=QUEUED_SINCE)

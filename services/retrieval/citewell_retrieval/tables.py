@@ -27,6 +27,7 @@ from citewell.v1.passages_pb2 import Passage
 from citewell.v1.tables_pb2 import Catalog
 from citewell_common.database.tables import Proto, required, subjects, timestamp
 from citewell_common.resources.table import resources
+from citewell_retrieval.search.index_definition import INDEX_VERSION
 
 PENDING, READY, FAILED = "pending", "ready", "failed"
 
@@ -73,6 +74,9 @@ documents = Table(
     subjects("audience"),  # who may read it, even if the latest upload has more readers
     required("title", Text),
     timestamp("modified_time"),  # at its source
+    required("states_time", Boolean, server_default=false()),  # the file itself gave it, as a mail does
+    # What the file says of itself. `metadata` has these pairs too, except where the uploader gave the key.
+    required("stated_metadata", JSONB, server_default=text("'{}'")),
     required("passage_count", Integer, default=0),
     required("is_picture", Boolean, default=False),
     required("warnings", ARRAY(Text), default=[]),
@@ -237,6 +241,8 @@ syncs = Table(
     required("waypoints", ARRAY(Text), default=[]),  # paths that lead to documents, and are none
 )
 
+# Unlike stale ones, outdated keyword entries still serve a search, which is not degraded meanwhile.
+IS_OUTDATED = documents.c.live_revision.is_not(None) & (documents.c.index_version < INDEX_VERSION)
 IS_STALE = documents.c.vectors_stale | documents.c.keywords_stale
 PASSAGES_WITH_DOCUMENTS = passages.join(documents, passages.c.document_id == documents.c.id)
 # A literal, so that the planner can match the partial index.

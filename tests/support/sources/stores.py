@@ -59,17 +59,23 @@ class GitServer(LoopbackServer):
         self.git("init", "--initial-branch=main")
         self.git("config", "uploadpack.allowFilter", "true")
 
-    def git(self, *arguments):
+    def git(self, *arguments, **variables):
         who = ["-c", "user.name=Tests", "-c", "user.email=tests@example.com"]
-        subprocess.run(["git", *who, *arguments], cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *who, *arguments],
+            cwd=self.folder,
+            env=os.environ | variables,
+            check=True,
+            capture_output=True,
+        )
 
-    def commit(self, files):
+    def commit(self, files, time="2020-01-01T09:00:00Z"):
         """None deletes a file."""
         for path, content in files.items():
             (file := self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             file.unlink() if content is None else file.write_text(content)
         self.git("add", "--all")
-        self.git("commit", "--message=Change")
+        self.git("commit", "--message=Change", GIT_COMMITTER_DATE=time)
 
     def respond(self, request, body):
         if (

@@ -47,6 +47,13 @@ class Synced:
         listed = client.items(client.documents.ListDocuments, ListDocumentsRequest(collection=self.name))
         return {document.path.removeprefix(f"{self.name}/") for document in listed}
 
+    def modified(self):
+        """When each document was modified, by its path."""
+        listed = self.client.items(
+            self.client.documents.ListDocuments, ListDocumentsRequest(collection=self.name)
+        )
+        return {each.path.removeprefix(f"{self.name}/"): each.modified_time.ToJsonString() for each in listed}
+
     def found(self, word, client=None):
         hits = (client or self.client).search(self.name, word, mode="keyword").hits
         return {hit.document.removeprefix(f"{self.name}/") for hit in hits}

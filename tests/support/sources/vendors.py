@@ -46,6 +46,10 @@ class _Api(LoopbackServer):
         return 404
 
 
+def time_of_version(number):
+    return f"2020-01-{number:02}T09:00:00.000Z"
+
+
 @dataclass
 class Page:
     title: str
@@ -105,7 +109,7 @@ class Confluence(_Api):
             "id": page_id,
             "title": page.title,
             "parentId": page.parent,
-            "version": {"number": page.version},
+            "version": {"number": page.version, "createdAt": time_of_version(page.version)},
             "_links": links,
         }
 
@@ -134,7 +138,12 @@ class Confluence(_Api):
     def _attachments(self, path, query, page_id):
         files = self.pages[page_id].attachments
         about = [
-            {"id": f"att-{name}", "title": name, "fileSize": len(files[name]), "version": {"number": 1}}
+            {
+                "id": f"att-{name}",
+                "title": name,
+                "fileSize": len(files[name]),
+                "version": {"number": 1, "createdAt": time_of_version(9)},
+            }
             for name in files
         ]
         return self._paged(path, query, about)
@@ -275,13 +284,23 @@ class Graph(_Api):
         return self._paged(path, query, entries)
 
     def _selected(self, query, file):
-        """Graph returns `publication` only when it is asked for."""
-        return file.facets() if "publication" in query.get("$select", "").split(",") else {}
+        """Graph returns only the properties that are asked for."""
+        properties = file.facets() | {
+            "lastModifiedDateTime": time_of_version(len(file.history) + file.version)
+        }
+        return {
+            name: value for name, value in properties.items() if name in query.get("$select", "").split(",")
+        }
 
     def _versions(self, path, query, *item):
         file = self._file(*item)
         versions = [
-            {"id": f"{number}.0", "size": len(content), "publication": {"level": level}}
+            {
+                "id": f"{number}.0",
+                "size": len(content),
+                "publication": {"level": level},
+                "lastModifiedDateTime": time_of_version(number),
+            }
             for number, (level, content) in enumerate([*file.history, (file.level, file.content)], 1)
         ]
         return self._paged(path, query, versions[::-1])

@@ -12,6 +12,7 @@ class Site(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.pages = {}  # by path: content, or a status and headers, or a function that gives either
+        self.headers = {}  # of every page
         self.asked = []
         self.sent = []
 
@@ -27,7 +28,12 @@ class Site(LoopbackServer):
             return request.start(304)
         self.sent.append(request.path)
         request.start(
-            200, {"ETag": tag, "Content-Type": TYPES.get(request.path.rpartition(".")[2], "text/html")}
+            200,
+            {
+                "ETag": tag,
+                "Content-Type": TYPES.get(request.path.rpartition(".")[2], "text/html"),
+                **self.headers,
+            },
         )
         request.wfile.write(content)
 

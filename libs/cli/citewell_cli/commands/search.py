@@ -6,8 +6,10 @@ from typing import Annotated
 import typer
 
 from citewell import Client
-from citewell_cli.output import AsJson, key_values, place_of, show, show_json, tell
+from citewell_cli.options import Metadata, ModifiedAfter, ModifiedBefore, Paths, document_filter
+from citewell_cli.output import AsJson, place_of, show, show_json, tell
 from citewell_cli.passages import with_aligned_tables
+from citewell_cli.times import format_local_time
 
 
 def search(
@@ -15,12 +17,10 @@ def search(
     query: Annotated[str, typer.Argument(help="May be left out with --image.")] = "",
     limit: Annotated[int | None, typer.Option(help="How many hits; by default 10.")] = None,
     mode: Annotated[str, typer.Option(metavar="hybrid|keyword|vector")] = "hybrid",
-    path: Annotated[
-        list[str] | None, typer.Option(help="Only at or below this path, such as hr or *.pdf. Repeatable.")
-    ] = None,
-    metadata: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. Repeatable.")
-    ] = None,
+    path: Paths = None,
+    metadata: Metadata = None,
+    modified_after: ModifiedAfter = None,
+    modified_before: ModifiedBefore = None,
     phrasing: Annotated[list[str] | None, typer.Option(help="The query in other words. Repeatable.")] = None,
     image: Annotated[Path | None, typer.Option(help="Search with this picture.")] = None,
     min_score: Annotated[
@@ -44,8 +44,6 @@ def search(
         query,
         limit=limit,
         mode=mode,
-        paths=path,
-        metadata=key_values(metadata),
         phrasings=phrasing,
         image=base64.b64encode(image.read_bytes()).decode() if image else None,
         min_score=min_score,
@@ -54,6 +52,7 @@ def search(
         rerank=rerank,
         exact_spelling=exact_spelling,
         explain=explain,
+        **document_filter(path, metadata, modified_after, modified_before),
     )
     for warning in found.warnings:
         tell(f"warning: {warning}")
@@ -65,6 +64,9 @@ def search(
     for rank, hit in enumerate(found.hits, 1):
         placings = "".join(f"; {each.ranking} #{each.rank} {each.score:.2f}" for each in hit.explanation)
         text = indent(with_aligned_tables(hit.text), "   ")
-        show(f"{rank}. {place_of(hit)}  (score {hit.score:.2f}{placings})\n{text}\n")
-    if not found.hits:
+        modified = format_local_time(hit.modified_time)
+        show(f"{rank}. {place_of(hit)}  (score {hit.score:.2f}{placings})  modified {modified}\n{text}\n")
+    if found.filter_matches_nothing:
+        tell("No document that you may read matches the filter.")
+    elif not found.hits:
         tell("Nothing was found.")

@@ -8,12 +8,17 @@ from citewell.v1.search_pb2 import Hit, SearchRequest
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.citing.snapshots import as_sources
 from citewell_agent.context.budget import ContextBudget
+from citewell_agent.context.recency import NEWEST_DOCUMENTS, asks_what_changed, interleave
 from citewell_agent.context.selection import first_that_fit, relevant_passages
 from citewell_common.auth.caller import Caller
-from citewell_common.internal.v1.retrieval_pb2 import FindExcerptsRequest
+from citewell_common.filters import filters_of
+from citewell_common.internal.v1.retrieval_pb2 import FindExcerptsRequest, FindNewestRequest
 from citewell_common.rpc.stubs import RetrievalStub
 
 _CANDIDATE_HITS = 60  # enough to fill the default budget, even with short passages
+FILTER_MATCHES_NOTHING = Notice(
+    code="filter_matches_nothing", message="No document that you may read matches the filter."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Context:
     hits: list[Hit]  # the passage that each source was made from
     notices: list[Notice]
     is_degraded: bool = False
+    filter_matches_nothing: bool = False
     corrected_query: str = ""  # what was searched for, if the query had typos
 
 
@@ -36,22 +42,36 @@ class ContextBuilder:
         request.search.limit = search.limit or _CANDIDATE_HITS
         request.search.deduplicate = True
         found = await self.retrieval.FindExcerpts(request, metadata=caller.credentials)
+        newest = (
+            await self.newest(caller, search) if asks_what_changed([search.query, *search.phrasings]) else []
+        )
 
         notices = [_search_degraded(found.warnings)] if found.warnings else []
+        notices += [FILTER_MATCHES_NOTHING] if found.filter_matches_nothing else []
         if is_counted:
-            hits = [excerpt.hit for excerpt in found.excerpts]
-            sources = first_that_fit(as_sources(hits), budget.room_only())
+            hits = interleave(newest, [excerpt.hit for excerpt in found.excerpts])[: search.limit]
+            sources = first_that_fit(as_sources(hits, newest), budget.room_only())
             notices += sources_left_out(shown=len(sources), wanted=len(hits))
         else:
-            hits = relevant_passages(found.excerpts)
-            sources = first_that_fit(as_sources(hits), budget)
+            hits = interleave(newest, relevant_passages(found.excerpts))
+            sources = first_that_fit(as_sources(hits, newest), budget)
         return Context(
             sources,
             hits[: len(sources)],
             notices,
             is_degraded=bool(found.warnings),
+            filter_matches_nothing=found.filter_matches_nothing,
             corrected_query=found.corrected_query,
         )
+
+    async def newest(self, caller: Caller, search: SearchRequest) -> list[Hit]:
+        """Return the openings of the most recently modified documents among those that are searched."""
+        request = FindNewestRequest(
+            collections=search.collections,
+            filters=[*filters_of(search), *search.filters],
+            limit=NEWEST_DOCUMENTS,
+        )
+        return list((await self.retrieval.FindNewest(request, metadata=caller.credentials)).openings)
 
 
 def sources_left_out(*, shown: int, wanted: int) -> list[Notice]:

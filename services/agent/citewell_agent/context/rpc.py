@@ -16,5 +16,8 @@ class ContextService:
         for number, source in enumerate(context.sources, 1):
             source.number = number
         return BuildContextResponse(
-            text=present_sources(context.sources), hits=context.hits, degraded=context.is_degraded
+            text=present_sources(context.sources),
+            hits=context.hits,
+            degraded=context.is_degraded,
+            filter_matches_nothing=context.filter_matches_nothing,
         )

@@ -49,6 +49,9 @@ _KNOWN = documents.c[
     "ending",
     "update_time",
     "metadata",
+    "modified_time",
+    "waiting_modified_time",
+    "states_time",
 ]
 _EDITS_LOST = (
     "it is gone from the source, and its hidden and edited passages with it; "
@@ -252,7 +255,10 @@ class Mirror:
         is_current = bool(
             known and item.version and known.source_version == item.version and known.status != FAILED
         )
-        destination = replace(destination, readers=await self._readers_for(item, known))
+        readers = await self._readers_for(item, known)
+        destination = replace(destination, readers=readers, modified_time=item.modified_time)
+        if known and is_current and destination.changes_time_of(known):
+            await self.uploads.set_modified_time(destination, known)
         is_changed = False
         if known and destination.readers is not None:
             is_changed = set(known.readers) != set(destination.readers)

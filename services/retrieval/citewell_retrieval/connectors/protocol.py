@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Protocol
 
 import httpx2
@@ -49,6 +50,7 @@ class Item:
     grantees: Callable[[], Awaitable[Collection[Grantee]]] | None = None  # if the source has permissions
     id: str = ""  # if the source has ids that outlast a rename
     version_is_digest: bool = False  # then two items with one version have the same content
+    modified_time: datetime | None = None  # if the source tells
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,15 @@ class Context(Protocol):
 class Listing(Protocol):
     def __call__(self, source: Any, context: Context, /) -> AsyncGenerator[Item, None]:
         """Every item that the source has now. What it doesn't give is removed from the collection."""
+
+
+def time_in(text: str | None) -> datetime | None:
+    """Read a time as vendors' JSON APIs write it. An item is of use without one."""
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return time if time.tzinfo else None
 
 
 @contextmanager

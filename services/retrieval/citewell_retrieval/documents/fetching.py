@@ -6,12 +6,15 @@ import re
 import unicodedata
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
 
 import httpx2
 
 from citewell.errors import InvalidArgument, OutOfRange
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
 from citewell_retrieval.parsing.formats import can_read, checked_ending, ending_of, ending_of_type
+from citewell_retrieval.parsing.times import time_in_header
 
 _SECONDS = 100  # under the SDK's patience
 _MAX_PATH_CHARACTERS = 240
@@ -22,6 +25,13 @@ _SECRET_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream", "binary/octet-stream")
+
+
+@dataclass(frozen=True)
+class Download:
+    ending: str  # which says how to read it
+    pieces: AsyncIterator[bytes]
+    modified_time: datetime | None
 
 
 def without_credentials(url: httpx2.URL) -> httpx2.URL:
@@ -54,10 +64,7 @@ def tidy_path(whole: str) -> str:
 
 
 @asynccontextmanager
-async def download(
-    http: httpx2.AsyncClient, url: httpx2.URL
-) -> AsyncIterator[tuple[str, AsyncIterator[bytes]]]:
-    """The ending that says how to read it, and its bytes."""
+async def download(http: httpx2.AsyncClient, url: httpx2.URL) -> AsyncIterator[Download]:
     try:
         async with (
             asyncio.timeout(_SECONDS),
@@ -68,11 +75,15 @@ async def download(
             length = response.headers.get("Content-Length", "")
             if length.isdecimal() and int(length) > MAX_FILE_BYTES:
                 raise OutOfRange(TOO_LARGE)
-            yield ending_for(response), response.aiter_bytes()
+            yield Download(ending_for(response), response.aiter_bytes(), last_modified(response))
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         raise InvalidArgument(f"{url} could not be fetched: {str(error) or 'it took too long'}") from None
     finally:
         http.cookies.clear()  # the next fetch may be another user's
+
+
+def last_modified(response: httpx2.Response) -> datetime | None:
+    return time_in_header(response.headers.get("Last-Modified", ""))
 
 
 def ending_for(response: httpx2.Response) -> str:

@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 from uuid import UUID
 
@@ -29,6 +30,7 @@ from citewell.v1.documents_pb2 import (
     ReindexDocumentsRequest,
     RestrictDocumentRequest,
     RetryDocumentRequest,
+    SmallFile,
     UploadDocumentRequest,
 )
 from citewell.v1.files_pb2 import FilePiece
@@ -46,6 +48,7 @@ from citewell_retrieval.collections import Collections
 from citewell_retrieval.documents.auditing import audit_documents
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.fetching import download, path_for, without_credentials
+from citewell_retrieval.documents.labels import latest_given_metadata, latest_time
 from citewell_retrieval.documents.lookup import (
     find_document,
     find_documents,
@@ -57,7 +60,6 @@ from citewell_retrieval.documents.upload import (
     Destination,
     Uploads,
     checked_path,
-    latest_metadata,
     whole_file,
 )
 from citewell_retrieval.editing.store import edited_text, overrides_file
@@ -99,6 +101,7 @@ class DocumentService:
         if first is None:
             raise InvalidArgument("the upload has no pieces")
         destination, subjects = await self._destination(caller, first, first.path)
+        destination = replace(destination, modified_time=_time_of(first))
 
         async def pieces() -> AsyncIterator[bytes]:
             yield first.content
@@ -114,7 +117,11 @@ class DocumentService:
     ) -> BatchUploadDocumentsResponse:
         first, _ = await self._destination(caller, request, request.files[0].path)
         arrivals = [
-            whole_file(replace(first, path=checked_path(file.path)), checked_ending(file.path), file.content)
+            whole_file(
+                replace(first, path=checked_path(file.path), modified_time=_time_of(file)),
+                checked_ending(file.path),
+                file.content,
+            )
             for file in request.files
         ]
         if len({arrival.destination.path for arrival in arrivals}) < len(arrivals):
@@ -128,10 +135,11 @@ class DocumentService:
         shown_url = without_credentials(url)
         destination, subjects = await self._destination(caller, request, path_for(shown_url))
         stored = await self.uploads.stored(destination)
-        earlier = latest_metadata(stored) if stored else {}
+        earlier = latest_given_metadata(stored) if stored else {}
         metadata = {**(destination.metadata or earlier), "url": str(shown_url)}
-        async with download(self.web, url) as (ending, pieces):
-            row = await self.uploads.receive(replace(destination, metadata=metadata), ending, pieces)
+        async with download(self.web, url) as file:
+            destination = replace(destination, metadata=metadata, modified_time=file.modified_time)
+            row = await self.uploads.receive(destination, file.ending, file.pieces)
         self.on_queued()
         return _document(caller, destination.collection, row, subjects)
 
@@ -165,7 +173,7 @@ class DocumentService:
 
     async def reindex_documents(self, caller: Caller, request: ReindexDocumentsRequest) -> Empty:
         collection = await self.collections.editable(caller, request.collection)
-        await self.keywords.create_if_missing()
+        await self.keywords.prepare()
         await discard_strays(self.database, self.keywords, collection)
         # The old entries serve searches until each is overwritten.
         await mark_for_reindexing(self.database, documents.c.collection_id == collection.id)
@@ -276,6 +284,13 @@ class DocumentService:
         return [_document(caller, collection, row, subjects) for row in rows]
 
 
+def _time_of(file: UploadDocumentRequest | SmallFile) -> datetime | None:
+    try:
+        return file.modified_time.ToDatetime(UTC) if file.HasField("modified_time") else None
+    except ValueError:
+        raise InvalidArgument("modified_time must be between the years 1 and 9999") from None
+
+
 def _mentioned(rows: Sequence[Row]) -> set[UUID]:
     return {subject for row in rows for subject in (row.owner_id, *row.readers)}
 
@@ -283,14 +298,16 @@ def _mentioned(rows: Sequence[Row]) -> set[UUID]:
 def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
     catching_up = row.status == READY and (row.vectors_stale or row.keywords_stale)
     shown = {name: getattr(row, name) for name in _SHOWN_COLUMNS}
+    shown["metadata"] = row.stated_metadata | latest_given_metadata(row)
     if row.live_revision and set(row.audience).isdisjoint(caller.subjects):  # it is that of an older version
         shown["title"] = PurePosixPath(row.path).stem
         shown["warnings"] = []
+        shown["metadata"] = latest_given_metadata(row)
     if row.status == PENDING:
         shown |= {"pages_read": row.pages_read, "page_count": row.page_count}
     return Document(
         id=str(row.id),
-        metadata=latest_metadata(row),
+        modified_time=latest_time(row),
         collection=collection.name,
         status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),

@@ -5,7 +5,7 @@ import hashlib
 import unicodedata
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from pathlib import PurePosixPath
 from tempfile import SpooledTemporaryFile
@@ -27,6 +27,7 @@ from citewell_common.resources.table import resources
 from citewell_retrieval.access import audience_of, in_audience, may_read_passages
 from citewell_retrieval.documents.auditing import announce_audiences, audit_documents, document_entry
 from citewell_retrieval.documents.blobs import FILE, blob_key
+from citewell_retrieval.documents.labels import latest_given_metadata, latest_time, plausible
 from citewell_retrieval.documents.removal import discard
 from citewell_retrieval.tables import FAILED, PENDING, READY, discarded, documents
 
@@ -45,18 +46,26 @@ class Destination:
     readers: list[UUID] | None = None  # nothing keeps what the document has
     metadata: dict[str, str] | None = None  # likewise
     origin: tuple[UUID, str] | None = None  # a connector, and the version that its source has
+    modified_time: datetime | None = None  # at its source, if that is known
 
     def changes_to(self, stored: Row | None) -> dict[str, Any]:
         changes: dict[str, Any] = {} if stored else {"owner_id": self.caller.id}
         if self.origin and (not stored or self.origin != (stored.connector_id, stored.source_version)):
             changes["connector_id"], changes["source_version"] = self.origin
-        if self.metadata is not None and (not stored or self.metadata != latest_metadata(stored)):
+        if self.metadata is not None and (not stored or self._changes_metadata_of(stored)):
             changes["metadata"] = self.metadata
         if self.readers is not None and (not stored or set(self.readers) != set(stored.readers)):
             changes["readers"] = self.readers
             if self.readers and set(self.readers).isdisjoint(self.caller.subjects):
                 changes["owner_id"] = self.caller.id  # or they couldn't see what became of their upload
         return changes
+
+    def changes_time_of(self, stored: Row) -> bool:
+        return not stored.states_time and plausible(self.modified_time) not in (None, latest_time(stored))
+
+    def _changes_metadata_of(self, stored: Row) -> bool:
+        stated = stored.stated_metadata
+        return bool(stated | self.metadata != stated | latest_given_metadata(stored))
 
 
 @dataclass(frozen=True)
@@ -67,11 +76,6 @@ class Arrival:
     sha256: str
     size: int
     revision: UUID = field(default_factory=uuid4)
-
-
-def latest_metadata(document: Row) -> dict[str, str]:
-    """Return the metadata of the latest upload, which may not be the one that is searched."""
-    return dict(document.metadata if document.waiting_metadata is None else document.waiting_metadata)
 
 
 def whole_file(destination: Destination, ending: str, content: bytes) -> Arrival:
@@ -124,11 +128,7 @@ class Uploads:
         for arrival in () if even_unchanged else arrivals:
             same = stored.get(arrival.destination.path)
             if same and same.sha256 == arrival.sha256 and same.status != FAILED:
-                kept = (
-                    await self.relabel(arrival.destination, same)
-                    if arrival.destination.changes_to(same)
-                    else same
-                )
+                kept = await self._keep(arrival.destination, same)
                 rows |= {kept.path: kept} if kept else {}
         if new := [each for each in arrivals if each.destination.path not in rows]:
             workspace, revisions = new[0].destination.caller.workspace, [each.revision for each in new]
@@ -142,9 +142,31 @@ class Uploads:
                 rows |= {row.path: row for row in await _queue(transaction, new)}
         return [rows[each.destination.path] for each in arrivals]
 
+    async def _keep(self, destination: Destination, stored: Row) -> Row | None:
+        """Update a document whose content is the same. Return None if it has to be ingested again."""
+        kept: Row | None = stored
+        if destination.changes_time_of(stored):
+            kept = await self.set_modified_time(destination, stored)
+        if kept and destination.changes_to(kept):
+            kept = await self.relabel(destination, kept)
+        return kept
+
+    async def set_modified_time(self, destination: Destination, stored: Row) -> Row | None:
+        """Change only the time of a ready document. Its keyword entries follow in the background."""
+        statement = (
+            update(documents)
+            .where(documents.c.id == stored.id, documents.c.revision == stored.revision)
+            .where(documents.c.status == READY)
+            .values(modified_time=destination.modified_time, index_version=0)
+        )
+        async with self._database.transaction() as transaction:
+            return (await transaction.execute(statement.returning(documents))).first()
+
     async def relabel(self, destination: Destination, stored: Row) -> Row | None:
         """Changes the readers and metadata of a ready document, whose passages and edits stay."""
         changes = destination.changes_to(stored)
+        if "metadata" in changes:
+            changes["metadata"] = stored.stated_metadata | changes["metadata"]
         owner, readers = changes.get("owner_id", stored.owner_id), changes.get("readers", stored.readers)
         same = (
             documents.c.id == stored.id,
@@ -194,6 +216,13 @@ def _replaceable(stored: Sequence[Row]) -> dict[str, Row]:
     return {row.path: row for row in stored}
 
 
+def _modified_time(arrival: Arrival, old: Row | None) -> datetime:
+    """If the source doesn't say, content is as old as its first upload."""
+    if given := plausible(arrival.destination.modified_time):
+        return given
+    return latest_time(old) if old and old.sha256 == arrival.sha256 else datetime.now(UTC)
+
+
 async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> list[Row]:
     caller, collection = arrivals[0].destination.caller, arrivals[0].destination.collection
     # Uploads to one collection take turns here, and none slips past its deletion.
@@ -216,6 +245,7 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
             "pages_read": None,
             "page_count": None,
             "error": None,
+            "modified_time": _modified_time(arrival, old),
             **arrival.destination.changes_to(old),
         }
         if not old:
@@ -224,6 +254,8 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
             continue
         if old.live_revision and "metadata" in values:  # it must not describe the old version, which may stay
             values["waiting_metadata"] = values.pop("metadata")
+        if old.live_revision:
+            values["waiting_modified_time"] = values.pop("modified_time")
         if old.revision != old.live_revision:
             await transaction.execute(discard(caller.workspace, old.revision))
         replacement = (

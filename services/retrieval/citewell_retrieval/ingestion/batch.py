@@ -135,6 +135,7 @@ class Ingestion:
                 draft.document.revision,
                 draft.audience,
                 draft.metadata,
+                draft.modified_time,
                 draft.searchable,
                 draft.row_blocks,
             )

@@ -16,7 +16,7 @@ from citewell_retrieval.ingestion.queues import COLLECTION_TO_REREAD
 from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS
 from citewell_retrieval.ingestion.workflow import IngestCollection
 from citewell_retrieval.models.spaces import Spaces
-from citewell_retrieval.tables import IS_QUEUED, contents, documents
+from citewell_retrieval.tables import IS_OUTDATED, IS_QUEUED, contents, documents
 
 _BUSY_SECONDS = 0.25  # a workflow may end just as a document arrives
 _IDLE_SECONDS = 2  # another replica may die just after it took an upload
@@ -29,6 +29,11 @@ _WITH_WORK = union(
         documents.c.vectors_stale, documents.c.collection_id.not_in(SET_BACK_COLLECTIONS)
     ),
     COLLECTION_TO_REREAD,
+    # One at a time, so that an upgrade leaves the other workers to new uploads.
+    select(documents.c.collection_id)
+    .where(IS_OUTDATED)
+    .order_by(documents.c.index_version, documents.c.collection_id)
+    .limit(1),
 )
 _EMBEDDER = resources.c.spec["embedder"].astext.label("embedder")
 _SPACES_IN_USE = (

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
 from uuid import UUID, uuid5
@@ -17,7 +18,7 @@ from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.access import audience_of
 from citewell_retrieval.data.sheets.store import Built, Sheets
 from citewell_retrieval.documents.blobs import FILE, PICTURE, TEXT, blob_key
-from citewell_retrieval.documents.upload import latest_metadata
+from citewell_retrieval.documents.labels import given_metadata, latest_given_metadata, latest_time, plausible
 from citewell_retrieval.editing.labels import Captions
 from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.rereading import FormerPassage
@@ -48,6 +49,8 @@ class Draft:
     title: str
     items: list[Titled]
     is_picture: bool
+    stated_metadata: dict[str, str]
+    stated_time: datetime | None
     vectors: list[VectorRow] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     tables: Built | None = None
@@ -74,7 +77,17 @@ class Draft:
 
     @property
     def metadata(self) -> dict[str, str]:
-        return dict(self.document.metadata) if is_reread(self.document) else latest_metadata(self.document)
+        document = self.document
+        given = given_metadata(document) if is_reread(document) else latest_given_metadata(document)
+        return self.stated_metadata | given
+
+    @property
+    def modified_time(self) -> datetime:
+        """A mail's own date comes first, since its file's time says only when it was saved."""
+        given: datetime = (
+            self.document.modified_time if is_reread(self.document) else latest_time(self.document)
+        )
+        return self.stated_time or given
 
     async def optionally(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """The document is still of use without it."""
@@ -188,6 +201,8 @@ def _draft_of(document: Row, parsed: Parsed, inherited: Inherited) -> Draft:
         title,
         [Titled(each, document.id, title) for each in inherited.passages],
         is_picture=bool(parsed.picture),
+        stated_metadata=parsed.metadata,
+        stated_time=plausible(parsed.modified_time),
         warnings=list(parsed.warnings),
         row_blocks=parsed.row_blocks,
         lapsed=inherited.lapsed,

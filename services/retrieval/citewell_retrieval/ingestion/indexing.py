@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -91,6 +92,7 @@ def keyword_entries(
     revision: UUID,
     audience: list[UUID],
     metadata: dict[str, str],
+    modified_time: datetime,
     items: Sequence[Titled],
     row_blocks: Iterable[RowBlock],
 ) -> Iterator[Entry]:
@@ -102,6 +104,7 @@ def keyword_entries(
         audience=audience,
         path=document.path,
         metadata=metadata,
+        modified_time=modified_time,
     )
     texts = [item.passage.text for item in items]
     for index, item in enumerate(items):

@@ -15,6 +15,7 @@ from citewell_retrieval.ingestion.indexing import store_vectors
 from citewell_retrieval.ingestion.queues import abandon_reread, is_reread
 from citewell_retrieval.ingestion.reader_version import READER_VERSION
 from citewell_retrieval.models.spaces import Space
+from citewell_retrieval.search.index_definition import INDEX_VERSION
 from citewell_retrieval.search.row_blocks import block_id
 from citewell_retrieval.tables import READY, documents, former_passages, passages, row_blocks, sheets
 
@@ -24,6 +25,7 @@ _MAKE_UPLOAD_LIVE = _UPDATE.values(
     progress=1,
     error=None,
     waiting_metadata=None,
+    waiting_modified_time=None,
     update_time=func.now(),
     live_revision=documents.c.revision,
 )
@@ -36,7 +38,7 @@ _MAKE_REREAD_LIVE = _UPDATE.values(
     ),
 )
 # Between them, these change with every edit, upload, move and change of readers.
-_FIXED_DURING_REREAD = ("reread_revision", "update_time", "audience", "metadata", "path")
+_FIXED_DURING_REREAD = ("reread_revision", "update_time", "audience", "metadata", "modified_time", "path")
 
 
 async def publish(
@@ -123,6 +125,10 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
         "document": draft.document.id,
         "audience": draft.audience,
         "metadata": draft.metadata,
+        "stated_metadata": draft.stated_metadata,
+        "modified_time": draft.modified_time,
+        "states_time": draft.stated_time is not None,
+        "index_version": INDEX_VERSION,
         "space_id": space.id,
         "title": draft.title,
         "passage_count": len(draft.items),

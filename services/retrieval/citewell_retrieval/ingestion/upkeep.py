@@ -1,4 +1,4 @@
-"""Brings the indexes up to date: after an edit, a change of embedder, or the loss of the keyword index."""
+"""Brings the indexes up to date: after an edit, a change of embedder, an upgrade or the loss of an index."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,9 +21,10 @@ from citewell_retrieval.ingestion.indexing import Titled, keyword_entries, store
 from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS, set_back
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.spaces import Space, Spaces
+from citewell_retrieval.search.index_definition import INDEX_VERSION
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.row_blocks import blocks_by_document
-from citewell_retrieval.tables import contents, documents, passages, setbacks
+from citewell_retrieval.tables import IS_OUTDATED, contents, documents, passages, setbacks
 
 _DOCUMENTS = 200
 _KEYWORD_PASSAGES = 5000
@@ -51,6 +52,7 @@ class Upkeep:
 
     async def _refresh_keywords(self, collection: Row) -> int:
         batch = await self._next(collection, documents.c.keywords_stale, _KEYWORD_PASSAGES)
+        batch = batch or await self._next(collection, IS_OUTDATED, _KEYWORD_PASSAGES)
         for document in batch:
             if document.edits_stale:
                 await self._apply_edits(document.id)
@@ -71,6 +73,7 @@ class Upkeep:
                         each.live_revision,
                         each.audience,
                         each.metadata,
+                        each.modified_time,
                         items[each.id],
                         blocks[each.id],
                     )
@@ -78,7 +81,9 @@ class Upkeep:
                 without=[row.id for row in rows if row.disabled],
             )
             await self.database.execute(
-                update(documents).where(_unchanged(batch)).values(keywords_stale=False)
+                update(documents)
+                .where(_unchanged(batch))
+                .values(keywords_stale=False, index_version=INDEX_VERSION)
             )
         return len(batch)
 
@@ -172,7 +177,8 @@ class Upkeep:
 
 
 def _unchanged(batch: Sequence[Row]) -> ColumnElement[bool]:
-    return tuple_(documents.c.id, documents.c.update_time).in_([(row.id, row.update_time) for row in batch])
+    states = [(row.id, row.update_time, row.modified_time) for row in batch]
+    return tuple_(documents.c.id, documents.c.update_time, documents.c.modified_time).in_(states)
 
 
 async def mark_for_reindexing(database: Database, *which: ColumnElement[bool]) -> None:

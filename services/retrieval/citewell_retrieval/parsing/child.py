@@ -2,7 +2,8 @@
 
 import resource
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -49,6 +50,8 @@ class Parsed:
     picture: bytes | None  # the first passage stands for it
     warnings: tuple[str, ...]
     row_blocks: Sequence[RowBlock] = ()
+    metadata: dict[str, str] = field(default_factory=dict)
+    modified_time: datetime | None = None
 
 
 async def _ignore_progress(pages_read: int, page_count: int) -> None:
@@ -131,6 +134,8 @@ def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> 
         content.picture,
         _bounded(content.warnings),
         content.row_blocks,
+        metadata=content.metadata,
+        modified_time=content.modified_time,
     )
 
 

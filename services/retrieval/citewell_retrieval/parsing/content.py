@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from citewell_retrieval.parsing.blocks import Block, Heading
 from citewell_retrieval.parsing.row_blocks import RowBlock
@@ -34,6 +35,8 @@ class Content:
     picture: bytes | None = None  # if the file is an image: a JPEG of a size that models take
     warnings: tuple[str, ...] = ()  # each names a page or a part that could not be read
     opens_with_title: bool = True  # unlike a sheet's name, or the letterhead on a PDF's first page
+    metadata: dict[str, str] = field(default_factory=dict)  # as in Markdown's front matter
+    modified_time: datetime | None = None  # if the file states one that matters more than the file system's
     row_blocks: Sequence[RowBlock] = ()  # the rows of large sheets that `blocks` leaves out
 
     @property

@@ -6,6 +6,7 @@ from base64 import b64decode
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from email.message import EmailMessage, MIMEPart
 
 from citewell_retrieval.parsing.blocks import Block, Paragraph, under_heading
@@ -14,6 +15,7 @@ from citewell_retrieval.parsing.embedded import Embedded
 from citewell_retrieval.parsing.formats import can_read, ending_of, ending_of_type
 from citewell_retrieval.parsing.html import WebPage
 from citewell_retrieval.parsing.text import decode
+from citewell_retrieval.parsing.times import time_in_header
 
 _NO_SUBJECT = "(no subject)"
 
@@ -38,6 +40,10 @@ class Mail:
     def subject(self) -> str:
         return self.headers.get("Subject", "")
 
+    @property
+    def time(self) -> datetime | None:
+        return time_in_header(self.headers.get("Date", ""))
+
     def blocks(self) -> list[Block]:
         lines = [f"{name}: {value}" for name, value in self.headers.items() if value]
         lines += (f"Attachment: {name}" for name, _ in self.attachments)
@@ -48,7 +54,7 @@ class Mail:
 def read_mail(file: File) -> Content:
     embedded = Embedded(file)
     mail = _mail(_parsed(file.data), embedded)
-    return embedded.content(mail.blocks(), mail.subject)
+    return replace(embedded.content(mail.blocks(), mail.subject), modified_time=mail.time)
 
 
 def read_web_archive(file: File) -> Content:
@@ -73,6 +79,7 @@ def read_mailbox(file: File) -> Content:
     if before.strip():
         raise UnreadableFile("it is not a mailbox, whose first line starts with `From `")
     blocks: list[Block] = []
+    times: list[datetime | None] = []
     for number, data in enumerate(messages, 1):
         embedded.place = f"Message {number}"
         try:
@@ -81,8 +88,10 @@ def read_mailbox(file: File) -> Content:
             embedded.warn(f"It was not read: {error}")
             continue
         blocks += under_heading(mail.subject or _NO_SUBJECT, mail.blocks())
+        times.append(mail.time)
         file.report_progress(number, len(messages))
-    return replace(embedded.content(blocks), opens_with_title=len(messages) == 1)
+    latest = max(filter(None, times), default=None)
+    return replace(embedded.content(blocks), opens_with_title=len(messages) == 1, modified_time=latest)
 
 
 def _parsed(data: bytes) -> EmailMessage:

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from citewell_retrieval.parsing.blocks import Block, Heading, Paragraph, Row, Table
 from citewell_retrieval.parsing.content import Content, File
+from citewell_retrieval.parsing.front_matter import metadata_in
 from citewell_retrieval.parsing.tables import TABLE, cells_in
 from citewell_retrieval.parsing.text import decode
 
@@ -28,8 +29,10 @@ def read_markdown(file: File) -> Content:
     text = decode(file.data)
     if front := _FRONT_MATTER.match(text):
         with suppress(yaml.YAMLError):  # then it is text between two rules
-            title = yaml.load(front["fields"], yaml.BaseLoader).get("title")
-            return Content(markdown_blocks(text[front.end() :]), title if isinstance(title, str) else "")
+            fields = yaml.load(front["fields"], yaml.BaseLoader)
+            title = fields.pop("title", "")
+            blocks = markdown_blocks(text[front.end() :])
+            return Content(blocks, title if isinstance(title, str) else "", metadata=metadata_in(fields))
     return Content(markdown_blocks(text))
 
 

@@ -98,7 +98,7 @@ def read_msg(file: File) -> Content:
         if not compound.exists("__properties_version1.0"):
             raise ValueError("it holds no message")
         mail = _mail(_Properties(compound, "", _TOP_HEADER), embedded)
-    return embedded.content(mail.blocks(), mail.subject)
+    return replace(embedded.content(mail.blocks(), mail.subject), modified_time=mail.time)
 
 
 def _mail(message: _Properties, embedded: Embedded) -> Mail:

@@ -1,5 +1,10 @@
 """How OpenSearch indexes a passage."""
 
+# Raise it when a field is added, or an entry's content changes. An existing index then gets the new fields,
+# and its entries are written again in the background while the old ones serve searches. 0.1.0's is 1.
+# OpenSearch can't change an existing field, or add an analyzer, in this way.
+INDEX_VERSION = 2
+
 _BUILT_IN = (
     "ar:arabic bg:bulgarian ca:catalan cs:czech da:danish de:german el:greek en:english es:spanish "
     "fa:persian fi:finnish fr:french hi:hindi hu:hungarian id:indonesian it:italian lt:lithuanian lv:latvian "
@@ -45,14 +50,16 @@ def _text(analyzer: str, **options: object) -> dict[str, object]:
 
 _BY_ANALYZER = {"properties": {analyzer: _text(analyzer) for analyzer in ANALYZERS.values()}}
 
-_MAPPINGS = {
+MAPPINGS = {
     "dynamic": "strict",
+    "_meta": {"version": INDEX_VERSION},
     "_source": {"enabled": False},  # Postgres has the text
     "properties": {
         **{
             name: {"type": "keyword"}
             for name in ("id", "collection", "revision", "audience", "path", "metadata", "language")
         },
+        "modified_time": {"type": "date"},
         # As written, in any language. `getUserName` and `KLM4137` are also found by their parts.
         "words": _text("words_and_parts", search_analyzer="words"),
         "identifiers": _text("identifiers", norms=False),  # such as KLM-4137 and C++, whole
@@ -69,4 +76,4 @@ _FEW_SEGMENTS = {"merge.policy.segments_per_tier": 2, "merge.policy.floor_segmen
 
 def definition(shards: int) -> dict[str, object]:
     settings = {"number_of_shards": shards, "auto_expand_replicas": "0-1", "analysis": _ANALYSIS}
-    return {"settings": settings | _FEW_SEGMENTS, "mappings": _MAPPINGS}
+    return {"settings": settings | _FEW_SEGMENTS, "mappings": MAPPINGS}

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 from uuid import UUID
@@ -13,7 +14,7 @@ from opensearchpy.helpers import BulkIndexError, async_bulk
 
 from citewell.errors import InvalidArgument, Unavailable
 from citewell_retrieval.parsing.text import clean
-from citewell_retrieval.search.index_definition import ANALYZERS, definition
+from citewell_retrieval.search.index_definition import ANALYZERS, INDEX_VERSION, MAPPINGS, definition
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.settings import RetrievalSettings
 
@@ -35,6 +36,7 @@ class Entry:
     audience: list[UUID]
     path: str
     metadata: Mapping[str, str]
+    modified_time: datetime
     language: str
     text: str
     around: str
@@ -47,6 +49,7 @@ class Entry:
                 for name in ("id", "collection", "revision", "audience", "path", "language")
             },
             "metadata": _pairs(self.metadata.items()),
+            "modified_time": self.modified_time,
             **({"cells": self.rows} if self.rows else self._text_fields()),
         }
 
@@ -78,15 +81,24 @@ class KeywordIndex:
     async def close(self) -> None:
         await self._client.close()
 
-    async def create_if_missing(self) -> None:
+    async def prepare(self) -> None:
+        """Create the index if it is missing, and give that of an earlier release the fields that it lacks."""
         with _reaching_opensearch():
-            if not await self._client.indices.exists(index=self._name):
+            version = await self._version()
+            if version is None:
                 await self._on_missing()  # first, so that a crash can't leave an empty index that looks whole
                 await self._client.indices.create(index=self._name, body=self._definition)
+            elif version < INDEX_VERSION:
+                await self._client.indices.put_mapping(index=self._name, body=MAPPINGS)
+
+    async def _version(self) -> int | None:
+        found = await self._client.indices.get_mapping(index=self._name, ignore_unavailable=True)
+        versions = (index["mappings"].get("_meta", {}).get("version", 1) for index in found.values())
+        return min(versions, default=None)
 
     async def add(self, entries: Iterable[Entry], without: Iterable[UUID] = ()) -> None:
         """They can be found once this returns."""
-        await self.create_if_missing()
+        await self.prepare()
         additions = ({"_id": entry.id, "_source": entry.fields()} for entry in entries)
         removals = ({"_id": str(passage), "_op_type": "delete"} for passage in without)
         with _reaching_opensearch(), _naming_refusals():
@@ -200,7 +212,20 @@ def _filters(scope: Scope) -> list[dict[str, Any]]:
     for group in scope.conditions.path_groups:
         patterns = ("*".join(re.sub(r"[?\\]", r"\\\g<0>", piece) for piece in pieces) for pieces in group)
         filters.append({"bool": {"should": [{"wildcard": {"path": pattern}} for pattern in patterns]}})
+    if scope.conditions.has_dates:
+        filters.append(_date_filter(scope))
     return filters
+
+
+def _date_filter(scope: Scope) -> dict[str, Any]:
+    """Postgres checks each hit's date again, so letting too much through is safe."""
+    if scope.revisions is not None:
+        return {"terms": {"revision": scope.revisions}}
+    # The index keeps whole milliseconds, so the end is inclusive here.
+    bounds = {"gte": scope.conditions.modified_after, "lte": scope.conditions.modified_before}
+    in_range = {"range": {"modified_time": {name: time for name, time in bounds.items() if time}}}
+    undated = {"bool": {"must_not": {"exists": {"field": "modified_time"}}}}
+    return {"bool": {"should": [in_range, undated]}}
 
 
 def _pairs(metadata: Iterable[tuple[str, str]]) -> list[str]:

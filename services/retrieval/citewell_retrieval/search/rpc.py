@@ -6,7 +6,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.filters import filters_of
 from citewell_retrieval.search.pipeline import SearchPipeline
-from citewell_retrieval.search.scope import Scope, readable_collections
+from citewell_retrieval.search.scope import Scope, has_documents, readable_collections, with_exact_dates
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class SearchService:
         collections = await readable_collections(
             self.lookups, caller, request.collections, skip_unreadable=skip_unreadable
         )
-        return await self.pipeline.search(
-            Scope(caller, collections, [*filters_of(request), *request.filters]), request
-        )
+        scope = Scope(caller, collections, [*filters_of(request), *request.filters])
+        found = await self.pipeline.search(await with_exact_dates(self.lookups, scope), request)
+        if scope.filters and not found.hits:
+            found.filter_matches_nothing = not await has_documents(self.lookups, scope)
+        return found

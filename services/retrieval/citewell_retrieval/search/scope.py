@@ -1,7 +1,7 @@
 """What one search may see, and is asked to look at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from uuid import UUID
 
@@ -18,7 +18,9 @@ from citewell_common.database.tables import any_of, not_found
 from citewell_common.resources.table import granted_to, name_key, resources
 from citewell_retrieval.access import SomeCaller, may_read_passages
 from citewell_retrieval.search.filters import Conditions, combine
-from citewell_retrieval.tables import contents, documents, row_blocks
+from citewell_retrieval.tables import IS_OUTDATED, contents, documents, row_blocks
+
+_MOST_REVISIONS = 20_000  # OpenSearch takes 65,536 terms in one filter
 
 _SUMMARY = (
     *(
@@ -50,6 +52,9 @@ class Scope:
     caller: Caller
     collections: list[Row]
     filters: Sequence[DocumentFilter] = ()  # a document must pass them all
+    revisions: list[UUID] | None = (
+        None  # those of its documents, if the keyword index can't tell them by date
+    )
 
     @cached_property
     def names(self) -> dict[UUID, str]:
@@ -123,6 +128,23 @@ def _form(*, path_groups: int, pairs: int, by_start: bool, by_end: bool) -> Colu
 
 def _escaped(text: str) -> str:
     return text.replace("\\", "\\\\").replace("%", r"\%").replace("_", r"\_")
+
+
+async def has_documents(database: Database, scope: Scope) -> bool:
+    return bool(await database.first(select(documents.c.id).where(scope.documents).limit(1)))
+
+
+async def with_exact_dates(database: Database, scope: Scope) -> Scope:
+    """List the scope's revisions if it filters by date while the keyword index's dates are behind."""
+    if not scope.conditions.has_dates:
+        return scope
+    behind = select(documents.c.id).where(documents.c.collection_id == any_of(scope.names), IS_OUTDATED)
+    if not await database.first(behind.limit(1)):
+        return scope
+    rows = await database.all(select(documents.c.live_revision).where(scope.documents).limit(_MOST_REVISIONS))
+    if len(rows) == _MOST_REVISIONS:
+        return scope
+    return replace(scope, revisions=[row.live_revision for row in rows if row.live_revision])
 
 
 async def readable_collections(

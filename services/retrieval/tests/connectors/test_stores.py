@@ -39,6 +39,8 @@ def test_a_bucket_is_mirrored(bucket, synced, account):
         ["z/bad.pdf"],
         {"z/pay ü.txt"},
     )
+    stored = store.head("hr/leave.md")["last_modified"]
+    assert synced.modified()["leave.md"].startswith(f"{stored:%Y-%m-%dT%H:%M:%S}")
     store.put("hr/leave.md", b"Apricots")
     store.delete("hr/z/bad.pdf")
     assert (changes(synced.again()), synced.found("Apricots")) == ((None, 0, 1, 1), {"leave.md"})
@@ -70,6 +72,17 @@ def test_a_repository_is_mirrored_and_only_new_files_are_sent(repository, synced
     repository.bytes_sent = 0
     assert (changes(synced.again()), synced.found("Apricots")) == ((None, 1, 1, 1), {"README.md"})
     assert 0 < repository.bytes_sent < 10_000
+
+
+def test_a_file_is_as_old_as_the_commit_that_last_changed_it(repository, synced):
+    repository.commit({"docs/b ü.md": "Berries"}, time="2021-02-03T04:05:06Z")
+    repository.commit({"c.md": "Cherries"}, time="2022-01-01T00:00:00Z")
+    synced.set_up(git=repository.source)
+    assert synced.modified() == {
+        "README.md": "2020-01-01T09:00:00Z",
+        "docs/b ü.md": "2021-02-03T04:05:06Z",
+        "c.md": "2022-01-01T00:00:00Z",
+    }
 
 
 def test_a_branch_and_patterns_choose_the_files(repository, synced):

@@ -7,6 +7,7 @@ import base64
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from html import escape
 from itertools import count
@@ -16,7 +17,7 @@ from urllib.parse import urlencode
 from async_lru import alru_cache
 
 from citewell.v1.connectors_pb2 import ConfluenceSource
-from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart
+from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart, time_in
 from citewell_retrieval.connectors.web import Web
 
 _PAGE, _V1_PAGE = 250, 200  # the most that each takes
@@ -46,18 +47,36 @@ async def _in_space(site: "_Site", context: Context, key: str, space: str) -> As
         path = f"{key}/{page['title'].replace('/', '-')}"
         url = site.web.base_url[:-1] + page["_links"]["webui"]
         item = partial(Item, url=url, grantees=partial(site.grantees, space, page["id"]))
-        yield item(f"{path}.html", _version(page), partial(site.body, page["id"]), id=page["id"])
+        yield item(
+            f"{path}.html",
+            _version(page),
+            partial(site.body, page["id"]),
+            id=page["id"],
+            modified_time=_time(page),
+        )
         # The page may just have been restricted, so its old attachments can't keep their readers.
         with apart(context, path, fail_closed=True):
             async for file in site.listed(f"pages/{page['id']}/attachments", status="current"):
                 download = f"rest/api/content/{page['id']}/child/attachment/{file['id']}/download"
                 content = partial(site.web.pieces, download)
                 size = file.get("fileSize")
-                yield item(f"{path}/{file['title']}", _version(file), content, size=size, id=file["id"])
+                yield item(
+                    f"{path}/{file['title']}",
+                    _version(file),
+                    content,
+                    size=size,
+                    id=file["id"],
+                    modified_time=_time(file),
+                )
 
 
 def _version(content: Any) -> str:
     return f"{content['id']}:{content['version']['number']}"
+
+
+def _time(content: Any) -> datetime | None:
+    """Return when its present version was made. Its own `createdAt` is that of the first."""
+    return time_in(content["version"].get("createdAt"))
 
 
 @dataclass

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from tempfile import TemporaryDirectory
 
@@ -17,6 +18,7 @@ from citewell_retrieval.connectors.protocol import Context, Item, SourceError
 from citewell_retrieval.parsing.formats import can_read, ending_of
 
 _SECONDS = 3600
+_HISTORY_DEPTH = 1000  # commits, without their files' contents, which tell when each file was changed
 _FILE_MODES = ("100644", "100755")  # not links or submodules
 # How git words each refusal.
 _REFUSALS = {401: r"could not read Username", 403: r"returned error: 403", 404: r"repository '.*' not found"}
@@ -28,7 +30,15 @@ async def items(source: GitSource, context: Context) -> AsyncGenerator[Item, Non
     branch = [f"--branch={source.branch}"] if source.branch else []
     try:
         await git.run(
-            "clone", "--quiet", "--bare", "--depth=1", "--filter=blob:none", *branch, "--", source.url, "."
+            "clone",
+            "--quiet",
+            "--bare",
+            f"--depth={_HISTORY_DEPTH}",
+            "--filter=blob:none",
+            *branch,
+            "--",
+            source.url,
+            ".",
         )
     except SourceError as error:
         error.closes |= error.status == 401 and not context.secret  # the repository is no longer public
@@ -49,8 +59,11 @@ async def items(source: GitSource, context: Context) -> AsyncGenerator[Item, Non
     if needed:  # at once, where git would ask the server for each in turn
         options = "--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin"
         await git.run("fetch", *options, "origin", given="\n".join(needed))
+    times, oldest = await git.change_times()
     for path, blob in blobs.items():
-        yield Item(path, blob, partial(git.content, blob), version_is_digest=True)
+        # The oldest commit moves on with each push, so its time is given only to a file that is new here.
+        time = times.get(path) or (oldest if blob in needed else None)
+        yield Item(path, blob, partial(git.content, blob), version_is_digest=True, modified_time=time)
 
 
 @dataclass(frozen=True)
@@ -78,6 +91,21 @@ class _Git:
             raise SourceError(f"git {arguments[0]} failed: {cause}", status)
         return done.stdout
 
+    async def change_times(self) -> tuple[dict[str, datetime], datetime | None]:
+        """Return when the branch last changed each path, and the time at which the fetched history ends."""
+        options = "--first-parent", "-m", "--no-renames", "--name-only", "-z", "--format=%x00/%ct"
+        log = (await self.run("log", *options, "HEAD")).decode(errors="replace")
+        commits = [commit.split("\0") for commit in log.split("\0/")[1:]]  # no path starts with a slash
+        oldest = None
+        if (await self.run("rev-parse", "--is-shallow-repository")).strip() == b"true":
+            oldest = _commit_time(commits.pop()[0])  # it seems to add every file
+        times: dict[str, datetime] = {}
+        for seconds, *paths in commits:
+            if time := _commit_time(seconds):
+                for path in paths:
+                    times.setdefault(path.removeprefix("\n"), time)
+        return times, oldest
+
     async def content(self, blob: str) -> AsyncIterator[bytes]:
         if int(await self.run("cat-file", "-s", blob)) > MAX_FILE_BYTES:
             raise SourceError(TOO_LARGE, 413)
@@ -85,6 +113,13 @@ class _Git:
         if content.startswith(b"version https://git-lfs"):
             raise SourceError("its content is in Git LFS, which is not read", 415)
         yield content
+
+
+def _commit_time(seconds: str) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(int(seconds), UTC)
+    except (OSError, OverflowError, ValueError):
+        return None
 
 
 def _environment(source: GitSource, token: str) -> dict[str, str]:

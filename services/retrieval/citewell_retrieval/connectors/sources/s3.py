@@ -27,6 +27,7 @@ async def items(source: S3Source, context: Context) -> AsyncGenerator[Item, None
                     f"s3://{source.bucket}/{each['path']}",
                     each["size"],
                     version_is_digest=bool(each["e_tag"]),
+                    modified_time=each["last_modified"],
                 )
 
 

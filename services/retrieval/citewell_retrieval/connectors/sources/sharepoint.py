@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from citewell.v1.connectors_pb2 import SharePointSource
-from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart
+from citewell_retrieval.connectors.protocol import Context, Grantee, Item, SourceError, apart, time_in
 from citewell_retrieval.connectors.sources.sharepoint_permissions import (
     Site,
     grantees_in,
@@ -17,7 +17,7 @@ from citewell_retrieval.connectors.sources.sharepoint_permissions import (
 from citewell_retrieval.connectors.web import Web
 
 _GRAPH, _LOGIN = "https://graph.microsoft.com", "https://login.microsoftonline.com"
-_FIELDS = "id,name,parentReference,root,file,deleted,eTag,size,webUrl,publication"
+_FIELDS = "id,name,parentReference,root,file,deleted,eTag,size,webUrl,publication,lastModifiedDateTime"
 _RESTRICTION_UNKNOWN = (
     "its documents are closed, since Microsoft Graph doesn't tell whether it has an access restriction; "
     "if it has none, add {name!r} to the connector's `unrestricted`, or '*' if no site or OneDrive has one; "
@@ -79,14 +79,18 @@ class _Drive:
         url = f"drives/{self.id}/items/{entry['id']}"
         item = partial(Item, path, id=url, url=entry.get("webUrl", ""), grantees=partial(self._grantees, url))
         etag, size = entry["eTag"], entry.get("size")  # `delta` leaves out `cTag`
+        time = time_in(entry.get("lastModifiedDateTime"))
         if not entry.get("publication"):  # the drive has no drafts
-            return item(etag, partial(self.graph.pieces, f"{url}/content"), size=size)
+            return item(etag, partial(self.graph.pieces, f"{url}/content"), size=size, modified_time=time)
         if _is_published(entry):
-            return item(etag, partial(self._content_while_published, url), size=size)
+            return item(etag, partial(self._content_while_published, url), size=size, modified_time=time)
         async for version in _listed(self.graph, f"{url}/versions"):  # newest first
             if _is_published(version):
                 content = partial(self.graph.pieces, f"{url}/versions/{version['id']}/content")
-                return item(f"{entry['id']}:{version['id']}", content, size=version.get("size"))
+                time = time_in(version.get("lastModifiedDateTime"))
+                return item(
+                    f"{entry['id']}:{version['id']}", content, size=version.get("size"), modified_time=time
+                )
         return None
 
     async def _content_while_published(self, url: str) -> AsyncIterator[bytes]:

@@ -21,7 +21,8 @@ from citewell_retrieval.connectors.sources.web_pages import (
     read_sitemap,
 )
 from citewell_retrieval.connectors.web import AGENT, Web, body_of, origin_of, whole
-from citewell_retrieval.documents.fetching import ending_for
+from citewell_retrieval.documents.fetching import ending_for, last_modified
+from citewell_retrieval.parsing.times import time_in_header
 
 _DEFAULT_PAGES = 10_000
 _MAX_PAGE_BYTES = 20 * 2**20
@@ -168,7 +169,7 @@ class _Crawl:
         return item
 
     async def _fetch(self, url: httpx2.URL, copy: Copy | None) -> Item | None:
-        headers = json.loads(copy.version) if copy and copy.version.startswith("{") else {}
+        headers = _validators_of(copy) if copy else {}
         async with self.web.open(url, headers=headers, follow_redirects=False) as response:
             if copy and response.status_code == 304:
                 return _kept(url, copy)
@@ -194,7 +195,10 @@ class _Crawl:
                 if ending == "html"
                 else partial(self.web.pieces, str(url))
             )
-        return Item(_path(url), json.dumps(known) if known else "", content, str(url), ending=ending)
+        version = json.dumps(known) if known else ""
+        return Item(
+            _path(url), version, content, str(url), ending=ending, modified_time=last_modified(response)
+        )
 
     def _is_wanted(self, url: httpx2.URL) -> bool:
         """A page that `include` leaves out may still lead to others."""
@@ -224,7 +228,13 @@ def _path(url: httpx2.URL) -> str:
 
 
 def _kept(url: httpx2.URL, copy: Copy) -> Item:
-    return Item(_path(url), copy.version, copy.content, str(url), ending=copy.ending)
+    time = time_in_header(_validators_of(copy).get("If-Modified-Since", ""))
+    return Item(_path(url), copy.version, copy.content, str(url), ending=copy.ending, modified_time=time)
+
+
+def _validators_of(copy: Copy) -> dict[str, str]:
+    """Return the headers that ask for a page only if it has changed."""
+    return dict(json.loads(copy.version)) if copy.version.startswith("{") else {}
 
 
 def _joined(base: httpx2.URL, links: list[str]) -> Iterator[httpx2.URL]:

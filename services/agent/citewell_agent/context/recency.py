@@ -1,0 +1,55 @@
+"""Questions about what has changed lately. No word of theirs is in the documents that answer them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
+
+from citewell.v1.search_pb2 import Hit
+
+NEWEST_DOCUMENTS = 5
+
+# In English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Chinese and Japanese.
+# A false alarm costs only a few passages.
+_CHANGE = re.compile(
+    r"\b(?:chang|updat|modif|edit(?:s|ed)?\b|revis|added\b|upload|(?:ge|ver)?änder|aktualisier|bearbeit"
+    r"|mise?s? à jour|cambi|actualiz|aggiorn|alter(?:ad|aç|ou)|atualiz|mud(?:ou|an)|(?:ge)?wijzig|bijgewerkt"
+    r"|измен|обнов)|更新|修改|变更|變更|变化|改动|変更",
+    re.IGNORECASE,
+)
+_DOCUMENT = re.compile(
+    r"\b(?:documents?|docs?|files?|pages?|polic(?:y|ies)|dokumente?|datei(?:en)?|fichiers?|documentos?"
+    r"|archivos?|document[io]|документ\w*)\b|文档|文件|文書",
+    re.IGNORECASE,
+)
+_NEWEST = re.compile(
+    r"\b(?:latest|newest|recent|neue?ste|récent|recien|последн|недавн)|最近|最新", re.IGNORECASE
+)
+_LATELY = re.compile(
+    r"\b(?:last|lately|since|today|yesterday|this (?:week|month|year)|zuletzt|letzte|kürzlich|seit|derni"
+    r"|récemm|depuis|[uú]ltim|desde|laatst|onlangs)|最后|最後",
+    re.IGNORECASE,
+)
+_WHAT_IS_NEW = re.compile(
+    r"\b(?:what(?:['’]?s| is| has| was)?|anything) (?:been )?(?:new|changed|updated)\b"
+    r"|was (?:ist|gibt.{1,3}s) neu|quoi de neuf|novedades|novità|novidades|что нового",
+    re.IGNORECASE,
+)
+
+
+def asks_what_changed(queries: Iterable[str]) -> bool:
+    return any(map(_asks_what_changed, queries))
+
+
+def _asks_what_changed(query: str) -> bool:
+    if _CHANGE.search(query) and (_NEWEST.search(query) or _LATELY.search(query)):
+        return True
+    return bool(_WHAT_IS_NEW.search(query) or (_NEWEST.search(query) and _DOCUMENT.search(query)))
+
+
+def interleave(newest: Sequence[Hit], found: Sequence[Hit]) -> list[Hit]:
+    """Take from each in turn, so that a small budget has room for both."""
+    merged: dict[str, Hit] = {}
+    for hit in chain.from_iterable(zip_longest(newest, found)):
+        if hit is not None:
+            merged.setdefault(hit.passage_id, hit)
+    return list(merged.values())
