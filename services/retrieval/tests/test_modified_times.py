@@ -87,7 +87,7 @@ def test_a_new_time_alone_embeds_nothing_and_filters_follow_at_once(
     root = folder({"a.md": "Parking is free."})
     set_modified(root / "a.md", "2020-01-01T00:00Z")
     admin.add(name, root)
-    calls = len(embedding_server.calls)
+    calls = len(embedding_server.requests)
     set_modified(root / "a.md", "2023-04-05T06:07:08Z")
     [document] = admin.add(name, root)
     assert (document.status, times_of([document])) == (
@@ -101,7 +101,7 @@ def test_a_new_time_alone_embeds_nothing_and_filters_follow_at_once(
     count = f"{stack.setting('retrieval', 'opensearch_url')}/citewell-passages/_count"
     query = {"query": {"term": {"modified_time": "2023-04-05T06:07:08Z"}}}
     eventually(lambda: httpx2.post(count, json=query, trust_env=False).json()["count"])
-    assert len(embedding_server.calls) == calls
+    assert len(embedding_server.requests) == calls
 
 
 def test_a_version_that_fails_leaves_the_searched_one_its_time(admin, name, folder):
