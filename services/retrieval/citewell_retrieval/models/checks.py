@@ -11,6 +11,7 @@ from citewell_common.identity import Identity
 from citewell_common.models.failures import ModelFailure
 from citewell_common.text import cut, printable
 from citewell_retrieval.models.embedding import embed_queries
+from citewell_retrieval.models.local.settings import with_own_settings
 from citewell_retrieval.models.reranking import relevance
 from citewell_retrieval.models.writing import written_by
 
@@ -40,7 +41,8 @@ class ModelChecks:
 
 async def _tried(model: Model) -> CheckModelResponse:
     if model.purpose == PURPOSE_EMBEDDING:
-        return CheckModelResponse(dimensions=len((await embed_queries(model, [_PROMPT]))[0]))
+        [vector] = await embed_queries(await with_own_settings(model), [_PROMPT])
+        return CheckModelResponse(dimensions=len(vector))
     if model.purpose == PURPOSE_RERANKING:
         await relevance(model, _PROMPT, ["Hello."])
         return CheckModelResponse()

@@ -1,10 +1,10 @@
 """Embedders and rerankers that run in this process."""
 
 import asyncio
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from citewell.errors import Unavailable
-from citewell.v1.models_pb2 import POOLING_CLS, Model
+from citewell.v1.models_pb2 import POOLING_CLS, PURPOSE_RERANKING, Model
 from citewell_common.models.failures import ModelFailure
-from citewell_common.onnx_files import onnx_files
+from citewell_retrieval.models.local.files import UnusableModel, find_model
+from citewell_retrieval.models.local.modules import load_final_steps
 from citewell_retrieval.models.retries import query_seconds
 from citewell_retrieval.right_of_way import CORES, HALF_THE_CORES, RIGHT_OF_WAY
 
@@ -39,30 +40,42 @@ async def run_onnx(model: Model, inputs: Sequence[Input], *, urgent: bool) -> ND
             return session.run(model, one)
 
     try:
-        session = await _session(model.model, _CORES_FOR_A_QUERY if urgent else 1)
+        cores = _CORES_FOR_A_QUERY if urgent else 1
+        session = await _session(model.model, cores, model.purpose == PURPOSE_RERANKING)
         threads = session.query_threads if urgent else session.bulk_threads
         work = asyncio.gather(*(asyncio.wrap_future(threads.submit(in_turn, one)) for one in inputs))
         rows = await asyncio.wait_for(work, query_seconds(model) if urgent else None)
     except TimeoutError:
         raise ModelFailure(model, f"took over {query_seconds(model)} s", retryable=True) from None
     except Exception as error:  # neither ONNX Runtime's errors nor the tokenizer's share a base class
-        cause = str(error) if isinstance(error, Unavailable) else f"{type(error).__name__}: {error}"
+        is_plain = isinstance(error, Unavailable | UnusableModel)
+        cause = str(error) if is_plain else f"{type(error).__name__}: {error}"
         raise ModelFailure(model, f"can't be run ({cause[:300]})", retryable=False) from error
     return np.concatenate(rows)
 
 
 @alru_cache(maxsize=8)
-async def _session(source: str, cores: int) -> "_Session":
-    return await asyncio.to_thread(lambda: _Session(*onnx_files(source), cores))
+async def _session(source: str, cores: int, scores_pairs: bool) -> "_Session":
+    return await asyncio.to_thread(_Session, source, cores, scores_pairs)
 
 
 class _Session:
-    def __init__(self, model: Path, tokenizer: Path, cores: int) -> None:
+    def __init__(self, source: str, cores: int, scores_pairs: bool) -> None:
+        weights, tokenizer = find_model(source)
+        self._final_steps = [] if scores_pairs else load_final_steps(tokenizer.parent)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = cores
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 4  # its errors are raised, and its own log isn't JSON
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._max_tokens = sys.maxsize
+        if weights.suffix == ".onnx":
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        else:
+            from citewell_retrieval.models.local.encoder import load_encoder  # `onnx` is slow to import
+
+            encoder = load_encoder(weights, options, scores_pairs=scores_pairs)
+            self._session = encoder.session
+            self._max_tokens = encoder.max_tokens
         self._fields = {each.name: _FIELDS[each.name] for each in self._session.get_inputs()}
         self._tokenizer: Any = Tokenizer.from_file(str(tokenizer)).compile()
         # A query never queues behind ingestion, or behind another model.
@@ -70,12 +83,14 @@ class _Session:
         self.bulk_threads = ThreadPoolExecutor(CORES, "onnx-bulk")
 
     def run(self, model: Model, one: Input) -> NDArray[np.float32]:
-        window = Truncation(model.max_input_tokens or DEFAULT_WINDOW_TOKENS)
+        window = Truncation(min(model.max_input_tokens or DEFAULT_WINDOW_TOKENS, self._max_tokens))
         encoding = self._tokenizer.encode(one, padding=None, truncation=window)
         tensors = {
             name: np.array([getattr(encoding, field)], np.int64) for name, field in self._fields.items()
         }
         output = self._session.run(None, tensors)[0]
         if output.ndim == 3:  # a vector for each token
-            output = output[:, 0] if model.pooling == POOLING_CLS else output.sum(axis=1, dtype=np.float32)
+            output = output[:, 0] if model.pooling == POOLING_CLS else output.mean(axis=1, dtype=np.float32)
+            for step in self._final_steps:
+                output = step(output)
         return np.asarray(output, np.float32)

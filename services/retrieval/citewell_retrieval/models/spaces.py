@@ -1,6 +1,7 @@
 """A space is the vectors of one embedder. It has its own table, and a document is in one at a time."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from citewell_common.models.failures import ModelFailure
 from citewell_common.onnx_files import BUILT_IN_EMBEDDER
 from citewell_common.resources.changes import only
 from citewell_retrieval.models.embedding import Vectors, embed_passages
+from citewell_retrieval.models.local.settings import with_own_settings
 from citewell_retrieval.tables import spaces
 
 BUILT_IN = Model(name="built-in", provider=PROVIDER_ONNX, model=BUILT_IN_EMBEDDER, languages=["en"])
@@ -75,13 +77,18 @@ class Spaces:
     async def wanted_id(self, workspace: UUID, embedder: str | None) -> UUID | None:
         """Of the space that a collection's documents belong in; nothing if its embedder has been deleted."""
         try:
-            return _space_id(workspace, await self._embedder(workspace, embedder))
+            model = await self._embedder(workspace, embedder)
         except NotFound:
             return None
+        # Where its settings aren't at hand, the id is one that no document has, and `wanted` is then called.
+        with suppress(ModelFailure):
+            model = await with_own_settings(model, download=False)
+        return _space_id(workspace, model)
 
     async def wanted(self, collection: Row) -> tuple[Space, Model]:
         """That space, which is made if need be, and its embedder with its key."""
-        model = await self._embedder(collection.workspace_id, collection.spec.get("embedder"))
+        named = await self._embedder(collection.workspace_id, collection.spec.get("embedder"))
+        model = await with_own_settings(named)
         space_id = _space_id(collection.workspace_id, model)
         if not await self._database.first(select(spaces.c.id).where(spaces.c.id == space_id)):
             dimensions = (await embed_passages(model, ["How long is a vector?"])).shape[1]

@@ -1,0 +1,58 @@
+"""Builds an ONNX graph in memory, one operator at a time."""
+
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from citewell_retrieval.models.local.weights import Floats
+
+_OPSET = 20  # the first with Gelu
+_IR_VERSION = 9
+
+
+class Graph:
+    """Each method adds a value, and returns its name."""
+
+    def __init__(self) -> None:
+        self._inputs: list[ValueInfoProto] = []
+        self._nodes: list[NodeProto] = []
+        self._tensors: list[TensorProto] = []
+        self._weights: dict[str, onnxruntime.OrtValue] = {}
+
+    def add_input(self, name: str) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]))
+        return name
+
+    def add_integers(self, values: ArrayLike) -> str:
+        name = f"tensor{len(self._tensors)}"
+        self._tensors.append(numpy_helper.from_array(np.asarray(values, np.int64), name))
+        return name
+
+    def add_weights(self, values: Floats) -> str:
+        """They are handed to ONNX Runtime apart from the graph, which can't hold more than 2 GB."""
+        name = f"tensor{len(self._tensors)}"
+        tensor = TensorProto(
+            name=name, data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL
+        )
+        tensor.external_data.add(key="location", value=name)
+        self._tensors.append(tensor)
+        self._weights[name] = onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(values))
+        return name
+
+    def apply(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+    def open_session(self, output: str, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
+        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+        graph = helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._tensors)
+        opsets = [helper.make_opsetid("", _OPSET)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+        options.add_external_initializers(list(self._weights), list(self._weights.values()))
+        return onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )

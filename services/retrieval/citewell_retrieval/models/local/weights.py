@@ -1,0 +1,34 @@
+"""Reads tensors from a safetensors file."""
+
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401 - it teaches numpy the type bfloat16
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from citewell_retrieval.models.local.files import UnusableModel
+
+Floats = NDArray[np.float32]
+
+
+class Weights:
+    def __init__(self, path: Path, prefix: str = "") -> None:
+        """A model with a head keeps its encoder's tensors under `prefix`, which their names here lack."""
+        self._file: Any = safe_open(path, framework="numpy")
+        stored_names: list[str] = self._file.keys()
+        self._stored_names = {_usual_name(name.removeprefix(prefix)): name for name in stored_names}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._stored_names
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self:
+            raise UnusableModel(f"its weights have no {name}")
+        return np.asarray(self._file.get_tensor(self._stored_names[name]), np.float32)
+
+
+def _usual_name(name: str) -> str:
+    """The first BERT models still have TensorFlow's names."""
+    return name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
