@@ -154,7 +154,14 @@ def test_an_agent_node_gets_its_total_from_sql(admin, analyst, workflow, model):
 
 def test_a_model_node_is_told_that_it_has_only_some_rows(admin, analyst, sales, workflow, model):
     find = {"search": {"collections": [sales], "query": QUESTION, "save_as": "found"}}
-    write = {"model": {"model": analyst, "prompt": QUESTION, "sources": ["found"], "save_as": "total"}}
+    write = {
+        "model": {
+            "model": analyst,
+            "prompt": QUESTION,
+            "sources": "{'found': state.found}",
+            "save_as": "total",
+        }
+    }
     admin.run(workflow(graph(find=find, write=write)))
     [call] = model.calls
     assert "only some of the 600 rows of sales. Don't give a total" in call.text

@@ -19,7 +19,7 @@ from citewell_common.database.tables import any_of
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.documents.removal import discard
 from citewell_retrieval.ingestion.drafts import Draft, Drafter
-from citewell_retrieval.ingestion.indexing import VectorRow, keyword_entries, vector_rows
+from citewell_retrieval.ingestion.indexing import VectorRow, vector_rows
 from citewell_retrieval.ingestion.publishing import publish
 from citewell_retrieval.ingestion.queues import Queue, still_queued
 from citewell_retrieval.models.spaces import Space, Spaces
@@ -80,7 +80,11 @@ class Ingestion:
         for document in batch:
             on_progress = partial(self._note_pages, document)
             try:
-                drafts.append(await self.drafter.draft(collection, document, space, embedder, on_progress))
+                drafts.append(
+                    await self.drafter.draft(
+                        collection, document, space, embedder, on_progress, self._index_rows
+                    )
+                )
             except (UnreadableFile, *_REFUSALS) as error:
                 await self.queue.fail(collection, [document], error)
             except Aborted:  # it has been deleted, or another attempt has finished it
@@ -92,6 +96,10 @@ class Ingestion:
                 await self.queue.fail(collection, [document], failure)
         deleted = await self._discard_deleted(collection, batch)
         return [draft for draft in drafts if draft.document.id not in deleted]
+
+    async def _index_rows(self, draft: Draft) -> None:
+        if draft.row_blocks:
+            await self.keywords.add(draft.entries_for(row_blocks=draft.row_blocks))
 
     async def _discard_deleted(self, collection: Row, batch: Sequence[Row]) -> set[UUID]:
         """Clear away what was stored for documents after their deletion, and return their ids."""
@@ -127,19 +135,7 @@ class Ingestion:
 
     async def _store(self, collection: Row, space: Space, drafts: list[Draft]) -> None:
         # Entries in the keyword index are found only once Postgres has their passages.
-        await self.keywords.add(
-            entry
-            for draft in drafts
-            for entry in keyword_entries(
-                draft.document,
-                draft.document.revision,
-                draft.audience,
-                draft.metadata,
-                draft.modified_time,
-                draft.searchable,
-                draft.row_blocks,
-            )
-        )
+        await self.keywords.add(entry for draft in drafts for entry in draft.entries_for(draft.searchable))
         all_spaces = await self.spaces.of_workspace(collection.workspace_id)
         async with self.database.transaction() as transaction:
             await publish(transaction, collection, space, all_spaces, drafts)

@@ -1,7 +1,7 @@
 """Prepares a document's new revision: reads it, and has models add to it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -23,7 +23,7 @@ from citewell_retrieval.editing.labels import Captions
 from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.rereading import FormerPassage
 from citewell_retrieval.editing.text import EditedText
-from citewell_retrieval.ingestion.indexing import CONTEXT_TOKENS, Titled, VectorRow
+from citewell_retrieval.ingestion.indexing import CONTEXT_TOKENS, Titled, VectorRow, keyword_entries
 from citewell_retrieval.ingestion.inheritance import Inheritance, Inherited
 from citewell_retrieval.ingestion.queues import is_reread
 from citewell_retrieval.models.embedding import embed_picture
@@ -36,6 +36,7 @@ from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import ending_of, has_tables
 from citewell_retrieval.parsing.progress import OnProgress
 from citewell_retrieval.parsing.row_blocks import RowBlock
+from citewell_retrieval.search.keyword import Entry
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
@@ -89,6 +90,14 @@ class Draft:
         )
         return self.stated_time or given
 
+    def entries_for(
+        self, items: Sequence[Titled] = (), row_blocks: Sequence[RowBlock] = ()
+    ) -> Iterator[Entry]:
+        document = self.document
+        return keyword_entries(
+            document, document.revision, self.audience, self.metadata, self.modified_time, items, row_blocks
+        )
+
     async def optionally(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
         """The document is still of use without it."""
         try:
@@ -107,7 +116,13 @@ class Drafter:
     sheets: Sheets
 
     async def draft(
-        self, collection: Row, document: Row, space: Space, embedder: Model, on_progress: OnProgress
+        self,
+        collection: Row,
+        document: Row,
+        space: Space,
+        embedder: Model,
+        on_progress: OnProgress,
+        index_rows: Callable[[Draft], Awaitable[None]],
     ) -> Draft:
         """Make all but the vectors of its texts, which small files get together. Raises `UnreadableFile`."""
         key = partial(blob_key, document.workspace_id, document.revision)
@@ -128,7 +143,12 @@ class Drafter:
             await self.blobs.put(key(FILE), data)
             _keep_unchanged(draft, inherited.old_passages, space)
         if has_tables(document.ending):
-            draft.tables = await self.sheets.build(document, File(data, languages), draft.text)
+            # For a million rows, these two take about as long as each other, in different processes.
+            indexing = asyncio.ensure_future(index_rows(draft))
+            try:
+                draft.tables = await self.sheets.build(document, File(data, languages), draft.text)
+            finally:
+                await indexing
             draft.warnings += draft.tables.warnings
         if parsed.picture:
             await self.blobs.put(key(PICTURE), parsed.picture)
