@@ -30,6 +30,7 @@ export function uploadDocument(
   onProgress: (share: number) => void,
 ) {
   const query = new URLSearchParams([["path", path], ...readers.map((reader) => ["readers", reader])]);
+  query.set("modified_time", new Date(file.lastModified).toISOString());
   return upload<Got<"Document">>(`${inCollection(collection)}/documents?${query}`, file, onProgress);
 }
 

@@ -50,7 +50,7 @@ function Conversation({
 }) {
   const me = useMe();
   const navigate = useNavigate();
-  const { agent } = useSearch({ from: "/chat/{-$id}" });
+  const { agent, collection, path } = useSearch({ from: "/chat/{-$id}" });
   const [agents, collections] = [useResources("Agent"), useReadableCollections()];
   const params = { path: { id: id ?? "" } };
   const { data: conversation, error } = useQuery({
@@ -93,6 +93,8 @@ function Conversation({
           conversation={id}
           isOwn={!id || isOwn}
           preferredAgent={agent}
+          scope={{ collection, path }}
+          onScope={(scope) => navigate({ to: ".", search: { agent, ...scope }, replace: true })}
           onStarted={open}
           onCite={onCite}
         />

@@ -3,6 +3,7 @@ import { ArrowUp, Paperclip, Square, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { api, type Got, reply, useAction } from "~/api/client";
 import { uploadAttachment } from "~/api/files";
+import { timeZone } from "~/api/timeZone";
 import { t } from "~/text";
 import { oncePerGesture } from "~/ui/clicks";
 import { FileButton, IconButton } from "~/ui/controls";
@@ -15,7 +16,13 @@ import type { Target } from "./TargetPicker";
 export function ask(target: Target, question: string, attachments: string[], conversation?: string) {
   return reply(
     api.POST("/api/v1/runs", {
-      body: { ...target, question, attachments, conversation_id: conversation || undefined },
+      body: {
+        ...target,
+        question,
+        attachments,
+        conversation_id: conversation || undefined,
+        time_zone: timeZone,
+      },
     }),
   );
 }
@@ -25,6 +32,8 @@ type Props = {
   conversation?: string;
   onAsked: (run: Got<"Run">) => unknown;
   onStop?: () => void;
+  /** Shown above the question. */
+  scope?: ReactNode;
   children?: ReactNode;
 };
 
@@ -32,7 +41,7 @@ const focusUnlessOnAPhone = (area: HTMLTextAreaElement | null) => {
   if (matchMedia("(pointer: fine)").matches) area?.focus();
 };
 
-export function Composer({ target, conversation, onAsked, onStop, children }: Props) {
+export function Composer({ target, conversation, onAsked, onStop, scope, children }: Props) {
   const [question, setQuestion] = useState("");
   const [attached, setAttached] = useState<Got<"Attachment">[]>([]);
   const attach = useMutation({
@@ -63,6 +72,7 @@ export function Composer({ target, conversation, onAsked, onStop, children }: Pr
         warnings={attached.flatMap(({ name, warnings }) => warnings.map((each) => `${name}: ${each}`))}
       />
       <div className="card rounded-2xl border-edge/50 p-2 shadow-xs has-[textarea:focus]:border-accent">
+        {scope}
         {attached.length > 0 && (
           <ul className="flex flex-wrap gap-1.5 p-1">
             {attached.map(({ id, name }) => (

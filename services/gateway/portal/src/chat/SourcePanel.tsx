@@ -10,6 +10,7 @@ import { PagePicture } from "~/passages/PagePicture";
 import type { Cited } from "~/runs/Answer";
 import { unitsOf } from "~/runs/spans";
 import { t } from "~/text";
+import { modified } from "~/text/format";
 import { oncePerGesture, spendClick } from "~/ui/clicks";
 import { Badge, IconButton, Value } from "~/ui/controls";
 import { Dialog } from "~/ui/Dialog";
@@ -82,6 +83,7 @@ function SourcePanel({ cited, onClose }: PanelProps) {
     source.collection,
     source.document,
     source.page && t("source.page", { number: source.page }),
+    modified(source.modified_time),
   ];
   return (
     <aside

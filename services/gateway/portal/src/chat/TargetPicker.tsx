@@ -1,7 +1,7 @@
 import type { Got, Schemas } from "~/api/client";
 import { t } from "~/text";
 
-export type Target = Pick<Schemas["CreateRunRequest"], "agent" | "collections" | "mode" | "draft">;
+export type Target = Pick<Schemas["CreateRunRequest"], "agent" | "collections" | "mode" | "draft" | "paths">;
 type Named = { name: string }[];
 
 const names = (resources: Named) => resources.map(({ name }) => name).slice(0, 100);

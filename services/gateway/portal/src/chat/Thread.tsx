@@ -7,6 +7,7 @@ import { Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
 import { More } from "~/ui/Table";
 import { ask, Composer } from "./Composer";
+import { EVERYWHERE, type Place, ScopeChip, ScopePicker } from "./Scope";
 import { type Target, TargetPicker, usualTarget } from "./TargetPicker";
 import { Turn } from "./Turn";
 import { useReadableCollections } from "./useReadableCollections";
@@ -19,6 +20,9 @@ type Props = {
   isFixed?: boolean;
   /** Of that agent. */
   draft?: boolean;
+  /** The folder or file that was chosen. Without one, the last question's scope holds. */
+  scope?: Partial<Place>;
+  onScope?: (scope: Partial<Place>) => void;
   onStarted: (conversation: string) => void;
   onCite: (cited: Cited) => void;
 };
@@ -29,6 +33,8 @@ export function Thread({
   preferredAgent,
   isFixed,
   draft,
+  scope = {},
+  onScope,
   onStarted,
   onCite,
 }: Props) {
@@ -58,13 +64,32 @@ export function Thread({
   const [agents = [], collections = []] = [useResources("Agent").data, useReadableCollections().data];
   const [picked, pick] = useState<Target>();
   const [latest] = runs ?? [];
-  const target = isFixed
-    ? { agent: preferredAgent, draft: draft || undefined }
-    : (picked ?? usualTarget(preferredAgent, latest, agents, collections));
-  const retry = useAction((turn: Got<"Turn">) => ask(target, turn.question, turn.attachments, conversation));
+  const usual = picked ?? usualTarget(preferredAgent, latest, agents, collections);
+  const ofScope = scope.collection ? { collections: [scope.collection], mode: usual.mode } : usual;
+  const asked: Target = isFixed ? { agent: preferredAgent, draft: draft || undefined } : ofScope;
+  const pathsAfter = (run?: Got<"Run">) => {
+    if (!scope.path) return run?.paths ?? [];
+    return scope.path === EVERYWHERE ? [] : [scope.path];
+  };
+  const paths = pathsAfter(latest);
+  const target = { ...asked, paths };
+  const retry = useAction((turn: Got<"Turn">) => {
+    const again = { ...asked, paths: pathsAfter(runs?.find(({ id }) => id === turn.run_id)) };
+    return ask(again, turn.question, turn.attachments, conversation);
+  });
   const stop = useAction((id: string) => api.POST("/api/v1/runs/{id}:cancel", { params: { path: { id } } }));
   if (!turns.items || !runs) return <Pending error={turns.error} />;
-  const about = agents.find(({ name }) => name === target.agent)?.description;
+  const agent = agents.find(({ name }) => name === target.agent);
+  const about = agent?.description;
+  const searched = (agent?.collections ?? target.collections ?? []).filter((wanted) =>
+    collections.some(({ name }) => name === wanted),
+  );
+  const changeTarget = (next: Target) => {
+    pick(next);
+    // A path means nothing among other documents.
+    const isElsewhere = next.agent !== asked.agent || String(next.collections) !== String(asked.collections);
+    if (isElsewhere && (paths.length || scope.collection)) onScope?.({ path: EVERYWHERE });
+  };
   return (
     <>
       {/* In a reversed column the scroll position stays at the end as the answer grows. */}
@@ -98,8 +123,19 @@ export function Thread({
             conversation={conversation}
             onAsked={(run) => conversation || onStarted(run.conversation_id ?? "")}
             onStop={latest?.status === "running" ? () => stop.mutate(latest.id) : undefined}
+            scope={
+              paths.length > 0 && (
+                <ScopeChip paths={paths} onRemove={() => onScope?.({ ...scope, path: EVERYWHERE })} />
+              )
+            }
           >
-            {!isFixed && <TargetPicker {...{ target, agents, collections }} onChange={pick} />}
+            {onScope && searched.length > 0 && (
+              <ScopePicker
+                collections={searched}
+                onPick={({ collection, path }) => onScope(agent ? { path } : { collection, path })}
+              />
+            )}
+            {!isFixed && <TargetPicker {...{ agents, collections }} target={asked} onChange={changeTarget} />}
           </Composer>
         </div>
       )}

@@ -10,6 +10,7 @@ import { t } from "~/text";
 import { CopyButton, IconButton } from "~/ui/controls";
 import { FormDialog } from "~/ui/Dialog";
 import { Problem } from "~/ui/Problem";
+import { ScopeLabel } from "./Scope";
 
 type Props = {
   turn: Got<"Turn">;
@@ -49,6 +50,11 @@ export function Turn({ turn, run, isLatest, onRetry, onStop, onCite }: Props) {
           {turn.question}
         </p>
         {run && turn.attachments.map((id) => <Attached key={id} id={id} />)}
+        {run && run.paths.length > 0 && (
+          <p className="text-xs text-dim">
+            <ScopeLabel paths={run.paths} />
+          </p>
+        )}
       </div>
       <div className="flex flex-col gap-2">
         <Answer run={known} story={story} onCite={onCite} />

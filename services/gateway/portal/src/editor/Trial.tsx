@@ -3,6 +3,7 @@ import { Play, Square } from "lucide-react";
 import { useState } from "react";
 import { api, reply, useAction } from "~/api/client";
 import { useMe } from "~/api/me";
+import { timeZone } from "~/api/timeZone";
 import { SourceDialog } from "~/chat/SourcePanel";
 import { Fields } from "~/forms/Fields";
 import type { Values } from "~/forms/fields";
@@ -34,7 +35,7 @@ export function Trial({ draft, story, onStarted }: Props) {
       const inputs = declared.length ? Object.fromEntries(given) : free.inputs;
       return reply(
         api.POST("/api/v1/runs", {
-          body: { workflow: draft.stored.name, draft: seesDraft || undefined, inputs },
+          body: { workflow: draft.stored.name, draft: seesDraft || undefined, inputs, time_zone: timeZone },
         }),
       );
     },

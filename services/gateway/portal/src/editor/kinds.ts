@@ -161,6 +161,9 @@ export const kinds: { [K in Kind]: Description<NonNullable<Node[K]>> } = {
         advanced: true,
       },
       { name: "paths", type: "names", advanced: true },
+      { name: "metadata", type: "pairs", advanced: true },
+      { name: "modified_after", type: "template", lines: 1, example: "2030-01-31", advanced: true },
+      { name: "modified_before", type: "template", lines: 1, example: "2030-01-31", advanced: true },
     ],
   },
   query: {

@@ -1,9 +1,10 @@
 import { Link } from "@tanstack/react-router";
-import { FileText, Lock, RotateCcw } from "lucide-react";
+import { FileText, Folder, Lock, RotateCcw } from "lucide-react";
 import { useState } from "react";
 import { api, type Got, reply, useAction, usePages } from "~/api/client";
+import { AskAbout, foldersOf, useMayAsk } from "~/chat/Scope";
 import { t } from "~/text";
-import { size, subject } from "~/text/format";
+import { date, size, subject, time } from "~/text/format";
 import { IconButton, Status } from "~/ui/controls";
 import { DeleteButton } from "~/ui/Dialog";
 import { Empty } from "~/ui/Page";
@@ -14,6 +15,7 @@ import { IngestionProgress } from "./IngestionProgress";
 import { ReplaceButton } from "./ReplaceButton";
 
 export function Documents({ collection, mayEdit }: { collection: string; mayEdit: boolean }) {
+  const mayAsk = useMayAsk(collection);
   const [query, setQuery] = useState("");
   const [onlyFailed, setOnlyFailed] = useState(false);
   const [onlyWarned, setOnlyWarned] = useState(false);
@@ -70,6 +72,7 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
           <Filter label={t("knowledge.only_warned")} isOn={onlyWarned} onChange={setOnlyWarned} />
         </div>
       )}
+      {mayAsk && <Folders collection={collection} paths={documents.items?.map(({ path }) => path) ?? []} />}
       <Problem error={retry.error} />
       <Table
         {...documents}
@@ -94,10 +97,52 @@ export function Documents({ collection, mayEdit }: { collection: string; mayEdit
             t("column.size"),
             (document) => <span className="whitespace-nowrap">{size(document.size_bytes)}</span>,
           ],
-          ["", (document) => mayEdit && actions(document)],
+          [
+            t("column.modified"),
+            ({ modified_time }) => (
+              <span className="whitespace-nowrap" title={time(modified_time)}>
+                {date(modified_time)}
+              </span>
+            ),
+          ],
+          [
+            "",
+            (document) => (
+              <>
+                {mayAsk && document.passage_count > 0 && (
+                  <AskAbout compact collection={collection} path={document.path} />
+                )}
+                {mayEdit && actions(document)}
+              </>
+            ),
+          ],
         ]}
       />
     </>
+  );
+}
+
+const MOST_FOLDERS = 12; // the chat's own picker has them all
+
+function Folders({ collection, paths }: { collection: string; paths: string[] }) {
+  const folders = [...new Set(paths.flatMap(foldersOf))];
+  if (!folders.length) return null;
+  const outermostFirst = folders.toSorted((a, b) => a.split("/").length - b.split("/").length);
+  return (
+    <nav aria-label={t("knowledge.ask_folder")} className="flex flex-wrap items-center gap-1.5">
+      <span className="mr-1 text-dim">{t("knowledge.ask_folder")}</span>
+      {outermostFirst.slice(0, MOST_FOLDERS).map((path) => (
+        <Link
+          key={path}
+          to="/chat/{-$id}"
+          params={{ id: undefined }}
+          search={{ collection, path }}
+          className="btn max-w-64"
+        >
+          <Folder /> <span className="truncate">{path}</span>
+        </Link>
+      ))}
+    </nav>
   );
 }
 

@@ -1,14 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
 import { Download, FileText, Pencil } from "lucide-react";
-import { useState } from "react";
+import { Fragment, useState } from "react";
 import { api, type Got, reply, usePages } from "~/api/client";
 import { documentUrl } from "~/api/files";
+import { AskAbout, useMayAsk } from "~/chat/Scope";
 import { Fields } from "~/forms/Fields";
 import type { Field } from "~/forms/fields";
 import { ShareButton } from "~/forms/ShareButton";
 import { blocksIn, Excerpt } from "~/passages/Excerpt";
 import { t } from "~/text";
-import { size, time } from "~/text/format";
+import { modified, size } from "~/text/format";
 import { Badge, IconButton } from "~/ui/controls";
 import { FormDialog } from "~/ui/Dialog";
 import { Empty, Page, Pending } from "~/ui/Page";
@@ -29,6 +30,20 @@ const fields: Field<Passage>[] = [
 
 export const placeOf = ({ page, headings }: Pick<Passage, "page" | "headings">) =>
   [page && t("source.page", { number: page }), headings.join(" › ")].filter(Boolean).join(" · ");
+
+function Metadata({ pairs }: { pairs: [string, string][] }) {
+  if (!pairs.length) return null;
+  return (
+    <dl className="grid max-w-3xl grid-cols-[fit-content(40%)_1fr] gap-x-4 gap-y-1 wrap-anywhere">
+      {pairs.map(([key, value]) => (
+        <Fragment key={key}>
+          <dt className="text-dim">{key}</dt>
+          <dd>{value}</dd>
+        </Fragment>
+      ))}
+    </dl>
+  );
+}
 
 export function Passages({
   collection,
@@ -72,8 +87,10 @@ export function Passages({
       params: { path: { collection } },
       body: { path, readers },
     });
+  const mayAsk = useMayAsk(collection);
   const actions = document && (
     <>
+      {mayAsk && document.passage_count > 0 && <AskAbout collection={collection} path={path} />}
       {mayEdit && (
         <ShareButton label="field.only_for" hint="hint.only_for" readers={document.readers} act={share} />
       )}
@@ -88,10 +105,11 @@ export function Passages({
   return (
     <Page
       title={document?.title || path}
-      about={document && [path, size(document.size_bytes), time(document.update_time)].join(" · ")}
+      about={document && [path, size(document.size_bytes), modified(document.modified_time)].join(" · ")}
       back={{ to: ".", search: {} }}
       actions={actions}
     >
+      <Metadata pairs={Object.entries(document?.metadata ?? {})} />
       <Problem error={document?.error} />
       {document?.status === "pending" && <IngestionProgress document={document} />}
       <Warnings warnings={document?.warnings ?? []} />

@@ -3,10 +3,12 @@ import { Link } from "@tanstack/react-router";
 import { Search } from "lucide-react";
 import { useState } from "react";
 import { api, type Got, reply, type Schemas } from "~/api/client";
+import { documentFilter } from "~/forms/documentFilter";
 import { Fields } from "~/forms/Fields";
 import type { Field } from "~/forms/fields";
 import { blocksIn, Excerpt, type Mark } from "~/passages/Excerpt";
 import { t, word } from "~/text";
+import { modified } from "~/text/format";
 import { Badge, Button } from "~/ui/controls";
 import { Form } from "~/ui/Dialog";
 import { Empty } from "~/ui/Page";
@@ -19,7 +21,7 @@ const fields: Field<Request>[] = [
   { name: "mode", type: "select", options: ["hybrid", "keyword", "vector"] },
   { name: "limit", type: "number", example: "10", advanced: true },
   { name: "keyword_weight", type: "number", example: "0.5", advanced: true },
-  { name: "paths", type: "names", advanced: true },
+  ...documentFilter,
   { name: "deduplicate", type: "switch", advanced: true },
 ];
 
@@ -29,7 +31,8 @@ export function Playground({ collection }: { collection: string }) {
     mutationFn: (body: Request) =>
       reply(api.POST("/api/v1/search", { body: { ...body, collections: [collection], explain: true } })),
   });
-  const { hits, warnings } = search.data ?? {};
+  const { hits, warnings, filter_matches_nothing } = search.data ?? {};
+  const whyEmpty = filter_matches_nothing ? "empty.filtered" : "empty.hits";
   return (
     <div className="grid items-start gap-6 lg:grid-cols-[18rem_1fr]">
       <Form onSubmit={() => search.mutate(request)}>
@@ -40,7 +43,7 @@ export function Playground({ collection }: { collection: string }) {
       </Form>
       <div className="flex min-w-0 flex-col gap-3">
         <Problem error={search.error ?? warnings?.join("\n")} />
-        {!hits?.length && <Empty icon={Search} text={t(hits ? "empty.hits" : "empty.search")} />}
+        {!hits?.length && <Empty icon={Search} text={t(hits ? whyEmpty : "empty.search")} />}
         {hits?.map((hit, index) => (
           <Hit key={hit.passage_id} hit={hit} rank={index + 1} query={search.variables?.query ?? ""} />
         ))}
@@ -67,7 +70,9 @@ function Hit({ hit, rank, query }: { hit: Got<"Hit">; rank: number; query: strin
         <Link to="." search={{ path: hit.document }} className="truncate font-medium hover:underline">
           {hit.document}
         </Link>
-        <span className="min-w-0 flex-1 truncate text-xs text-dim">{placeOf(hit)}</span>
+        <span className="min-w-0 flex-1 truncate text-xs text-dim">
+          {[placeOf(hit), modified(hit.modified_time)].filter(Boolean).join(" · ")}
+        </span>
         <span className="text-xs text-dim">{t("search.score", { score: hit.score.toFixed(2) })}</span>
       </div>
       <Excerpt blocks={blocksIn(hit)} marks={marks} />

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useMe } from "~/api/me";
 import { SourceDialog } from "~/chat/SourcePanel";
 import { Thread } from "~/chat/Thread";
+import { documentFilter } from "~/forms/documentFilter";
 import { described, sharing, type Values } from "~/forms/fields";
 import { Publishing } from "~/publishing/Publishing";
 import type { Cited } from "~/runs/Answer";
@@ -40,6 +41,7 @@ const agents: Managed<"Agent"> = {
     ...sharing,
     { ...judgeModel, when: thinks },
     { ...guards, when: thinks },
+    ...documentFilter,
     { name: "passages", type: "number", advanced: true },
     { name: "rephrase", type: "switch", advanced: true },
     { name: "output_schema", type: "schema", advanced: true },

@@ -11,6 +11,11 @@ export function time(iso: string | null): string {
   return iso ? new Date(iso).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" }) : "";
 }
 
+export const date = (iso: string | null) =>
+  iso ? new Date(iso).toLocaleDateString(language, { dateStyle: "medium" }) : "";
+
+export const modified = (iso: string | null) => (iso ? t("knowledge.modified", { date: date(iso) }) : "");
+
 export function duration(start: string | null, end: string | null): string {
   if (!start || !end) return "";
   return seconds((Date.parse(end) - Date.parse(start)) / 1000);

@@ -1,5 +1,7 @@
 /** A visitor's conversation. It is kept for the tab, so it goes on from page to page. */
+
 import type { Got } from "~/api/client";
+import { timeZone } from "~/api/timeZone";
 import { eventsOf } from "~/runs/events";
 import { answerOf, newStory, tell } from "~/runs/story";
 import { words } from "./words";
@@ -98,7 +100,11 @@ export function newChat(url: string, key: string, onChange: () => void) {
   async function carryOut(turn: Turn) {
     try {
       if (!turn.runId) {
-        const body = JSON.stringify({ question: turn.question, conversation_id: kept.value.conversation });
+        const body = JSON.stringify({
+          question: turn.question,
+          conversation_id: kept.value.conversation,
+          time_zone: timeZone,
+        });
         const run: Got<"Run"> = await (await send("/api/v1/runs", { method: "POST", body })).json();
         turn.runId = run.id;
         if (stopped.has(turn)) cancel(run.id);
