@@ -77,6 +77,8 @@ documents = Table(
     required("states_time", Boolean, server_default=false()),  # the file itself gave it, as a mail does
     # What the file says of itself. `metadata` has these pairs too, except where the uploader gave the key.
     required("stated_metadata", JSONB, server_default=text("'{}'")),
+    # What a question may call it: see `search/naming/labels.py`.
+    required("labels", ARRAY(Text), server_default=text("'{}'")),
     required("passage_count", Integer, default=0),
     required("is_picture", Boolean, default=False),
     required("warnings", ARRAY(Text), default=[]),
@@ -111,6 +113,8 @@ documents = Table(
     Index("documents_by_space", "collection_id", "space_id"),
     Index("documents_by_audience", "audience", postgresql_using="gin"),
     Index("documents_by_metadata", "metadata", postgresql_using="gin"),
+    # With `fastupdate`, each label that a search looks up would read through all recent changes.
+    Index("documents_by_label", "labels", postgresql_using="gin", postgresql_with={"fastupdate": "off"}),
 )
 
 passages = Table(

@@ -16,6 +16,7 @@ from citewell_retrieval.ingestion.queues import abandon_reread, is_reread
 from citewell_retrieval.ingestion.reader_version import READER_VERSION
 from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.search.index_definition import INDEX_VERSION
+from citewell_retrieval.search.naming.labels import labels_of
 from citewell_retrieval.search.row_blocks import block_id
 from citewell_retrieval.tables import READY, documents, former_passages, passages, row_blocks, sheets
 
@@ -121,6 +122,7 @@ async def _note_lapsed_edits(transaction: AsyncConnection, document: Row, draft:
 
 
 def _live_values(draft: Draft, space: Space) -> dict[str, object]:
+    searchable = [item.passage for item in draft.searchable]
     return {
         "document": draft.document.id,
         "audience": draft.audience,
@@ -131,6 +133,7 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
         "index_version": INDEX_VERSION,
         "space_id": space.id,
         "title": draft.title,
+        "labels": labels_of(draft.document.path, draft.title, draft.metadata, searchable),
         "passage_count": len(draft.items),
         "is_picture": draft.is_picture,
         "warnings": draft.warnings,

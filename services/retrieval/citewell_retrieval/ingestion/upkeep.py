@@ -1,12 +1,12 @@
 """Brings the indexes up to date: after an edit, a change of embedder, an upgrade or the loss of an index."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, func, select, tuple_, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, literal, select, tuple_, update
 
 from citewell.errors import FailedPrecondition, NotFound
 from citewell.v1.models_pb2 import Model
@@ -23,6 +23,7 @@ from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.index_definition import INDEX_VERSION
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.naming.labels import labels_of
 from citewell_retrieval.search.row_blocks import blocks_by_document
 from citewell_retrieval.tables import IS_OUTDATED, contents, documents, passages, setbacks
 
@@ -83,7 +84,7 @@ class Upkeep:
             await self.database.execute(
                 update(documents)
                 .where(_unchanged(batch))
-                .values(keywords_stale=False, index_version=INDEX_VERSION)
+                .values(keywords_stale=False, index_version=INDEX_VERSION, labels=_new_labels(batch, items))
             )
         return len(batch)
 
@@ -174,6 +175,16 @@ class Upkeep:
         return [row for row, total in zip(rows, totals, strict=True) if total <= passage_count] or list(
             rows[:1]
         )
+
+
+def _new_labels(batch: Sequence[Row], items: Mapping[UUID, Sequence[Titled]]) -> ColumnElement[list[str]]:
+    """Return an expression that gives each document its own."""
+    by_id = {}
+    for document in batch:
+        searchable = [item.passage for item in items[document.id]]
+        labels = labels_of(document.path, document.title, document.metadata, searchable)
+        by_id[document.id] = literal(labels, documents.c.labels.type)
+    return case(by_id, value=documents.c.id)
 
 
 def _unchanged(batch: Sequence[Row]) -> ColumnElement[bool]:

@@ -214,6 +214,8 @@ def _filters(scope: Scope) -> list[dict[str, Any]]:
         filters.append({"bool": {"should": [{"wildcard": {"path": pattern}} for pattern in patterns]}})
     if scope.conditions.has_dates:
         filters.append(_date_filter(scope))
+    if scope.only is not None:
+        filters.append({"terms": {"revision": list(scope.only.values())}})
     return filters
 
 

@@ -1,6 +1,6 @@
 """What one search may see, and is asked to look at."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from uuid import UUID
@@ -52,9 +52,10 @@ class Scope:
     caller: Caller
     collections: list[Row]
     filters: Sequence[DocumentFilter] = ()  # a document must pass them all
-    revisions: list[UUID] | None = (
-        None  # those of its documents, if the keyword index can't tell them by date
-    )
+    # Those of its documents, if the keyword index can't tell them by date.
+    revisions: list[UUID] | None = None
+    # If it is narrowed to a few documents, their ids with their live revisions.
+    only: Mapping[UUID, UUID] | None = None
 
     @cached_property
     def names(self) -> dict[UUID, str]:
@@ -85,6 +86,7 @@ class Scope:
             pairs=len(conditions.metadata_pairs),
             by_start=bool(conditions.modified_after),
             by_end=bool(conditions.modified_before),
+            by_id=self.only is not None,
         )
 
     @cached_property
@@ -99,6 +101,7 @@ class Scope:
             "collections": list(self.names),
             "modified_after": conditions.modified_after,
             "modified_before": conditions.modified_before,
+            "only": list(self.only or ()),
             **patterns,
             **pairs,
         }
@@ -109,7 +112,7 @@ class Scope:
 
 
 @cache
-def _form(*, path_groups: int, pairs: int, by_start: bool, by_end: bool) -> ColumnElement[bool]:
+def _form(*, path_groups: int, pairs: int, by_start: bool, by_end: bool, by_id: bool) -> ColumnElement[bool]:
     conditions = [
         documents.c.workspace_id == SomeCaller.workspace,
         documents.c.collection_id == any_of(bindparam("collections", type_=ARRAY(Uuid))),
@@ -123,6 +126,8 @@ def _form(*, path_groups: int, pairs: int, by_start: bool, by_end: bool) -> Colu
         conditions.append(documents.c.modified_time >= bindparam("modified_after"))
     if by_end:
         conditions.append(documents.c.modified_time < bindparam("modified_before"))
+    if by_id:
+        conditions.append(documents.c.id == any_of(bindparam("only", type_=ARRAY(Uuid))))
     return and_(*conditions)
 
 
