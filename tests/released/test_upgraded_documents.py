@@ -77,6 +77,12 @@ def test_old_edits_hold_everywhere_and_old_entries_hide_a_narrowed_name(backup, 
     await_rereads(admin, "handbook")
     documents = admin.documents.ListDocuments(ListDocumentsRequest(collection="handbook")).documents
     assert {each.reader_version for each in documents} == {READER_VERSION}
+    recorded = json.loads((RELEASE / "facts.json").read_text())["replies"]["collections/handbook/documents"]
+    updated = {each["path"]: each["update_time"] for each in recorded["documents"]}
+    assert all(each.modified_time.ToJsonString() == updated[each.path] for each in documents)
+    since = updated["time-off.md"]
+    assert admin.search("handbook", "walrus", mode="keyword", modified_after=since).hits
+    assert not admin.search("handbook", "walrus", mode="keyword", modified_before=since).hits
 
     query = Query(sql="SELECT count(*) FROM orders", collections=["handbook"])
     assert to_json(admin.tables.QueryTables(QueryTablesRequest(query=query)))["rows"] == [[0]]

@@ -77,7 +77,10 @@ def test_files_are_listed_and_read(admin, library, model):
     )
     run = admin.ask("How many bikes?", agent=library)
     listed, read, missing = model.calls[-1].results
-    assert listed.splitlines()[1:] == ["fleet/bikes.md: Bikes", "fleet/vans.md: Vans"]
+    assert [line.partition(", modified 2")[0] for line in listed.splitlines()[1:]] == [
+        "fleet/bikes.md: Bikes",
+        "fleet/vans.md: Vans",
+    ]
     assert "four bikes" in read
     assert "nowhere.md" in missing
     assert [citation.document for citation in run.citations] == ["fleet/bikes.md"]

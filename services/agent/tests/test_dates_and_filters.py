@@ -13,6 +13,8 @@ from citewell.source_hashes import hash_of
 from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED
+from citewell.v1.reruns_pb2 import CreateTemplateRequest
+from citewell.v1.runs_pb2 import GetRunRequest, ShareRunRequest
 from citewell.v1.sources_pb2 import GetSourceRequest
 from citewell_agent.context.recency import asks_what_changed
 from tests.support.documents import set_modified
@@ -114,6 +116,7 @@ def test_what_changed_last(admin, asked, model, configure):
 def test_only_questions_about_recent_changes_get_the_newest_documents():
     about_changes = [
         "whats new",
+        "When was the last update?",
         "Which policy was updated most recently?",
         "Anything edited this week?",
         "latest docs",
@@ -122,7 +125,8 @@ def test_only_questions_about_recent_changes_get_the_newest_documents():
         "最近更新了什么？",
     ]
     others = [
-        "How do I change my password?",
+        "How do I change my last name?",
+        "How did revenue change last year?",
         "What is the latest date to submit expenses?",
         "Who paid last year?",
     ]
@@ -155,6 +159,29 @@ def test_an_answer_may_state_todays_date_and_a_model_node_gets_it(admin, asked, 
     assert "Asia/Tokyo" in model.calls[-1].text
     with pytest.raises(InvalidArgument, match="time_zone must be a name"):
         admin.ask("When?", agent=asked, time_zone="Mars/Olympus")
+
+
+@pytest.mark.parametrize(
+    "day", ["le 4 mars 2021", "el 4 de marzo de 2021", "am 4. März 2021", "2021年3月4日"]
+)
+def test_a_sources_date_may_be_written_in_the_askers_language(admin, asked, model, day):
+    model.script(Says([f"{day} [1]."]))
+    assert admin.ask("Parking?", agent=asked, paths=["hr/parking.md"]).evidence.verdict == VERDICT_VERIFIED
+
+
+def test_a_shared_run_keeps_its_paths_to_its_owner(admin, account, asked):
+    reader = account()
+    run = admin.ask("Parking?", agent=asked, paths=["hr"], metadata={"extension": "4411"})
+    admin.runs.ShareRun(ShareRunRequest(id=run.id, readers=[reader.subject]))
+    shared = reader.client.runs.GetRun(GetRunRequest(id=run.id))
+    assert (shared.output, list(shared.paths), dict(shared.metadata)) == (run.output, [], {})
+
+
+def test_a_template_keeps_the_runs_filter(admin, asked, name):
+    run = admin.ask("Parking?", agent=asked, paths=["hr"], modified_after="2022-01-01")
+    template = admin.reruns.CreateTemplate(CreateTemplateRequest(id=run.id, name=f"{name}-template"))
+    found = state_of(admin, admin.run(template.name, {"question": "Parking?"}))["search"]
+    assert [source["document"] for source in found] == ["hr/visitors.md"]
 
 
 def test_a_runs_filter_narrows_its_agents_and_never_widens_it(admin, asked, configure, model):

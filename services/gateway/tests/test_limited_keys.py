@@ -137,7 +137,7 @@ def test_each_visitor_has_runs_and_conversations_of_their_own(key, visitor, mode
 def test_a_visitor_reads_what_the_account_may_and_no_more(
     admin, holder, key, visitor, name, folder, configure
 ):
-    admin.add(name, folder({"open.txt": "Apples are red."}))
+    admin.add(name, folder({"open.txt": "Apples are red."}), metadata={"note": "a secret"})
     admin.add(name, folder({"closed.txt": "Apples are secret."}), readers=["service_account:admin"])
     configure(collections=[name], readers=[holder.subject])
     admin.apply(Collection(name=name, readers=[holder.subject]))

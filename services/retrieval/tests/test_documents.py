@@ -1,5 +1,7 @@
 """Documents after they are added: URLs, metadata, retries and edits."""
 
+from zipfile import ZipInfo
+
 import pytest
 from google.protobuf.field_mask_pb2 import FieldMask
 
@@ -65,7 +67,13 @@ def test_urls_are_fetched_through_the_guard_and_read_by_their_type(admin, name):
 
 
 def test_the_cli_adds_an_archive_filters_and_deletes(stack, name, folder):
-    root = folder({"all.zip": zipped({"hr/a.txt": "Walrus pay.", "it/b.txt": "Walrus wifi."})})
+    root = folder(
+        {
+            "all.zip": zipped(
+                {"hr/a.txt": "Walrus pay.", ZipInfo("it/b.txt", (2020, 2, 3, 4, 5, 6)): "Walrus wifi."}
+            )
+        }
+    )
     stack.run("add", name, root / "all.zip", "--metadata", "year=20=30")
     hits = stack.json("search", name, "walrus", "--path", "hr/", "--metadata", "year=20=30", "--explain")[
         "hits"
@@ -73,7 +81,7 @@ def test_the_cli_adds_an_archive_filters_and_deletes(stack, name, folder):
     assert [(hit["document"], len(hit["explanation"])) for hit in hits] == [("hr/a.txt", 2)]
     stack.run("documents", "delete", name, "hr/a.txt")
     assert [line.split() for line in stack.run("documents", "list", name).stdout.splitlines()[1:]] == [
-        ["it/b.txt", "ready", "100%", "1"]
+        ["it/b.txt", "ready", "100%", "1", "2020-02-03", "04:05"]
     ]
 
 

@@ -9,11 +9,12 @@ from citewell.v1.search_pb2 import Hit
 NEWEST_DOCUMENTS = 5
 
 # In English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Chinese and Japanese.
-# A false alarm costs only a few passages.
+# Past forms and nouns only, so that "How do I change it?" is no match. A false alarm costs a few passages.
 _CHANGE = re.compile(
-    r"\b(?:chang|updat|modif|edit(?:s|ed)?\b|revis|added\b|upload|(?:ge|ver)?änder|aktualisier|bearbeit"
-    r"|mise?s? à jour|cambi|actualiz|aggiorn|alter(?:ad|aç|ou)|atualiz|mud(?:ou|an)|(?:ge)?wijzig|bijgewerkt"
-    r"|измен|обнов)|更新|修改|变更|變更|变化|改动|変更",
+    r"\b(?:change[ds]|update[ds]|modifi(?:ed|é|ca[dt]|cac)|edit(?:s|ed)\b|revis(?:ed|ion)|added\b|uploaded"
+    r"|(?:ge|ver)ändert|änderung|aktualisiert|bearbeitet|changé|mise?s? à jour|cambi(?:ó|ad|at|os)|actualizad"
+    r"|aggiorna[tm]|alter(?:ad|aç|ou)|atualizad|mud(?:ou|an)|gewijzigd|wijziging|bijgewerkt|измен|обнов"
+    r"|(?:last|latest|recent) (?:change|update|edit)\b)|更新|修改|变更|變更|变化|改动|変更",
     re.IGNORECASE,
 )
 _DOCUMENT = re.compile(
@@ -25,7 +26,7 @@ _NEWEST = re.compile(
     r"\b(?:latest|newest|recent|neue?ste|récent|recien|последн|недавн)|最近|最新", re.IGNORECASE
 )
 _LATELY = re.compile(
-    r"\b(?:last|lately|since|today|yesterday|this (?:week|month|year)|zuletzt|letzte|kürzlich|seit|derni"
+    r"\b(?:last(?! name)|lately|since|today|yesterday|this (?:week|month|year)|zuletzt|letzte|kürzlich|seit|derni"
     r"|récemm|depuis|[uú]ltim|desde|laatst|onlangs)|最后|最後",
     re.IGNORECASE,
 )

@@ -9,6 +9,14 @@ _MONTH = (
     r"(?:Jan(?:uary?)?|Feb(?:ruary?)?|Mar(?:ch)?|März|Apr(?:il)?|Ma[yi]|Jun[ei]?|Jul[yi]?|Aug(?:ust)?"
     r"|Sep(?:t(?:ember)?)?|O[ck]t(?:ober)?|Nov(?:ember)?|De[cz](?:ember)?)\b\.?"
 )
+# French, Spanish, Italian, Portuguese and Dutch. A model writes today's date in the asker's language.
+_LOWER_CASE_MONTH = (
+    r"(?:janvier|février|mars|avril|mai|juin|juillet|août|septembre|octobre|novembre|décembre"
+    r"|enero|febrero|marzo|abril|mayo|junio|julio|agosto|septiembre|octubre|noviembre|diciembre"
+    r"|gennaio|febbraio|aprile|maggio|giugno|luglio|settembre|ottobre|dicembre"
+    r"|janeiro|fevereiro|março|maio|junho|julho|setembro|outubro|novembro|dezembro"
+    r"|januari|februari|maart|april|mei|juni|juli|augustus|september|oktober|november|december)\b"
+)
 _DAY = r"(?<![\d.,])(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
 _DAYS = rf"{_DAY}(?: ?(?:[-–]|to|and) ?{_DAY})?"
 _DATES = re.compile(
@@ -17,6 +25,7 @@ _DATES = re.compile(
     | \b\d\d?(?P<between>[-/.])\d\d?(?P=between)(?:\d{{4}}|\d\d)\b
     | {_DAYS.replace(" ", "[ ]")}\.?[ ](?:of[ ])?{_MONTH}(?:,?[ ]\d{{4}}\b)?
     | \b{_MONTH}[ ](?:{_DAYS.replace(" ", "[ ]")}\b(?![.,]\d|[ ]?%)(?:,?[ ]\d{{4}}\b)?|\d{{4}}\b)
+    | {_DAY}(?:er|º)?[ ](?:de[ ])?{_LOWER_CASE_MONTH}(?:[ ](?:de[ ])?\d{{4}}\b)?
     | \b[012]?\d:[0-5]\d(?::\d\d)?\b | \b1?\d(?:\.\d\d)?[ ]?(?i:[ap]\.?m\b)
     | (?:\d{{4}}[ ]?年[ ]?)?\d\d?[ ]?月(?:[ ]?\d\d?[ ]?[日号])? | \d{{4}}[ ]?年
     | \b\d{{3}}0s\b | \b\d\d?(?:st|nd|rd|th)(?=[- ]centur)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from copy import deepcopy
 
 from citewell.v1.runs_pb2 import RunEvent
 
@@ -9,7 +10,6 @@ from citewell.v1.runs_pb2 import RunEvent
 _PUBLIC_PAYLOADS = {
     "run_started",
     "step_started",
-    "sources",
     "answer_delta",
     "answer_reset",
     "run_waiting",
@@ -22,6 +22,9 @@ async def redacted(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[Run
     async with aclosing(events):
         async for event in events:
             payload = event.WhichOneof("payload")
+            if payload == "sources":
+                yield _without_metadata(event)
+                continue
             if payload is None or payload in _PUBLIC_PAYLOADS:
                 yield event
                 continue
@@ -29,3 +32,11 @@ async def redacted(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[Run
             emptied.CopyFrom(event)  # other followers of the run share the event
             getattr(emptied, payload).Clear()
             yield emptied
+
+
+def _without_metadata(event: RunEvent) -> RunEvent:
+    """Metadata is written for staff, and holds such things as internal addresses."""
+    copy = deepcopy(event)
+    for source in copy.sources.sources:
+        source.ClearField("metadata")
+    return copy

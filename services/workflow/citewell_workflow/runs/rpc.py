@@ -208,6 +208,8 @@ class RunService:
                 row.state.run.MergeFrom(Run(readers=names_of(row.readers, readers), feedback=row.feedback))
             else:
                 row.state.run.ClearField("approvals")  # one may hold a link that acts for the owner
+                row.state.run.ClearField("paths")  # these two may name what only the owner can read
+                row.state.run.ClearField("metadata")
         return [row.state.run for row in rows]
 
     async def present(self, caller: Caller, run: Run) -> Run:
