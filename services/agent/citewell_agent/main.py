@@ -8,6 +8,7 @@ from citewell_agent.answering.research.mode import ResearchMode
 from citewell_agent.answering.rpc import StepService
 from citewell_agent.answering.step import Mode
 from citewell_agent.answering.tasks import Tasks
+from citewell_agent.answering.whole.mode import WholeDocumentsFirst
 from citewell_agent.attachments import Attachments
 from citewell_agent.citing.calculations import Calculations
 from citewell_agent.citing.orphans import OrphanedSources
@@ -60,8 +61,9 @@ async def start(service: Service, settings: AgentSettings) -> None:
     tools = _tool_service(service, settings, database, identity, builtins)
     agents = Agents(database, identity, retrieval_channel, tools.offers)
     querying = Querying(TableTools(calculations), snapshots, attachments)
+    classic = ClassicMode(contexts, snapshots, attachments, querying)
     modes: dict[int, Mode] = {
-        AGENT_MODE_CLASSIC: ClassicMode(contexts, snapshots, attachments, querying),
+        AGENT_MODE_CLASSIC: WholeDocumentsFirst(classic, retrieval, snapshots, attachments, conversations),
         AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
         AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
     }

@@ -1,7 +1,6 @@
 """What retrieval does for the agent service, with the caller's rights."""
 
 import time
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +16,7 @@ from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
 from citewell.v1.search_pb2 import DocumentFilter, SearchResponse
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
-from citewell_common.database.tables import any_of, not_found, scoped
+from citewell_common.database.tables import any_of, scoped
 from citewell_common.egress import parsed_url
 from citewell_common.internal.v1.retrieval_pb2 import (
     CheckReadableRequest,
@@ -33,6 +32,8 @@ from citewell_common.internal.v1.retrieval_pb2 import (
     FindNewestResponse,
     ListReadableRequest,
     ListReadableResponse,
+    Outline,
+    OutlineDocumentRequest,
     ReadPassagesRequest,
     ReadPassagesResponse,
     SearchReadableRequest,
@@ -40,15 +41,16 @@ from citewell_common.internal.v1.retrieval_pb2 import (
 from citewell_common.resources.table import resources, shared_with
 from citewell_retrieval.access import may_read_passages
 from citewell_retrieval.documents.fetching import download
+from citewell_retrieval.documents.reading import count_words_in_name, find_document, load_passages, outline_of
 from citewell_retrieval.parsing.child import Limits, extract, in_child
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import checked_ending
 from citewell_retrieval.search.excerpts import excerpts_of
-from citewell_retrieval.search.hits import PASSAGES, as_hit
+from citewell_retrieval.search.hits import as_hit
 from citewell_retrieval.search.newest import newest_openings
 from citewell_retrieval.search.rpc import SearchService
 from citewell_retrieval.search.scope import Scope, readable_collections
-from citewell_retrieval.tables import documents, passages
+from citewell_retrieval.tables import documents
 
 _MAX_FETCHED_BYTES = 50 * 2**20
 _WHILE_SOMEONE_WAITS = Limits(seconds=100, memory_mb=2048)
@@ -112,6 +114,9 @@ class RetrievalService:
         filters = [DocumentFilter(paths=request.paths), *request.filters]
         scope = await self._scope(caller, request.collections, filters)
         query = select(documents, func.count().over().label("total")).where(scope.documents)
+        if request.name_words:
+            matches = count_words_in_name(request.name_words)
+            query = query.where(matches > 0).order_by(matches.desc(), func.length(documents.c.title))
         if request.newest_first:
             query = query.order_by(documents.c.modified_time.desc())
         rows = await self.database.all(
@@ -134,22 +139,17 @@ class RetrievalService:
 
     async def read_passages(self, caller: Caller, request: ReadPassagesRequest) -> ReadPassagesResponse:
         scope = await self._scope(caller, request.collections, request.filters)
-        path = unicodedata.normalize("NFC", request.path).strip("/")
-        found = await self.database.all(select(documents).where(scope.documents, documents.c.path == path))
-        if not found:
-            raise not_found("document", request.path)
-        if len(found) > 1:
-            holders = ", ".join(sorted(scope.names[row.collection_id] for row in found))
-            raise InvalidArgument(f"several collections have that document; name one of {holders}")
-        wanted = passages.c.position.between(request.offset, request.offset + request.limit - 1)
-        rows = await self.database.all(
-            PASSAGES.where(scope.documents, documents.c.id == found[0].id, wanted).order_by(
-                passages.c.position
-            )
-        )
+        document = await find_document(self.database, scope, request.path)
+        rows = await load_passages(self.database, scope, document, offset=request.offset, limit=request.limit)
         return ReadPassagesResponse(
-            passages=[as_hit(row, 0, scope.names) for row in rows], total=found[0].passage_count
+            passages=[as_hit(row, 0, scope.names) for row in rows],
+            total=document.passage_count,
+            revision=str(document.live_revision),
         )
+
+    async def outline_document(self, caller: Caller, request: OutlineDocumentRequest) -> Outline:
+        scope = await self._scope(caller, request.collections, request.filters)
+        return await outline_of(self.database, scope, await find_document(self.database, scope, request.path))
 
     async def extract(self, caller: Caller, request: ExtractRequest) -> ExtractResponse:
         ending, data = (

@@ -22,10 +22,11 @@ from citewell_agent.attachments import Attachments
 from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
-from citewell_agent.context.builder import Context, ContextBuilder, sources_left_out
+from citewell_agent.context.builder import Context, ContextBuilder, context_of, sources_left_out, with_reading
 from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.evidence.check import check
+from citewell_agent.whole.subject import NOTHING_READ, Reading
 from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult, Task
 from citewell_common.models.chat import Prompt
 from citewell_common.models.failures import ToolsRefused
@@ -50,12 +51,13 @@ class ClassicMode:
     attachments: Attachments
     querying: Querying
 
-    async def take(self, step: Step) -> StepResult:
+    async def take(self, step: Step, reading: Reading = NOTHING_READ) -> StepResult:
+        """`reading` has the documents that the question wants whole."""
         task = step.task
         if task.in_workflow and task.agent.collections and not task.sources and not step.rounds:
             # The workflow service has to number them first.
-            return StepResult(memo=Memo(sources=(await self._find(step)).sources), usage=step.usage)
-        found = None if task.in_workflow or has_journaled_sources(step) else await self._find(step)
+            return StepResult(memo=Memo(sources=(await self._find(step, reading)).sources), usage=step.usage)
+        found = None if task.in_workflow or has_journaled_sources(step) else await self._find(step, reading)
         context = await self._context(step, found)
         if not (await step.model).provider:
             return _quoting(step, context, found.corrected_query if found else "")
@@ -71,9 +73,10 @@ class ClassicMode:
     async def _context(self, step: Step, found: Context | None) -> SheetContext:
         """Return the sources of this step's search or else an earlier one's, with the tables among them."""
         sources = found.sources if found else await self._from_workflow(step)
-        budget = await _budget(step)
+        budget = await budget_for(step)
+        was_asked_for = step.task.agent.passages or (found and found.has_whole_documents)
         context = await self.querying.add_tables(
-            step, sources, budget.room_only() if step.task.agent.passages else budget
+            step, sources, budget.room_only() if was_asked_for else budget
         )
         if found:
             for number, source in enumerate(context.sources, 1):
@@ -81,10 +84,21 @@ class ClassicMode:
             step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
         return context
 
-    async def _find(self, step: Step) -> Context:
-        agent = step.task.agent
-        if not agent.collections:
+    async def _find(self, step: Step, reading: Reading) -> Context:
+        if not step.task.agent.collections:
             return Context(sources=[], hits=[], notices=[])
+        if reading.needs_search:
+            context = with_reading(reading, await self._search(step), await budget_for(step))
+        else:
+            context = context_of(reading)
+        # They are stored while the model thinks.
+        step.outbox.hold_for(self.snapshots.keep(step.caller, context.sources))
+        for notice in context.notices:
+            step.outbox.add(RunEvent(notice=notice))
+        return context
+
+    async def _search(self, step: Step) -> Context:
+        agent = step.task.agent
         search = SearchRequest(
             collections=agent.collections,
             query=as_query(step.task.question),
@@ -92,12 +106,7 @@ class ClassicMode:
             filters=step.task.filters,
             limit=agent.passages or None,
         )
-        context = await self.contexts.build(step.caller, search, await _budget(step))
-        # They are stored while the model thinks.
-        step.outbox.hold_for(self.snapshots.keep(step.caller, context.sources))
-        for notice in context.notices:
-            step.outbox.add(RunEvent(notice=notice))
-        return context
+        return await self.contexts.search(step.caller, search, await budget_for(step))
 
     async def _from_workflow(self, step: Step) -> list[Source]:
         """Return the sources that a workflow has numbered, as far as they fit."""
@@ -108,7 +117,7 @@ class ClassicMode:
             sources = [source for source in found.values() if source.kind == SOURCE_KIND_PASSAGE]
         # A result, such as the order that is to be judged, matters more than the last passages of a search.
         results_first = sorted(sources, key=lambda source: source.kind == SOURCE_KIND_PASSAGE)
-        shown = first_that_fit(results_first, (await _budget(step)).room_only())
+        shown = first_that_fit(results_first, (await budget_for(step)).room_only())
         for notice in sources_left_out(shown=len(shown), wanted=len(sources)):
             step.outbox.add(RunEvent(notice=notice))
         return shown
@@ -148,7 +157,7 @@ def _needs_enforced_schema(step: Step) -> bool:
     return any(each.result.memo.complaint and not each.result.memo.draft for each in step.rounds[-1:])
 
 
-async def _budget(step: Step) -> ContextBudget:
+async def budget_for(step: Step) -> ContextBudget:
     task = step.task
     if not (window := await step.known_window()):
         return ContextBudget()

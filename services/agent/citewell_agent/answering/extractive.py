@@ -4,12 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell.v1.tables_pb2 import Table
-from citewell_agent.citing.quotes import best_quote, terms
+from citewell_agent.citing.quotes import best_quote, sentences, terms
 from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
+from citewell_common.text import markdown_text
 
 _MAX_QUOTES = 3
 _RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
@@ -42,6 +44,22 @@ def quoted_answer(
     if citations and not terms(question) & terms(citations[0].quote):
         quotes.insert(0, _WEAK_MATCH)
     return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
+
+
+def quoted_openings(sources: Sequence[Source]) -> tuple[str, list[Citation]]:
+    """Quote the first sentence of each source, under the name of its document and section."""
+    citations = []
+    paragraphs = []
+    for (_, document), own in groupby(sources, lambda source: (source.collection, source.document)):
+        paragraphs.append(f"**{markdown_text(document)}**")
+        for source in own:
+            citations.append(cite(source, source.number, *sentences(source.text)[0]))
+            quotation = _quotation(citations[-1], source.text)
+            heading = markdown_text(source.headings[-1]) if source.headings else ""
+            paragraphs.append(
+                f"{heading}: {quotation}" if heading and heading not in quotation else quotation
+            )
+    return "\n\n".join([*paragraphs, _NO_MODEL]), citations
 
 
 def _quotes_part_of_a_table(

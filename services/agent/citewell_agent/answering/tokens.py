@@ -7,7 +7,11 @@ _CUT = "\n[The rest was cut.]"
 
 
 def tokens_in(text: str) -> int:
-    return -(-len(text.encode(errors="replace")) // _BYTES_A_TOKEN)
+    return tokens_in_bytes(len(text.encode(errors="replace")))
+
+
+def tokens_in_bytes(size: int) -> int:
+    return -(-size // _BYTES_A_TOKEN)
 
 
 def cut_to(text: str, tokens: int) -> str:

@@ -1,7 +1,7 @@
 """The one way from a search to the sources that a model gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from citewell.v1.runs_pb2 import Notice
 from citewell.v1.search_pb2 import Hit, SearchRequest
@@ -10,6 +10,9 @@ from citewell_agent.citing.snapshots import as_sources
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.recency import NEWEST_DOCUMENTS, asks_what_changed, interleave
 from citewell_agent.context.selection import first_that_fit, relevant_passages
+from citewell_agent.whole.naming import Request
+from citewell_agent.whole.reader import DocumentReader
+from citewell_agent.whole.subject import NOTHING_READ, Reading, find_subject
 from citewell_common.auth.caller import Caller
 from citewell_common.filters import filters_of
 from citewell_common.internal.v1.retrieval_pb2 import FindExcerptsRequest, FindNewestRequest
@@ -28,6 +31,7 @@ class Context:
     notices: list[Notice]
     is_degraded: bool = False
     filter_matches_nothing: bool = False
+    has_whole_documents: bool = False
     corrected_query: str = ""  # what was searched for, if the query had typos
 
 
@@ -36,6 +40,16 @@ class ContextBuilder:
     retrieval: RetrievalStub
 
     async def build(self, caller: Caller, search: SearchRequest, budget: ContextBudget) -> Context:
+        """Give a summary or comparison the documents that it names, if they fit, and otherwise search."""
+        filters = [*filters_of(search), *search.filters]
+        reader = DocumentReader(self.retrieval, caller, search.collections, filters)
+        subject = None if search.limit else await find_subject(reader, Request(search.query))
+        reading = await subject.read(reader, budget) if subject else NOTHING_READ
+        if not reading.needs_search:
+            return context_of(reading)
+        return with_reading(reading, await self.search(caller, search, budget), budget)
+
+    async def search(self, caller: Caller, search: SearchRequest, budget: ContextBudget) -> Context:
         """Fill the budget with what is relevant. A search with a `limit` gets exactly its best hits."""
         is_counted = bool(search.limit)
         request = FindExcerptsRequest(search=search, with_surroundings=not is_counted)
@@ -72,6 +86,22 @@ class ContextBuilder:
             limit=NEWEST_DOCUMENTS,
         )
         return list((await self.retrieval.FindNewest(request, metadata=caller.credentials)).openings)
+
+
+def context_of(reading: Reading) -> Context:
+    return Context(as_sources(reading.hits), list(reading.hits), notices=[], has_whole_documents=True)
+
+
+def with_reading(reading: Reading, found: Context, budget: ContextBudget) -> Context:
+    """Put what was read whole first, and fill the rest of the budget with what the search found elsewhere."""
+    if not reading.hits:
+        return found
+    whole = context_of(reading)
+    known = {hit.passage_id for hit in whole.hits}
+    others = [index for index, hit in enumerate(found.hits) if hit.passage_id not in known]
+    sources = first_that_fit([*whole.sources, *(found.sources[index] for index in others)], budget)
+    hits = [*whole.hits, *(found.hits[index] for index in others)]
+    return replace(found, sources=sources, hits=hits[: len(sources)], has_whole_documents=True)
 
 
 def sources_left_out(*, shown: int, wanted: int) -> list[Notice]:

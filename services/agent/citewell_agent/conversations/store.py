@@ -58,6 +58,13 @@ class Conversations:
         await self._database.execute(_new_turn(caller, conversation, task, touched))
         return conversation, history
 
+    async def last_cited(self, caller: Caller, task: Task) -> list[str]:
+        """Return the hashes of the sources that the answer before this task's cites."""
+        earlier = turns_of(caller, UUID(task.conversation_id)).where(turns.c.run_id != UUID(task.run_id))
+        rows = await self._database.all(earlier.order_by(turns.c.create_time.desc()).limit(_HISTORY_TURNS))
+        last = next((row.turn for row in rows if row.turn.HasField("answer")), Turn())
+        return [citation.source_hash for citation in last.citations]
+
     async def record_answer(self, caller: Caller, task: Task, attempt: int, result: StepResult) -> None:
         turn = Turn(
             question=task.question,

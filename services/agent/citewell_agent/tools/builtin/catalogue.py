@@ -6,6 +6,7 @@ from citewell_agent.tools.builtin.deliberation import ASK_USER, PLAN, THINK
 from citewell_agent.tools.builtin.documents import DocumentTools
 from citewell_agent.tools.builtin.hosted import RUN_PYTHON, SCHEDULE
 from citewell_agent.tools.builtin.optional import OptionalTools
+from citewell_agent.tools.builtin.reading import ReadDocument
 from citewell_agent.tools.builtin.tables import TableTools
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.steps_pb2 import Task
@@ -27,7 +28,10 @@ class Builtins:
         calculations: Calculations,
         memories: Memories,
     ) -> None:
-        self._documents = DocumentTools(retrieval, contexts, calculations.snapshots).builtins()
+        self._documents = [
+            *DocumentTools(retrieval, contexts, calculations.snapshots).builtins(),
+            ReadDocument(retrieval, calculations.snapshots).builtin(),
+        ]
         self._tables = TableTools(calculations)
         self._optional = [*OptionalTools(retrieval, memories).builtins(), RUN_PYTHON, SCHEDULE]
         every = *self._documents, *self._tables.builtins(), THINK, PLAN, ASK_USER, *self._optional

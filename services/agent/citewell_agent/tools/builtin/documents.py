@@ -1,13 +1,11 @@
-"""`search`, `list_files` and `read_document`. Passages come back as sources, and never in a result's text."""
+"""`search` and `list_files`. Passages come back as sources, and never in a result's text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from citewell.errors import InvalidArgument
 from citewell.v1.documents_pb2 import Document
 from citewell.v1.runs_pb2 import RunEvent
-from citewell.v1.search_pb2 import Hit, SearchRequest
+from citewell.v1.search_pb2 import SearchRequest
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots, as_sources
@@ -19,13 +17,11 @@ from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.calls_pb2 import CallContext, MakeCallResponse
 from citewell_common.internal.v1.retrieval_pb2 import (
     ListReadableRequest,
-    ReadPassagesRequest,
 )
 from citewell_common.rpc.stubs import RetrievalStub
 from citewell_common.time_zones import zone_named
 
 _FILES_A_PAGE = 100
-_PASSAGES_A_PAGE = 10
 
 _NO_MATCH = "No document matches the filter."
 _SORT = {"type": "string", "enum": ["path", "modified"], "description": "modified gives the newest first."}
@@ -54,13 +50,6 @@ class DocumentTools:
                 {**FILTER_ARGUMENTS, "sort": _SORT, "part": _PAGE},
                 self._list,
             ),
-            Builtin(
-                "read_document",
-                "Read a document in order, one part at a time. Gives numbered passages to cite.",
-                {"path": text("As search or list_files gave it.", minLength=1, maxLength=1024)},
-                {"part": _PAGE, "collection": text("Needed only if several have this path.")},
-                self._read,
-            ),
         ]
 
     async def _search(
@@ -80,7 +69,7 @@ class DocumentTools:
             reply = saying(_NO_MATCH, nothing_new=True)
         elif not found.sources:
             reply = saying("Nothing was found.", missed=True, nothing_new=True)
-        elif has_the_words or found.is_degraded:
+        elif has_the_words or found.is_degraded or found.has_whole_documents:
             reply = saying(f"Passages found: {len(found.sources)}.")
         else:
             reply = saying("No passage has these words. These are the closest in meaning.", missed=True)
@@ -106,7 +95,7 @@ class DocumentTools:
         if not listed.documents:
             return saying("There are no documents there.", nothing_new=True)
         lines = [_listing_line(document, context) for document in listed.documents]
-        listing = "\n".join([_which_part(part, listed.total, _FILES_A_PAGE), *lines])
+        listing = "\n".join([which_part(part, listed.total, _FILES_A_PAGE), *lines])
         sources = await self._newest(caller, request) if request.newest_first and part == 1 else []
         return saying(listing, origins=listed.document_ids, sources=sources)
 
@@ -115,30 +104,6 @@ class DocumentTools:
         search = SearchRequest(collections=listing.collections, filters=listing.filters)
         openings = await self.contexts.newest(caller, search)
         await self.snapshots.keep(caller, sources := as_sources(openings, newest=openings))
-        return sources
-
-    async def _read(
-        self, caller: Caller, context: CallContext, arguments: dict[str, Any]
-    ) -> MakeCallResponse:
-        part, wanted = int(arguments.get("part", 1)), arguments.get("collection", "").casefold()
-        collections = [name for name in context.collections if wanted in ("", name.casefold())]
-        if not collections:
-            raise InvalidArgument(f"collection must be one of {', '.join(context.collections)}")
-        request = ReadPassagesRequest(
-            collections=collections,
-            path=arguments["path"],
-            filters=context.filters,
-            offset=(part - 1) * _PASSAGES_A_PAGE,
-            limit=_PASSAGES_A_PAGE,
-        )
-        read = await self.retrieval.ReadPassages(request, metadata=caller.credentials)
-        sources = await self._kept(caller, read.passages)
-        return saying(
-            _which_part(part, read.total, _PASSAGES_A_PAGE), sources=sources, nothing_new=not sources
-        )
-
-    async def _kept(self, caller: Caller, hits: Sequence[Hit]) -> list[Source]:
-        await self.snapshots.keep(caller, sources := as_sources(hits))
         return sources
 
 
@@ -152,6 +117,6 @@ def _listing_line(document: Document, context: CallContext) -> str:
     return f"{document.path}: {document.title}{place}, modified {modified:%Y-%m-%d}"
 
 
-def _which_part(part: int, total: int, per_part: int) -> str:
+def which_part(part: int, total: int, per_part: int) -> str:
     parts = max(1, -(-total // per_part))
     return f"Part {part} of {parts}." if part <= parts else f"The last part is {parts}."
