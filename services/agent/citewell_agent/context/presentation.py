@@ -10,7 +10,7 @@ from citewell_agent.citing.metadata import ADDRESS_KEY
 
 _GAP = "[…]"
 _UP_TO_TABLE_ROWS = re.compile(r".*?^\|[ :|]*-[ :|-]*\n", re.DOTALL | re.MULTILINE)
-_LOOKS_LIKE_A_SOURCE = re.compile(r"^(?=\[\d+\])", re.MULTILINE)
+_LOOKS_LIKE_A_SOURCE = re.compile(r"^(?=\[\d+\]\s)", re.MULTILINE)
 
 
 def present_sources(sources: Iterable[Source]) -> str:
@@ -47,9 +47,7 @@ def _present_document(sources: Sequence[Source]) -> str:
 
 
 def _header_lines(source: Source) -> list[str]:
-    has_title = source.title not in ("", source.document)
-    name = f"{source.title} ({source.document})" if has_title else source.document
-    lines = [f"From: {name}"]
+    lines = [f"From: {source.document}"]
     if source.HasField("modified_time"):
         lines.append(f"Modified: {source.modified_time.ToDatetime():%Y-%m-%d %H:%M} UTC{_recency_of(source)}")
     metadata = dict(source.metadata)
@@ -67,7 +65,8 @@ def _recency_of(source: Source) -> str:
 
 
 def _place_of(source: Source) -> str:
-    headings = " > ".join(heading for heading in dict.fromkeys(source.headings) if heading != source.title)
+    """Return the title too, since a passage may stand far below its document's header."""
+    headings = " > ".join(dict.fromkeys(filter(None, [source.title, *source.headings])))
     page = f"page {source.page}" if source.HasField("page") else ""
     return _single_line(", ".join(filter(None, [headings, page])))
 
