@@ -68,7 +68,7 @@ def test_a_total_by_region_comes_from_sql(admin, analyst, model):
     assert second.body["messages"][:2] == first.body["messages"]
     numbers = [source.number for each in payloads(events, "sources") for source in each.sources]
     assert numbers == list(range(1, result_number(second) + 1))
-    run = admin.get_run(events[0].run_id)
+    run = admin.wait(events[-1].run_finished.id)
     assert [citation.kind for citation in run.citations] == [SOURCE_KIND_PASSAGE, SOURCE_KIND_QUERY]
     assert run.evidence.verdict == VERDICT_VERIFIED
 
@@ -156,7 +156,7 @@ def test_a_model_node_is_told_that_it_has_only_some_rows(admin, analyst, sales, 
     find = {"search": {"collections": [sales], "query": QUESTION, "save_as": "found"}}
     write = {
         "model": {
-            "model": analyst,
+            "name": analyst,
             "prompt": QUESTION,
             "sources": "{'found': state.found}",
             "save_as": "total",

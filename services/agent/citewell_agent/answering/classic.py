@@ -56,7 +56,8 @@ class ClassicMode:
         task = step.task
         if task.in_workflow and task.agent.collections and not task.sources and not step.rounds:
             # The workflow service has to number them first.
-            return StepResult(memo=Memo(sources=(await self._find(step, reading)).sources), usage=step.usage)
+            context = await self._with_tables(step, await self._find(step, reading))
+            return StepResult(memo=Memo(sources=context.sources), usage=step.usage)
         found = None if task.in_workflow or has_journaled_sources(step) else await self._find(step, reading)
         context = await self._context(step, found)
         if not (await step.model).provider:
@@ -72,16 +73,22 @@ class ClassicMode:
 
     async def _context(self, step: Step, found: Context | None) -> SheetContext:
         """Return the sources of this step's search or else an earlier one's, with the tables among them."""
-        sources = found.sources if found else await self._from_workflow(step)
+        if not found:
+            sources = await self._from_workflow(step)
+            return await self.querying.add_tables(step, sources, (await budget_for(step)).room_only())
+        context = await self._with_tables(step, found)
+        for number, source in enumerate(context.sources, 1):
+            source.number = number
+        step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
+        return context
+
+    async def _with_tables(self, step: Step, found: Context) -> SheetContext:
         budget = await budget_for(step)
-        was_asked_for = step.task.agent.passages or (found and found.has_whole_documents)
-        context = await self.querying.add_tables(
-            step, sources, budget.room_only() if was_asked_for else budget
-        )
-        if found:
-            for number, source in enumerate(context.sources, 1):
-                source.number = number
-            step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
+        if not (step.task.agent.passages or found.has_whole_documents):
+            return await self.querying.add_tables(step, found.sources, budget)
+        context = await self.querying.add_tables(step, found.sources, budget.room_only())
+        for notice in sources_left_out(shown=len(context.sources), wanted=len(found.sources)):
+            step.outbox.add(RunEvent(notice=notice))
         return context
 
     async def _find(self, step: Step, reading: Reading) -> Context:

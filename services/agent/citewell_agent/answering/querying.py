@@ -72,7 +72,7 @@ class Querying:
         if budget.tokens is not None:
             budget = replace(budget, tokens=budget.tokens - likely_tokens(added))
         if budget.room is not None:
-            budget = replace(budget, room=budget.room - tokens_in(added) - room_for_results(window) // 2)
+            budget = replace(budget, room=budget.room - tokens_in(added) - room_for_results(window))
         return SheetContext(first_that_fit(sources, budget), tables, description)
 
     async def take_step(

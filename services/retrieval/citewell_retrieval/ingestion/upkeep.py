@@ -25,11 +25,12 @@ from citewell_retrieval.search.index_definition import INDEX_VERSION
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.naming.labels import labels_of
 from citewell_retrieval.search.row_blocks import blocks_by_document
-from citewell_retrieval.tables import IS_OUTDATED, contents, documents, passages, setbacks
+from citewell_retrieval.tables import IS_OUTDATED, contents, documents, passages, row_blocks, setbacks
 
 _DOCUMENTS = 200
 _KEYWORD_PASSAGES = 5000
 _VECTOR_PASSAGES = 256
+_PASSAGES_A_BLOCK = 15  # about as much text as a block of a large sheet's rows has
 
 
 @dataclass(frozen=True)
@@ -169,9 +170,11 @@ class Upkeep:
         await self.database.execute(delete(contents).where(*emptied))
 
     async def _next(self, collection: Row, which: Any, passage_count: int) -> list[Row]:
-        query = select(documents).where(documents.c.collection_id == collection.id, which)
+        block_count = select(func.count()).where(row_blocks.c.document_id == documents.c.id).scalar_subquery()
+        query = select(documents, block_count.label("block_count"))
+        query = query.where(documents.c.collection_id == collection.id, which)
         rows = await self.database.all(query.limit(_DOCUMENTS))
-        totals = accumulate(row.passage_count for row in rows)
+        totals = accumulate(row.passage_count + _PASSAGES_A_BLOCK * row.block_count for row in rows)
         return [row for row, total in zip(rows, totals, strict=True) if total <= passage_count] or list(
             rows[:1]
         )
