@@ -24,6 +24,7 @@ from citewell.v1.documents_pb2 import (
     UploadDocumentRequest,
 )
 from citewell.v1.documents_pb2_grpc import DocumentServiceStub
+from citewell.values import timestamp
 
 _PARALLEL_UPLOADS = 4
 _SMALL_BYTES, _SMALL_FILES_A_BATCH = 2**17, 50
@@ -60,7 +61,9 @@ class Adding:
                 collection=self.collection,
                 files=[
                     SmallFile(
-                        path=file.path, content=b"".join(file.pieces()), modified_time=file.modified_time
+                        path=file.path,
+                        content=b"".join(file.pieces()),
+                        modified_time=timestamp(file.modified_time),
                     )
                     for file in files
                 ],
@@ -100,7 +103,7 @@ class Adding:
             path=file.path,
             readers=self.readers,
             metadata=self.metadata,
-            modified_time=file.modified_time,
+            modified_time=timestamp(file.modified_time),
             content=next(pieces, b""),
         )
         yield from (UploadDocumentRequest(content=piece) for piece in pieces)

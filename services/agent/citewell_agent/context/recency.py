@@ -26,8 +26,8 @@ _NEWEST = re.compile(
     r"\b(?:latest|newest|recent|neue?ste|récent|recien|последн|недавн)|最近|最新", re.IGNORECASE
 )
 _LATELY = re.compile(
-    r"\b(?:last(?! name)|lately|since|today|yesterday|this (?:week|month|year)|zuletzt|letzte|kürzlich|seit|derni"
-    r"|récemm|depuis|[uú]ltim|desde|laatst|onlangs)|最后|最後",
+    r"\b(?:last(?! name)|lately|since|today|yesterday|this (?:week|month|year)|zuletzt|letzte"
+    r"|kürzlich|seit|derni|récemm|depuis|[uú]ltim|desde|laatst|onlangs)|最后|最後",
     re.IGNORECASE,
 )
 _WHAT_IS_NEW = re.compile(

@@ -34,6 +34,7 @@ from citewell.v1.documents_pb2 import (
     UploadDocumentRequest,
 )
 from citewell.v1.files_pb2 import FilePiece
+from citewell.values import timestamp
 from citewell_common.auth.caller import Caller
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
@@ -307,7 +308,7 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
         shown |= {"pages_read": row.pages_read, "page_count": row.page_count}
     return Document(
         id=str(row.id),
-        modified_time=latest_time(row),
+        modified_time=timestamp(latest_time(row)),
         collection=collection.name,
         status=enum_value(DocumentStatus, PENDING if catching_up else row.status),
         readers=names_of(row.readers, subjects),

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from google.protobuf.timestamp_pb2 import Timestamp
+
 from citewell.v1.search_pb2 import DocumentFilter
+from citewell.values import timestamp
 from citewell_agent.tools.builtin.definition import text
 from citewell_agent.tools.parameters import Schema
 from citewell_common.internal.v1.calls_pb2 import CallContext
@@ -22,13 +25,15 @@ FILTER_ARGUMENTS: dict[str, Schema] = {
 
 def filters_for(context: CallContext, arguments: dict[str, Any]) -> list[DocumentFilter]:
     """Return the run's filters and the call's own, which can therefore only narrow them."""
+
+    def bound(name: str) -> Timestamp | None:
+        return timestamp(parse_time(arguments.get(name, ""), context.time_zone, name))
+
     path = arguments.get("path", "").strip().removeprefix("./").strip("/")
     own = DocumentFilter(
         paths=[] if path in ("", ".") else [path],
         metadata=arguments.get("metadata"),
-        modified_after=parse_time(arguments.get("modified_after", ""), context.time_zone, "modified_after"),
-        modified_before=parse_time(
-            arguments.get("modified_before", ""), context.time_zone, "modified_before"
-        ),
+        modified_after=bound("modified_after"),
+        modified_before=bound("modified_before"),
     )
     return [*context.filters, own] if own.ListFields() else list(context.filters)
