@@ -11,6 +11,8 @@ from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 
 HEADERS = ["", "| a | b |\n|---|---|\n", "Prices\n\n| a | b |\n|---|---|\n", "| c | d |\n|---|---|\n"]
+headers = st.sampled_from(HEADERS)
+cells = st.integers(0, 200).map(lambda length: "x" * length)
 
 
 @st.composite
@@ -22,7 +24,7 @@ def sources(draw):
             kind=SOURCE_KIND_PASSAGE,
             document=document,
             position=position,
-            text=f"{draw(st.sampled_from(HEADERS))}| row {document}{position} | {'x' * draw(st.integers(0, 200))} |",
+            text=f"{draw(headers)}| row {document}{position} | {draw(cells)} |",
         )
         for number, (document, position) in enumerate(places, 1)
     ]

@@ -175,7 +175,7 @@ def test_questions_and_answers_import_from_csv(admin, name, folder):
         ),
     )
     assert [(each.text, each.questions) for each in passages_of(admin, name, "faq.csv")] == [
-        ("How do I print?\nUse the kiosk.\nTopic: IT", ["How do I print?"]),
+        ("## Our FAQ\n\nHow do I print?\nUse the kiosk.\nTopic: IT", ["How do I print?"]),
         ("When is payday?\nThe 25th.\nTopic: HR", ["When is payday?"]),
     ]
     assert (
