@@ -10,6 +10,7 @@ fullnameOverride: "" # begins the name of each object; by default the release's 
 # Where browsers reach Citewell. By default the Ingress's host, or else that of `kubectl port-forward`.
 publicUrl: ""
 egressAllow: [] # private hosts or networks that tools, nodes and crawlers may reach
+workloadIdentityUrls: [] # where Models with no key may use the pods' cloud identity; see docs/models.md
 logLevel: info
 drainSeconds: 60 # how long a pod that is stopped gives the work in hand
 

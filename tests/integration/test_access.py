@@ -86,6 +86,7 @@ class World:
             "CheckModel": {
                 "model": {"name": self.name, "provider": "onnx", "purpose": "embedding", "model": "/none"}
             },
+            "DiscoverModels": {"model": {"name": self.name, "provider": "onnx", "purpose": "embedding"}},
             "FindDependents": {"kind": "Collection", "name": self.name},
             "SearchSubjects": {"query": self.name},
             "CreateRun": {"workflow": self.name},

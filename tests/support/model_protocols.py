@@ -1,8 +1,11 @@
-"""How OpenAI, Anthropic and Google each stream the pieces of a reply."""
+"""How each provider streams the pieces of a reply."""
 
 import json
 import secrets
+import struct
+import zlib
 from dataclasses import dataclass, field
+from itertools import chain, groupby
 
 INPUT_TOKENS, OUTPUT_TOKENS = 11, 7
 
@@ -63,6 +66,52 @@ def openai(pieces, ending):
         usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
         yield chunk([], usage={**usage, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS})
         yield "[DONE]"
+
+
+def openai_responses(pieces, ending):
+    """A thought's signature is its encrypted content."""
+    response = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "output": []}
+    yield {"type": "response.created", "response": {**response, "status": "in_progress"}}
+    # Neighbouring texts make one item, and anything else an item of its own.
+    for index, (_, group) in enumerate(groupby(pieces, lambda piece: isinstance(piece, str) or piece)):
+        yield from ({"output_index": index, **event} for event in _response_item(index, group))
+    if ending:
+        status = {"stop": "completed", "length": "incomplete"}[ending]
+        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+        response |= {
+            "status": status,
+            "incomplete_details": {"reason": "max_output_tokens"} if ending == "length" else None,
+            "usage": {**usage, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS},
+        }
+        yield {"type": f"response.{status}", "response": response}
+
+
+def _response_item(index, pieces):
+    first = next(pieces)
+    match first:
+        case Thought():
+            item = {"type": "reasoning", "id": f"rs_{index}", "summary": []}
+            place = {"item_id": item["id"], "summary_index": 0}
+            part = {"type": "summary_text", "text": ""}
+            yield {"type": "response.output_item.added", "item": item}
+            yield {"type": "response.reasoning_summary_part.added", **place, "part": part}
+            yield {"type": "response.reasoning_summary_text.delta", **place, "delta": first.text}
+            done = {"summary": [part | {"text": first.text}], "encrypted_content": first.signature}
+        case ToolCall():
+            item = {"type": "function_call", "id": f"fc_{index}", "call_id": first.id, "name": first.name}
+            yield {"type": "response.output_item.added", "item": item | {"arguments": ""}}
+            for half in first.halves:
+                yield {"type": "response.function_call_arguments.delta", "item_id": item["id"], "delta": half}
+            done = {"arguments": "".join(first.halves)}
+        case _:
+            item = {"type": "message", "id": f"msg_{index}", "role": "assistant", "content": []}
+            yield {"type": "response.output_item.added", "item": item}
+            place, whole = {"item_id": item["id"], "content_index": 0}, ""
+            for text in chain([first], pieces):
+                whole += text
+                yield {"type": "response.output_text.delta", **place, "delta": text}
+            done = {"content": [{"type": "output_text", "text": whole, "annotations": []}]}
+    yield {"type": "response.output_item.done", "item": item | done}
 
 
 def anthropic(pieces, ending):
@@ -127,4 +176,52 @@ def _google_part(piece):
     return {"text": piece}
 
 
-BY_PATH_ENDING = {"/v1/chat/completions": openai, "/v1/messages": anthropic, ":streamGenerateContent": google}
+def bedrock(pieces, ending):
+    """Its events are frames of AWS's binary event stream."""
+    yield _aws_frame("messageStart", role="assistant")
+    reason = "end_turn"
+    for index, (_, block) in enumerate(groupby(pieces, lambda each: getattr(each, "id", type(each)))):
+        for piece in block:
+            if isinstance(piece, ToolCall):
+                reason = "tool_use"
+                start = {"toolUse": {"toolUseId": piece.id, "name": piece.name}}
+                yield _aws_frame("contentBlockStart", contentBlockIndex=index, start=start)
+            for delta in _bedrock_deltas(piece):
+                yield _aws_frame("contentBlockDelta", contentBlockIndex=index, delta=delta)
+        yield _aws_frame("contentBlockStop", contentBlockIndex=index)
+    if ending:
+        yield _aws_frame("messageStop", stopReason={"stop": reason, "length": "max_tokens"}[ending])
+        usage = {"inputTokens": INPUT_TOKENS, "outputTokens": OUTPUT_TOKENS}
+        yield _aws_frame("metadata", usage={**usage, "totalTokens": INPUT_TOKENS + OUTPUT_TOKENS})
+
+
+def _bedrock_deltas(piece):
+    match piece:
+        case Thought():
+            parts = {"text": piece.text, "signature": piece.signature}
+            return [{"reasoningContent": {name: value}} for name, value in parts.items() if value]
+        case ToolCall():
+            return [{"toolUse": {"input": half}} for half in piece.halves]
+    return [{"text": piece}]
+
+
+def _aws_frame(event_type, **fields):
+    string_type = 7
+    headers = b"".join(
+        struct.pack(f">B{len(name)}sBH{len(value)}s", len(name), name, string_type, len(value), value)
+        for name, value in ((b":message-type", b"event"), (b":event-type", event_type.encode()))
+    )
+    payload = json.dumps(fields).encode()
+    lengths = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    frame = lengths + struct.pack(">I", zlib.crc32(lengths)) + headers + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+BY_PATH = {
+    r".*/(v1|deployments/[^/]+)/chat/completions": openai,
+    r".*/v1/responses": openai_responses,
+    r".*/v1/messages": anthropic,
+    r".*/publishers/anthropic/models/[^/]+:streamRawPredict": anthropic,
+    r".*:streamGenerateContent": google,
+    r"/model/[^/]+/converse-stream": bedrock,
+}

@@ -1,4 +1,4 @@
-"""A scripted model, which speaks OpenAI's, Anthropic's and Google's streaming protocols."""
+"""A scripted model, which speaks each provider's streaming protocol."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 
 from tests.support.http_server import LoopbackServer
-from tests.support.model_protocols import BY_PATH_ENDING, ToolCall
+from tests.support.model_protocols import BY_PATH, ToolCall, bedrock
 
 
 class Gate(threading.Event):
@@ -61,6 +61,9 @@ class ModelServer(LoopbackServer):
     def __init__(self, host="127.0.0.1"):
         super().__init__(host)
         self.calls = []
+        # By path, the JSON that other requests get, or a function from the call to it.
+        self.pages = {}
+        self.page_requests = []
         self.script(Says(["It is ", "28 days ", "[1]."]))
 
     def script(self, *replies):
@@ -69,27 +72,52 @@ class ModelServer(LoopbackServer):
 
     def respond(self, request, body):
         headers = {name.lower(): value for name, value in request.headers.items()}
-        call = Call(request.path, headers, json.loads(body), time.monotonic())
+        path = request.path.partition("?")[0]
+        is_json = "json" in headers.get("content-type", "") and body
+        call = Call(request.path, headers, json.loads(body) if is_json else {}, time.monotonic())
+        protocol = next((each for pattern, each in BY_PATH.items() if re.fullmatch(pattern, path)), None)
+        if protocol is None:
+            self.page_requests.append(call)
+            page = self.pages.get(path, Refuses(404))
+            _send_json(request, page(call) if callable(page) else page)
+            return
         reply = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
         self.calls.append(call)
         reply = reply(call) if callable(reply) else reply
         if isinstance(reply, Refuses):
-            request.start(reply.status, {"Content-Type": "application/json", **reply.headers})
-            request.wfile.write(
-                json.dumps({"error": {"code": reply.status, "message": reply.message}}).encode()
-            )
+            _send_json(request, reply, is_aws=protocol is bedrock)
             return
-        protocol = next(
-            each for ending, each in BY_PATH_ENDING.items() if request.path.partition("?")[0].endswith(ending)
-        )
+        events = protocol(_paced(reply.pieces, request, call), reply.ending)
+        if protocol is bedrock:
+            _send_chunks(request, events)
+            return
         request.start(200, {"Content-Type": "text/event-stream"})
-        for event in protocol(_paced(reply.pieces, request, call), reply.ending):
+        for event in events:
             if isinstance(event, dict) and event.get("choices") == []:
                 event |= reply.last_chunk
             name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
             request.wfile.write(
                 f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
             )
+
+
+def _send_json(request, reply, *, is_aws=False):
+    status, headers = 200, {}
+    if isinstance(reply, Refuses):
+        status, headers = reply.status, reply.headers
+        error = {"code": reply.status, "message": reply.message}
+        reply = {"message": reply.message} if is_aws else {"error": error}
+    request.start(status, {"Content-Type": "application/json", **headers})
+    request.wfile.write(json.dumps(reply).encode())
+
+
+def _send_chunks(request, frames):
+    """AWS's SDK passes on a frame as it arrives only if the body is chunked."""
+    headers = {"Content-Type": "application/vnd.amazon.eventstream", "Transfer-Encoding": "chunked"}
+    request.start(200, {**headers, "Connection": "close"})
+    for frame in frames:
+        request.wfile.write(b"%x\r\n%s\r\n" % (len(frame), frame))
+    request.wfile.write(b"0\r\n\r\n")
 
 
 def _paced(pieces, request, call):

@@ -138,6 +138,7 @@ CITEWELL_SANDBOX_MEMORY_MB: {{ $sandbox.memoryMb }}
   "CITEWELL_LOG_LEVEL" $root.Values.logLevel
   "CITEWELL_PUBLIC_URL" (include "citewell.publicUrl" $root)
   "CITEWELL_EGRESS_ALLOW" (join "," $root.Values.egressAllow)
+  "CITEWELL_WORKLOAD_IDENTITY_URLS" (join "," $root.Values.workloadIdentityUrls)
   "OTEL_METRICS_EXPORTER" "prometheus"
   "OTEL_EXPORTER_PROMETHEUS_HOST" "0.0.0.0"
 -}}

@@ -46,6 +46,7 @@ COMMANDS = {
     "verify": ("bundles.verify", "Check a run's bundle, with no server."),
     "seal-key": ("bundles.seal_key", "Print the public key that seals runs."),
     "approvals": ("decisions.list_approvals", "List what waits for your decision."),
+    "models": ("models.models", "Test a model, and list those that its server offers."),
     "tools": ("tools.tools", "See what a tool offers, and authorize it."),
     "memories": ("memories.memories", "List and delete what agents have noted about you."),
     "eval": ("evaluations.evaluate", "Build test sets, and compare versions or search modes on them."),

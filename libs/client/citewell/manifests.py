@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 
 from citewell.codec import from_json, to_json
 from citewell.errors import InvalidArgument
-from citewell.fields import fields_of, is_output_only, is_secret
+from citewell.fields import fields_of, is_map, is_output_only, is_secret
 from citewell.kinds import kind_named, kind_of
 
 
@@ -81,7 +81,9 @@ def _resource(item: object, number: int, variables: Mapping[str, str]) -> Any:
 
 def _expand_secrets(message: Message, variables: Mapping[str, str]) -> None:
     for field, value in message.ListFields():
-        if is_secret(field):
+        if is_secret(field) and is_map(field):
+            value.update({name: _expand(secret, variables) for name, secret in value.items()})
+        elif is_secret(field):
             setattr(message, field.name, _expand(value, variables))
         elif isinstance(value, Message):
             _expand_secrets(value, variables)

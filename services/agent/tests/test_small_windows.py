@@ -7,10 +7,11 @@ import re
 import pytest
 
 from citewell.v1.collections_pb2 import Collection
+from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import RUN_STATUS_FAILED
 from citewell_common.models.truncation import OLLAMA_FINGERPRINT
 from tests.support.graphs import graph
-from tests.support.model_server import Says, uses
+from tests.support.model_server import Refuses, Says, uses
 from tests.support.runs import notices, shown_text, story_of
 from tests.support.tool_server import Reply
 
@@ -49,7 +50,8 @@ def test_passages_are_refitted_to_the_window(admin, agent, configure, model, fol
     model.script(ollama(left_by_a_cut=left_by_a_cut))
     events = story_of(admin, agent, "What are the travel rules?")
     run = events[-1].run_finished
-    assert (run.output, shown_text(events), notices(events)) == (FROM_ALL, FROM_ALL, ["prompt_refitted"])
+    assert (run.output, shown_text(events)) == (FROM_ALL, FROM_ALL)
+    assert notices(events) == ["prompt_refitted", "sources_left_out"]
     assert run.usage.input_tokens > left_by_a_cut  # the discarded call counts too
 
 
@@ -115,3 +117,59 @@ def test_a_prompt_that_cannot_be_shortened_fails_with_the_reason(admin, agent, m
     assert (run.status, len(model.calls)) == (RUN_STATUS_FAILED, 1)
     assert "too small for the prompt" in run.error
     assert "OLLAMA_CONTEXT_LENGTH" in run.error
+
+
+@pytest.fixture
+def ask_with_history(admin, agent, configure):
+    """Asks with about 5,500 tokens of history, and gives the answer and the notices."""
+    configure(collections=[])
+    turn = [{"speaker": "user", "text": "Go on."}, {"speaker": "assistant", "text": PROSE * 8}]
+
+    def ask():
+        events = story_of(admin, agent, "And then?", history={"messages": turn * 30})
+        return events[-1].run_finished.output, notices(events)
+
+    return ask
+
+
+def refusing_long_prompts(message):
+    return lambda call: Refuses(400, message) if len(call.text) // 4 > WINDOW else Says([FROM_ALL])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        f"This model's maximum context length is {WINDOW} tokens. However, you requested 5500 tokens.",
+        f"request (5500 tokens) exceeds the available context size ({WINDOW} tokens), try increasing it",
+        f"The model is loaded with context length of only {WINDOW} tokens, which is not enough.",
+    ],
+    ids=["vLLM", "llama.cpp", "LM Studio"],
+)
+def test_a_refused_prompt_is_refitted_and_the_window_remembered(ask_with_history, model, message):
+    model.script(refusing_long_prompts(message))
+    assert ask_with_history() == (FROM_ALL, ["prompt_refitted"])
+    assert (ask_with_history(), len(model.calls)) == ((FROM_ALL, []), 3)
+
+
+def test_a_refusal_need_not_state_the_window(ask_with_history, model):
+    model.script(refusing_long_prompts("the request exceeds the available context size"))
+    assert ask_with_history()[0] == FROM_ALL
+
+
+def test_a_window_that_a_cut_showed_is_remembered_until_the_model_is_edited(
+    admin, agent, configure, ask_with_history, model
+):
+    model.script(ollama())
+    admin.ask(PROSE * 100, agent=agent)
+    assert ask_with_history() == (FROM_ALL, [])
+    configure(Model, description="Edited")
+    assert ask_with_history() == (FROM_ALL, ["prompt_refitted"])
+
+
+@pytest.mark.parametrize("profile", ["ollama", "vllm"])
+def test_a_server_that_tells_its_window_is_never_overfilled(ask_with_history, configure, model, profile):
+    model.pages["/api/ps"] = {"models": [{"name": "scripted:latest", "context_length": WINDOW}]}
+    model.pages["/v1/models"] = {"data": [{"id": "scripted", "max_model_len": WINDOW}]}
+    configure(Model, profile=profile)
+    model.script(refusing_long_prompts("maximum context length"))
+    assert (ask_with_history(), len(model.calls), len(model.page_requests)) == ((FROM_ALL, []), 1, 1)

@@ -86,6 +86,7 @@ _MAY_TAKE_LONG = (
     "CreateDataSource",
     "DeleteConversation",
     "DeleteTestSet",
+    "DiscoverModels",
     "FetchDocument",
     "ForkRun",
     "ImportTestCases",

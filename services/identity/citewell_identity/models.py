@@ -1,10 +1,12 @@
-"""Connections to models, with their API keys encrypted."""
+"""Connections to models, with their API keys and headers encrypted."""
 
+import json
 from copy import deepcopy
+from typing import Any
 from uuid import UUID
 
 from google.protobuf.field_mask_pb2 import FieldMask
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -14,6 +16,7 @@ from citewell.v1.models_pb2 import PURPOSE_CHAT, CreateModelRequest, Model, Upda
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of, not_found
+from citewell_common.models.headers import headers_with_values, normalise_secrets
 from citewell_common.resources.grants import Directory
 from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import name_key, named, of_kind, resources
@@ -32,20 +35,23 @@ class Models(ResourceStore[Model]):
     def __init__(self, database: Database, directory: Directory, vault: Vault) -> None:
         super().__init__(database, directory)
         self._key = SecretField(vault, "api_key")
+        self._headers = SecretField(vault, "headers")  # as JSON
 
     async def open(self, workspace: UUID, name: str) -> Model | None:
-        """A model with its key. With no name, the default model, if there is one."""
+        """A model with its secrets. With no name, the default model, if there is one."""
         query = (
             named(self.kind, workspace, [name]) if name else of_kind(self.kind, workspace).where(_IS_DEFAULT)
         )
-        row = await self._database.first(self._key.added_to(query))
+        row = await self._database.first(self._with_secrets(query))
         if row is None:
             if name:
                 raise not_found("model", name)
             return None
         model = self.spec_of(row)
-        if row.ciphertext:
+        if self._key.is_in(row):
             model.api_key = self._key.of(row)
+        if self._headers.is_in(row):
+            model.headers.update(json.loads(self._headers.of(row)))
         return model
 
     async def create(self, caller: Caller, request: CreateModelRequest | UpdateModelRequest) -> Model:
@@ -67,17 +73,21 @@ class Models(ResourceStore[Model]):
             fallback = self.spec_of(await self.find(caller, resource.fallback))
             if fallback.purpose != PURPOSE_CHAT or name_key(fallback.name) == name_key(resource.name):
                 raise InvalidArgument("fallback must name another chat model")
-        if not resource.HasField("api_key"):
+        normalise_secrets(resource)
+        if not before or not (resource.HasField("api_key") or resource.headers):
             return
-        resource.api_key = resource.api_key.strip()
-        if not (resource.api_key.isascii() and resource.api_key.isprintable()):
-            raise InvalidArgument("api_key has characters that can't be sent in a header; copy it again")
-        stored = await self.open(caller.workspace, before.name) if before else None
+        # A secret that is already stored is left out, so that applying a file again is no change.
+        stored = await self.open(caller.workspace, before.name)
         if stored and stored.api_key == resource.api_key:
-            resource.ClearField("api_key")  # so that applying a file again is no change
+            resource.ClearField("api_key")
+        if stored and dict(stored.headers) == headers_with_values(resource):
+            resource.ClearField("headers")
 
     async def saved(self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Model) -> None:
         await self._key.save(transaction, row, resource)
+        if resource.headers:
+            headers = headers_with_values(resource)
+            await self._headers.replace(transaction, row, json.dumps(headers) if headers else "")
         if resource.default:
             # The model that was the default changes too, so a copy of it from before is stale.
             displaced = resources.c.workspace_id == row.workspace_id, _IS_DEFAULT, resources.c.id != row.id
@@ -93,9 +103,13 @@ class Models(ResourceStore[Model]):
 
     async def complete(self, by_id: dict[UUID, Model]) -> None:
         query = select(resources.c.id, _IS_DEFAULT.label("is_default")).where(resources.c.id == any_of(by_id))
-        for row in await self._database.all(self._key.added_to(query)):
+        for row in await self._database.all(self._with_secrets(query)):
             by_id[row.id].default = row.is_default
-            by_id[row.id].has_api_key = row.ciphertext is not None
+            by_id[row.id].has_api_key = self._key.is_in(row)
+            by_id[row.id].has_headers = self._headers.is_in(row)
+
+    def _with_secrets(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        return self._headers.added_to(self._key.added_to(query))
 
 
 def _omits_readers(model: Model, mask: FieldMask) -> bool:

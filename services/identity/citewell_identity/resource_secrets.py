@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Select, and_, delete, insert
+from sqlalchemy import Select, delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell_common.database.connection import Row
@@ -23,21 +23,33 @@ class SecretField:
     name: str
 
     def added_to(self, query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
-        belongs = and_(secrets.c.resource_id == resources.c.id, secrets.c.field == self.name)
-        return query.add_columns(secrets.c.ciphertext).outerjoin_from(resources, secrets, belongs)
+        belongs = secrets.c.resource_id == resources.c.id, secrets.c.field == self.name
+        ciphertext = select(secrets.c.ciphertext).where(*belongs).scalar_subquery()
+        return query.add_columns(ciphertext.label(self._column))
+
+    def is_in(self, row: Row) -> bool:
+        return getattr(row, self._column) is not None
 
     def of(self, row: Row) -> str:
-        return self.vault.open(row.ciphertext, place_of(row.id, self.name)) if row.ciphertext else ""
+        ciphertext = getattr(row, self._column)
+        return self.vault.open(ciphertext, place_of(row.id, self.name)) if ciphertext else ""
 
     async def save(self, transaction: AsyncConnection, row: Row, resource: Any) -> None:
         """One that is left out stays, and an empty one is deleted."""
         if resource.HasField(self.name):
-            await transaction.execute(
-                delete(secrets).where(secrets.c.resource_id == row.id, secrets.c.field == self.name)
-            )
-        if value := getattr(resource, self.name):
+            await self.replace(transaction, row, getattr(resource, self.name))
+
+    async def replace(self, transaction: AsyncConnection, row: Row, value: str) -> None:
+        await transaction.execute(
+            delete(secrets).where(secrets.c.resource_id == row.id, secrets.c.field == self.name)
+        )
+        if value:
             sealed = self.vault.seal(value, place_of(row.id, self.name))
             secret = insert(secrets).values(
                 resource_id=row.id, field=self.name, workspace_id=row.workspace_id
             )
             await transaction.execute(secret.values(ciphertext=sealed))
+
+    @property
+    def _column(self) -> str:
+        return f"{self.name}_ciphertext"

@@ -1,9 +1,11 @@
 import pytest
 from cryptography.exceptions import InvalidTag
 
+from citewell import manifests
 from citewell.errors import FailedPrecondition, InvalidArgument
-from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell.v1.models_pb2 import PROVIDER_AZURE, PROVIDER_BEDROCK, PROVIDER_OPENAI, PROVIDER_VERTEX, Model
 from citewell_identity.vault import Vault
+from tests.support.model_server import Refuses
 from tests.support.runs import QUESTION
 
 
@@ -26,6 +28,21 @@ def test_a_key_is_used_but_never_returned(admin, agent, model):
     assert not admin.apply(connection(agent, model, api_key=""))[0].has_api_key
 
 
+def test_headers_are_secrets_too(admin, agent, model):
+    file = f"""{{kind: Model, name: {agent}, provider: openai, model: m, base_url: "{model.url}/v1",
+        headers: {{X-Proxy-Key: "Token ${{PROXY_KEY}}"}}}}"""
+    [saved] = admin.apply(*manifests.load(file, {"PROXY_KEY": "hush-hush"}))
+    assert saved.has_headers
+    assert "hush" not in str([saved, admin.get_all("models")])
+    assert admin.apply(*manifests.load(file, {"PROXY_KEY": "hush-hush"})) == [saved]
+
+    admin.apply(connection(agent, model, description="Leaving them out keeps them"))
+    model.script(Refuses(403, "hush-hush has expired"))
+    assert "[key] has expired" in admin.ask(QUESTION, agent=agent).error
+    assert model.calls[0].headers["x-proxy-key"] == "Token hush-hush"
+    assert not admin.apply(connection(agent, model, headers={"X-Proxy-Key": ""}))[0].has_headers
+
+
 def test_one_model_at_a_time_is_the_default(outsider, name, model):
     outsider.apply(connection(f"{name}-1", model, default=True), connection(f"{name}-2", model, default=True))
     assert [each.name for each in outsider.get_all("models") if each.default] == [f"{name}-2"]
@@ -40,6 +57,14 @@ def test_one_model_at_a_time_is_the_default(outsider, name, model):
         ({"base_url": "http://me:hush@localhost"}, "no user name or password"),
         ({"model": ""}, "model is required"),
         ({"api_key": "two\nlines"}, "api_key has characters"),
+        ({"headers": {"X-Key": "two\nlines"}}, "the header X-Key has characters"),
+        ({"headers": {"X-Key: hush": ""}}, "headers has a name with"),
+        ({"headers": {"Host": "elsewhere"}}, "the header Host can't be set"),
+        ({"provider": PROVIDER_AZURE, "base_url": ""}, "azure needs a base_url"),
+        ({"provider": PROVIDER_BEDROCK}, "bedrock needs a region"),
+        ({"provider": PROVIDER_BEDROCK, "region": "example.com/"}, "region does not match"),
+        ({"provider": PROVIDER_VERTEX, "model": "../jobs#"}, "model must be a name"),
+        ({"provider": PROVIDER_VERTEX, "api_key": '{"type":'}, "api_key is not valid JSON"),
     ],
 )
 def test_a_bad_model_is_refused(admin, name, model, fields, message):

@@ -6,30 +6,36 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import httpx2
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import AgentRunError, UnexpectedModelBehavior, UserError
+from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.settings import ModelSettings
+from pydantic_ai.settings import ModelSettings, ThinkingLevel
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
+from citewell.v1 import models_pb2
+from citewell.v1.models_pb2 import Model, ReasoningEffort
 from citewell.v1.runs_pb2 import Usage
 from citewell_common.models.failures import ModelFailure, PromptTruncated
-from citewell_common.models.http import closing_responses
+from citewell_common.models.http import closing_responses, timeout_seconds
 from citewell_common.models.pace import PACE
 from citewell_common.models.prices import usage_of
-from citewell_common.models.provider_errors import failure_for
-from citewell_common.models.providers import model_client
+from citewell_common.models.provider_errors import is_schema_refusal, translating_errors
+from citewell_common.models.providers import chat_client
 from citewell_common.models.sizes import fractional_tokens, likely_tokens, texts_in
-from citewell_common.models.truncation import Truncation, truncation_of
+from citewell_common.models.truncation import Truncation, truncation_of, window_cut_to
 from citewell_common.usage import add_usage
 
-_DEFAULT_TIMEOUT_SECONDS = 120
-_DEFAULT_CONTEXT_TOKENS = 32_000
+_THINKING_BY_EFFORT: dict[ReasoningEffort.ValueType, ThinkingLevel] = {
+    models_pb2.REASONING_EFFORT_NONE: False,
+    models_pb2.REASONING_EFFORT_MINIMAL: "minimal",
+    models_pb2.REASONING_EFFORT_LOW: "low",
+    models_pb2.REASONING_EFFORT_MEDIUM: "medium",
+    models_pb2.REASONING_EFFORT_HIGH: "high",
+    models_pb2.REASONING_EFFORT_XHIGH: "xhigh",
+}
 
 Listener = Callable[[str], None]
 StoppedAt = Literal["time", "tokens"]
@@ -108,9 +114,9 @@ async def chat(
     """Pass on the reply piece by piece, and stop it when the allowance is used up. Raises `ModelFailure`."""
     received = _Received(on_text, on_reasoning, allowance.tokens)
     try:
-        with PACE.replying():
+        with PACE.replying(), translating_errors(model):
             async with closing_responses(), asyncio.timeout(allowance.seconds):
-                response = await _stream(model, prompt, received)
+                response = await _stream_with_schema_if_taken(model, prompt, received)
                 if received.is_too_long:
                     return await _stopped(model, prompt, received)
                 if response.finish_reason in (None, "error"):
@@ -118,27 +124,17 @@ async def chat(
                 truncation, usage = await _check_truncation(model, prompt, response)
     except TimeoutError:
         return await _stopped(model, prompt, received)
-    except (AgentRunError, UserError, httpx2.HTTPError) as error:
-        raise failure_for(model, error) from error
-    except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
-        raise failure_for(model, UnexpectedModelBehavior(repr(error))) from error
     if not response.usage.total_tokens:  # or no budget would ever run out
         response.usage = _estimated_usage(prompt, received)
     add_usage(usage, await usage_of(model, response))
     if truncation is Truncation.CERTAIN:
-        raise PromptTruncated(model, usage, response.usage.input_tokens)
+        counted = response.usage.input_tokens
+        raise PromptTruncated(model, usage, counted, window=window_cut_to(counted))
     if not str(received.text).strip() and not (prompt.tools and response.tool_calls):
         cause = f"gave no answer (it ended with {response.finish_reason!r})"
         raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
     in_doubt = truncation is Truncation.SUSPECTED
     return Reply(str(received.text), str(received.reasoning), response, usage, prompt_in_doubt=in_doubt)
-
-
-async def context_tokens(model: Model) -> int:
-    if model.context_tokens or model.base_url:  # another server may give a known model a smaller window
-        return model.context_tokens or _DEFAULT_CONTEXT_TOKENS
-    client = await model_client(model.provider, model.model, model.base_url, model.api_key)
-    return client.context_window or _DEFAULT_CONTEXT_TOKENS
 
 
 class _Pieces:
@@ -198,19 +194,31 @@ class _Received:
         self._tokens += fractional_tokens(piece or "")
 
 
+async def _stream_with_schema_if_taken(
+    model: Model, prompt: Prompt, received: _Received
+) -> messages.ModelResponse:
+    """A server that can't enforce a schema is asked without it. The instructions still give it."""
+    try:
+        return await _stream(model, prompt, received)
+    except ModelHTTPError as error:
+        if not (prompt.schema and is_schema_refusal(error)):
+            raise
+    return await _stream(model, replace(prompt, schema=None), received)
+
+
 async def _stream(
     model: Model, prompt: Prompt, received: _Received, extra_body: dict[str, Any] | None = None
 ) -> messages.ModelResponse:
-    if model.provider == PROVIDER_ONNX:
-        raise ModelFailure(model, "is not a chat model", retryable=False)
-    client = await model_client(model.provider, model.model, model.base_url, model.api_key)
-    settings = ModelSettings(timeout=model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS)
+    client = await chat_client(model)
+    settings = ModelSettings(timeout=timeout_seconds(model))
     if extra_body:
         settings["extra_body"] = extra_body
     if model.max_output_tokens:
         settings["max_tokens"] = model.max_output_tokens
     if model.HasField("temperature"):
         settings["temperature"] = model.temperature
+    if model.reasoning_effort:
+        settings["thinking"] = _THINKING_BY_EFFORT[model.reasoning_effort]
     parameters = ModelRequestParameters(
         function_tools=list(prompt.tools),
         instruction_parts=[messages.InstructionPart(prompt.instructions)] if prompt.instructions else None,

@@ -3,6 +3,8 @@
 from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import Usage
 
+_SHORTEST_SECRET = 8
+
 WIDEN_THE_WINDOW = (
     "raise the server's window (for Ollama, OLLAMA_CONTEXT_LENGTH), and set the Model's context_tokens to it"
 )
@@ -27,18 +29,31 @@ class ToolsRefused(ModelFailure):
 
 
 class PromptTruncated(ModelFailure):
-    """The server answered from only a part of the prompt. `usage` is that of the discarded calls."""
+    """The server refused the prompt for its length, or answered from only a part of it.
 
-    def __init__(self, model: Model, usage: Usage, counted_tokens: int = 0) -> None:
-        super().__init__(
-            model,
-            f"has a window that is too small for the prompt, and dropped part of it; {WIDEN_THE_WINDOW}",
-            retryable=False,
-        )
+    `usage` is that of the discarded calls. `window` is given only if the server showed it exactly.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        usage: Usage,
+        counted_tokens: int = 0,
+        *,
+        window: int | None = None,
+        outcome: str = "and dropped part of it",
+    ) -> None:
+        cause = f"has a window that is too small for the prompt, {outcome}; {WIDEN_THE_WINDOW}"
+        super().__init__(model, cause, retryable=False)
         self.usage = usage
         self.counted_tokens = counted_tokens  # of what was left of the prompt
+        self.window = window
 
 
-def without_key(model: Model, text: str) -> str:
+def without_secrets(model: Model, text: str) -> str:
     """Some servers repeat a key that they refuse. A short one is a stand-in, and may be an ordinary word."""
-    return text.replace(model.api_key, "[key]") if len(model.api_key) >= 8 else text
+    header_words = [word for value in model.headers.values() for word in (value, *value.split())]
+    for secret in (model.api_key, *header_words):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return text

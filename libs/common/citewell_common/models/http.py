@@ -7,9 +7,17 @@ from functools import cache
 
 import httpx2
 
-OPENAI_URL = "https://api.openai.com/v1"
+from citewell.v1.models_pb2 import Model
+
+NO_KEY = "none"  # local servers want no key, but the SDKs insist on one
+_DEFAULT_TIMEOUT_SECONDS = 120
 
 _to_close: ContextVar[AsyncExitStack] = ContextVar("responses to close")
+
+
+def timeout_seconds(model: Model) -> int:
+    """Return how long the server may stay silent."""
+    return model.timeout_seconds or _DEFAULT_TIMEOUT_SECONDS
 
 
 @cache

@@ -8,7 +8,7 @@ from pydantic_ai.usage import RequestUsage
 
 from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
 from citewell.v1.runs_pb2 import Usage
-from citewell_common.models.providers import model_client
+from citewell_common.models.providers import chat_client
 
 _MILLION = 1_000_000
 _SAMPLE_TOKENS = 1000  # few enough to stay below the higher rates for long prompts
@@ -33,7 +33,7 @@ async def prices_of(model: Model) -> Prices:
             model.input_price if model.HasField("input_price") else None,
             model.output_price if model.HasField("output_price") else None,
         )
-    client = await model_client(model.provider, model.model, model.base_url, model.api_key)
+    client = await chat_client(model)
 
     def price_of(usage: RequestUsage) -> float:
         sample = ModelResponse([], usage=usage, model_name=model.model, provider_name=client.system)

@@ -1,11 +1,15 @@
 """What each error of a chat provider means."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import httpx2
 from pydantic_ai import exceptions
 
-from citewell.v1.models_pb2 import Model
-from citewell_common.models.failures import ModelFailure, ToolsRefused, without_key
+from citewell.v1.models_pb2 import PURPOSE_CHAT, PURPOSE_UNSPECIFIED, Model
+from citewell.v1.runs_pb2 import Usage
+from citewell_common.models.failures import ModelFailure, PromptTruncated, ToolsRefused, without_secrets
 
 _MAX_DETAIL_CHARACTERS = 300
 
@@ -15,12 +19,21 @@ _NO_TOOLS = re.compile(
     r"|--enable-auto-tool-choice|tools param requires --jinja",
     re.IGNORECASE,
 )
+# The words of vLLM, llama.cpp and LM Studio. The providers' own services have a code for it.
+_TOO_LONG = re.compile(
+    r"maximum (context|model) length|exceeds the available context size|context length of only"
+    r"|greater than the context length"
+)
+_STATED_WINDOW = re.compile(
+    r"(?:(?:context|model) length (?:is|of)(?: only)? "
+    r"|context size \(|n_ctx: |tokens > |tokens allowed \()(\d+)"
+)
+_NO_SCHEMA = re.compile(r"response_format|json_schema|structured output", re.IGNORECASE)
 
 # The first that matches decides: its words, and whether another try can help.
 _CAUSES: list[tuple[type[Exception], str, bool]] = [
     (exceptions.ModelAuthenticationError, "refused its API key", False),
     (exceptions.ModelNotFoundError, "is not known to its server; check `model` and `base_url`", False),
-    (exceptions.ModelContextWindowExceededError, "can't take a request this long", False),
     (exceptions.ModelRequestRejectedError, "rejected the request", False),
     (exceptions.ModelQuotaExceededError, "has used up its quota", False),
     (exceptions.UserError, "can't take this request", False),
@@ -36,14 +49,36 @@ _CAUSES: list[tuple[type[Exception], str, bool]] = [
 ]
 
 
+@contextmanager
+def translating_errors(model: Model) -> Iterator[None]:
+    """Raise each error of a call to the model as a `ModelFailure`."""
+    try:
+        yield
+    except (exceptions.AgentRunError, exceptions.UserError, httpx2.HTTPError) as error:
+        raise failure_for(model, error) from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # the SDKs trust a reply's shape
+        raise failure_for(model, exceptions.UnexpectedModelBehavior(repr(error))) from error
+
+
+def is_schema_refusal(error: exceptions.ModelHTTPError) -> bool:
+    return error.status_code in (400, 422) and bool(_NO_SCHEMA.search(_detail(error)))
+
+
 def failure_for(model: Model, error: Exception) -> ModelFailure:
     code = getattr(error, "status_code", None)
     otherwise = ("failed", code is None or code >= 500)
     cause, retryable = next((row[1:] for row in _CAUSES if isinstance(error, row[0])), otherwise)
-    detail = without_key(model, _detail(error))
+    detail = without_secrets(model, _detail(error))
     quoted = f"{f'HTTP {code}: ' if code else ''}{detail[:_MAX_DETAIL_CHARACTERS]}"
     if _NO_TOOLS.search(detail):
         return ToolsRefused(model, quoted)
+    is_chat = model.purpose in (PURPOSE_UNSPECIFIED, PURPOSE_CHAT)
+    if is_chat and (
+        isinstance(error, exceptions.ModelContextWindowExceededError) or _TOO_LONG.search(detail)
+    ):
+        stated = _STATED_WINDOW.search(detail)
+        window = int(stated[1]) if stated else None
+        return PromptTruncated(model, Usage(), window=window, outcome=f"and refused it ({quoted})")
     words = f"{cause} ({quoted})"
     return ModelFailure(model, words, retryable=retryable, retry_after=getattr(error, "retry_after", None))
 
@@ -51,6 +86,8 @@ def failure_for(model: Model, error: Exception) -> ModelFailure:
 def _detail(error: BaseException) -> str:
     match getattr(error, "body", None):
         case {"error": {"message": str(message)}} | {"message": str(message)} | str(message):
+            return message
+        case {"Error": {"Message": str(message)}}:  # Bedrock's
             return message
     while error.__cause__ and str(error.__cause__):
         error = error.__cause__

@@ -52,6 +52,11 @@ def truncation_of(preamble: str, messages: Sequence[ModelMessage], response: Mod
     return Truncation.NONE
 
 
+def window_cut_to(counted: int) -> int | None:
+    """Return the window of a truncated prompt, if its count is just what a usual window leaves."""
+    return next((window for window in _USUAL_WINDOWS if _is_left_by_a_cut(counted, [window])), None)
+
+
 def _is_left_by_a_cut(counted: int, windows: Iterable[int]) -> bool:
     """By its version, the runner leaves the whole window, one token less, or half of it and two tokens."""
     return any(counted in (size, size - 1, size // 2 + 2) for size in windows)

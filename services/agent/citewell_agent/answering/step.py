@@ -13,10 +13,11 @@ from citewell_agent.models import open_model
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.steps_pb2 import SmallWindow, StepResult, TakeStepRequest
-from citewell_common.models.chat import Allowance, Listener, Prompt, Reply, context_tokens
+from citewell_common.models.chat import Allowance, Listener, Prompt, Reply
 from citewell_common.models.failures import WIDEN_THE_WINDOW, PromptTruncated
 from citewell_common.models.sizes import likely_tokens
 from citewell_common.models.truncation import SMALLEST_USEFUL_WINDOW
+from citewell_common.models.windows import context_tokens, known_window, remember_window
 from citewell_common.usage import add_usage
 
 _SMALLEST_USUAL_WINDOW = 2048  # a count may be far below the window, if whole messages were dropped
@@ -43,7 +44,7 @@ class Step:
 
     async def known_window(self) -> int | None:
         """Return the window only if it is more than a guess, so that nothing is cut for a guess."""
-        return self.task.small_window.tokens or (await self.model).context_tokens or None
+        return self.task.small_window.tokens or await known_window(await self.model)
 
     async def ask(self, prompt: Prompt, *, as_answer: bool = False) -> Reply:
         """The call that the step is for. Its reasoning is shown as it comes, and so is an answer."""
@@ -79,12 +80,15 @@ class Step:
         model, size = await self.model, likely_tokens(prompt.text)
         self.smaller_window = None
         if 0 < self.task.small_window.truncated_prompt_tokens <= size:  # refitting has not made it smaller
-            raise PromptTruncated(model, Usage())
+            raise PromptTruncated(model, Usage(), outcome="which can't be shortened any more")
         try:
             reply = await self.guards.chat(model, prompt, allowance, on_text, on_reasoning)
         except PromptTruncated as error:
             self._count(error.usage)
-            window = await self._window_after_truncation(error.counted_tokens)
+            # With no count, all that is known is that this prompt was too long.
+            window = await self._window_after_truncation(error.counted_tokens or error.window or size // 2)
+            if error.window:
+                remember_window(model, error.window)
             if window >= SMALLEST_USEFUL_WINDOW:
                 self.smaller_window = SmallWindow(tokens=window, truncated_prompt_tokens=size)
             raise
@@ -106,11 +110,12 @@ class Step:
                 f"Unless it leaves out cached tokens, it dropped the rest; {WIDEN_THE_WINDOW}.",
             )
 
-    async def _window_after_truncation(self, counted_tokens: int) -> int:
+    async def _window_after_truncation(self, tokens_that_fit: int) -> int:
+        estimate = max(tokens_that_fit, _SMALLEST_USUAL_WINDOW)
         window = await self.window()
-        if self.task.HasField("small_window"):
+        if self.task.HasField("small_window") or estimate >= window:  # the prompt was fitted to it already
             return window // 2
-        return min(max(counted_tokens, _SMALLEST_USUAL_WINDOW), window)
+        return estimate
 
     def _count(self, usage: Usage) -> None:
         add_usage(self.usage, usage)

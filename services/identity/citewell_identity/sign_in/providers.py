@@ -110,7 +110,7 @@ class IdentityProviders(ResourceStore[IdentityProvider]):
     def _provider(self, row: Row) -> Provider:
         spec, login = self.spec_of(row), f"{self._public_url}/login"
         own = f"{login}/{quote(row.workspace)}/{quote(row.name)}"
-        spec.client_secret, spec.has_client_secret = self._secret.of(row), bool(row.ciphertext)
+        spec.client_secret, spec.has_client_secret = self._secret.of(row), self._secret.is_in(row)
         spec.redirect_uri, spec.backchannel_logout_uri = f"{own}/callback", f"{own}/logout"
         spec.post_logout_redirect_uri = login + f"?workspace={quote(row.workspace)}" * (
             row.workspace != "default"

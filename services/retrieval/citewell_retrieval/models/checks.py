@@ -1,21 +1,34 @@
+"""Trying a Model before it is relied on, and listing the models at its server."""
+
 import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 
 from citewell.errors import CitewellError, NotFound
-from citewell.v1.model_checks_pb2 import CheckModelRequest, CheckModelResponse
+from citewell.v1.model_checks_pb2 import (
+    CheckModelRequest,
+    CheckModelResponse,
+    DiscoverModelsRequest,
+    DiscoverModelsResponse,
+)
 from citewell.v1.models_pb2 import PURPOSE_EMBEDDING, PURPOSE_RERANKING, Model
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
 from citewell_common.models.failures import ModelFailure
+from citewell_common.models.headers import headers_with_values, normalise_secrets
+from citewell_common.models.providers import list_models
+from citewell_common.rpc.validation import validate
 from citewell_common.text import cut, printable
 from citewell_retrieval.models.embedding import embed_queries
 from citewell_retrieval.models.local.settings import with_own_settings
 from citewell_retrieval.models.reranking import relevance
 from citewell_retrieval.models.writing import written_by
 
-_SECONDS = 90  # a local server may first have to load the model
+_FIRST_CALL_SECONDS = 90  # a local server may first have to load the model
+_ALL_CALLS_SECONDS = 110  # the SDK waits for 120
+_LISTING_SECONDS = 30
 _PROMPT = "Say hello in one short sentence."
 
 
@@ -24,22 +37,53 @@ class ModelChecks:
     identity: Identity
 
     async def check_model(self, caller: Caller, request: CheckModelRequest) -> CheckModelResponse:
-        model, started = request.model, time.monotonic()
-        if not model.HasField("api_key"):
-            with suppress(NotFound):
-                model.api_key = (await self.identity.named_model(caller.workspace, model.name)).api_key
-        model.api_key = model.api_key.strip()
+        model = request.model
+        await self._add_stored_secrets(caller, model)
+        started = time.monotonic()
         try:
-            result = await asyncio.wait_for(_tried(model), _SECONDS)
+            result = await asyncio.wait_for(_call_once(model), _FIRST_CALL_SECONDS)
         except TimeoutError:
-            result = CheckModelResponse(error=f"it gave no answer in {_SECONDS} s")
+            result = CheckModelResponse(error=f"it gave no answer in {_FIRST_CALL_SECONDS} s")
         except (CitewellError, ModelFailure) as error:
             result = CheckModelResponse(error=str(error))
         result.seconds = round(time.monotonic() - started, 3)
+        if not result.error and model.purpose not in (PURPOSE_EMBEDDING, PURPOSE_RERANKING):
+            trials = await asyncio.to_thread(
+                import_module, "citewell_common.models.trials"
+            )  # it needs the SDKs
+            limitations = await trials.find_limitations(model, _ALL_CALLS_SECONDS - result.seconds)
+            result.limitations.extend(map(printable, limitations))
         return result
 
+    async def discover_models(self, caller: Caller, request: DiscoverModelsRequest) -> DiscoverModelsResponse:
+        model = request.model
+        await self._add_stored_secrets(caller, model)
+        model.name = model.name or "new"
+        model.model = model.model or "any"
+        validate(model)
+        try:
+            names = await asyncio.wait_for(list_models(model), _LISTING_SECONDS)
+        except TimeoutError:
+            return DiscoverModelsResponse(error=f"it gave no answer in {_LISTING_SECONDS} s")
+        except ModelFailure as error:
+            return DiscoverModelsResponse(error=str(error))
+        return DiscoverModelsResponse(models=sorted({printable(str(name)) for name in names}))
 
-async def _tried(model: Model) -> CheckModelResponse:
+    async def _add_stored_secrets(self, caller: Caller, model: Model) -> None:
+        """Give the Model the secrets that it would have once saved."""
+        normalise_secrets(model)
+        stored = Model()
+        if model.name:  # no name would mean the default model
+            with suppress(NotFound):
+                stored = await self.identity.named_model(caller.workspace, model.name)
+        if not model.HasField("api_key"):
+            model.api_key = stored.api_key
+        headers = headers_with_values(model if model.headers else stored)
+        model.ClearField("headers")
+        model.headers.update(headers)
+
+
+async def _call_once(model: Model) -> CheckModelResponse:
     if model.purpose == PURPOSE_EMBEDDING:
         [vector] = await embed_queries(await with_own_settings(model), [_PROMPT])
         return CheckModelResponse(dimensions=len(vector))

@@ -8,36 +8,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
+from citewell.v1.models_pb2 import PROVIDER_BEDROCK, PROVIDER_GOOGLE, PROVIDER_ONNX, PROVIDER_VERTEX, Model
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.models.onnx import run_onnx
-from citewell_retrieval.models.remote import post
+from citewell_retrieval.models.remote import InputType, embed_with_sdk, post
 from citewell_retrieval.models.retries import patiently
 
 Vectors = NDArray[np.float16]  # one a row
 
 _REMOTE_BATCH = 32  # the most that Hugging Face's server takes by default
+_PROVIDERS_WITH_OWN_PROTOCOL = (PROVIDER_BEDROCK, PROVIDER_GOOGLE, PROVIDER_VERTEX)
 
 
 async def embed_queries(model: Model, queries: Sequence[str]) -> Vectors:
-    return await _embed(model, [model.query_prefix + query for query in queries], urgent=True)
+    return await _embed(model, [model.query_prefix + query for query in queries], "query", urgent=True)
 
 
 async def embed_passages(model: Model, texts: Sequence[str]) -> Vectors:
     inputs = [model.document_prefix + text for text in texts]
     size = len(inputs) if model.provider == PROVIDER_ONNX else _REMOTE_BATCH
     batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
-    return np.concatenate([await patiently(partial(_embed, model, batch, urgent=False)) for batch in batches])
+    calls = (partial(_embed, model, batch, "document", urgent=False) for batch in batches)
+    return np.concatenate([await patiently(call) for call in calls])
 
 
 async def embed_picture(model: Model, jpeg: bytes, *, urgent: bool) -> Vectors:
-    call = partial(_embed, model, [{"image": base64.b64encode(jpeg).decode()}], urgent=urgent)
+    call = partial(_embed, model, [{"image": base64.b64encode(jpeg).decode()}], "document", urgent=urgent)
     return await (call() if urgent else patiently(call))
 
 
-async def _embed(model: Model, inputs: list[Any], *, urgent: bool) -> Vectors:
+async def _embed(model: Model, inputs: list[Any], input_type: InputType, *, urgent: bool) -> Vectors:
     if model.provider == PROVIDER_ONNX:
         vectors = await run_onnx(model, inputs, urgent=urgent)
+    elif model.provider in _PROVIDERS_WITH_OWN_PROTOCOL:
+        vectors = np.array(await embed_with_sdk(model, inputs, input_type, urgent=urgent), np.float32)
     else:
         vectors = await post(model, "embeddings", {"input": inputs}, _vectors_in, urgent=urgent)
     if vectors.ndim != 2 or len(vectors) != len(inputs) or not np.isfinite(vectors).all():

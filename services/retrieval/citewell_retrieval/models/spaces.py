@@ -32,8 +32,9 @@ _MAX_DIMENSIONS = 16_000  # the most that pgvector stores
 # A change to any of these makes a new space.
 _DEFINING = [
     *("name", "provider", "model", "base_url", "pooling", "max_input_tokens"),
-    *("query_prefix", "document_prefix", "takes_images", "languages"),
+    *("query_prefix", "document_prefix", "takes_images", "languages", "region", "project"),
 ]
+_CONNECTING = ["api_key", "access_key_id", "headers", "api_version", "timeout_seconds"]
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,8 @@ class Spaces:
             return space.model
         model: Model = only(space.model, _DEFINING)
         present = await self.recent_model(space.workspace_id, model.name)
-        if present.base_url == model.base_url:
-            model.MergeFrom(only(present, ["api_key", "timeout_seconds"]))
+        if (present.provider, present.base_url) == (model.provider, model.base_url):
+            model.MergeFrom(only(present, _CONNECTING))
         return model
 
     async def _embedder(self, workspace: UUID, name: str | None) -> Model:

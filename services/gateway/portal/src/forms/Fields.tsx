@@ -38,6 +38,10 @@ function labelOf({ label, name }: Field): string {
   return typeof label === "object" ? label.text : t(label ?? (`field.${name}` as Key));
 }
 
+function hintOf({ hint }: Field, values: Values): string | undefined {
+  return hint && t(typeof hint === "function" ? hint(values) : hint);
+}
+
 /** Returns the label under which a form shows each top-level value. */
 export function labelsByName(fields: Field[]): Map<string, string> {
   const label = (field: Field): string =>
@@ -57,7 +61,7 @@ function OneField({ field, values, onChange }: OneProps) {
   if (field.type === "object")
     return <Fields fields={field.fields} values={(value ?? {}) as Values} onChange={set} />;
   const lockedBecause = field.locked?.(values);
-  const hint = lockedBecause || (field.hint && t(field.hint));
+  const hint = lockedBecause || hintOf(field, values);
   const common = {
     id,
     required: field.required,
@@ -75,7 +79,11 @@ function OneField({ field, values, onChange }: OneProps) {
           {labelOf(field)}
         </label>
         <fieldset role="none" disabled={Boolean(lockedBecause)} className="contents">
-          <Control field={field} value={value} onChange={set} fixed={field.fixed?.(values)} {...common} />
+          {field.type === "custom" ? (
+            <field.Input {...{ values, onChange }} {...common} />
+          ) : (
+            <Control field={field} value={value} onChange={set} fixed={field.fixed?.(values)} {...common} />
+          )}
         </fieldset>
       </div>
       {hint && (
@@ -135,7 +143,7 @@ function Rows({ field, values, onChange }: OneProps<Field & { type: "rows" }>) {
   return (
     <fieldset className="flex min-w-0 flex-col gap-2">
       <legend className="mb-1 font-medium">{labelOf(field)}</legend>
-      {field.hint && <p className="text-xs text-dim">{t(field.hint)}</p>}
+      {field.hint && <p className="text-xs text-dim">{hintOf(field, values)}</p>}
       {rows.map((row, index) => (
         // By their number, so that no input keeps the half-typed text of a row that was removed.
         <div

@@ -1,4 +1,5 @@
 /** How a form is described. A field's label is the catalog's `field.NAME`, unless it names another. */
+import type { ReactNode } from "react";
 import type { Kind } from "~/api/resources";
 import type { Key, Under } from "~/text";
 
@@ -16,6 +17,8 @@ export type Input =
   | { type: "select"; options: readonly string[]; blank?: Key }
   /** One name or several: of a kind of resource, of subjects, or of anything. */
   | { type: "name" | "names"; of?: Kind | "Subject"; purpose?: string; also?: readonly string[]; none?: Key }
+  /** An input that reads or changes other fields too. */
+  | { type: "custom"; Input: (props: CustomProps) => ReactNode }
   | { type: "object"; fields: Field[] }
   | { type: "rows"; fields: Field[]; row?: Values }
   /** Exactly one of these fields is set. */
@@ -23,7 +26,9 @@ export type Input =
 
 export type Field<T = Values> = Input & {
   required?: boolean;
-  hint?: Key;
+  hint?: Key | ((values: Values) => Key);
+  /** It holds secrets, although its type doesn't say so. */
+  secret?: boolean;
   example?: string;
   /** Under "More settings". */
   advanced?: boolean;
@@ -45,6 +50,8 @@ export type InputProps<Value> = {
   placeholder?: string;
   "aria-describedby"?: string;
 };
+
+export type CustomProps = Omit<InputProps<Values>, "value"> & { values: Values };
 
 export const named = { name: "name", required: true, hint: "hint.name" } as const satisfies Field;
 export const described = { name: "description" } as const satisfies Field;

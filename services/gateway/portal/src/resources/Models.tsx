@@ -1,24 +1,18 @@
 import { useMutation } from "@tanstack/react-query";
 import { CircleCheck, Cpu, PlugZap } from "lucide-react";
 import { api, reply, type Schemas } from "~/api/client";
-import { described, type Field, sharing, type Values } from "~/forms/fields";
+import { described, sharing, type Values } from "~/forms/fields";
 import { t, word } from "~/text";
 import { Badge, Button } from "~/ui/controls";
 import { Spinner } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";
+import { Warnings } from "~/ui/Warnings";
 import { Beside, type Managed, Manager } from "./Manager";
+import { connectionFields, hasProvider, isRemote, presetOf, profiles } from "./modelConnection";
 
 type Model = Schemas["Model"];
 const chats = (model: Values) => (model.purpose ?? "chat") === "chat";
 const embeds = (model: Values) => model.purpose === "embedding";
-const isRemote = (model: Values) => model.provider !== "onnx";
-
-export const connectionFields: Field<Model>[] = [
-  { name: "provider", type: "select", options: ["openai", "anthropic", "google", "onnx"], required: true },
-  { name: "model", required: true, hint: "hint.model" },
-  { name: "base_url", hint: "hint.base_url", when: isRemote },
-  { name: "api_key", type: "secret", hint: "hint.secret", when: isRemote },
-];
 
 const models: Managed<"Model"> = {
   kind: "Model",
@@ -32,10 +26,35 @@ const models: Managed<"Model"> = {
     sharing[0],
     { ...described, advanced: true },
     { name: "fallback", type: "name", of: "Model", none: "option.none", advanced: true, when: chats },
+    {
+      name: "reasoning_effort",
+      type: "select",
+      options: ["none", "minimal", "low", "medium", "high", "xhigh"],
+      blank: "form.default",
+      advanced: true,
+      when: chats,
+    },
     ...(["temperature", "context_tokens", "max_output_tokens", "input_price", "output_price"] as const).map(
       (name) => ({ name, type: "number" as const, advanced: true, when: chats }),
     ),
     { name: "timeout_seconds", type: "number", example: "120", advanced: true },
+    {
+      name: "profile",
+      type: "select",
+      options: profiles,
+      blank: "form.default",
+      hint: "hint.profile",
+      advanced: true,
+      when: hasProvider("openai"),
+    },
+    {
+      name: "headers",
+      type: "pairs",
+      secret: true,
+      hint: (model) => (model.has_headers ? "hint.stored_headers" : "hint.model_headers"),
+      advanced: true,
+      when: isRemote,
+    },
     { name: "languages", type: "names", advanced: true, when: (model) => !chats(model) },
     {
       name: "max_input_tokens",
@@ -58,7 +77,7 @@ const models: Managed<"Model"> = {
   ],
   consequence: (model) => (model.default ? t("delete.default_model") : undefined),
   columns: [
-    [t("field.provider"), (model) => word("option", model.provider)],
+    [t("field.provider"), (model) => word("option", presetOf(model))],
     [t("field.model"), (model) => model.model],
     [t("field.purpose"), (model) => word("option", model.purpose ?? "chat")],
     ["", (model) => model.default && <Badge tone="good">{t("form.default")}</Badge>],
@@ -93,6 +112,7 @@ export function ModelCheck({ model }: { model: Model }) {
         </p>
       </div>
       <Problem error={check.error ?? result?.error} />
+      <Warnings warnings={result?.limitations ?? []} />
     </>
   );
 }

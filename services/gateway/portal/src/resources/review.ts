@@ -11,7 +11,7 @@ function hasSecret(fields: Field[], values: Values): boolean {
     if (!value) return false;
     if (field.type === "object") return hasSecret(field.fields, value as Values);
     if (field.type === "rows") return (value as Values[]).some((row) => hasSecret(field.fields, row));
-    return field.type === "secret" || field.type === "signing";
+    return field.secret || field.type === "secret" || field.type === "signing";
   });
 }
 

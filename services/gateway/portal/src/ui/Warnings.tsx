@@ -1,7 +1,7 @@
 import { TriangleAlert } from "lucide-react";
 import { t } from "~/text";
 
-/** Lists what went wrong with a file without stopping it, such as a page that couldn't be read. */
+/** Lists what went wrong without being fatal, such as a page of a file that couldn't be read. */
 export function Warnings({ warnings }: { warnings: string[] }) {
   if (!warnings.length) return null;
   return (
