@@ -32,6 +32,7 @@ from citewell_common.internal import v1 as internal
 from citewell_common.internal.v1.identity_pb2 import carries_proof
 from citewell_gateway.web.app import hand_written_routes
 from citewell_gateway.web.portal import SECTIONS
+from tests.support.documents import pdf
 from tests.support.identity_fixtures import Workspace
 from tests.support.model_server import ModelServer, Says, uses
 from tests.support.one_of_each import SECRET, manifests_of_each_kind
@@ -87,6 +88,7 @@ class World:
                 "model": {"name": self.name, "provider": "onnx", "purpose": "embedding", "model": "/none"}
             },
             "DiscoverModels": {"model": {"name": self.name, "provider": "onnx", "purpose": "embedding"}},
+            "DownloadPagePicture": {"collection": self.name, "path": "paged.pdf"},
             "FindDependents": {"kind": "Collection", "name": self.name},
             "SearchSubjects": {"query": self.name},
             "CreateRun": {"workflow": self.name},
@@ -135,7 +137,8 @@ class World:
             )
         with http.stream(route.verb, path, **options) as reply:
             is_endless = reply.headers.get("content-type", "").startswith("text/event-stream")
-            return reply.status_code, next(reply.iter_text()) if is_endless else reply.read().decode()
+            text = next(reply.iter_text()) if is_endless else reply.read().decode(errors="replace")
+            return reply.status_code, text
 
     def anonymous(self, text):
         for name in (self.name, *self.ids.values()):
@@ -177,7 +180,8 @@ def home(stack, tmp_path_factory, manifests):
             )
         answer = (admin := home.admin).ask(SECRET, agent="thing")
     (sheet := file.with_name("sheet.csv")).write_text(f"word,count\n{SECRET},1\n")
-    admin.add("thing", file, sheet)
+    (paged := file.with_name("paged.pdf")).write_bytes(pdf(f"A {SECRET} page."))
+    admin.add("thing", file, sheet, paged)
     admin.versions.PublishVersion(PublishVersionRequest(workflow="thing", comment=SECRET))
     run = admin.run("thing")
     ids = {
