@@ -73,7 +73,9 @@ function PresetInput({ values, onChange, ...rest }: CustomProps) {
       {...rest}
       className="input"
       value={presetOf(values)}
-      onChange={({ target }) => onChange({ ...values, profile: null, base_url: "", ...PRESETS[target.value] })}
+      onChange={({ target }) =>
+        onChange({ ...values, profile: null, base_url: "", ...PRESETS[target.value] })
+      }
     >
       {Object.keys(PRESETS).map((name) => (
         <option key={name} value={name}>
