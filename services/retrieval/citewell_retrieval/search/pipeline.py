@@ -1,4 +1,4 @@
-"""A search: correct typos, recall, fuse, load what the caller may read, rerank, trim."""
+"""A search: correct typos, recall, fuse, prefer named documents, load what may be read, rerank, trim."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -24,6 +24,9 @@ from citewell_retrieval.right_of_way import RIGHT_OF_WAY
 from citewell_retrieval.search.fusion import Ranking, fuse
 from citewell_retrieval.search.hits import as_hit, passages_by_id
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.naming.lookup import LabelLookup
+from citewell_retrieval.search.naming.preference import Ranked, prefer_named
+from citewell_retrieval.search.naming.recognition import SAMPLE_HITS, recognize
 from citewell_retrieval.search.recall import Recall
 from citewell_retrieval.search.rows import RowSearch
 from citewell_retrieval.search.scope import Scope
@@ -59,7 +62,11 @@ class SearchPipeline:
         recall = Recall(self.database, self.keywords, self.spaces, scope, request, max(2 * limit, _MIN_DEPTH))
         rankings = await recall.rankings(picture)
         scores = fuse(rankings, by_rank=request.fusion == FUSION_RANK)
-        hits, rows = await self._load(scope, scores, max(limit, _RERANKED) if reranker else limit, request)
+        count = max(limit, _RERANKED if reranker else SAMPLE_HITS)
+        hits, rows = await self._load(scope, scores, count, request)
+        if preferred := await self._prefer_named(recall, typed_query, Ranked(scores, rankings), hits):
+            rankings = preferred.rankings
+            hits, rows = await self._load(scope, preferred.scores, count, request)
         if reranker and request.query.strip():
             try:
                 rankings += await self._rerank(scope, reranker, request.query, hits, rows)
@@ -89,6 +96,21 @@ class SearchPipeline:
         corrected.query, *phrasings = await corrector.correct(scope, [request.query, *request.phrasings])
         corrected.phrasings[:] = phrasings
         return corrected
+
+    async def _prefer_named(
+        self, recall: Recall, typed_query: str, plain: Ranked, hits: list[Hit]
+    ) -> Ranked | None:
+        """Rank again if the question names documents. A folder's name may have been taken for a typo."""
+        if recall.request.image:
+            return None
+        lookup = LabelLookup(self.lookups, recall.scope)
+        texts = dict.fromkeys([typed_query, recall.request.query, *recall.request.phrasings])
+        naming = await recognize(lookup, list(texts), hits)
+        try:
+            return await prefer_named(naming, recall, lookup, plain) if naming else None
+        except Unavailable as error:
+            recall.warn(error)
+            return None
 
     async def _add_sheet_rows(
         self, scope: Scope, request: SearchRequest, hits: list[Hit], rows: dict[str, Row]

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from citewell.errors import FailedPrecondition, NotFound, Unavailable
 from citewell.v1.search_pb2 import SEARCH_MODE_KEYWORD, SEARCH_MODE_VECTOR, SearchRequest
@@ -36,6 +37,8 @@ class Recall:
     request: SearchRequest
     depth: int
     warnings: list[str] = field(default_factory=list)
+    # Copies that search other documents for the same queries share these.
+    embeddings: dict[tuple[UUID, tuple[str, ...]], asyncio.Task[Vectors]] = field(default_factory=dict)
 
     async def rankings(self, picture: bytes | None) -> list[Ranking]:
         mode = self.request.mode
@@ -98,11 +101,17 @@ class Recall:
         return [Ranking("keyword", query, weight * self._share("keyword", query), scores, floor, languages)]
 
     async def _by_meaning(self, space: Space, queries: dict[str, float]) -> list[Ranking]:
-        vectors = await embed_queries(await self.spaces.embedder_of(space), list(queries))
+        vectors = await self._embed_once(space, tuple(queries))
         return [
             await self._ranking("vector", query, weight * self._share("vector", query), space, vector)
             for (query, weight), vector in zip(queries.items(), space.checked(vectors), strict=True)
         ]
+
+    async def _embed_once(self, space: Space, queries: tuple[str, ...]) -> Vectors:
+        embedder = await self.spaces.embedder_of(space)
+        if (space.id, queries) not in self.embeddings:
+            self.embeddings[space.id, queries] = asyncio.create_task(embed_queries(embedder, queries))
+        return await self.embeddings[space.id, queries]
 
     async def _by_picture(self, space: Space, picture: bytes) -> list[Ranking]:
         [vector] = space.checked(

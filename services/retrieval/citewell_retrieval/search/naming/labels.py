@@ -13,9 +13,12 @@ from citewell_retrieval.search.naming.phrases import phrases_in
 IN_OPENING = "opening:"
 
 _OPENING_CHARACTERS = 1000  # a cover page, up to the name below its form's standard wording
-_OPENING_SHARE = 1 / 3  # of a document's passages
-# A search already sees a shorter document as a whole, since it indexes each passage with its neighbours.
-_FEWEST_PASSAGES_FOR_OPENING = 4
+_OPENING_PASSAGES = 10  # and at most a third of the document
+_OPENING_PERIODS = 2  # later ones are seldom the document's own
+# A title and an opening count only with one of these. A search already sees a shorter document as a whole,
+# since it indexes each passage with its title and its neighbours.
+_FEWEST_PASSAGES = 6
+_FEWEST_SECTIONS = 3
 _LONGEST_VALUE = 100  # longer metadata describes a document, and doesn't name it
 _MOST_LABELS = 200  # of each kind, so that much metadata can't slow the index down
 
@@ -24,7 +27,8 @@ _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\d)(?=[A-Za-z]{4})|(?<=[A-
 
 def labels_of(path: str, title: str, metadata: Mapping[str, str], passages: Sequence[Passage]) -> list[str]:
     """Return the labels of a document, given its passages that are switched on."""
-    is_long = len(passages) >= _FEWEST_PASSAGES_FOR_OPENING
+    sections = {passage.section for passage in passages}
+    is_long = len(passages) >= _FEWEST_PASSAGES or len(sections) >= _FEWEST_SECTIONS
     names = [
         *_path_parts(path),
         *([title] if is_long else []),
@@ -40,6 +44,10 @@ def labels_of(path: str, title: str, metadata: Mapping[str, str], passages: Sequ
 
 def file_label(name: str) -> str:
     return f"file={fold(name)[:_LONGEST_VALUE]}"
+
+
+def is_series(label: str) -> bool:
+    return label.startswith("series=")
 
 
 def series_label(path: str) -> str:
@@ -63,14 +71,15 @@ def _name_labels(name: str) -> Iterable[str]:
 
 
 def _opening(passages: Sequence[Passage]) -> str:
-    first = passages[: min(int(len(passages) * _OPENING_SHARE), 10)]
+    first = passages[: min(len(passages) // 3, _OPENING_PASSAGES)]
     return "\n".join(passage.text for passage in first)[:_OPENING_CHARACTERS]
 
 
 def _opening_labels(opening: str, name_labels: set[str]) -> set[str]:
     labels: set[str] = set()
-    if not any(map(is_period, name_labels)):  # an opening also has dates that are not the document's own
-        labels.update(*(period.labels for period in find_periods(opening)))
+    if not any(map(is_period, name_labels)):
+        periods = sorted(find_periods(opening), key=lambda period: period.start)
+        labels.update(*(period.labels for period in periods[:_OPENING_PERIODS]))
     names = [phrase for phrase in phrases_in(without_periods(opening)) if phrase.is_capitalised]
     for phrase in names:
         if phrase.label in name_labels and len(phrase.words) > 1:
