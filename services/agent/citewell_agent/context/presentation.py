@@ -9,6 +9,7 @@ from citewell_agent.answering.prompt import joined, quoted
 from citewell_agent.citing.metadata import ADDRESS_KEY
 
 _GAP = "[…]"
+_INNER_HEADINGS = 2  # these are always shown
 _UP_TO_TABLE_ROWS = re.compile(r".*?^\|[ :|]*-[ :|-]*\n", re.DOTALL | re.MULTILINE)
 _LOOKS_LIKE_A_SOURCE = re.compile(r"^(?=\[\d+\]\s)", re.MULTILINE)
 
@@ -33,11 +34,11 @@ def _present_document(sources: Sequence[Source]) -> str:
     previous: Source | None = None
     for source in sorted(sources, key=lambda source: source.position):
         if previous and _follows(source, previous):
-            place = "" if _place_of(source) == _place_of(previous) else _place_of(source)
+            place = "" if _place_of(source) == _place_of(previous) else _place_of(source, previous)
             text = _without_repeated_header(source.text, previous.text)
         else:
             lines.extend([_GAP] if previous else [])
-            place = _place_of(source)
+            place = _place_of(source, previous)
             text = source.text
         # Sources are measured before they are numbered, so an unnumbered one gets room for two digits.
         lines.append(f"[{source.number or 99}] {place}")
@@ -64,11 +65,20 @@ def _recency_of(source: Source) -> str:
     return " (among the documents that were modified last)" if source.recency_rank else ""
 
 
-def _place_of(source: Source) -> str:
+def _place_of(source: Source, previous: Source | None = None) -> str:
     """Return the title too, since a passage may stand far below its document's header."""
-    headings = " > ".join(dict.fromkeys(filter(None, [source.title, *source.headings])))
+    own = _without_shared_headings(source.headings, previous.headings if previous else ())
+    headings = " > ".join(dict.fromkeys(filter(None, [source.title, *own])))
     page = f"page {source.page}" if source.HasField("page") else ""
     return _single_line(", ".join(filter(None, [headings, page])))
+
+
+def _without_shared_headings(headings: Sequence[str], above: Sequence[str]) -> list[str]:
+    """Shorten a deep outline, whose outer headings would else take a tenth of the prompt."""
+    outer = list(headings[:-_INNER_HEADINGS])
+    if len(outer) > 1 and outer == list(above[: len(outer)]):
+        return ["…", *headings[-_INNER_HEADINGS:]]
+    return list(headings)
 
 
 def _follows(source: Source, previous: Source) -> bool:

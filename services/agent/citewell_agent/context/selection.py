@@ -9,9 +9,12 @@ from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.presentation import present_sources
 from citewell_common.internal.v1.retrieval_pb2 import Excerpt
 
-_RELEVANT_SHARE = 0.25  # of the best hit's score
+_RELEVANT_SHARE = 0.15  # of the best hit's score
 _FEWEST_HITS = 6  # scores are too rough to trust that only one or two hits matter
-_SURROUNDINGS_SHARE = 0.6  # of their hit's score
+# Surroundings get a share of their hit's score. Those of a lesser hit are worth less than a further hit.
+_LEADING_HITS = 3
+_SURROUNDINGS_SHARE_IF_LEADING = 0.6
+_SURROUNDINGS_SHARE = 0.3
 
 
 def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
@@ -21,7 +24,8 @@ def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
     for rank, excerpt in enumerate(excerpts):
         if excerpt.hit.score >= lowest_score or rank < _FEWEST_HITS:
             scored.append((excerpt.hit.score, excerpt.hit))
-        surroundings_score = _SURROUNDINGS_SHARE * excerpt.hit.score
+        share = _SURROUNDINGS_SHARE_IF_LEADING if rank < _LEADING_HITS else _SURROUNDINGS_SHARE
+        surroundings_score = share * excerpt.hit.score
         if surroundings_score >= lowest_score:
             scored.extend((surroundings_score, passage) for passage in excerpt.surroundings)
 
