@@ -137,7 +137,6 @@ def test_a_year_alone_chooses_among_editions(admin, library):
 @pytest.mark.parametrize(
     ("question", "path"),
     [
-        ("the travel policy for 2 people", "travel.md"),
         ("How high is the security deposit?", "housing.md"),
         ("When is the office closed in 2024?", "holidays.md"),
         ("What is the daily allowance in Spain?", "travel.md"),
@@ -146,6 +145,20 @@ def test_a_year_alone_chooses_among_editions(admin, library):
 )
 def test_a_document_that_is_named_by_chance_does_not_displace_the_answer(admin, library, question, path):
     assert best(admin, library, question)[0][0] == path
+
+
+@pytest.mark.parametrize(
+    ("question", "rest"),
+    [
+        ("the travel policy for 2 people", None),
+        ("How high is the security deposit?", None),
+        ("the travel policy of Contoso", "the travel policy of"),
+    ],
+)
+def test_ordinary_words_and_small_numbers_are_no_names(admin, library, question, rest):
+    hits = admin.search(library, question, explain=True).hits
+    searched = {placing.query for hit in hits for placing in hit.explanation}
+    assert searched - {question} == ({rest} if rest else set())
 
 
 def test_a_follow_up_takes_from_its_phrasing_only_what_it_does_not_name_itself(admin, library):

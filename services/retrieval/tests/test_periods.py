@@ -41,7 +41,7 @@ def test_a_quarter_is_found_with_its_year(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["the X2000", "for 2 people", "order 120234", "you may go", "FAQ2", "modify 23"]
+    "text", ["the X2000", "X-2000", "for 2 people", "order 120234", "you may go", "FAQ2", "modify 23"]
 )
 def test_other_numbers_are_no_periods(text):
     assert labels(text) == set()

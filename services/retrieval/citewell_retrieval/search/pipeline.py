@@ -34,7 +34,7 @@ from citewell_retrieval.search.trimming import distinct, within_budget
 from citewell_retrieval.search.typos import TypoCorrector
 
 _DEFAULT_LIMIT = 10
-_MIN_DEPTH = 50  # how far down each ranking is looked at
+_MIN_DEPTH = 100  # how far down each ranking is looked at
 _RERANKED = 20
 _RERANKER_WEIGHT = 1.0  # against the fused score's 1
 _PICTURE_LIMITS = Limits(seconds=15, memory_mb=1024)

@@ -70,8 +70,8 @@ _FORMS: list[tuple[str, _Reader]] = [
     (r"\b(?P<quarter>[1-4])Q(?P<year>(?:20)?\d\d)?\b", _quarter_labels),
     (rf"\b(?P<quarter>{'|'.join(_ORDINALS)}|[1-4])(?:st|nd|rd|th)?[- ]quarter\b", _quarter_labels),
     (r"(?<![a-z])(?:FY|CY|fiscal(?: year)?)[- ]?['’]?(?P<year>(?:19|20)?\d\d)(?!\d)", _date_labels),
-    # "report2024" has a year, but "X2000" and "RT2020" are models.
-    (rf"(?:(?<![a-z\d])|(?<=[a-z]{{4}})){_YEAR}(?!\d)", _date_labels),
+    # "report2024" has a year, but "X-2000" and "RT2020" are models.
+    (rf"(?:(?<![a-z\d])(?<!\b[a-z]-)|(?<=[a-z]{{4}})){_YEAR}(?!\d)", _date_labels),
 ]
 _PATTERNS = [(re.compile(pattern, re.IGNORECASE), read) for pattern, read in _FORMS]
 _MAY_HAVE_A_PERIOD = re.compile(r"\d|quarter", re.IGNORECASE)

@@ -60,7 +60,8 @@ def _working_mode(request: SearchRequest, plain: Ranked) -> SearchMode.ValueType
 
 
 def _request_without_names(request: SearchRequest, naming: Naming) -> SearchRequest:
-    periods = naming.wanted.periods
+    # A period that named no document, such as the year of a forecast, still helps to find the passage.
+    periods = naming.wanted.periods & set[str]().union(*naming.subjects.values())
     rest = deepcopy(request)
     rest.query = without_names(request.query, naming.names, periods)
     rest.phrasings[:] = (without_names(text, naming.names, periods) for text in request.phrasings)

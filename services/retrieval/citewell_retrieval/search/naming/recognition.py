@@ -13,7 +13,7 @@ from citewell_retrieval.search.naming.question import Mention, Question, Usage
 from citewell_retrieval.search.naming.weights import UNNAMED, Wanted, weigh
 
 SAMPLE_HITS = 10  # the hits of the plain search that show how words are used
-_HITS_THAT_IMPLY_A_SERIES = 3
+_SHARE_THAT_IMPLIES_A_SERIES = 0.8  # of the best hit's score
 _CHOSEN_WEIGHT = 0.7
 
 DocumentsByLabel = Mapping[str, set[UUID]]
@@ -56,7 +56,8 @@ async def recognize(lookup: LabelLookup, texts: Sequence[str], hits: Sequence[Hi
     questions = [Question(text) for text in texts]
     periods = next((question.periods for question in questions if question.periods), set())
     mentions = [list(question.mentions(usage)) for question in questions]
-    series = {series_label(hit.document) for hit in hits[:_HITS_THAT_IMPLY_A_SERIES] if periods}
+    leading = (hit for hit in usage.hits if hit.score >= _SHARE_THAT_IMPLIES_A_SERIES * hits[0].score)
+    series = {series_label(hit.document) for hit in leading if periods}
     labels = series | {label for each in mentions for mention in each for label in mention.labels}
     if not labels:
         return None
