@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 
 from citewell.errors import NotFound
-from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_SYSTEM, SPEAKER_USER, ChatMessage
+from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage
 from citewell_agent.answering.guards import WRAP_UP_AT
+from citewell_agent.answering.history import earlier_messages
 from citewell_agent.answering.prompt import quoted
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, tokens_in
@@ -47,11 +48,7 @@ async def opening_of(
     """Return the opening. A mode with a single prompt gives the tokens of that prompt's other parts."""
     is_only_prompt = rest_of_only_prompt is not None
     task = step.task
-    history = [
-        said
-        for said in task.history.messages
-        if said.speaker != SPEAKER_SYSTEM and (said.text or said.attachments)
-    ]
+    history = earlier_messages(step)
     ids = [*(each for said in history for each in said.attachments), *task.attachments]
     latest = list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]
     # The person is told only once what a new file lacks.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import Stemmer
 
@@ -29,7 +30,6 @@ _FILLERS = re.compile(
     r"a|an|and|are|as|at|be|by|can|did|do|does|for|from|get|ha(s|ve)|how|i|if|in|is|it|its|many|me|much|my"
     r"|of|on|or|our|s|that|the|this|to|was|we|were|wh(at|en|ere|ich|o|y)|with|you|your"
 )
-_stemmer = Stemmer.Stemmer("english")
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,17 @@ class Quote:
     score: float
 
 
-def terms(text: str) -> set[str]:
+def terms(text: str, language: str = "en") -> set[str]:
     words = [pair or word for pair, word in _WORD.findall(text.casefold())]
-    return set(_stemmer.stemWords([word for word in words if not _FILLERS.fullmatch(word)]))
+    return set(_stemmer(language).stemWords([word for word in words if not _FILLERS.fullmatch(word)]))
+
+
+@cache
+def _stemmer(language: str) -> Stemmer.Stemmer:
+    try:
+        return Stemmer.Stemmer(language)
+    except KeyError:  # Snowball has none for it
+        return Stemmer.Stemmer("en")
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

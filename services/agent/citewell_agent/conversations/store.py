@@ -1,9 +1,10 @@
 """Conversations and their turns. A turn has the id of its run, so planning a run again adds nothing."""
 
+from itertools import dropwhile
 from typing import Any
 from uuid import UUID, uuid5
 
-from sqlalchemy import Executable, Select, func, update
+from sqlalchemy import Executable, Select, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from citewell.v1.conversations_pb2 import Turn
@@ -21,6 +22,7 @@ _TITLE_CHARACTERS = 100
 # With the sources, this leaves room for an answer in a window of 8,000 tokens.
 _HISTORY_CHARACTERS = 16_000
 _HISTORY_TURNS = 50
+_UNANSWERED_CHARACTERS = 4000  # a question may have failed because it was too long for the model
 _MAX_ATTACHMENTS = 20  # of one message
 
 
@@ -50,8 +52,9 @@ class Conversations:
 
     async def resume(self, caller: Caller, conversation_id: str, task: Task) -> tuple[UUID, History]:
         conversation = (await self.find(caller, conversation_id)).id
-        latest = turns_of(caller, conversation).order_by(turns.c.create_time.desc()).limit(_HISTORY_TURNS)
-        history = _history([row.turn for row in await self._database.all(latest)])
+        others = turns_of(caller, conversation).where(turns.c.run_id != UUID(task.run_id))
+        latest = others.order_by(turns.c.create_time.desc()).limit(_HISTORY_TURNS)
+        history = _history([row.turn for row in await self._database.all(latest)], task.question)
         touched = (
             update(conversations).where(conversations.c.id == conversation).values(update_time=func.now())
         )
@@ -64,6 +67,14 @@ class Conversations:
         rows = await self._database.all(earlier.order_by(turns.c.create_time.desc()).limit(_HISTORY_TURNS))
         last = next((row.turn for row in rows if row.turn.HasField("answer")), Turn())
         return [citation.source_hash for citation in last.citations]
+
+    async def questions_before(self, caller: Caller, task: Task, limit: int) -> list[str]:
+        """Return the latest questions before the task's own, oldest first."""
+        own = turns.alias()
+        asked_at = select(own.c.create_time).where(own.c.run_id == UUID(task.run_id)).scalar_subquery()
+        earlier = turns_of(caller, UUID(task.conversation_id)).where(turns.c.create_time < asked_at)
+        rows = await self._database.all(earlier.order_by(turns.c.create_time.desc()).limit(limit))
+        return [row.turn.question for row in reversed(rows)]
 
     async def record_answer(self, caller: Caller, task: Task, attempt: int, result: StepResult) -> None:
         turn = Turn(
@@ -93,16 +104,21 @@ def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -
     return statement.on_conflict_do_nothing().add_cte(along_with.cte())
 
 
-def _history(newest_first: list[Turn]) -> History:
-    """The latest answered turns that fit, and always the very latest."""
+def _history(newest_first: list[Turn], question: str) -> History:
+    """Return the latest turns that fit, and always the very latest. One that has no answer gets an empty one."""
+
+    def is_failed_attempt(turn: Turn) -> bool:
+        return turn.question == question and not turn.HasField("answer")
+
     messages: list[ChatMessage] = []
     room = _HISTORY_CHARACTERS
-    for turn in (turn for turn in newest_first if turn.HasField("answer")):
-        room -= len(turn.question) + len(turn.answer)
+    for turn in dropwhile(is_failed_attempt, newest_first):
+        asked = turn.question if turn.HasField("answer") else turn.question[:_UNANSWERED_CHARACTERS]
+        room -= len(asked) + len(turn.answer)
         if room < 0 and messages:
             break
         messages[:0] = [
-            ChatMessage(speaker=SPEAKER_USER, text=turn.question, attachments=turn.attachments),
+            ChatMessage(speaker=SPEAKER_USER, text=asked, attachments=turn.attachments),
             ChatMessage(speaker=SPEAKER_ASSISTANT, text=turn.answer),
         ]
     in_view = {each for message in messages for each in message.attachments}

@@ -42,11 +42,11 @@ class _Request(Body):
     chunks: int | None = None
 
     def as_request(self, session: Session) -> CreateRunRequest:
-        turns = (turn for turn in self.history or () if turn.response)
+        turns = (turn for turn in self.history or () if turn.prompt or turn.response)
         said = [
             {"speaker": speaker, "text": text}
             for turn in turns
-            for speaker, text in (("user", turn.prompt), ("assistant", turn.response))
+            for speaker, text in (("user", turn.prompt), ("assistant", turn.response or ""))
         ]
         mode = "classic" if self.agent_type == "react" else self.agent_type or None
         fields = {

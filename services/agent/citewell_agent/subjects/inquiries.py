@@ -1,0 +1,95 @@
+"""A question in its setting: the subject that it follows up on, and the languages of the documents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from citewell.v1.search_pb2 import SearchRequest
+from citewell_agent.citing.finding import as_query
+from citewell_agent.subjects.matching import Corpus, Matcher, share_in_one_passage
+from citewell_agent.subjects.tracking import Question, Reading, read_last
+from citewell_common.auth.caller import Caller
+from citewell_common.internal.v1.languages_pb2 import CompareLanguagesRequest, Languages
+from citewell_common.rpc.stubs import LanguageStub
+
+MAX_EARLIER_QUESTIONS = 1000
+_MAX_DIFFERENT_QUESTIONS = 200  # each may cost a search
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    corpus: Corpus
+    question: str
+    reading: Reading
+    needs_translation: bool = False
+
+    @property
+    def subject(self) -> str:
+        """Return the earlier questions that this one builds on, if it does."""
+        return " ".join(self.reading.subject) if self.reading.follows_up else ""
+
+    def search(self, rewrites: Sequence[str] = ()) -> SearchRequest:
+        """Return a search for the likeliest reading, with the others as phrasings."""
+        with_subject = as_query(" ".join([*self.reading.subject, self.question]))
+        if not self.reading.follows_up:
+            own = [self.question, with_subject]
+        elif self.reading.is_confirmed:
+            own = [with_subject]
+        else:
+            own = [with_subject, self.question]
+        # In another language, the user's own words find little but chance matches.
+        queries = [*rewrites, own[0]] if self.needs_translation and rewrites else [*own, *rewrites]
+        query, *phrasings = dict.fromkeys(queries)
+        search = SearchRequest()
+        search.CopyFrom(self.corpus.search)
+        search.query = query
+        search.phrasings.extend(phrasings)
+        return search
+
+
+@dataclass(frozen=True)
+class Inquiries:
+    languages: LanguageStub
+    matcher: Matcher
+
+    async def analyze(self, caller: Caller, search: SearchRequest, earlier: Sequence[str]) -> Inquiry:
+        """Analyze the query of a search, given the user's earlier messages, oldest first."""
+        question = search.query
+        corpus = await self._corpus(caller, search)
+        earlier = _latest([text for text in map(as_query, earlier[-MAX_EARLIER_QUESTIONS:]) if text])
+        if not earlier and not corpus.languages.foreign_to_question:
+            return Inquiry(corpus, question, Reading())
+        questions = await self.matcher.match(corpus, [*earlier, question], fresh=question)
+        return Inquiry(
+            corpus,
+            question,
+            reading=read_last(questions),
+            needs_translation=_needs_translation(questions[-1], corpus.languages),
+        )
+
+    async def _corpus(self, caller: Caller, search: SearchRequest) -> Corpus:
+        request = CompareLanguagesRequest(
+            collections=search.collections, filters=search.filters, question=search.query
+        )
+        languages = await self.languages.CompareLanguages(request, metadata=caller.credentials)
+        without_query = SearchRequest()
+        without_query.CopyFrom(search)
+        without_query.ClearField("query")
+        return Corpus(caller, without_query, languages)
+
+
+def _latest(messages: Sequence[str]) -> Sequence[str]:
+    different: set[str] = set()
+    for index in reversed(range(len(messages))):
+        different.add(messages[index])
+        if len(different) > _MAX_DIFFERENT_QUESTIONS:
+            return messages[index + 1 :]
+    return messages
+
+
+def _needs_translation(question: Question, languages: Languages) -> bool:
+    if not (question.terms and languages.foreign_to_question):
+        return False
+    if len(languages.foreign_to_question) < len(languages.of_documents):
+        return not question.matches_documents  # it may be in one of them, and its answer in another
+    # What one passage has word for word is a name or a term, however foreign it looks.
+    return share_in_one_passage(question.terms, question.passages) < 1

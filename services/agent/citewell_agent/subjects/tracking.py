@@ -1,0 +1,140 @@
+"""Follows a conversation's subject from question to question, by what each one finds in the documents."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from citewell_agent.subjects.wording import Form
+
+# Each is a share of what the best passage has.
+_ON_SUBJECT = 0.6
+_COVERS_QUESTION = 0.6
+
+
+@dataclass(frozen=True)
+class Passage:
+    terms: frozenset[str]
+    score: float  # as a share of the best hit's
+
+
+@dataclass(frozen=True)
+class Question:
+    """A message of the user's, with what a search for it alone has found."""
+
+    text: str
+    terms: frozenset[str]
+    form: Form = Form.PLAIN
+    passages: Sequence[Passage] = ()
+    matches_documents: bool = False
+
+    @property
+    def could_be_subject(self) -> bool:
+        fewest_terms = 2 if self.form is Form.CONTINUING else 1
+        return self.matches_documents and self.form is not Form.DEPENDENT and len(self.terms) >= fewest_terms
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a question is to be understood."""
+
+    subject: Sequence[str] = ()  # the earlier questions that it may build on, oldest first
+    follows_up: bool = False  # if not, it more likely starts a subject of its own
+    is_confirmed: bool = False  # a passage speaks of both the subject and the question
+
+
+def read_last(questions: Sequence[Question]) -> Reading:
+    """Return the reading of the last question, given those before it."""
+    tracker = _Tracker()
+    return [tracker.read(question) for question in questions][-1]
+
+
+@dataclass
+class _Tracker:
+    subject: Question | None = None
+    narrowed: Question | None = None  # the latest full question within the subject
+    aside: Question | None = None  # it found nothing, so it may be chatter or a new subject
+    previous: Question | None = None  # the latest that had any terms
+    subjects_of_follow_ups: dict[str, Question] = field(default_factory=dict)
+
+    def read(self, question: Question) -> Reading:
+        if not question.terms:  # such as "Thanks" or "Why?"
+            subject = _texts(question, self.subject, self.narrowed, self.previous)
+            return Reading(subject, follows_up=bool(subject))
+        reading = self._place(question)
+        self.previous = question
+        return reading
+
+    def _place(self, question: Question) -> Reading:
+        if subject := self._subject_continued_by(question):
+            if subject is not self.subject:
+                self._change_to(subject)
+            texts = _texts(question, subject, self.narrowed)
+            self.aside = None
+            self.subjects_of_follow_ups[question.text] = subject
+            if question.could_be_subject and question.form is Form.PLAIN and len(question.terms) > 1:
+                self.narrowed = question
+            return Reading(texts, follows_up=bool(texts), is_confirmed=True)
+
+        texts = _texts(question, self.subject, self.narrowed, self.aside)
+        if question.could_be_subject or not self.subject:
+            self._change_to(question)
+            return Reading(texts)
+        if question.form is not Form.DEPENDENT:
+            self.aside = question
+        return Reading(texts, follows_up=bool(texts) and question.form is not Form.PLAIN)
+
+    def _subject_continued_by(self, question: Question) -> Question | None:
+        for subject in (self.subject, self.narrowed):
+            if subject and _share_a_passage(subject, question):
+                return self.subject
+        if self.aside and self.aside.form is Form.PLAIN and _share_a_passage(self.aside, question):
+            return self.aside
+        return self.subjects_of_follow_ups.get(question.text)  # an earlier turn is being tried again
+
+    def _change_to(self, subject: Question) -> None:
+        self.subject = subject
+        self.narrowed = None
+        self.aside = None
+
+
+def _texts(question: Question, *earlier: Question | None) -> list[str]:
+    return list(dict.fromkeys(each.text for each in earlier if each and each.text != question.text))
+
+
+def _share_a_passage(subject: Question, question: Question) -> bool:
+    """Say whether a passage about the subject also has the question's telling words."""
+    passages = {passage.terms for passage in (*subject.passages, *question.passages)}
+    weights = _weights(question.terms, passages)
+    if question.could_be_subject:  # it has found passages of its own, perhaps by meaning alone
+        needed = sum(weights.values()) + _weight(len(passages), 2) * len(question.terms - weights.keys())
+    else:
+        needed = max((_coverage(weights, terms) for terms in passages), default=0)
+    return bool(weights) and any(
+        _coverage(weights, terms) >= _COVERS_QUESTION * needed for terms in _passages_about(subject, passages)
+    )
+
+
+def _passages_about(subject: Question, passages: set[frozenset[str]]) -> list[frozenset[str]]:
+    weights = _weights(subject.terms, passages)
+    best = max((_coverage(weights, terms) for terms in passages), default=0)
+
+    def relevance(passage: Passage) -> float:
+        return (passage.score + _coverage(weights, passage.terms) / best) / 2 if best else passage.score
+
+    if not (best or subject.matches_documents):
+        return []
+    return [passage.terms for passage in subject.passages if relevance(passage) >= _ON_SUBJECT]
+
+
+def _weights(terms: frozenset[str], passages: set[frozenset[str]]) -> dict[str, float]:
+    """Return a weight for each term that some passage has. The rarer weigh more."""
+    counts = {term: sum(term in passage for passage in passages) for term in sorted(terms)}
+    return {term: _weight(len(passages), count) for term, count in counts.items() if count}
+
+
+def _weight(passages: int, with_term: int) -> float:
+    return math.log(1 + passages / with_term) ** 2
+
+
+def _coverage(weights: dict[str, float], terms: frozenset[str]) -> float:
+    return sum(weight for term, weight in weights.items() if term in terms)
