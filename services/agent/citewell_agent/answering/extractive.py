@@ -9,6 +9,7 @@ from itertools import groupby
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell.v1.tables_pb2 import Table
 from citewell_agent.citing.quotes import best_quote, sentences, terms
+from citewell_agent.answering.prompt import joined
 from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
 from citewell_common.text import markdown_text
@@ -16,6 +17,8 @@ from citewell_common.text import markdown_text
 _MAX_QUOTES = 3
 _RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
 _WORTH_QUOTING = 0.6  # of the best quote's score
+_ON_SUBJECT = 0.5  # of the best source's match with the subject
+_SUBJECT_WEIGHT = 0.5  # the subject has been answered already, and the follow-up's own words have not
 
 _TABLE = re.compile(r"^(?P<header>\|.*\n\|[ :|-]*-[ :|-]*)(?P<rows>(?:\n\|.*)++)", re.MULTILINE)
 _ROW = re.compile(r"\|.*")
@@ -31,10 +34,15 @@ _NO_MODEL = (
 
 
 def quoted_answer(
-    question: str, sources: Sequence[Source], tables: Sequence[Table] = ()
+    question: str,
+    sources: Sequence[Source],
+    tables: Sequence[Table] = (),
+    *,
+    subject: str = "",
+    warning: str = "",
 ) -> tuple[str, list[Citation]]:
-    """`tables` are those of the spreadsheets among the sources."""
-    citations = _best_citations(question, sources)
+    """`tables` are those of the spreadsheets among the sources. `subject` is what a follow-up is about."""
+    citations = _best_citations(question, subject, _on_subject(subject, sources))
     texts = {source.number: source.text for source in sources}
     quotes = [_quotation(citation, texts[citation.number]) for citation in citations]
     if _quotes_part_of_a_table(
@@ -43,7 +51,7 @@ def quoted_answer(
         quotes.append(_SOME_ROWS)
     if citations and not terms(question) & terms(citations[0].quote):
         quotes.insert(0, _WEAK_MATCH)
-    return "\n\n".join([*(quotes or [_NOTHING_FOUND]), _NO_MODEL]), citations
+    return joined([*(quotes or [_NOTHING_FOUND]), warning, _NO_MODEL]), citations
 
 
 def quoted_openings(sources: Sequence[Source]) -> tuple[str, list[Citation]]:
@@ -73,10 +81,27 @@ def _quotes_part_of_a_table(
     return False
 
 
-def _best_citations(question: str, sources: Sequence[Source]) -> list[Citation]:
-    asked = terms(question)
-    counts = Counter(term for source in sources for term in terms(source.text) & asked)
-    weights = {term: math.log(1 + len(sources) / count) ** 2 for term, count in counts.items()}
+def _on_subject(subject: str, sources: Sequence[Source]) -> Sequence[Source]:
+    """Leave out the sources that have only the follow-up's words, as the canteen's prices for interns do."""
+    if not subject:
+        return sources
+    words = [terms(" ".join([source.title, *source.headings, source.text])) for source in sources]
+    weights = _weights(terms(subject), words)
+    matches = [sum(weight for term, weight in weights.items() if term in each) for each in words]
+    lowest = _ON_SUBJECT * max(matches, default=0)
+    # The search's best hit may be on the subject in other words.
+    return [source for rank, source in enumerate(sources) if rank == 0 or matches[rank] >= lowest]
+
+
+def _weights(asked: set[str], words_of_sources: Sequence[set[str]]) -> dict[str, float]:
+    counts = Counter(term for words in words_of_sources for term in sorted(words & asked))
+    return {term: math.log(1 + len(words_of_sources) / count) ** 2 for term, count in counts.items()}
+
+
+def _best_citations(question: str, subject: str, sources: Sequence[Source]) -> list[Citation]:
+    weights = _weights(terms(question), [terms(source.text) for source in sources])
+    for term in terms(subject) & weights.keys():
+        weights[term] *= _SUBJECT_WEIGHT
     scored = []
     for rank, source in enumerate(sources):
         quote = best_quote(source.text, weights)

@@ -21,6 +21,7 @@ class Inquiry:
     question: str
     reading: Reading
     needs_translation: bool = False
+    finds_little: bool = False  # neither it nor its subject matches the documents
 
     @property
     def subject(self) -> str:
@@ -32,12 +33,13 @@ class Inquiry:
         with_subject = as_query(" ".join([*self.reading.subject, self.question]))
         if not self.reading.follows_up:
             own = [self.question, with_subject]
-        elif self.reading.is_confirmed:
+        elif self.reading.is_certain:
             own = [with_subject]
         else:
             own = [with_subject, self.question]
         # In another language, the user's own words find little but chance matches.
-        queries = [*rewrites, own[0]] if self.needs_translation and rewrites else [*own, *rewrites]
+        rewrites_lead = rewrites and (self.needs_translation or self.finds_little)
+        queries = [*rewrites, own[0]] if rewrites_lead else [*own, *rewrites]
         query, *phrasings = dict.fromkeys(queries)
         search = SearchRequest()
         search.CopyFrom(self.corpus.search)
@@ -59,10 +61,13 @@ class Inquiries:
         if not earlier and not corpus.languages.foreign_to_question:
             return Inquiry(corpus, question, Reading())
         questions = await self.matcher.match(corpus, [*earlier, question], fresh=question)
+        reading = read_last(questions)
+        in_play = {question, *reading.subject}
         return Inquiry(
             corpus,
             question,
-            reading=read_last(questions),
+            reading,
+            finds_little=not any(each.matches_documents for each in questions if each.text in in_play),
             needs_translation=_needs_translation(questions[-1], corpus.languages),
         )
 

@@ -110,11 +110,12 @@ def share_in_one_passage(wanted: frozenset[str], passages: Sequence[Passage]) ->
 
 
 def _matches_documents(found: _Found, corpus: Corpus, noise: float) -> bool:
-    share = share_in_one_passage(found.terms, found.passages)
     if not (corpus.languages.known_to_embedders and found.similarity):
-        return share >= _SHARE_OF_TERMS
-    # An embedder makes little of names and identifiers, but their words are found.
-    return share == 1 or found.similarity - noise >= _CLOSE_IN_MEANING * (1 - noise)
+        return share_in_one_passage(found.terms, found.passages) >= _SHARE_OF_TERMS
+    identifiers = frozenset(term for term in found.terms if not term.isalpha())
+    if share_in_one_passage(identifiers, found.passages) == 1:  # an embedder makes little of them
+        return True
+    return found.similarity - noise >= _CLOSE_IN_MEANING * (1 - noise)
 
 
 def _passages(hits: Sequence[Hit], language: str) -> list[Passage]:

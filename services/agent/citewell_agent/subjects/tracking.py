@@ -29,8 +29,8 @@ class Question:
 
     @property
     def could_be_subject(self) -> bool:
-        fewest_terms = 2 if self.form is Form.CONTINUING else 1
-        return self.matches_documents and self.form is not Form.DEPENDENT and len(self.terms) >= fewest_terms
+        is_whole = self.form is Form.PLAIN or (self.form is Form.CONTINUING and len(self.terms) > 1)
+        return is_whole and self.matches_documents
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Reading:
 
     subject: Sequence[str] = ()  # the earlier questions that it may build on, oldest first
     follows_up: bool = False  # if not, it more likely starts a subject of its own
-    is_confirmed: bool = False  # a passage speaks of both the subject and the question
+    is_certain: bool = False  # a passage speaks of both, or the question means nothing alone
 
 
 def read_last(questions: Sequence[Question]) -> Reading:
@@ -59,7 +59,7 @@ class _Tracker:
     def read(self, question: Question) -> Reading:
         if not question.terms:  # such as "Thanks" or "Why?"
             subject = _texts(question, self.subject, self.narrowed, self.previous)
-            return Reading(subject, follows_up=bool(subject))
+            return Reading(subject, follows_up=bool(subject), is_certain=True)
         reading = self._place(question)
         self.previous = question
         return reading
@@ -73,14 +73,15 @@ class _Tracker:
             self.subjects_of_follow_ups[question.text] = subject
             if question.could_be_subject and question.form is Form.PLAIN and len(question.terms) > 1:
                 self.narrowed = question
-            return Reading(texts, follows_up=bool(texts), is_confirmed=True)
+            return Reading(texts, follows_up=bool(texts), is_certain=True)
 
         texts = _texts(question, self.subject, self.narrowed, self.aside)
         if question.could_be_subject or not self.subject:
             self._change_to(question)
             return Reading(texts)
-        if question.form is not Form.DEPENDENT:
-            self.aside = question
+        if question.form is Form.FRAGMENT:
+            return Reading(texts, follows_up=bool(texts), is_certain=True)
+        self.aside = question
         return Reading(texts, follows_up=bool(texts) and question.form is not Form.PLAIN)
 
     def _subject_continued_by(self, question: Question) -> Question | None:

@@ -29,7 +29,8 @@ _MOST_TERMS_WITH_PRONOUN = 2  # a longer question usually names what its pronoun
 class Form(Enum):
     PLAIN = auto()
     CONTINUING = auto()  # "What about parking?" may or may not change the subject
-    DEPENDENT = auto()  # "and for interns?" and "Is it paid?" can't
+    REFERRING = auto()  # "Is it paid?" seldom does
+    FRAGMENT = auto()  # "and for interns?" never does
 
 
 def topic_terms(message: str, language: str) -> frozenset[str]:
@@ -38,7 +39,9 @@ def topic_terms(message: str, language: str) -> frozenset[str]:
 
 
 def form_of(message: str) -> Form:
+    if _IS_FRAGMENT.search(message):
+        return Form.FRAGMENT
     is_short = len(topic_terms(message, "en")) <= _MOST_TERMS_WITH_PRONOUN
-    if _IS_FRAGMENT.search(message) or (is_short and _HAS_PRONOUN.search(message)):
-        return Form.DEPENDENT
+    if is_short and _HAS_PRONOUN.search(message):
+        return Form.REFERRING
     return Form.CONTINUING if _CONTINUES.search(message) else Form.PLAIN
