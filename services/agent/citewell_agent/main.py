@@ -20,6 +20,9 @@ from citewell_agent.context.rpc import ContextService
 from citewell_agent.conversations.rpc import ConversationService
 from citewell_agent.conversations.store import Conversations
 from citewell_agent.memories import Memories
+from citewell_agent.answering.queries import Queries
+from citewell_agent.subjects.inquiries import Inquiries
+from citewell_agent.subjects.matching import Matcher
 from citewell_agent.settings import AgentSettings
 from citewell_agent.tools.builtin.catalogue import Builtins
 from citewell_agent.tools.builtin.tables import TableTools
@@ -39,7 +42,7 @@ from citewell_common.internal.v1 import calls_pb2, context_pb2, snapshots_pb2, s
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
-from citewell_common.rpc.stubs import DataStub, RetrievalStub
+from citewell_common.rpc.stubs import DataStub, LanguageStub, RetrievalStub
 from citewell_common.secrets import Secrets
 from citewell_common.service import Service, run_service
 from citewell_common.web import Web
@@ -61,14 +64,16 @@ async def start(service: Service, settings: AgentSettings) -> None:
     tools = _tool_service(service, settings, database, identity, builtins)
     agents = Agents(database, identity, retrieval_channel, tools.offers)
     querying = Querying(TableTools(calculations), snapshots, attachments)
-    classic = ClassicMode(contexts, snapshots, attachments, querying)
+    inquiries = Inquiries(LanguageStub(retrieval_channel), Matcher(retrieval))
+    queries = Queries(inquiries, conversations)
+    classic = ClassicMode(queries, contexts, snapshots, attachments, querying)
     modes: dict[int, Mode] = {
         AGENT_MODE_CLASSIC: WholeDocumentsFirst(classic, retrieval, snapshots, attachments, conversations),
-        AGENT_MODE_AGENTIC: AgenticMode(snapshots, attachments, tools.offers),
-        AGENT_MODE_RESEARCH: ResearchMode(snapshots, attachments),
+        AGENT_MODE_AGENTIC: AgenticMode(queries, snapshots, attachments, tools.offers),
+        AGENT_MODE_RESEARCH: ResearchMode(queries, snapshots, attachments),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
-    steps = StepService(identity, tasks, conversations, contexts, snapshots, calculations, modes)
+    steps = StepService(identity, tasks, conversations, inquiries, contexts, snapshots, calculations, modes)
     do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(
         service,

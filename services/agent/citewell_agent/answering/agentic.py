@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from citewell_agent.answering.findings import by_hash_only, results_in, sources_so_far
 from citewell_agent.answering.opening import opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
+from citewell_agent.answering.queries import Queries, language_advice, subject_reminder
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tool_loop import ToolLoop, reached_limit
 from citewell_agent.attachments import Attachments
@@ -27,6 +28,7 @@ Look into that part only. Then list the facts that you found, with the number of
 
 @dataclass(frozen=True)
 class AgenticMode:
+    queries: Queries
     snapshots: Snapshots
     attachments: Attachments
     offers: Offers
@@ -40,11 +42,12 @@ class AgenticMode:
             step.outbox.hold_for(self.snapshots.keep(step.caller, results))
         functions = await self._functions(step)
         part = step.task.investigation.title
+        inquiry = await self.queries.analyze(step)
         loop = ToolLoop(
             step,
-            instructions=_instructions(step.task, functions),
+            instructions=_instructions(step.task, functions, language_advice(inquiry)),
             opening=await opening_of(step, self.attachments),
-            request=[step.task.question, part and _INVESTIGATE.format(part=part)],
+            request=[subject_reminder(step, inquiry), step.task.question, part and _INVESTIGATE.format(part=part)],
             functions=functions,
             sources=sources,
             window=await step.window(),
@@ -61,7 +64,7 @@ class AgenticMode:
         return offer.functions
 
 
-def _instructions(task: Task, functions: Sequence[Function]) -> str:
+def _instructions(task: Task, functions: Sequence[Function], advice: str) -> str:
     has_sources = task.agent.data_sources or any(not each.uncited for each in functions)
     citing = _WITH_DOCUMENTS if task.agent.collections else HOW_TO_CITE if has_sources else ""
-    return instructions(task, _WITH_TOOLS, citing)
+    return instructions(task, _WITH_TOOLS, citing, advice)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from citewell.errors import FailedPrecondition
 from citewell.v1.runs_pb2 import RunEvent, Sources, Usage
-from citewell.v1.search_pb2 import SearchRequest
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.extractive import quoted_answer
@@ -13,19 +12,19 @@ from citewell_agent.answering.findings import sources_so_far
 from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.opening import opening_of
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
-from citewell_agent.answering.queries import phrasings_for
+from citewell_agent.answering.queries import Queries, subject_reminder, untranslated_warning
 from citewell_agent.answering.querying import Querying, SheetContext, has_journaled_sources
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.verdicts import held_to_account
 from citewell_agent.attachments import Attachments
-from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.builder import Context, ContextBuilder, context_of, sources_left_out, with_reading
 from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.evidence.check import check
+from citewell_agent.subjects.inquiries import Inquiry
 from citewell_agent.whole.subject import NOTHING_READ, Reading
 from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult, Task
 from citewell_common.models.chat import Prompt
@@ -46,6 +45,7 @@ _SHARE_IN_A_CHAT = 0.5  # of the window, where earlier turns and files need room
 
 @dataclass(frozen=True)
 class ClassicMode:
+    queries: Queries
     contexts: ContextBuilder
     snapshots: Snapshots
     attachments: Attachments
@@ -54,22 +54,26 @@ class ClassicMode:
     async def take(self, step: Step, reading: Reading = NOTHING_READ) -> StepResult:
         """`reading` has the documents that the question wants whole."""
         task = step.task
+        inquiry = await self.queries.analyze(step)
         if task.in_workflow and task.agent.collections and not task.sources and not step.rounds:
             # The workflow service has to number them first.
-            context = await self._with_tables(step, await self._find(step, reading))
+            context = await self._with_tables(step, await self._find(step, inquiry, reading))
             return StepResult(memo=Memo(sources=context.sources), usage=step.usage)
-        found = None if task.in_workflow or has_journaled_sources(step) else await self._find(step, reading)
+        is_numbered = task.in_workflow or has_journaled_sources(step)
+        found = None if is_numbered else await self._find(step, inquiry, reading)
         context = await self._context(step, found)
         if not (await step.model).provider:
-            return _quoting(step, context, found.corrected_query if found else "")
+            return _quoting(step, context, inquiry, found.corrected_query if found else "")
+        reminder = subject_reminder(step, inquiry)
         if context.description and not _needs_enforced_schema(step):
-            request = _request(task, context.sources, context.description, context.caution(can_query=True))
+            notes = context.description, context.caution(can_query=True), reminder
+            request = _request(task, context.sources, *notes)
             try:
                 return await self.querying.take_step(step, context, _instructions(task), request)
             except ToolsRefused:
                 if context.caution(can_query=False):
                     step.outbox.notify("query_unavailable", _QUERY_UNAVAILABLE)
-        return await self._answer_without_tools(step, context)
+        return await self._answer_without_tools(step, context, reminder)
 
     async def _context(self, step: Step, found: Context | None) -> SheetContext:
         """Return the sources of this step's search or else an earlier one's, with the tables among them."""
@@ -91,11 +95,11 @@ class ClassicMode:
             step.outbox.add(RunEvent(notice=notice))
         return context
 
-    async def _find(self, step: Step, reading: Reading) -> Context:
-        if not step.task.agent.collections:
+    async def _find(self, step: Step, inquiry: Inquiry | None, reading: Reading) -> Context:
+        if not inquiry:
             return Context(sources=[], hits=[], notices=[])
         if reading.needs_search:
-            context = with_reading(reading, await self._search(step), await budget_for(step))
+            context = with_reading(reading, await self._search(step, inquiry), await budget_for(step))
         else:
             context = context_of(reading)
         # They are stored while the model thinks.
@@ -104,15 +108,8 @@ class ClassicMode:
             step.outbox.add(RunEvent(notice=notice))
         return context
 
-    async def _search(self, step: Step) -> Context:
-        agent = step.task.agent
-        search = SearchRequest(
-            collections=agent.collections,
-            query=as_query(step.task.question),
-            phrasings=await phrasings_for(step),
-            filters=step.task.filters,
-            limit=agent.passages or None,
-        )
+    async def _search(self, step: Step, inquiry: Inquiry) -> Context:
+        search = await self.queries.search_for(step, inquiry)
         return await self.contexts.search(step.caller, search, await budget_for(step))
 
     async def _from_workflow(self, step: Step) -> list[Source]:
@@ -137,11 +134,11 @@ class ClassicMode:
         restore(sources, await self.snapshots.open(step.caller, hashes_in([sources])))
         return sources
 
-    async def _answer_without_tools(self, step: Step, context: SheetContext) -> StepResult:
+    async def _answer_without_tools(self, step: Step, context: SheetContext, reminder: str) -> StepResult:
         results = await self.querying.results(step)
         sources = [*context.sources, *results]
         how = _instructions(step.task)
-        request = _request(step.task, sources, "" if results else context.caution(can_query=False))
+        request = _request(step.task, sources, "" if results else context.caution(can_query=False), reminder)
         tokens = sum(map(tokens_in, [how, *request]))
         opening = await opening_of(step, self.attachments, rest_of_only_prompt=tokens)
         reply = await ask_for_answer(step, Prompt(how, opening.then(*request)))
@@ -152,11 +149,11 @@ def _instructions(task: Task) -> str:
     return instructions(task, _FROM_SOURCES if task.agent.collections or task.sources else "")
 
 
-def _request(task: Task, sources: list[Source], *about_tables: str) -> list[str]:
+def _request(task: Task, sources: list[Source], *notes: str) -> list[str]:
     if not (task.agent.collections or task.sources):
         return [task.question]
     shown = present_sources(sources) or _NO_SOURCES
-    return [shown, *about_tables, f"Question: {task.question}", _REMINDER if sources else ""]
+    return [shown, *notes, f"Question: {task.question}", _REMINDER if sources else ""]
 
 
 def _needs_enforced_schema(step: Step) -> bool:
@@ -173,7 +170,7 @@ async def budget_for(step: Step) -> ContextBudget:
     return ContextBudget(room=int(share * window) - fixed_tokens)
 
 
-def _quoting(step: Step, context: SheetContext, corrected_query: str) -> StepResult:
+def _quoting(step: Step, context: SheetContext, inquiry: Inquiry | None, corrected_query: str) -> StepResult:
     sources = context.sources
     if step.task.in_workflow and not step.task.agent.collections:
         raise FailedPrecondition("it needs a model; name one, or add one with `default: true`")
@@ -181,7 +178,14 @@ def _quoting(step: Step, context: SheetContext, corrected_query: str) -> StepRes
         raise FailedPrecondition("attachments and output_schema need a model; add one with `default: true`")
     if corrected_query:
         step.outbox.notify("typos_corrected", f"Searched for: {corrected_query}")
-    text, citations = quoted_answer(corrected_query or step.task.question, sources, context.tables)
+    subject = inquiry.subject if inquiry else ""
+    text, citations = quoted_answer(
+        corrected_query or f"{subject} {step.task.question}",
+        sources,
+        context.tables,
+        subject=subject if inquiry and inquiry.reading.is_certain else "",
+        warning=untranslated_warning(inquiry),
+    )
     step.say(text)
     answer = Answer(citations=citations, evidence=check(text, sources, step.task.question))
     return held_to_account(step, StepResult(text=text, usage=Usage(), answer=answer), text)

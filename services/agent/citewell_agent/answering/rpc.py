@@ -18,6 +18,7 @@ from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.conversations.store import Conversations
+from citewell_agent.subjects.inquiries import Inquiries
 from citewell_agent.tools.remote.access import NeedsAuthorization
 from citewell_common.auth.caller import Caller
 from citewell_common.evidence import BETWEEN_PIECES
@@ -51,6 +52,7 @@ class StepService:
     identity: Identity
     tasks: Tasks
     conversations: Conversations
+    inquiries: Inquiries
     contexts: ContextBuilder
     snapshots: Snapshots
     calculations: Calculations

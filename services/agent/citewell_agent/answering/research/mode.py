@@ -13,6 +13,7 @@ from citewell_agent.answering.concluding import as_answer, ask_for_answer
 from citewell_agent.answering.findings import sources_so_far
 from citewell_agent.answering.opening import Opening, opening_of
 from citewell_agent.answering.prompt import instructions, joined
+from citewell_agent.answering.queries import Queries, subject_reminder
 from citewell_agent.answering.research.planning import HOW_TO_CLARIFY, HOW_TO_PLAN, plan_of, proposal_in
 from citewell_agent.answering.research.report import HOW_TO_REPORT, material, reference_list
 from citewell_agent.answering.step import Step
@@ -36,11 +37,14 @@ _STOPPED_EARLY = "The research stopped early, because {}. This report is from wh
 
 @dataclass(frozen=True)
 class ResearchMode:
+    queries: Queries
     snapshots: Snapshots
     attachments: Attachments
 
     async def take(self, step: Step) -> StepResult:
-        opening, question = await opening_of(step, self.attachments), _clarified(step)
+        opening = await opening_of(step, self.attachments)
+        # The parts are agentic, and are told the documents' languages in that mode.
+        question = joined([subject_reminder(step, await self.queries.analyze(step)), _clarified(step)])
         for earlier in step.rounds:
             if any(job.HasField("subtask") for job in earlier.result.jobs):
                 return await self._report(step, opening, question, earlier)
