@@ -16,7 +16,7 @@ nodes:
         - {name: question, description: They want to know something.}
         - {name: fault, description: Something is broken or missing.}
   - id: find
-    search: {collections: [handbook], query: "{{ state.question }}", save_as: sources}
+    search: {collections: [handbook], query: "{{ state.question }}", history: state.history, save_as: sources}
   - id: reply
     model:
       name: main

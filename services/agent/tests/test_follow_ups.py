@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from citewell.codec import from_json
+from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
-from citewell.v1.runs_pb2 import CancelRunRequest, CreateRunRequest, History
+from citewell.v1.reruns_pb2 import CreateTemplateRequest
+from citewell.v1.runs_pb2 import CancelRunRequest, CreateRunRequest
 from tests.support.model_server import Gate, Refuses, Says
 from tests.support.waiting import eventually
 
@@ -44,7 +45,7 @@ def helper(agent, configure, office):
 
 def history_of(*questions):
     turns = ([{"speaker": "user", "text": each}, {"speaker": "assistant", "text": "I see."}] for each in questions)
-    return from_json(History, {"messages": [message for turn in turns for message in turn]})
+    return {"messages": [message for turn in turns for message in turn]}
 
 
 def chat(client, questions, **target):
@@ -158,7 +159,7 @@ def test_trying_a_failed_first_question_again_costs_one_call(admin, helper, mode
 
 
 def test_a_question_that_a_guard_blocked_does_not_block_the_next(admin, helper, model, configure):
-    configure(guards=[{"words": ["Bluebird"], "action": "block"}])
+    configure(guards=[{"terms": ["Bluebird"], "action": "block"}])
     model.script(ANSWER)
     blocked, run = chat(admin, ["What is Bluebird?", VACATION], agent=helper)
     assert "has blocked" in blocked.error
@@ -172,3 +173,13 @@ def test_the_openai_api_keeps_the_subject_of_its_messages(http, helper, model):
     messages = [{"role": role, "content": content} for role, content in said]
     http.post("/v1/chat/completions", json={"model": helper, "messages": messages}).raise_for_status()
     assert re.search(r"\[1\] [^\[]*Interns get 12 vacation days", model.calls[-1].text)
+
+
+def test_an_agent_that_was_made_a_workflow_keeps_the_subject(admin, helper, model):
+    model.script(ANSWER)
+    flow = f"{helper}-flow"
+    admin.reruns.CreateTemplate(CreateTemplateRequest(id=admin.ask(VACATION, agent=helper).id, name=flow))
+    admin.apply(Agent(name=flow, workflow=flow))
+    *_, run = chat(admin, [VACATION, "and for contractors?", INTERNS], agent=flow)
+    assert cited(run) == ["vacation.md"]
+    assert VACATION in model.calls[-1].body["messages"][1]["content"]

@@ -2,9 +2,7 @@
 
 import pytest
 
-from citewell.codec import from_json
 from citewell.v1.collections_pb2 import Collection
-from citewell.v1.runs_pb2 import History
 from tests.support.model_server import Says
 
 GERMAN = "Was mache ich, wenn mein Rechner gestohlen wurde?"
@@ -41,7 +39,7 @@ def test_short_questions_names_and_identifiers_cost_one_call(admin, agent, model
 def test_a_follow_up_in_another_language_costs_one_rewrite(admin, agent, model):
     model.script(Says(["stolen phone"]), ANSWER)
     said = [{"speaker": "user", "text": GERMAN}, {"speaker": "assistant", "text": "Melden Sie es."}]
-    run = admin.ask("und Handy?", agent=agent, history=from_json(History, {"messages": said}))
+    run = admin.ask("und Handy?", agent=agent, history={"messages": said})
     assert (run.citations[0].document, len(model.calls)) == ("security.html", 2)
 
 

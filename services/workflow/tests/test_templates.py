@@ -28,7 +28,7 @@ def test_an_agents_run_becomes_the_calls_that_worked(
     assert [node.WhichOneof("kind") for node in draft.nodes] == ["start", "search", "tool", "model", "end"]
     defaults = {each["name"]: each["default"] for each in to_json(draft.nodes[0].start)["inputs"]}
     assert (defaults, draft.findings) == (
-        {"question": "How many days?", "query": "vacation days", "title": "Printer"},
+        {"question": "How many days?", "query": "vacation days", "title": "Printer", "history": []},
         [],
     )
     run = admin.run(name, {"title": "Screen"})

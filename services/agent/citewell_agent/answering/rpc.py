@@ -83,7 +83,10 @@ class StepService:
         yield ending
 
     async def find_sources(self, caller: Caller, request: FindSourcesRequest) -> FindSourcesResponse:
-        context = await self.contexts.build(caller, request.search, ContextBudget())
+        search = request.search
+        if request.earlier_questions:
+            search = (await self.inquiries.analyze(caller, search, request.earlier_questions)).search()
+        context = await self.contexts.build(caller, search, ContextBudget())
         await self.snapshots.keep(caller, context.sources)
         return FindSourcesResponse(sources=context.sources, notice=next(iter(context.notices), None))
 

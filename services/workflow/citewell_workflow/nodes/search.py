@@ -3,7 +3,7 @@ from typing import Any
 
 from citewell.codec import from_json, to_json
 from citewell.v1.nodes_pb2 import SearchNode
-from citewell.v1.runs_pb2 import RunEvent
+from citewell.v1.runs_pb2 import SPEAKER_USER, History, RunEvent
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_common.internal.v1.steps_pb2 import FindSourcesRequest
 from citewell_common.time_zones import parse_time
@@ -13,6 +13,7 @@ from citewell_workflow.nodes.types import Effect, Then, Work
 from citewell_workflow.nodes.visit import Visit
 
 _QUERY_CHARACTERS = 4000
+_EARLIER = "earlier_questions"
 _FIELDS = (
     "number",
     "document",
@@ -45,14 +46,19 @@ class Search(Effect[SearchNode]):
                 time := parse_time(await visit.text(template), visit.change.run.time_zone, name)
             ):
                 request[name] = time.isoformat()
+        if spec.history:
+            history = from_json(History, {"messages": await visit.value(spec.history)})
+            request[_EARLIER] = [said.text for said in history.messages if said.speaker == SPEAKER_USER]
         return request
 
     async def perform(self, work: Work, spec: SearchNode) -> Then:
-        request = from_json(SearchRequest, work.visit.request)
+        fields = dict(work.visit.request)
+        earlier = fields.pop(_EARLIER, [])
+        request = from_json(SearchRequest, fields)
         request.mode = spec.mode
         request.filters.extend(filters_at(work.visit.change, work.visit.step))
         found = await work.visit.peers.agent.FindSources(
-            FindSourcesRequest(search=request), metadata=(await work.attempt.owner()).credentials
+            FindSourcesRequest(search=request, earlier_questions=earlier), metadata=(await work.attempt.owner()).credentials
         )
 
         async def finish(visit: Visit) -> None:

@@ -73,6 +73,7 @@ class _Chain:
         inputs += self._files() if "code" in steps.values() else ()
         for field in inputs if self._agent.guards else ():  # they may hold what the guards keep from a model
             field.pop("default", None)
+        inputs.append({"name": "history", "type": "list", "default": []})  # for an agent that runs it as a chat
         nodes = {
             "start": {"start": {"inputs": inputs}},
             **self._nodes,
@@ -98,6 +99,7 @@ class _Chain:
         instructions = _literal(self._agent.instructions)
         model = {
             "name": self._agent.model,
+            "history": "state.history",
             "stream": True,
             **{name: agent[name] for name in _CARRIED_OVER if name in agent},
         }
@@ -139,6 +141,7 @@ class _Chain:
                 return "search", {
                     "collections": collections,
                     "query": query,
+                    "history": "state.history" if query == "{{ state.question }}" else None,
                     **self._search_filter(arguments),
                     "limit": self._agent.passages or None,
                 }
@@ -181,7 +184,7 @@ class _Chain:
         return f"{{{{ {self._value(name, value)} }}}}"
 
     def _name(self, wanted: str) -> str:
-        return fresh(as_key(wanted), {*self._inputs, *self._nodes, "start", "answer", "end"})
+        return fresh(as_key(wanted), {*self._inputs, *self._nodes, "history", "start", "answer", "end"})
 
 
 def _is_telling(value: object) -> bool:
