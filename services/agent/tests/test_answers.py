@@ -101,7 +101,7 @@ def test_a_follow_up_has_the_history_and_its_subject(admin, account, agent, mode
     client = account().client
     first = client.ask(QUESTION, agent=agent)
     second = client.ask("And then?", agent=agent, conversation_id=first.conversation_id)
-    said = [(message["role"], message["content"]) for message in model.calls[1].body["messages"]]
+    said = [(message["role"], message["content"]) for message in model.calls[2].body["messages"]]
     assert said[1:3] == [("user", QUESTION), ("assistant", "It is 28 days.")]
     assert VACATION in said[3][1]
     turns = client.conversations.ListTurns(ListTurnsRequest(conversation_id=first.conversation_id)).turns

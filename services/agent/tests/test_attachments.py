@@ -30,7 +30,8 @@ def test_a_follow_up_has_the_attachment_until_it_is_deleted(admin, agent, model,
     admin.ask("Why?", agent=agent, conversation_id=conversation)
     admin.attachments.DeleteAttachment(DeleteAttachmentRequest(id=attachment.id))
     admin.ask("Really?", agent=agent, conversation_id=conversation)
-    assert ["4,200" in call.text for call in model.calls] == [True, True, False]
+    first, _, second, _, third = model.calls  # each follow-up is rewritten first
+    assert ["4,200" in call.text for call in (first, second, third)] == [True, True, False]
 
 
 def test_an_attachment_that_is_too_long_is_cut_with_a_notice(admin, agent, configure, model, folder):
@@ -55,7 +56,8 @@ def test_a_file_outlasts_the_turn_that_it_came_with(admin, agent, model, folder,
     run = admin.ask("Read this.", agent=agent, attachments=[file.id])
     for _ in range(3):
         admin.ask("Go on.", agent=agent, conversation_id=run.conversation_id, mode=mode)
-    assert ("Read this." in model.calls[-1].text, "The walrus sleeps." in model.calls[-1].text) == (
+    earlier_turns = str(model.calls[-1].body["messages"][:-1])
+    assert ("Read this." in earlier_turns, "The walrus sleeps." in model.calls[-1].text) == (
         False,
         True,
     )

@@ -51,7 +51,7 @@ def test_a_whole_reply_takes_the_callers_history(client, agent, model):
         agent,
         11,
     )
-    system, *turns, _ = (message["content"] for message in model.calls[0].body["messages"])
+    system, *turns, _ = (message["content"] for message in model.calls[-1].body["messages"])
     assert system.startswith("Be brief.\n\nRhyme.")
     assert turns == ["Hello", "Hi"]
 
@@ -111,7 +111,7 @@ def test_pictures_and_files_reach_the_model_also_from_earlier_messages(client, a
         len({client.chat.completions.create(model=agent, messages=messages, **once).id for _ in range(2)})
         == 1
     )
-    assert all(each in model.calls[0].text for each in ("data:image/jpeg", "Sent words", "Fetched words"))
+    assert all(each in model.calls[-1].text for each in ("data:image/jpeg", "Sent words", "Fetched words"))
     for url, cause in (
         ("data:image/png;base64,AAAA", "picture"),
         ("http://127.0.0.2:9/", "not a public address"),

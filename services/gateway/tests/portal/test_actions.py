@@ -59,7 +59,8 @@ def test_start_makes_one_run_however_it_is_clicked(lead, workspace, how):
 def test_a_double_click_asks_once_and_does_not_stop_the_answer(lead, model, folder):
     portal, client = lead
     client.add("notes", folder({"a.txt": "Parking is free."}))
-    model.script(Says(["First."]), Says(["It is", gate := Gate(), " free."]), Says(["Third."]))
+    rewrite, gate = Says(["parking"]), Gate()
+    model.script(Says(["First."]), rewrite, Says(["It is", gate, " free."]), rewrite, Says(["Third."]))
     portal.page.goto(f"/chat/{client.ask('Parking?', collections=['notes']).conversation_id}")
     posts = posts_of(portal)
     portal.field("Question").fill("Really?")
