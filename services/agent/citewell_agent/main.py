@@ -3,6 +3,7 @@ from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT
 from citewell_agent.agents import Agents
 from citewell_agent.answering.agentic import AgenticMode
 from citewell_agent.answering.classic import ClassicMode
+from citewell_agent.answering.queries import Queries
 from citewell_agent.answering.querying import Querying
 from citewell_agent.answering.research.mode import ResearchMode
 from citewell_agent.answering.rpc import StepService
@@ -20,10 +21,9 @@ from citewell_agent.context.rpc import ContextService
 from citewell_agent.conversations.rpc import ConversationService
 from citewell_agent.conversations.store import Conversations
 from citewell_agent.memories import Memories
-from citewell_agent.answering.queries import Queries
+from citewell_agent.settings import AgentSettings
 from citewell_agent.subjects.inquiries import Inquiries
 from citewell_agent.subjects.matching import Matcher
-from citewell_agent.settings import AgentSettings
 from citewell_agent.tools.builtin.catalogue import Builtins
 from citewell_agent.tools.builtin.tables import TableTools
 from citewell_agent.tools.offers import Offers

@@ -44,7 +44,9 @@ def helper(agent, configure, office):
 
 
 def history_of(*questions):
-    turns = ([{"speaker": "user", "text": each}, {"speaker": "assistant", "text": "I see."}] for each in questions)
+    turns = (
+        [{"speaker": "user", "text": each}, {"speaker": "assistant", "text": "I see."}] for each in questions
+    )
     return {"messages": [message for turn in turns for message in turn]}
 
 

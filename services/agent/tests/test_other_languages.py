@@ -29,7 +29,14 @@ def test_the_model_translates_the_question_and_answers_the_original(admin, agent
 
 @pytest.mark.parametrize(
     "question",
-    ["wifi password?", "maternty leve", "per diem Berlin", "KLM-4137", "Jürgen Müller", "Who is José García?"],
+    [
+        "wifi password?",
+        "maternty leve",
+        "per diem Berlin",
+        "KLM-4137",
+        "Jürgen Müller",
+        "Who is José García?",
+    ],
 )
 def test_short_questions_names_and_identifiers_cost_one_call(admin, agent, model, question):
     assert not admin.ask(question, agent=agent).error

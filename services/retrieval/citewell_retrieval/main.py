@@ -16,7 +16,7 @@ from citewell_common.clock import Clock
 from citewell_common.database.connection import open_database
 from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import data_pb2, retrieval_pb2
+from citewell_common.internal.v1 import data_pb2, languages_pb2, retrieval_pb2
 from citewell_common.onnx_files import onnx_files
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
@@ -53,6 +53,7 @@ from citewell_retrieval.models.tokens import token_counter
 from citewell_retrieval.parsing.child import Limits
 from citewell_retrieval.search import vector
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search.languages import LanguageService
 from citewell_retrieval.search.lexicon import load_lexicon
 from citewell_retrieval.search.lookups import open_lookups
 from citewell_retrieval.search.pipeline import SearchPipeline
@@ -128,6 +129,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         handlers_of(connectors_pb2, connectors, standard=connectors.handlers()),
         handlers_of(metrics_pb2, metrics, standard=metrics.handlers()),
         handlers_of(retrieval_pb2, RetrievalService(database, search, web)),
+        handlers_of(languages_pb2, LanguageService(lookups, keywords, spaces)),
         handlers_of(data_pb2, tables),
     )
 

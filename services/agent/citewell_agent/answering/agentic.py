@@ -47,7 +47,11 @@ class AgenticMode:
             step,
             instructions=_instructions(step.task, functions, language_advice(inquiry)),
             opening=await opening_of(step, self.attachments),
-            request=[subject_reminder(step, inquiry), step.task.question, part and _INVESTIGATE.format(part=part)],
+            request=[
+                subject_reminder(step, inquiry),
+                step.task.question,
+                part and _INVESTIGATE.format(part=part),
+            ],
             functions=functions,
             sources=sources,
             window=await step.window(),

@@ -33,7 +33,9 @@ log = logging.getLogger(__name__)
 async def ask_for_queries(step: Step, inquiry: Inquiry) -> list[str]:
     """Return the lines of the model's reply that may be queries, or none if the call fails."""
     try:
-        reply = await step.ask_aside(Prompt(_instructions(step, inquiry), [from_user([_chat(step, inquiry)])]))
+        reply = await step.ask_aside(
+            Prompt(_instructions(step, inquiry), [from_user([_chat(step, inquiry)])])
+        )
     except ModelFailure as error:  # if the trouble lasts, the answer's own call reports it
         log.warning("searching without the model's queries: %s", error)
         return []

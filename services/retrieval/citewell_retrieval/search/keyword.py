@@ -1,6 +1,7 @@
 """Search by words, with OpenSearch's BM25."""
 
 import re
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -171,6 +172,23 @@ class KeywordIndex:
                 if "error" in response or response["_shards"]["failed"]:
                     raise OpenSearchException(response.get("error", "a shard has failed"))
         return [[hit["_id"] for hit in response["hits"]["hits"]] for response in reply["responses"]]
+
+    async def count_languages(self, scope: Scope) -> list[Counter[str]]:
+        """Return how many of the scope's passages each collection has in each language."""
+        languages = {"terms": {"field": "language"}}
+        collections = {"terms": {"field": "collection", "size": max(len(scope.collections), 1)}}
+        body = {
+            "size": 0,  # so that OpenSearch caches the counts until the index changes
+            "track_total_hits": False,
+            "query": {"bool": {"filter": _filters(scope)}},
+            "aggs": {"collections": {**collections, "aggs": {"languages": languages}}},
+        }
+        with _reaching_opensearch():
+            reply = await self._client.search(index=self._name, body=body, request_timeout=_SEARCH_SECONDS)
+        return [
+            Counter({each["key"]: each["doc_count"] for each in collection["languages"]["buckets"]})
+            for collection in reply["aggregations"]["collections"]["buckets"]
+        ]
 
 
 def constant_score(clause: Clause, score: float = 1) -> Clause:

@@ -49,7 +49,9 @@ class LanguageService:
             of_documents=languages,
             # The first call loads the detector, which takes about a second.
             foreign_to_question=await asyncio.to_thread(foreign_languages, request.question, languages),
-            known_to_embedders=all(not each.languages or languages[0] in each.languages for each in embedders),
+            known_to_embedders=all(
+                not each.languages or languages[0] in each.languages for each in embedders
+            ),
         )
 
 

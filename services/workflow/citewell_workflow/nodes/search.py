@@ -58,7 +58,8 @@ class Search(Effect[SearchNode]):
         request.mode = spec.mode
         request.filters.extend(filters_at(work.visit.change, work.visit.step))
         found = await work.visit.peers.agent.FindSources(
-            FindSourcesRequest(search=request, earlier_questions=earlier), metadata=(await work.attempt.owner()).credentials
+            FindSourcesRequest(search=request, earlier_questions=earlier),
+            metadata=(await work.attempt.owner()).credentials,
         )
 
         async def finish(visit: Visit) -> None:

@@ -152,6 +152,7 @@ export const kinds: { [K in Kind]: Description<NonNullable<Node[K]>> } = {
       { ...prompt, name: "query", lines: 1 },
       { name: "collections", type: "names", of: "Collection" },
       saveAs,
+      { name: "history", type: "expression", example: "state.history", advanced: true },
       { name: "limit", type: "number", example: "6", advanced: true },
       {
         name: "mode",
