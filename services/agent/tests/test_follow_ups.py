@@ -15,12 +15,12 @@ from tests.support.waiting import eventually
 DOCUMENTS = {
     "vacation.md": "# Vacation\n\nEmployees get 28 vacation days a year. Contractors get no paid vacation. "
     "Interns get 12 vacation days. Unused days expire in March.",
-    "canteen.md": "# Canteen prices for interns and contractors\n\nLunch costs 3 euros for interns and 7 euros "
-    "for contractors. Interns and contractors pay at the till. Guests pay 9 euros.",
+    "canteen.md": "# Canteen prices for interns and contractors\n\nLunch costs 3 euros for interns "
+    "and 7 euros for contractors. Interns and contractors pay at the till. Guests pay 9 euros.",
     "wifi.md": "# Wifi\n\nThe wifi password is on your badge. Guests use the open network Lobby.",
     "sickness.md": "# Sick leave\n\nEmployees get 30 paid sick days a year. Interns get 5 sick days.",
-    "parking.md": "# Parking\n\nThe garage has 40 spaces. Guests park in the yard, and interns need a permit.",
-    "interns.md": "# Interns\n\nInterns have a mentor. We thank our interns with a party, and the help makes sense.",
+    "parking.md": "# Parking\n\nThe garage has 40 spaces. Guests park in the yard. Interns need a permit.",
+    "interns.md": "# Interns\n\nInterns have a mentor. We thank our interns with a party. It makes sense.",
 }
 VACATION = "How many vacation days?"
 INTERNS = "and for interns?"
@@ -83,6 +83,7 @@ def test_the_third_question_quotes_the_vacation_of_interns_and_not_their_lunch(a
         ([VACATION, "tell me more"], "vacation.md"),
         (["Hello!", VACATION, INTERNS], "vacation.md"),
         (["How much holiday do I have?", INTERNS], "vacation.md"),
+        (["holiday entitlement?", INTERNS], "vacation.md"),
         (["How many vacaton days?", INTERNS], "vacation.md"),
         ([VACATION, INTERNS, "wifi password?"], "wifi.md"),
         ([VACATION, INTERNS, "wifi password?", "and for guests?"], "wifi.md"),

@@ -183,7 +183,7 @@ def _quoting(step: Step, context: SheetContext, inquiry: Inquiry | None, correct
         corrected_query or f"{subject} {step.task.question}",
         sources,
         context.tables,
-        subject=subject if inquiry and inquiry.reading.is_certain else "",
+        subject=subject if inquiry and inquiry.interpretation.is_certain else "",
         warning=untranslated_warning(inquiry),
     )
     step.say(text)

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell.v1.tables_pb2 import Table
-from citewell_agent.citing.quotes import best_quote, sentences, terms
 from citewell_agent.answering.prompt import joined
+from citewell_agent.citing.quotes import best_quote, sentences, terms
 from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
 from citewell_common.text import markdown_text

@@ -38,7 +38,7 @@ class Queries:
 
     async def search_for(self, step: Step, inquiry: Inquiry) -> SearchRequest:
         """Return the search, with the model's queries if the question may not do as it is."""
-        if not (inquiry.reading.subject or inquiry.needs_translation or step.task.agent.rephrase):
+        if not (inquiry.has_history or inquiry.needs_translation or step.task.agent.rephrase):
             return inquiry.search()
         has_model = bool((await step.model).provider)
         rewrites = await self._rewrites(step, inquiry) if has_model else []
@@ -71,7 +71,7 @@ def subject_reminder(step: Step, inquiry: Inquiry | None) -> str:
     if not (inquiry and inquiry.subject):
         return ""
     recent = {as_query(said.text) for said in earlier_messages(step)[-_MESSAGES_IN_MIND:]}
-    if recent.issuperset(inquiry.reading.subject):
+    if recent.issuperset(inquiry.interpretation.subject):
         return ""
     return f"The question seems to follow up on this earlier one: {inquiry.subject}"
 

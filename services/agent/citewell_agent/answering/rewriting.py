@@ -1,4 +1,4 @@
-"""Has the model write a question as search queries: without the conversation, and in the documents' languages."""
+"""Has the model write a question as queries that stand alone, in the documents' languages."""
 
 import logging
 from collections.abc import Sequence
@@ -67,6 +67,6 @@ def _instructions(step: Step, inquiry: Inquiry) -> str:
 def _chat(step: Step, inquiry: Inquiry) -> str:
     recent = [(said.speaker, as_query(said.text)) for said in earlier_messages(step)[-_RECENT_MESSAGES:]]
     in_view = {text for _, text in recent}
-    lines = [f"user, earlier: {text}" for text in inquiry.reading.subject if text not in in_view]
+    lines = [f"user, earlier: {text}" for text in inquiry.interpretation.subject if text not in in_view]
     lines += [f"{enum_name(Speaker, speaker)}: {text}" for speaker, text in recent]
     return "\n".join([*lines, f"user: {inquiry.question}"])

@@ -105,7 +105,7 @@ def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -
 
 
 def _history(newest_first: list[Turn], question: str) -> History:
-    """Return the latest turns that fit, and always the very latest. One that has no answer gets an empty one."""
+    """Return the latest turns that fit, and always the very latest. A stopped turn's answer is empty."""
 
     def is_failed_attempt(turn: Turn) -> bool:
         return turn.question == question and not turn.HasField("answer")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_agent.citing.finding import as_query
 from citewell_agent.subjects.matching import Corpus, Matcher, share_in_one_passage
-from citewell_agent.subjects.tracking import Question, Reading, read_last
+from citewell_agent.subjects.tracking import Interpretation, Question, interpret_last
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.languages_pb2 import CompareLanguagesRequest, Languages
 from citewell_common.rpc.stubs import LanguageStub
@@ -19,22 +19,25 @@ _MAX_DIFFERENT_QUESTIONS = 200  # each may cost a search
 class Inquiry:
     corpus: Corpus
     question: str
-    reading: Reading
+    interpretation: Interpretation
+    has_history: bool = False
     needs_translation: bool = False
+    subject_is_reworded: bool = False  # only its meaning matches the documents
     finds_little: bool = False  # neither it nor its subject matches the documents
 
     @property
     def subject(self) -> str:
         """Return the earlier questions that this one builds on, if it does."""
-        return " ".join(self.reading.subject) if self.reading.follows_up else ""
+        return " ".join(self.interpretation.subject) if self.interpretation.follows_up else ""
 
     def search(self, rewrites: Sequence[str] = ()) -> SearchRequest:
-        """Return a search for the likeliest reading, with the others as phrasings."""
-        with_subject = as_query(" ".join([*self.reading.subject, self.question]))
-        if not self.reading.follows_up:
+        """Return a search for the likeliest interpretation, with the others as phrasings."""
+        with_subject = as_query(" ".join([*self.interpretation.subject, self.question]))
+        if not self.interpretation.follows_up:
             own = [self.question, with_subject]
-        elif self.reading.is_certain:
-            own = [with_subject]
+        elif self.interpretation.is_certain:
+            # A subject in other words than the documents' is drowned out by the question's exact ones.
+            own = [with_subject, as_query(self.subject)] if self.subject_is_reworded else [with_subject]
         else:
             own = [with_subject, self.question]
         # In another language, the user's own words find little but chance matches.
@@ -59,15 +62,17 @@ class Inquiries:
         corpus = await self._corpus(caller, search)
         earlier = _latest([text for text in map(as_query, earlier[-MAX_EARLIER_QUESTIONS:]) if text])
         if not earlier and not corpus.languages.foreign_to_question:
-            return Inquiry(corpus, question, Reading())
+            return Inquiry(corpus, question, Interpretation())
         questions = await self.matcher.match(corpus, [*earlier, question], fresh=question)
-        reading = read_last(questions)
-        in_play = {question, *reading.subject}
+        interpretation = interpret_last(questions)
+        subject = [each for each in questions if each.text in interpretation.subject]
         return Inquiry(
             corpus,
             question,
-            reading,
-            finds_little=not any(each.matches_documents for each in questions if each.text in in_play),
+            interpretation,
+            has_history=any(text != question for text in earlier),
+            subject_is_reworded=not any(share_in_one_passage(each.terms, each.passages) for each in subject),
+            finds_little=not any(each.matches_documents for each in [*subject, questions[-1]]),
             needs_translation=_needs_translation(questions[-1], corpus.languages),
         )
 

@@ -34,7 +34,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Interpretation:
     """How a question is to be understood."""
 
     subject: Sequence[str] = ()  # the earlier questions that it may build on, oldest first
@@ -42,10 +42,10 @@ class Reading:
     is_certain: bool = False  # a passage speaks of both, or the question means nothing alone
 
 
-def read_last(questions: Sequence[Question]) -> Reading:
-    """Return the reading of the last question, given those before it."""
+def interpret_last(questions: Sequence[Question]) -> Interpretation:
+    """Return the interpretation of the last question, given those before it."""
     tracker = _Tracker()
-    return [tracker.read(question) for question in questions][-1]
+    return [tracker.interpret(question) for question in questions][-1]
 
 
 @dataclass
@@ -56,15 +56,15 @@ class _Tracker:
     previous: Question | None = None  # the latest that had any terms
     subjects_of_follow_ups: dict[str, Question] = field(default_factory=dict)
 
-    def read(self, question: Question) -> Reading:
+    def interpret(self, question: Question) -> Interpretation:
         if not question.terms:  # such as "Thanks" or "Why?"
             subject = _texts(question, self.subject, self.narrowed, self.previous)
-            return Reading(subject, follows_up=bool(subject), is_certain=True)
-        reading = self._place(question)
+            return Interpretation(subject, follows_up=bool(subject), is_certain=True)
+        interpretation = self._place(question)
         self.previous = question
-        return reading
+        return interpretation
 
-    def _place(self, question: Question) -> Reading:
+    def _place(self, question: Question) -> Interpretation:
         if subject := self._subject_continued_by(question):
             if subject is not self.subject:
                 self._change_to(subject)
@@ -73,16 +73,16 @@ class _Tracker:
             self.subjects_of_follow_ups[question.text] = subject
             if question.could_be_subject and question.form is Form.PLAIN and len(question.terms) > 1:
                 self.narrowed = question
-            return Reading(texts, follows_up=bool(texts), is_certain=True)
+            return Interpretation(texts, follows_up=bool(texts), is_certain=True)
 
         texts = _texts(question, self.subject, self.narrowed, self.aside)
         if question.could_be_subject or not self.subject:
             self._change_to(question)
-            return Reading(texts)
+            return Interpretation(texts)
         if question.form is Form.FRAGMENT:
-            return Reading(texts, follows_up=bool(texts), is_certain=True)
+            return Interpretation(texts, follows_up=bool(texts), is_certain=True)
         self.aside = question
-        return Reading(texts, follows_up=bool(texts) and question.form is not Form.PLAIN)
+        return Interpretation(texts, follows_up=bool(texts) and question.form is not Form.PLAIN)
 
     def _subject_continued_by(self, question: Question) -> Question | None:
         for subject in (self.subject, self.narrowed):

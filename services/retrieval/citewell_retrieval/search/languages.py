@@ -82,6 +82,6 @@ def _is_identifier(word: str) -> bool:
 
 
 def _may_be_name(word: str) -> bool:
-    """Scripts without capitals are also written without spaces, so one word may be a whole question."""
+    """Say whether it starts with a capital, or has no letter."""
     first_letter = next((character for character in word if character.isalpha()), "")
     return not first_letter or first_letter.isupper()

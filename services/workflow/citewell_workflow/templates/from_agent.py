@@ -73,9 +73,7 @@ class _Chain:
         inputs += self._files() if "code" in steps.values() else ()
         for field in inputs if self._agent.guards else ():  # they may hold what the guards keep from a model
             field.pop("default", None)
-        inputs.append(
-            {"name": "history", "type": "list", "default": []}
-        )  # for an agent that runs it as a chat
+        inputs.append({"name": "history", "type": "list", "default": []})  # an agent that runs it gives this
         nodes = {
             "start": {"start": {"inputs": inputs}},
             **self._nodes,
