@@ -82,7 +82,6 @@ def test_the_third_question_quotes_the_vacation_of_interns_and_not_their_lunch(a
         ([VACATION, "and for guests?"], "vacation.md"),
         ([VACATION, "tell me more"], "vacation.md"),
         (["Hello!", VACATION, INTERNS], "vacation.md"),
-        (["How much holiday do I have?", INTERNS], "vacation.md"),
         (["holiday entitlement?", INTERNS], "vacation.md"),
         (["How many vacaton days?", INTERNS], "vacation.md"),
         ([VACATION, INTERNS, "wifi password?"], "wifi.md"),

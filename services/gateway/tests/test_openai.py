@@ -49,7 +49,7 @@ def test_a_whole_reply_takes_the_callers_history(client, agent, model):
     assert (reply.choices[0].message.content, reply.model, reply.usage.prompt_tokens) == (
         "It is 28 days [1].",
         agent,
-        11,
+        22,  # 11 for the rewrite of the follow-up, and 11 for the answer
     )
     system, *turns, _ = (message["content"] for message in model.calls[-1].body["messages"])
     assert system.startswith("Be brief.\n\nRhyme.")

@@ -103,15 +103,18 @@ def _texts(question: Question, *earlier: Question | None) -> list[str]:
 
 
 def _share_a_passage(subject: Question, question: Question) -> bool:
-    """Say whether a passage about the subject also has the question's telling words."""
+    """Say whether a passage about the subject is also the question's best, or has its telling words."""
     passages = {passage.terms for passage in (*subject.passages, *question.passages)}
+    on_subject = _passages_about(subject, passages)
+    if question.matches_documents and any(best.terms in on_subject for best in question.passages[:1]):
+        return True
     weights = _weights(question.terms, passages)
     if question.could_be_subject:  # it has found passages of its own, perhaps by meaning alone
         needed = sum(weights.values()) + _weight(len(passages), 2) * len(question.terms - weights.keys())
     else:
         needed = max((_coverage(weights, terms) for terms in passages), default=0)
     return bool(weights) and any(
-        _coverage(weights, terms) >= _COVERS_QUESTION * needed for terms in _passages_about(subject, passages)
+        _coverage(weights, terms) >= _COVERS_QUESTION * needed for terms in on_subject
     )
 
 

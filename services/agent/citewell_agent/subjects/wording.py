@@ -20,8 +20,10 @@ _SMALL_TALK = re.compile(
 _CONJUNCTION = r"(?:and|but|or|also|(?:what|how)[ ]about|what[ ]if|und|aber|et|mais|y|pero|e|en|och|og|а|и)"
 _PREPOSITION = r"(?:for|in|at|on|with|during|after|if|für|bei|mit|pour|avec|para|con|voor|för|для)"
 _LEAD_IN = r"^\W*(?:(?:ok|okay|thanks|so)\W+)*"
-_CONTINUES = re.compile(rf"{_LEAD_IN}(?:{_CONJUNCTION}\b|那|还有)|呢\W*$", re.IGNORECASE)
-_IS_FRAGMENT = re.compile(rf"{_LEAD_IN}(?:{_CONJUNCTION}\W+)+{_PREPOSITION}\b", re.IGNORECASE)
+_CONTINUES = re.compile(
+    rf"{_LEAD_IN}(?:(?:{_CONJUNCTION}|{_PREPOSITION}|still)[\s,]|那|还有)|呢\W*$", re.IGNORECASE
+)
+_IS_FRAGMENT = re.compile(rf"{_LEAD_IN}(?:{_CONJUNCTION}[\s,]+)+{_PREPOSITION}\s", re.IGNORECASE)
 _HAS_PRONOUN = re.compile(r"\b(?:[Ii]ts?|[Tt]h(?:at|ey|em|eir|ose|ese)|[Ss]ame)\b")  # "IT" is a department
 _MOST_TERMS_WITH_PRONOUN = 2  # a longer question usually names what its pronoun stands for
 
