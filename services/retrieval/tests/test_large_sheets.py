@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.passages_pb2 import LocatePassageRequest
+from citewell_retrieval.migrations.retrieval_0007 import REREAD_LARGE_SHEETS
 from citewell_retrieval.parsing.row_blocks import CELL_SEPARATOR, pack_rows
-from tests.released.readings import await_rereads, release
+from tests.released.readings import await_rereads
 from tests.support.edited_files import File
 from tests.support.model_server import Says
 from tests.support.storage import places_with, sql
@@ -134,7 +135,11 @@ def test_a_workbook_that_was_added_earlier_gains_its_rows_as_displayed(stack, ad
     sql(stack, "retrieval", f"DELETE FROM row_blocks WHERE document_id = '{document.id}' RETURNING id")
     assert "P-LAST" not in texts_found(admin, name, "P-LAST")
 
-    release(stack, document)
+    warning = "Data has over 10,000 rows, so searches find only the first 100; queries read them all"
+    as_before = f"UPDATE documents SET warnings = ARRAY['{warning}'] WHERE id = '{document.id}' RETURNING id"
+    assert sql(stack, "retrieval", as_before) == sql(
+        stack, "retrieval", f"{REREAD_LARGE_SHEETS} RETURNING id"
+    )
     await_rereads(admin, name)
     hit = admin.search(name, "P-LAST").hits[0]
     assert hit.text.endswith("| P-LAST | 12% | hidden |")

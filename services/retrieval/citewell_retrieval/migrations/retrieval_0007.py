@@ -5,6 +5,12 @@ from alembic import op
 revision = "retrieval_0007"
 down_revision = "retrieval_0006"
 
+# Only the files whose rows were left out need to be read again.
+REREAD_LARGE_SHEETS = """
+    UPDATE documents SET reader_version = 1, tried_reader_version = 1
+    WHERE array_to_string(warnings, ' ') LIKE '%so searches find only the first%'
+"""
+
 
 def upgrade() -> None:
     op.execute("""
@@ -22,8 +28,4 @@ def upgrade() -> None:
         )
     """)
     op.execute("CREATE INDEX row_blocks_by_collection ON row_blocks (collection_id)")
-    # Only the files whose rows were left out need to be read again.
-    op.execute("""
-        UPDATE documents SET reader_version = 1, tried_reader_version = 1
-        WHERE array_to_string(warnings, ' ') LIKE '%so searches find only the first%'
-    """)
+    op.execute(REREAD_LARGE_SHEETS)
