@@ -13,11 +13,14 @@ from tests.support.edited_files import File
 from tests.support.runs import payloads
 
 FILES = {
-    "family.md": "# Family\n\nTell your manager early. Maternity leave lasts 26 weeks. Forms are on the intranet.",
-    "grades.md": "# Grades\n\nEach level has a salary band. Your level is reviewed yearly. A level has steps.",
+    "family.md": "# Family\n\nTell your manager early. Maternity leave lasts 26 weeks. "
+    "Forms are on the intranet.",
+    "grades.md": "# Grades\n\nEach level has a salary band. Your level is reviewed yearly. "
+    "A level has steps.",
     "expenses.md": "# Expenses\n\nReimbursement of a hotel or a guest house takes ten days.",
     "start.md": "# First day\n\nOnboarding starts at nine. Ask Jansen or Jensen about Kubernetes.",
-    "errors.md": "# Errors\n\nPump KLM-4138 logs ERR_TIMEOUT in getUserName. Mail helpdesk@example.com about GDPR.",
+    "errors.md": "# Errors\n\nPump KLM-4138 logs ERR_TIMEOUT in getUserName. "
+    "Mail helpdesk@example.com about GDPR.",
     "urlaub.md": "# Urlaub\n\nDie Kündigung ist schriftlich einzureichen, und die Frist beträgt drei Monate.",
 }
 

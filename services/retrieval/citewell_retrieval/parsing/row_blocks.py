@@ -23,7 +23,9 @@ class RowBlock:
         return zlib.decompress(self.content).decode().split("\n")
 
 
-def pack_rows(heading: str, header: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> Iterator[RowBlock]:
+def pack_rows(
+    heading: str, header: Sequence[str], rows: Iterable[tuple[int, list[str]]]
+) -> Iterator[RowBlock]:
     numbers: list[int] = []
     lines: list[str] = []
     size = 0
