@@ -46,5 +46,8 @@ def first_rows(ending: str, file: File, most: int) -> list[NumberedRow]:
 def _content(sheets: Iterable[Sheet]) -> Content:
     written = write_sheets(sheets)
     return Content(
-        written.blocks, warnings=tuple(written.warnings), opens_with_title=False, row_blocks=written.row_blocks
+        written.blocks,
+        warnings=tuple(written.warnings),
+        opens_with_title=False,
+        row_blocks=written.row_blocks,
     )
