@@ -15,6 +15,7 @@ from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.whole.planning import cut_into_runs
 from citewell_agent.whole.outline import present_outline, sections_of
 from citewell_common.internal.v1.retrieval_pb2 import PassageSummary
+from citewell_common.models.truncation import OLLAMA_FINGERPRINT
 from tests.support.documents import word
 from tests.support.graphs import ends, graph
 from tests.support.long_documents import codes, codes_in, codes_on, paragraph, policy, report
@@ -127,6 +128,7 @@ def _number_of(code, call):
         "Who signs for a delivery, according to report.pdf?",
         "Summarize what report.pdf says about pallets",
         "summarize the rules on deliveries",
+        "summarize what report.pdf says in chapter 9",
     ],
 )
 def test_other_questions_get_a_search(admin, reader, configure, model, question):
@@ -181,6 +183,40 @@ def test_a_long_document_is_read_portion_by_portion(admin, reader, configure, mo
     assert (shown_text(events), notices(events)) == (run.output, [])
     assert (run.citations[0].page, run.citations[-1].page, len(run.citations)) == (1, 60, 2 * len(done))
     assert_cites_real_passages(run)
+
+
+def test_a_workflows_agent_reads_in_portions_and_shares_its_numbers(
+    admin, reader, configure, model, workflow
+):
+    configure(Model, context_tokens=16_000)
+    model.script(diligently)
+    find = {"search": {"collections": [LIBRARY], "query": "soup", "limit": 1, "save_as": "found"}}
+    ask = {"agent": {"name": reader, "question": "summarize report.pdf", "save_as": "summary"}}
+    assert_cites_real_passages(
+        admin.run(workflow(graph(find=find, ask=ask, end=ends("{{ state.summary }}"))))
+    )
+    assert codes_read(model) == REPORT
+
+
+def test_a_server_that_truncates_still_gets_to_read_everything(admin, reader, model):
+    heard = []
+
+    def within_4096_tokens(call):
+        size = len(call.text) // 4
+        if size <= 4096 and is_for_notes(call):
+            heard.extend(codes_in(last_message(call)))
+        usage = {
+            "prompt_tokens": min(size, 4096),
+            "completion_tokens": 9,
+            "total_tokens": min(size, 4096) + 9,
+        }
+        last_chunk = {"usage": usage, "system_fingerprint": OLLAMA_FINGERPRINT}
+        return Says(diligently(call).pieces, last_chunk=last_chunk)
+
+    model.script(within_4096_tokens)
+    events = story_of(admin, reader, "summarize report.pdf")
+    assert (sorted(heard), notices(events)) == (sorted(REPORT), ["prompt_refitted"])
+    assert_cites_real_passages(events[-1].run_finished)
 
 
 def test_notes_that_dont_fit_a_small_window_are_condensed(admin, reader, configure, model):

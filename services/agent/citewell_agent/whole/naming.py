@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from citewell.v1.documents_pb2 import Document
@@ -156,11 +157,15 @@ def _file_mentions(request: Request, candidates: Sequence[Document]) -> list[_Me
 class _Name:
     """The words by which a document may be called."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, compounds: Mapping[str, Sequence[Word]]) -> None:
+        """`compounds` has the pairs of words that a name may run together, as BESTBUY does."""
         self.document = document
         path = PurePosixPath(document.path)
         title = "" if document.title == path.name else document.title
-        self._forms = [words_in(text.replace(".", " ")) for text in (title, path.stem)]
+        self._forms = [
+            [part for word in words_in(text.replace(".", " ")) for part in compounds.get(word.key, [word])]
+            for text in (title, path.stem)
+        ]
         self.keys = _keys([*self._forms[0], *self._forms[1], *words_in(" ".join(path.parent.parts))])
 
     def coverage(self, keys: set[str]) -> float:
@@ -171,6 +176,10 @@ class _Name:
         return max((len(own & keys) / len(own) for own in distinctive if own), default=0)
 
     def is_called(self, keys: set[str]) -> bool:
+        """Say whether the words give enough of it. A year alone doesn't, beside another name."""
+        own = _keys(word for form in self._forms for word in form if word.role == Role.NAME)
+        if _are_numbers(self.keys & keys) and not (_are_numbers(keys) or _are_numbers(own)):
+            return False
         coverage = self.coverage(keys)
         return coverage >= 0.5 or (coverage > 0 and len(self.keys & keys) > 1)
 
@@ -182,7 +191,8 @@ def _title_mentions(
     in_files = [word for mention in files for word in mention.words]
     words = [word for word in request.name_words if word not in in_files]
     keys = _keys(words)
-    names = [name for name in map(_Name, candidates) if name.is_called(keys)]
+    compounds = {replace(a, text=a.text + b.text).key: (a, b) for a, b in pairwise(words)}
+    names = [name for each in candidates if (name := _Name(each, compounds)).is_called(keys)]
     items = [item for item in _list_items(request) if any(word in words for word in item)]
     mentions = []
     for item in items:
@@ -219,6 +229,10 @@ def _list_items(request: Request) -> list[list[Word]]:
         else:
             items[-1].append(word)
     return items
+
+
+def _are_numbers(keys: set[str]) -> bool:
+    return all(key.isdecimal() for key in keys)
 
 
 def _keys(words: Iterable[Word]) -> set[str]:

@@ -17,7 +17,7 @@ _LARGEST_ONLY = "Only the largest sections are listed. The others open by title 
 
 _PAGES = re.compile(r"[^\d-]*(\d{1,7})(?:\s*(?:[-–—:]|\.\.+|to)\s*(\d{1,7}))?\W*")
 _LISTED_NUMBER = re.compile(r"#(\d{1,7})\b")
-_SECTION_WORD = re.compile(r"^(?:section|chapter|§)\s*")
+_SECTION_WORD = re.compile(r"^(?:section|chapter|kapitel|abschnitt|chapitre|cap[ií]tulo|secci[oó]n|§)\s*")
 _WORD = re.compile(r"\d+(?:\.\d+)+|\w+")  # a number such as 3.2 is one word
 
 Passages = Sequence[PassageSummary]
@@ -110,19 +110,28 @@ def on_pages(passages: Passages, pages: range) -> list[PassageSummary]:
 
 
 def find_sections(sections: Sequence[Section], typed: str) -> list[Section]:
-    """Return the sections that a number or title stands for, the likeliest first."""
-    typed = typed.strip().casefold()
-    short = _SECTION_WORD.sub("", typed)
+    """Return the sections that a title, or a number of the outline, stands for. The likeliest is first."""
+    short = _without_section_word(typed)
     if listed := _LISTED_NUMBER.match(short):
         return [section for section in sections if section.number == int(listed[1])]
     # A document's own numbering, as in "3. Leave", goes before the outline's.
-    found = sections_starting_with(sections, typed) or sections_starting_with(sections, short)
-    if not found and short.isdecimal():
-        return [section for section in sections if str(section.number) == short]
-    return found or _sections_with_terms(sections, terms(short))
+    return sections_titled(sections, typed) or [each for each in sections if str(each.number) == short]
 
 
-def sections_starting_with(sections: Sequence[Section], typed: str) -> list[Section]:
+def sections_titled(sections: Sequence[Section], typed: str) -> list[Section]:
+    """Return the sections that some words, or the document's own numbering, stand for."""
+    short = _without_section_word(typed)
+    found = _sections_starting_with(sections, typed) or _sections_starting_with(sections, short)
+    if found or short.replace(".", "").isdecimal():
+        return found
+    return _sections_with_terms(sections, terms(short))
+
+
+def _without_section_word(typed: str) -> str:
+    return _SECTION_WORD.sub("", typed.strip().casefold())
+
+
+def _sections_starting_with(sections: Sequence[Section], typed: str) -> list[Section]:
     """Return those whose title starts with these words. Exact titles come first, and then the largest."""
     if not (words := _words_in(typed)):
         return []

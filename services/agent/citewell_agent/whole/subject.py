@@ -11,7 +11,7 @@ from citewell_agent.citing.snapshots import as_sources
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.presentation import present_sources
 from citewell_agent.whole.naming import Naming, Request, find_naming
-from citewell_agent.whole.outline import Passages, find_sections, on_pages, parse_pages, sections_of
+from citewell_agent.whole.outline import Passages, on_pages, parse_pages, sections_of, sections_titled
 from citewell_agent.whole.reader import DocumentReader, count_that_may_fit
 from citewell_agent.whole.wording import Role
 from citewell_common.internal.v1.retrieval_pb2 import Outline, PassageSummary
@@ -141,7 +141,7 @@ def _place_in(outline: Outline, request: Request, focus: str) -> Passages:
     if focus and not (chosen or titles or request.is_question):
         titles = [focus]
     for title in titles:
-        for section in find_sections(sections_of(outline.passages), title)[:1]:
+        for section in sections_titled(sections_of(outline.passages), title)[:1]:
             chosen += section.passages
     positions = {passage.position for passage in chosen}
     return [passage for passage in outline.passages if passage.position in positions]

@@ -14,6 +14,7 @@ from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.tools.builtin.definition import Builtin, saying, text
 from citewell_agent.tools.builtin.documents import budget_of, which_part
+from citewell_agent.tools.parameters import Schema
 from citewell_agent.whole.outline import (
     Passages,
     Section,
@@ -39,7 +40,7 @@ _MAX_NAMESAKES = 10
 
 _NUMBER = {"type": "integer", "minimum": 1, "maximum": 1_000_000}
 _NUMBER_OR_TEXT = {"anyOf": [{"type": "string", "maxLength": 300}, {"type": "integer"}]}
-_OPTIONS = {
+_OPTIONS: dict[str, Schema] = {
     "section": _NUMBER_OR_TEXT | {"description": "Its title, or its number in the outline, as in #12."},
     "page": _NUMBER_OR_TEXT | {"description": "A page or a range, as in 7 or 7-9."},
     "start": _NUMBER | {"description": "Where to go on, as the last result said."},
