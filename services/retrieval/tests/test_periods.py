@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from citewell_retrieval.search.naming.periods import find_periods
+from citewell_retrieval.search.naming.periods import find_periods, is_period
 from citewell_retrieval.search.naming.question import without_names
 
 DATE_FORMATS = [
@@ -45,6 +45,14 @@ def test_a_quarter_is_found_with_its_year(text):
 )
 def test_other_numbers_are_no_periods(text):
     assert labels(text) == set()
+
+
+def test_a_month_in_turkish_capitals_still_gives_its_year():
+    assert "year=2023" in labels("APRİL 2023")
+
+
+def test_the_word_year_is_no_period():
+    assert [is_period(label) for label in ("year", "year=2023")] == [False, True]
 
 
 @pytest.mark.parametrize(

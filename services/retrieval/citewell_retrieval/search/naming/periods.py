@@ -33,13 +33,13 @@ def is_period(label: str) -> bool:
 
 
 def unit_of(label: str) -> str:
-    return label.partition("=")[0]
+    """Return what stands before the label's value. A plain word, even "year", has no unit."""
+    return label.rpartition("=")[0]
 
 
 def _date_labels(year: str, month: str | None = None, day: str | None = None) -> set[str]:
     labels = {f"year={year}" if len(year) == 4 else f"year=20{year}"}
-    if month:
-        number = _MONTHS.get(month.lower()) or int(month)
+    if month and (number := int(month) if month.isdigit() else _MONTHS.get(month.lower())):
         labels.add(f"month={year}-{number}")
         if day:
             labels.add(f"day={year}-{number}-{int(day)}")
