@@ -4,7 +4,14 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from citewell.v1.models_pb2 import POOLING_CLS, POOLING_MEAN, PROVIDER_ONNX, Model, Pooling
+from citewell.v1.models_pb2 import (
+    POOLING_CLS,
+    POOLING_MEAN,
+    POOLING_UNSPECIFIED,
+    PROVIDER_ONNX,
+    Model,
+    Pooling,
+)
 from citewell_common.models.failures import ModelFailure
 from citewell_common.onnx_files import BUILT_IN_EMBEDDER
 from citewell_retrieval.models.local.files import (
@@ -57,10 +64,10 @@ def _complete(model: Model, find_folder: Callable[[str], Path | None]) -> Model:
     return completed
 
 
-def _read_pooling(folder: Path) -> "Pooling.ValueType | None":
+def _read_pooling(folder: Path) -> "Pooling.ValueType":
     module = next((each for each in find_modules(folder) if each.kind == "Pooling"), None)
     if module is None:
-        return None
+        return POOLING_UNSPECIFIED
     config = read_json(module.folder / "config.json", if_missing={})
     flagged = [key.removeprefix("pooling_mode_") for key in config if key.startswith("pooling_mode_")]
     modes = config.get("pooling_mode") or [each for each in flagged if config[f"pooling_mode_{each}"]]

@@ -1,7 +1,6 @@
 """Reads tensors from a safetensors file."""
 
 from pathlib import Path
-from typing import Any
 
 import ml_dtypes  # noqa: F401 - it teaches numpy the type bfloat16
 import numpy as np
@@ -16,8 +15,8 @@ Floats = NDArray[np.float32]
 class Weights:
     def __init__(self, path: Path, prefix: str = "") -> None:
         """A model with a head keeps its encoder's tensors under `prefix`, which their names here lack."""
-        self._file: Any = safe_open(path, framework="numpy")
-        stored_names: list[str] = self._file.keys()
+        self._file = safe_open(path, framework="numpy")
+        stored_names: list[str] = self._file.keys()  # type: ignore[no-untyped-call]
         self._stored_names = {_usual_name(name.removeprefix(prefix)): name for name in stored_names}
 
     def __contains__(self, name: str) -> bool:
