@@ -241,3 +241,11 @@ markdown_lines = st.sampled_from(
 @given(st.lists(markdown_lines).map("\n".join))
 def test_markdown_keeps_every_word_once(markdown):
     assert re.findall(r"\w+", render(markdown_blocks(markdown)).text) == re.findall(r"\w+", markdown)
+
+
+@pytest.mark.parametrize("title", ["Travel", "Travel. Who books it?", "A title that is\nwrapped"])
+def test_the_title_of_a_plain_text_stays_with_its_first_words(cut, title):
+    first, *others = cut(read_text(File(f"{title}\n\n{SENTENCE * 40}".encode())).blocks)
+    assert first.text.startswith(f"{title}\n\n{SENTENCE}")
+    assert first.text.endswith("office.")
+    assert others

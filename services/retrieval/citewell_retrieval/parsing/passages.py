@@ -22,6 +22,8 @@ _MAX_CAPTION_BLOCKS = 4  # such as a company, a title, a period and a unit
 _INTRODUCTION = re.compile(r"(?<=[.!?。\n])\s*((?:[^.!?。\n]|\.(?=\S))+[:：)）]\.?)\Z")
 # A remark in brackets that ends a paragraph. Above a table it gives the unit, as "(in millions)" does.
 _REMARK = re.compile(r"[*_]*[(（][^()（）\n]{1,120}[)）][*_:：.]*\Z")
+# Plain text has no headings, but may open with a title. By itself it would rank high, and say nothing.
+_PLAIN_TITLE = re.compile(r"(?:.+\n){1,3}\n+")
 _BREAKS = str.maketrans("\n.!?。", " ,,,,")
 
 
@@ -98,16 +100,22 @@ class _Cutter:
         last = blocks[-1]
         start = blocks[0].start
         lead = self.text[start : last.start]
-        if self.splitter.count(lead) > self.tokens // 2:
+        if not self._fits_lead(lead):
             for rendered in blocks:
                 yield from self._prose([rendered])
             return
-        text = lead.translate(_BREAKS) + self.text[last.start : last.end]  # the splitter sees no break there
+        body = self.text[last.start : last.end]
+        if not lead and (title := _PLAIN_TITLE.match(body)) and self._fits_lead(title[0]):
+            lead, body = title[0], body[title.end() :]
+        text = lead.translate(_BREAKS) + body  # the splitter sees no break there
         page = place_of(last).page
         prefix_tokens = self.splitter.count(prefix)
         for first, stop, tokens in self.splitter.split(text, self.tokens - prefix_tokens):
             boxes = boxes_between(blocks, start + first, start + stop, page)
             yield Piece(start + first, start + stop, prefix_tokens + tokens, page, boxes, prefix)
+
+    def _fits_lead(self, text: str) -> bool:
+        return self.splitter.count(text) <= self.tokens // 2
 
     def _caption_among(self, blocks: Sequence[RenderedBlock], table: RenderedBlock) -> list[RenderedBlock]:
         """Return the short blocks right before a table, which usually give its title and unit."""
