@@ -3,6 +3,7 @@
 import pytest
 
 from citewell.v1.collections_pb2 import Collection
+from citewell_retrieval.search.question_words import drop_question_words
 
 LANGUAGES = {
     "de.txt": ("Die alten Häuser der Stadt werden im nächsten Sommer von den Bewohnern gestrichen.", "Haus"),
@@ -136,3 +137,38 @@ def test_a_common_word_finds_a_passage_only_if_the_query_has_no_other(admin, nam
     assert documents(admin, name, "where is the otter", mode="keyword") == ["otter.txt"]
     assert documents(admin, name, "IT", mode="keyword") == ["it.txt"]
     assert documents(admin, name, "?!", mode="keyword") == []
+
+
+def test_the_words_that_phrase_a_question_do_not_outweigh_its_subject(admin, name, folder):
+    files = {
+        "chatter.txt": "I asked what we should do, and how you would know which of us has been paid.",
+        "leave.txt": "Parental leave is paid for twelve weeks.",
+    }
+    admin.add(name, folder(files))
+    question = "What should I do, and how would we know which leave has been paid?"
+    assert documents(admin, name, question, mode="keyword") == ["leave.txt", "chatter.txt"]
+
+
+@pytest.mark.parametrize(
+    ("query", "kept"),
+    [
+        ("How do I book a trip? What's the limit?", "book trip? limit?"),
+        ("What does the WHO say about vitamin A in the US?", "WHO say vitamin A US?"),
+        ("Can I ask Will about Schedule I", "ask Will Schedule I"),
+        ("who is on-call for do_work", "on-call do_work"),
+        ('where is "to be or not to be" from', '"to be or not to be"'),
+        ("time off before May, not after", "time off before May, not after"),
+        ("who are we ?", "who are we ?"),
+    ],
+)
+def test_names_compounds_and_quotations_are_not_taken_for_question_words(query, kept):
+    assert drop_question_words(query) == kept
+
+
+def test_a_generated_file_name_is_not_embedded_but_is_found(admin, name, folder, remote, embedding_server):
+    names = ["4137", "3f2a9c41d07be655", "Leave 0b9e7c52-11aa-4c0e-9d3f-5a6b7c8d9e0f", "Facade 2031"]
+    admin.apply(Collection(name=name, embedder=remote()))
+    admin.add(name, folder({f"{each}.txt": f"Walrus {number}." for number, each in enumerate(names)}))
+    embedded = {text for request in embedding_server.requests for text in request["input"]}
+    assert embedded >= {"Walrus 0.", "Walrus 1.", "Leave\nWalrus 2.", "Facade 2031\nWalrus 3."}
+    assert documents(admin, name, names[1], mode="keyword") == [f"{names[1]}.txt"]

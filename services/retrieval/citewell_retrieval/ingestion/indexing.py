@@ -1,5 +1,6 @@
 """What goes into the two indexes for a passage."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,6 +26,8 @@ CONTEXT_TOKENS = 56  # the room that a passage leaves in the embedder's window
 
 _CONTEXT_BYTES = 160  # about as many tokens, in any script
 _SENT_AT_ONCE = 500  # as lists, vectors take 16 times the memory
+# A hash or a UUID, as exports and scanners put into file names.
+_GENERATED_ID = re.compile(r"(?<![^\W_])(?=[a-f-]*\d)[\da-f]{8}[\da-f-]*(?![^\W_])", re.IGNORECASE)
 
 VectorRow = dict[str, Any]
 
@@ -43,9 +46,18 @@ class Titled:
         return " > ".join(dict.fromkeys([self.title, *self.passage.headings]))
 
     @property
+    def _context_to_embed(self) -> str:
+        """A name that isn't words would blur the vector. The keyword index still finds it."""
+        title = _GENERATED_ID.sub("", self.title).strip()
+        labels = [title] if any(map(str.isalpha, title)) else []
+        return " > ".join(dict.fromkeys([*labels, *self.passage.headings]))
+
+    @property
     def texts_to_embed(self) -> list[str]:
         passage = self.passage
-        context = "" if passage.text.lstrip("# ").startswith(self.context) else self.context
+        context = self._context_to_embed
+        if passage.text.lstrip("# ").startswith(context):
+            context = ""
         context = context.encode()[:_CONTEXT_BYTES].decode(errors="ignore")
         texts = [
             f"{context}\n{passage.text}".strip() if passage.text else "",

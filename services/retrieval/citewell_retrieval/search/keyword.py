@@ -16,6 +16,7 @@ from opensearchpy.helpers import BulkIndexError, async_bulk
 from citewell.errors import InvalidArgument, Unavailable
 from citewell_retrieval.parsing.text import clean
 from citewell_retrieval.search.index_definition import ANALYZERS, INDEX_VERSION, MAPPINGS, definition
+from citewell_retrieval.search.question_words import drop_question_words
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.settings import RetrievalSettings
 
@@ -202,7 +203,8 @@ def _units_as_typed(text: str) -> list[str]:
 
 
 def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
-    words, analyzers = clean(words), sorted({ANALYZERS[language] for language in languages})
+    words = drop_question_words(clean(words)) if "en" in languages else clean(words)
+    analyzers = sorted({ANALYZERS[language] for language in languages})
     most_terms = _MAX_CLAUSES // (3 + 2 * len(analyzers))
     if first_too_many := next(islice(_TERM.finditer(words), most_terms, None), None):
         words = words[: first_too_many.start()]
@@ -212,7 +214,7 @@ def _scoring(words: str, languages: set[str]) -> dict[str, Any]:
             {"match": {name: {"query": words, "boost": _BOOSTS[name.partition(".")[0]]}}} for name in fields
         ]
 
-    # A word such as "the" adds to a score, but finds a passage only if the query has no other.
+    # A common word in any language finds a passage only if the query has no other.
     telling = {"query": words, "analyzer": "telling_words", "zero_terms_query": "all", "boost": 0}
     own = matches("identifiers", *(f"stems.{analyzer}" for analyzer in analyzers))
     return {
