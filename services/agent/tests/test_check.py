@@ -172,3 +172,31 @@ def test_a_query_that_makes_a_number_up_bears_nothing_out(constants, document):
 def test_neither_a_smaller_number_nor_the_page_bears_one_out(number):
     source = Source(number=1, page=12, text="Claims are paid within 5 days, at 1.5 times the rate.")
     assert [each.text for each in check(f"You get {number} [1], see page 12.", [source]).findings] == [number]
+
+
+@pytest.mark.parametrize(
+    ("answer", "question", "is_supported"),
+    [
+        ("Staff get 30 days [1].", "", False),
+        ('Staff get "30" days [1].', "", False),
+        ('Staff get "12" days [1].', "", False),
+        ("Staff get 14 days [1].", "", False),
+        ("Staff get 77 days [1].", "What is the url?", False),
+        ("It has an extension [1]. Staff get 4411 euros [1].", "", False),
+        ('Call extension "4411" [1].', "", True),
+        ("4411 [1].", "Which extension do I call?", True),
+        ("Ask in Room 14 [1].", "", True),
+        ('It was changed on "2021-03-04" [1].', "", True),
+    ],
+)
+def test_a_number_in_a_sources_header_supports_only_a_statement_about_it(answer, question, is_supported):
+    metadata = {
+        "sidebar_position": "30",
+        "extension": "4411",
+        "desk": "Room 14",
+        "url": "a.org/77",
+        "-": "30",
+    }
+    source = Source(number=1, text="Staff get 28 days.", metadata=metadata)
+    source.modified_time.FromJsonString("2021-03-04T12:00:00Z")
+    assert (not check(answer, [source], question).findings) == is_supported

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED, Evidence, EvidenceFinding, Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
+from citewell_agent.citing.metadata import ADDRESS_KEY
 from citewell_agent.evidence.exemptions import (
     is_claim,
     only_claims,
@@ -84,8 +85,10 @@ class _Check:
         self._known = [(start, number) for number, start, _ in self._markers if number in sources]
         self.cited = list(dict.fromkeys(number for _, number in self._known))
         self._quoted: set[int] = set()  # the places that a quotation has borne out
-        self._facts = cache(lambda number: Facts(sources[number]))
+        self._facts = cache(lambda number, metadata_values: Facts(sources[number], metadata_values))
         self._words = cache(lambda number: Words(sources[number].text))
+        self._words_between = cache(lambda start, end: Words(answer[start:end]))
+        self._asked_words = Words(given)
 
     def markers(self) -> Iterator[EvidenceFinding]:
         for number, start, end in self._markers:
@@ -98,12 +101,14 @@ class _Check:
             quotation, meant = self._answer[start:end], self._meant_at(start, end)
             places = ((number, self._words(number).place_of(quotation)) for number in meant)
             number, place = next((pair for pair in places if pair[1]), (0, None))
-            if place or self._names_and_question.place_of(quotation):
+            is_name = not place and bool(self._names_and_question.place_of(quotation))
+            # A bare number must still be checked as one, since the "12" of a header's "12:00" is no amount.
+            if place or (is_name and any(map(str.isalpha, quotation))):
                 self._quoted.update(range(start, end))
             if place:
                 source = {"source": number, "source_hash": self._sources[number].source_hash}
                 yield Support(start=start, end=end, source_start=place[0], source_end=place[1], **source)  # type: ignore[arg-type]
-            elif start not in self._quoted:
+            elif not is_name:
                 where = " or ".join(f"[{number}]" for number in meant[:5]) or "a cited source"
                 message = f"“{cut(quotation, 100)}” is not in {where}."
                 yield EvidenceFinding(code="unsupported_quote", message=message, start=start, end=end)
@@ -127,15 +132,30 @@ class _Check:
                 )
 
     def _support(self, number: Number, candidates: list[int]) -> Support | None:
-        return next(filter(None, (self._facts(each).support_for(number) for each in candidates)), None)
+        facts = (self._facts(each, self._metadata_meant(self._sources[each], number)) for each in candidates)
+        return next(filter(None, (each.support_for(number) for each in facts)), None)
+
+    def _metadata_meant(self, source: Source, number: Number) -> tuple[str, ...]:
+        """Return the values that the number's sentence is about. `position: 30` bears out no "30 days".
+
+        The sentence or the question names the key, or the sentence repeats a value of several words.
+        """
+        if not source.metadata:
+            return ()
+        sentence = self._words_between(*_around(self._sentence_ends, number.start, number.end))
+        return tuple(
+            value
+            for key, value in sorted(source.metadata.items())
+            if key != ADDRESS_KEY and any(map(str.isalnum, key))  # an address's digits are no amounts
+            if sentence.place_of(key)
+            or self._asked_words.place_of(key)
+            or (" " in value and sentence.place_of(value))
+        )
 
     def _meant_at(self, start: int, end: int) -> list[int]:
         """The sources that its sentence cites; with none, its paragraph; with none, the whole answer."""
         for ends in (self._sentence_ends, self._paragraph_ends):
-            first, last = (
-                ends[bisect_right(ends, start) - 1],
-                ends[min(bisect_left(ends, end), len(ends) - 1)],
-            )
+            first, last = _around(ends, start, end)
             inside = self._known[bisect_left(self._known, (first, 0)) : bisect_left(self._known, (last, 0))]
             if inside:
                 inside.sort(key=lambda marker: (marker[0] < start, abs(marker[0] - start)))
@@ -158,6 +178,11 @@ class _Check:
     def _names_and_question(self) -> Words:
         names = (name for each in self._sources.values() for name in _labels_of(each))
         return Words("\n".join([self._given, *names]))
+
+
+def _around(ends: list[int], start: int, end: int) -> tuple[int, int]:
+    """Return the bounds of the sentence or paragraph that holds a span, given where each one ends."""
+    return ends[bisect_right(ends, start) - 1], ends[min(bisect_left(ends, end), len(ends) - 1)]
 
 
 def _labels_of(source: Source) -> list[str]:

@@ -11,7 +11,6 @@ from typing import Any
 from citewell.v1.evidence_pb2 import Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.values import unpacked
-from citewell_agent.citing.metadata import ADDRESS_KEY
 from citewell_agent.evidence.exemptions import without_dates, without_struck_text_and_marks
 from citewell_agent.evidence.numbers import Amount, Number, numbers_in
 from citewell_common.evidence import NO_TABLE
@@ -33,11 +32,12 @@ class Fact:
 
 
 class Facts:
-    """Those of one source."""
+    """Those of one source, and of the chosen values of its metadata."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, metadata_values: Iterable[str] = ()) -> None:
         self._source = source
-        self._facts = sorted(_facts_of(source), key=lambda fact: fact.value)
+        in_metadata = _in_prose(" | ".join(metadata_values), {})
+        self._facts = sorted([*_facts_of(source), *in_metadata], key=lambda fact: fact.value)
 
     def support_for(self, number: Number) -> Support | None:
         fitting = [pair for amount in number.amounts for pair in self._fitting(number, amount)]
@@ -81,9 +81,6 @@ class Facts:
 
 def _facts_of(source: Source) -> Iterator[Fact]:
     yield from _in_prose(" | ".join([source.title, *source.headings]), {})
-    for key, value in sorted(source.metadata.items()):
-        if key != ADDRESS_KEY:  # its digits are no amounts
-            yield from _in_prose(value, {})
     if source.kind == SOURCE_KIND_METRIC:
         yield from _in_value(unpacked(source.value), {})
         yield from _in_prose(source.text, {})
