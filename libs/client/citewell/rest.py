@@ -16,6 +16,7 @@ from citewell.routes import VARIABLE, Route, reply_class
 from citewell.v1.files_pb2 import FilePiece
 
 MAX_EVENT_BYTES = 64 * 2**20
+_MAX_URL_BYTES = 64_000  # the HTTP client and the gateway's server each take little more
 
 
 def http_request(
@@ -27,9 +28,11 @@ def http_request(
     body = None if not has_json else fields if route.body == "*" else fields.get(route.body, {})
     # A call that waits for a run takes as long as the run does.
     timeout = httpx2.Timeout(http.timeout.connect, read=None) if fields.get("wait") else http.timeout
-    return http.build_request(
-        route.verb, path, params=_query(route, request), json=body, content=content, timeout=timeout
-    )
+    query = _query(route, request)
+    if len(path) + len(str(httpx2.QueryParams(query))) > _MAX_URL_BYTES:
+        longest = max(query, key=lambda name: len(str(query[name])), default="the path").partition("[")[0]
+        raise InvalidArgument(f"{longest} is too long, since it is sent in a URL, which holds 64 kB in all")
+    return http.build_request(route.verb, path, params=query, json=body, content=content, timeout=timeout)
 
 
 @contextmanager

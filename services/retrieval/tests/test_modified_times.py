@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from citewell.errors import InvalidArgument
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY, RetryDocumentRequest
+from citewell.v1.passages_pb2 import Passage, UpdatePassageRequest
 from citewell_retrieval.search.index_definition import definition
 from citewell_retrieval.search.keyword import Entry, KeywordIndex
 from citewell_retrieval.settings import RetrievalSettings
@@ -120,13 +121,44 @@ def test_front_matter_is_metadata_unless_the_uploader_gives_the_key(admin, name,
         )
         return dict(document.metadata)
 
-    fields = "title: Cars\nowner: Facilities\ntags: [cars, site]\nreview: {due: 2030-01-31}\nempty:"
+    fields = (
+        "title: Cars\nowner: Facilities\ntags: [cars, site]\nreview: {due: 2030-01-31}\nempty:\npassword: x"
+    )
     stated = {"owner": "Facilities", "tags": "cars, site", "review.due": "2030-01-31"}
     assert add(fields, year="2026") == stated | {"year": "2026"}
     assert add(fields, owner="Legal") == stated | {"owner": "Legal"}
     assert add(fields, year="2027") == stated | {"year": "2027"}
     assert found(admin, name, mode="keyword", metadata={"owner": "Facilities", "year": "2027"}) == {"a.md"}
     assert add("status: draft") == {"status": "draft", "year": "2027"}
+
+
+def test_front_matter_does_not_repeat_a_hidden_passage(admin, name, folder):
+    def add(more_fields=""):
+        fields = (
+            f"status: final\nabout: Free parking for staff\nsummary: The gate opens with 7391\n{more_fields}"
+        )
+        text = "# Parking\n\nFree for staff.\n\n# Gate\n\nThe final code is 7391."
+        [document] = admin.add(
+            name, folder({"a.md": f"---\n{fields}---\n{text}"}), metadata={"site": "north"}
+        )
+        return document
+
+    assert "summary" in add().metadata
+    [gate] = [hit for hit in admin.search(name, "code").hits if "7391" in hit.text]
+    hidden = Passage(id=gate.passage_id, disabled=True)
+    admin.passages.UpdatePassage(
+        UpdatePassageRequest(collection=name, passage=hidden, update_mask={"paths": ["disabled"]})
+    )
+    kept = {"status": "final", "about": "Free parking for staff", "site": "north"}
+    assert [hit.metadata for hit in admin.search(name, "parking").hits] == [kept]
+    assert add("pin: 7391\n").metadata == kept
+
+
+def test_metadata_that_no_address_can_hold_is_refused_with_the_cause(admin, name, folder):
+    metadata = {f"note{number}": "x" * 2000 for number in range(40)}
+    [document] = admin.add(name, folder({"a.md": "Parking."}), metadata=metadata)
+    assert "metadata" in document.error
+    assert "64 kB" in document.error
 
 
 @pytest.mark.parametrize("mode", ["keyword", "vector"])

@@ -38,6 +38,7 @@ from citewell_retrieval.editing.store import (
     edited_text,
     lock_for_editing,
     overrides_file,
+    store_front_matter,
     store_prefixes,
     store_shifts,
 )
@@ -126,6 +127,7 @@ class PassageService:
             await _store(transaction, row, has_own_prefix=row.passage.prefix != prefix)
             text = await edited_text(transaction, self.blobs, document)
             await store_shifts(transaction, document.id, text)
+            await store_front_matter(transaction, document, text)
             outdated = [row.id, *await store_prefixes(transaction, document.id, text)]
             for table in (space.table for space in spaces):
                 await transaction.execute(delete(table).where(table.c.passage_id == any_of(outdated)))

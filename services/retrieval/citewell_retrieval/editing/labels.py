@@ -1,12 +1,14 @@
-"""Keeps hidden and reworded text out of what labels other passages: titles, headings and prefixes."""
+"""Keeps hidden and reworded text out of what labels other passages: titles, prefixes and the like."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from citewell.v1.passages_pb2 import Passage
 from citewell_retrieval.editing.prefixes import cells_in, paragraphs_in, set_prefix, without
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.editing.words import words_in
+
+_MOST_WORDS_IN_A_LABEL = 3
 
 
 class Captions:
@@ -64,6 +66,25 @@ class NewLabels:
         phrase = _phrases([label])
         is_hidden = phrase in self._hidden or not self._hidden_words.isdisjoint(phrase.split())
         return is_hidden and phrase not in self._visible
+
+
+def without_hidden_text(
+    front_matter: Mapping[str, str], text: EditedText, shown: Mapping[str, str]
+) -> dict[str, str]:
+    """Leave out the values, such as a summary, that have a word which only hidden text has.
+
+    A short one that readers are `shown` already stays, since filters depend on those like `status: final`.
+    """
+    if not (front_matter and text.overrides):
+        return dict(front_matter)
+    hidden = {word for edit in text.overrides for word in words_in(edit.original)}
+    hidden -= set(words_in(text.between()))
+    return {
+        key: value
+        for key, value in front_matter.items()
+        if hidden.isdisjoint(words_in(value))
+        or (shown.get(key) == value and len(words_in(value)) <= _MOST_WORDS_IN_A_LABEL)
+    }
 
 
 def _phrases(texts: Iterable[str]) -> str:

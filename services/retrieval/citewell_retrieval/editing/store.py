@@ -12,7 +12,8 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found
 from citewell_retrieval.documents.blobs import TEXT, blob_key
-from citewell_retrieval.editing.labels import Captions
+from citewell_retrieval.documents.labels import given_metadata
+from citewell_retrieval.editing.labels import Captions, without_hidden_text
 from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.text import EditedText
 from citewell_retrieval.tables import PENDING, documents, lapsed_edits, passages
@@ -102,6 +103,14 @@ async def store_prefixes(transaction: AsyncConnection, document_id: UUID, text: 
     if changes:
         await transaction.execute(_UPDATE_PASSAGE, changes)
     return [change["passage_id"] for change in changes]
+
+
+async def store_front_matter(transaction: AsyncConnection, document: Row, text: EditedText) -> None:
+    """Take what repeats hidden text out of the metadata, until the file is read again."""
+    stated = without_hidden_text(document.stated_metadata, text, shown=document.metadata)
+    if stated != document.stated_metadata:
+        values = {"stated_metadata": stated, "metadata": stated | given_metadata(document)}
+        await transaction.execute(update(documents).where(documents.c.id == document.id).values(values))
 
 
 def recording_lapsed(document: Row, lapsed: Sequence[Passage]) -> Executable:

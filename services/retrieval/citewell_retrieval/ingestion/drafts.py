@@ -19,7 +19,7 @@ from citewell_retrieval.access import audience_of
 from citewell_retrieval.data.sheets.store import Built, Sheets
 from citewell_retrieval.documents.blobs import FILE, PICTURE, TEXT, blob_key
 from citewell_retrieval.documents.labels import given_metadata, latest_given_metadata, latest_time, plausible
-from citewell_retrieval.editing.labels import Captions
+from citewell_retrieval.editing.labels import Captions, without_hidden_text
 from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.rereading import FormerPassage
 from citewell_retrieval.editing.text import EditedText
@@ -232,6 +232,7 @@ def _draft_of(document: Row, parsed: Parsed, inherited: Inherited) -> Draft:
         passage.id = str(uuid5(document.revision, str(position)))
     if (text := EditedText.of(parsed.text, inherited.passages)).edits:
         draft.text = text
+        draft.stated_metadata = without_hidden_text(parsed.metadata, text, shown=document.metadata)
         captions = Captions(text)
         for position, passage in enumerate(inherited.passages):
             if (prefix := captions.prefix_for(passage, passage.prefix)) != passage.prefix:

@@ -1,5 +1,6 @@
 """Turns the fields of Markdown's front matter into a document's metadata."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -11,13 +12,18 @@ _MAX_KEY_CHARACTERS = 100
 _MAX_VALUE_CHARACTERS = 2000
 _MAX_LIST_ITEMS = 100
 
+# Site generators keep a page's password here. It is no part of the page, so no model or visitor may get it.
+_SECRET_KEY = re.compile(
+    r"(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private)[-_ ]?key)$", re.IGNORECASE
+)
+
 
 def metadata_in(fields: Mapping[str, object]) -> dict[str, str]:
     """A list is joined with commas, and a nested field gets a key such as `owner.name`."""
     usable = (
         (key, cut(" ".join(printable(value).split()), _MAX_VALUE_CHARACTERS))
         for key, value in _pairs_in(fields)
-        if value.strip() and _is_key(key)
+        if value.strip() and _is_key(key) and not _SECRET_KEY.search(key)
     )
     return dict(islice(usable, _MAX_PAIRS))
 
