@@ -41,11 +41,12 @@ def test_a_scope_lasts_through_follow_ups_and_reloads_until_it_is_removed(portal
         portal.ask("Where can I park?")
 
     portal.page.goto("/chat")
-    portal.button("Limit to a folder or file").click()
+    portal.button("Limit to a folder or file").dblclick()
     expect(portal.button("it/vans.md")).to_be_visible()
     assert portal.violations() == []
     save_picture(portal, "scope-picker")
-    portal.confirm("hr")
+    portal.button("hr").dblclick()
+    portal.shows("Only in hr")
     portal.page.reload()
     portal.shows("Only in hr")
     in_folder = {"hr/parking.md", "hr/visitors.md"}
@@ -58,7 +59,7 @@ def test_a_scope_lasts_through_follow_ups_and_reloads_until_it_is_removed(portal
     assert portal.violations() == []
     save_picture(portal, "scope-chat")
 
-    portal.button("Remove the limit").click()
+    portal.button("Remove the limit").dblclick()
     portal.page.reload()
     expect(portal.button("Try again")).to_have_count(3)
     expect(portal.button("Remove the limit")).to_have_count(0)
@@ -72,7 +73,7 @@ def test_a_collection_shows_dates_and_leads_to_a_chat_about_a_folder_or_file(por
     portal.region("Add files").locator("[type=file]").set_input_files(root / "bikes.md")
     expect(portal.page.get_by_role("row", name="bikes.md")).to_contain_text("Mar 4, 2021")
     save_picture(portal, "scope-documents")
-    portal.link("Ask about it/vans.md").click()
+    portal.link("Ask about it/vans.md").dblclick()
     portal.shows("Only in it/vans.md")
     assert documents_sent(portal, model, lambda: portal.ask("Where can I park?")) == {"it/vans.md"}
 

@@ -18,12 +18,13 @@ from citewell.values import packed
 from citewell_common.auth.admission import check_budget
 from citewell_common.auth.caller import Caller
 from citewell_common.conversations import conversation_in
-from citewell_common.database.connection import Database
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned
 from citewell_common.database.tables import parse_id
-from citewell_common.filters import FILTER_FIELDS
+from citewell_common.filters import FILTER_FIELDS, filters_of
 from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
 from citewell_common.internal.v1.release_pb2 import Release
+from citewell_common.resources.changes import only
 from citewell_common.resources.table import name_key
 from citewell_common.time_zones import zone_named
 from citewell_workflow.driving.first_steps import FirstSteps
@@ -37,6 +38,7 @@ from citewell_workflow.runs.planner import Planner
 from citewell_workflow.steps.kinds import Flow
 from citewell_workflow.tables import runs
 
+_EVERYWHERE = "/"  # the path with which a follow-up ends its conversation's filter
 _FOR_WORKFLOWS = {"workflow", "inputs"}
 _FOR_ANY = {"wait", "idempotency_key", "unattended", "version", "draft", "time_zone", *FILTER_FIELDS}
 _FOR_VISITORS = {"agent", "question", "conversation_id", "idempotency_key", "time_zone"}
@@ -68,9 +70,8 @@ class Starter:
         _check_fields(request)
 
         async def create(run_id: UUID, fingerprint: bytes) -> Run | None:
-            if conversation_in(caller, request) and (
-                answered := await self._as_answer(caller, request, run_id)
-            ):
+            latest = await self._latest_in_conversation(caller, request)
+            if latest and (answered := await self._as_answer(caller, request, run_id, latest)):
                 return answered
             self.backlog.check(caller.workspace)
             if request.workflow:
@@ -79,7 +80,8 @@ class Starter:
                 check_budget(caller)
                 first = await self.planner.for_agent(caller, str(run_id), request)
             unattended = request.unattended if request.HasField("unattended") else None
-            state = RunState(run=_as_requested(request, trigger), notify=notify, unattended=unattended)
+            run = _as_requested(request, trigger, latest.state.run if latest else None)
+            state = RunState(run=run, notify=notify, unattended=unattended)
             return await self.store(await self.open(caller, run_id, first, state), first, caller, fingerprint)
 
         essence = deepcopy(request)
@@ -154,13 +156,17 @@ class Starter:
             self.launcher.launch(change.run_id, change.due)
         return change.run
 
-    async def _as_answer(self, caller: Caller, request: CreateRunRequest, message_id: UUID) -> Run | None:
-        in_conversation = runs.c.conversation_id == parse_id(conversation_in(caller, request), "conversation")
-        latest = await self.database.first(
+    async def _latest_in_conversation(self, caller: Caller, request: CreateRunRequest) -> Row | None:
+        if not (conversation := conversation_in(caller, request)):
+            return None
+        in_conversation = runs.c.conversation_id == parse_id(conversation, "conversation")
+        return await self.database.first(
             owned(runs, caller).where(in_conversation).order_by(runs.c.create_time.desc()).limit(1)
         )
-        if latest is None:
-            return None
+
+    async def _as_answer(
+        self, caller: Caller, request: CreateRunRequest, message_id: UUID, latest: Row
+    ) -> Run | None:
         if str(message_id) not in latest.state.answer_ids:
             asked = [each.id for each in latest.state.run.approvals if takes_a_message(each)]
             if not asked:
@@ -175,11 +181,22 @@ class Starter:
         return run
 
 
-def _as_requested(request: CreateRunRequest, trigger: str) -> Run:
-    """Return a run with the fields that it takes from its request."""
+def _as_requested(request: CreateRunRequest, trigger: str, previous: Run | None) -> Run:
+    """Return a run with its request's fields. A follow-up that has no filter keeps the previous run's."""
     copied = ("collections", "mode", "time_zone", *FILTER_FIELDS)
     fields = {field.name: value for field, value in request.ListFields() if field.name in copied}
-    return Run(trigger=trigger or None, **fields)
+    run = Run(trigger=trigger or None, **fields)
+    if previous and not filters_of(request) and _has_same_target(request, previous):
+        run.MergeFrom(only(previous, list(FILTER_FIELDS)))
+    if run.paths == [_EVERYWHERE]:
+        run.ClearField("paths")
+    return run
+
+
+def _has_same_target(request: CreateRunRequest, run: Run) -> bool:
+    """A filter means nothing among other documents."""
+    same_collections = set(map(name_key, request.collections)) == set(map(name_key, run.collections))
+    return same_collections and name_key(request.agent) == name_key(run.agent)
 
 
 def release_of(first: StepRecord) -> Release:

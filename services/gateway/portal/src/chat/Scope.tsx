@@ -12,7 +12,7 @@ import { Empty, Pending } from "~/ui/Page";
 import { More } from "~/ui/Table";
 import { useReadableCollections } from "./useReadableCollections";
 
-/** In a chat's address it says that the scope was removed, so that the last question's no longer holds. */
+/** In a chat's address or a question, it says that the scope was removed, so that the last question's no longer holds. */
 export const EVERYWHERE = "/";
 
 export type Place = { collection: string; path: string };
@@ -101,7 +101,7 @@ function Places({ collections, onPick }: PickerProps) {
       <button
         type="button"
         className="flex w-full items-center gap-2 rounded-lg px-2 py-1.5 text-left wrap-anywhere hover:bg-tint"
-        onClick={() => onPick({ collection, path })}
+        onClick={oncePerGesture(() => onPick({ collection, path }))}
       >
         <Icon className="text-dim" /> {path}
       </button>

@@ -27,6 +27,9 @@ type Props = {
   onCite: (cited: Cited) => void;
 };
 
+/** With no path at all, a follow-up would keep the filter of the question before it. */
+const within = (target: Target, paths: string[]) => ({ ...target, paths: paths.length ? paths : [EVERYWHERE] });
+
 export function Thread({
   conversation = "",
   isOwn,
@@ -72,9 +75,9 @@ export function Thread({
     return scope.path === EVERYWHERE ? [] : [scope.path];
   };
   const paths = pathsAfter(latest);
-  const target = { ...asked, paths };
+  const target = within(asked, paths);
   const retry = useAction((turn: Got<"Turn">) => {
-    const again = { ...asked, paths: pathsAfter(runs?.find(({ id }) => id === turn.run_id)) };
+    const again = within(asked, pathsAfter(runs?.find(({ id }) => id === turn.run_id)));
     return ask(again, turn.question, turn.attachments, conversation);
   });
   const stop = useAction((id: string) => api.POST("/api/v1/runs/{id}:cancel", { params: { path: { id } } }));
