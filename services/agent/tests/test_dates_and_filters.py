@@ -16,7 +16,7 @@ from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED
 from citewell.v1.reruns_pb2 import CreateTemplateRequest
 from citewell.v1.runs_pb2 import GetRunRequest, ShareRunRequest
 from citewell.v1.sources_pb2 import GetSourceRequest
-from citewell_agent.context.recency import asks_what_changed
+from citewell_agent.context.recency import asks_what_changed, has_subject
 from tests.support.documents import set_modified
 from tests.support.graphs import fork, graph, state_of
 from tests.support.model_server import Refuses, Says, uses
@@ -94,13 +94,17 @@ def test_metadata_is_bounded_and_stays_data(admin, agent, configure, model, name
 
 
 def test_what_changed_last(admin, asked, model, configure):
-    def first_source(**options):
-        [found] = payloads(story_of(admin, asked, "What changed last?", **options), "sources")
-        return found.sources[0].document
+    def sources_for(question="What changed last?", **options):
+        [found] = payloads(story_of(admin, asked, question, **options), "sources")
+        return [source.document for source in found.sources]
 
-    assert first_source() == "it/zebra.md"
+    assert sources_for()[0] == "it/zebra.md"
     assert "2025-07-08 12:00 UTC (no document was modified later)" in model.calls[0].text
-    assert first_source(paths=["hr"]) == "hr/visitors.md"
+    assert sources_for(paths=["hr"])[0] == "hr/visitors.md"
+    about_vans = "What is the latest policy on permits for vans?"
+    assert sources_for(about_vans)[:2] == ["it/vans.md", "it/zebra.md"]
+    configure(passages=1)
+    assert (sources_for(), sources_for(about_vans)) == (["it/zebra.md"], ["it/vans.md"])
 
     configure(mode="agentic")
     model.script(uses("list_files", sort="modified"), Says(["zebra.md, on 8 July 2025 [1]."]))
@@ -120,6 +124,9 @@ def test_only_questions_about_recent_changes_get_the_newest_documents():
         "Which policy was updated most recently?",
         "Anything edited this week?",
         "latest docs",
+        "What did we change last?",
+        "Which files were modified in the past 7 days?",
+        "Are there any new documents?",
         "Was hat sich zuletzt geändert?",
         "Quelles sont les dernières modifications ?",
         "最近更新了什么？",
@@ -131,6 +138,7 @@ def test_only_questions_about_recent_changes_get_the_newest_documents():
         "Who paid last year?",
     ]
     assert [each for each in about_changes + others if asks_what_changed([each])] == about_changes
+    assert not any(map(has_subject, about_changes[:8]))
 
 
 @pytest.mark.parametrize("mode", ["classic", "agentic", "research"])
@@ -197,6 +205,24 @@ def test_a_runs_filter_narrows_its_agents_and_never_widens_it(admin, asked, conf
         events = story_of(admin, asked, "Where is parking?", **options)
         assert seen_by(model) == expected, options
         assert notices(events) == ([] if expected else ["filter_matches_nothing"])
+
+
+def test_a_follow_up_keeps_the_filter_until_it_has_its_own_or_goes_elsewhere(admin, asked, model, policies):
+    first = admin.ask("Where is parking?", agent=asked, paths=["hr"], modified_before="2022-06-01")
+    for options, paths, expected in [
+        ({}, ["hr"], {"hr/parking.md"}),
+        ({"paths": ["it"]}, ["it"], {"it/vans.md"}),
+        ({}, ["it"], {"it/vans.md"}),
+        ({"paths": ["/"]}, [], set(PARKING)),
+        ({}, [], set(PARKING)),
+        ({"paths": ["it"]}, ["it"], {"it/vans.md"}),
+        ({"agent": None, "collections": [policies]}, [], set(PARKING)),
+    ]:
+        follow_up = {"agent": asked, "conversation_id": first.conversation_id} | options
+        events = story_of(admin, follow_up.pop("agent"), "Where is parking?", **follow_up)
+        [found] = payloads(events, "sources")
+        assert {source.document for source in found.sources} & set(PARKING) == expected, options
+        assert payloads(events, "run_finished")[0].paths == paths
 
 
 def test_tools_take_filters_and_stay_within_the_runs(admin, asked, model):

@@ -8,7 +8,7 @@ from citewell.v1.search_pb2 import Hit, SearchRequest
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.citing.snapshots import as_sources
 from citewell_agent.context.budget import ContextBudget
-from citewell_agent.context.recency import NEWEST_DOCUMENTS, asks_what_changed, interleave
+from citewell_agent.context.recency import NEWEST_DOCUMENTS, asks_what_changed, has_subject, interleave
 from citewell_agent.context.selection import first_that_fit, relevant_passages
 from citewell_agent.whole.naming import Request
 from citewell_agent.whole.reader import DocumentReader
@@ -62,12 +62,16 @@ class ContextBuilder:
 
         notices = [_search_degraded(found.warnings)] if found.warnings else []
         notices += [FILTER_MATCHES_NOTHING] if found.filter_matches_nothing else []
+        # The newest documents must not take the place of those that a question is about.
+        is_newest_first = not has_subject(search.query)
         if is_counted:
-            hits = interleave(newest, [excerpt.hit for excerpt in found.excerpts])[: search.limit]
+            best = [excerpt.hit for excerpt in found.excerpts]
+            hits = interleave(newest, best)[: search.limit] if is_newest_first else best
             sources = first_that_fit(as_sources(hits, newest), budget.room_only())
             notices += sources_left_out(shown=len(sources), wanted=len(hits))
         else:
-            hits = interleave(newest, relevant_passages(found.excerpts))
+            relevant = relevant_passages(found.excerpts)
+            hits = interleave(newest, relevant) if is_newest_first else interleave(relevant, newest)
             sources = first_that_fit(as_sources(hits, newest), budget)
         return Context(
             sources,
