@@ -1,6 +1,8 @@
 """Testing a model, listing a server's models, and the clouds' embedders."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -134,6 +136,12 @@ def test_a_list_needs_a_valid_connection(discover, model):
         discover("bedrock", region="")
     model.pages["/v1/models"] = {"welcome": True}
     assert "can't be read" in discover("compatible").error
+
+
+def test_no_sdk_is_loaded_until_a_model_needs_it():
+    program = "import sys, citewell_retrieval.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"anthropic", "azure", "botocore", "google.genai", "openai", "pydantic_ai"} & set(loaded)
 
 
 def vector(text):

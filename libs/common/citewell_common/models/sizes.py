@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import regex
-from pydantic_ai.messages import ModelMessage, ThinkingPart
+
+if TYPE_CHECKING:  # it is slow to import, and the retrieval service needs only the estimates
+    from pydantic_ai.messages import ModelMessage
 
 # Current tokenizers get about this many letters into a token in any alphabet, whatever their bytes.
 _LETTERS_A_TOKEN = 4
@@ -20,9 +23,9 @@ _MOST_BYTES_A_TOKEN = 5
 _FEWEST_BYTES_A_TOKEN = 2.5
 
 
-def texts_in(said: Iterable[ModelMessage]) -> Iterator[str]:
+def texts_in(said: Iterable["ModelMessage"]) -> Iterator[str]:
     """Yield the texts and tool arguments. Reasoning is left out, since many servers drop it from a prompt."""
-    for part in (part for message in said for part in message.parts if not isinstance(part, ThinkingPart)):
+    for part in (part for message in said for part in message.parts if part.part_kind != "thinking"):
         content = getattr(part, "content", None) or getattr(part, "args", "")
         for piece in content if isinstance(content, list) else [content]:
             if isinstance(piece, str | dict):

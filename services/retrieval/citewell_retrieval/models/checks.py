@@ -38,7 +38,7 @@ class ModelChecks:
 
     async def check_model(self, caller: Caller, request: CheckModelRequest) -> CheckModelResponse:
         model = request.model
-        await self._add_stored_secrets(caller, model)
+        await self._complete_secrets(caller, model, may_be_stored=True)
         started = time.monotonic()
         try:
             result = await asyncio.wait_for(_call_once(model), _FIRST_CALL_SECONDS)
@@ -57,10 +57,11 @@ class ModelChecks:
 
     async def discover_models(self, caller: Caller, request: DiscoverModelsRequest) -> DiscoverModelsResponse:
         model = request.model
-        await self._add_stored_secrets(caller, model)
+        is_named = bool(model.name)
         model.name = model.name or "new"
         model.model = model.model or "any"
         validate(model)
+        await self._complete_secrets(caller, model, may_be_stored=is_named)
         try:
             names = await asyncio.wait_for(list_models(model), _LISTING_SECONDS)
         except TimeoutError:
@@ -69,11 +70,11 @@ class ModelChecks:
             return DiscoverModelsResponse(error=str(error))
         return DiscoverModelsResponse(models=sorted({printable(str(name)) for name in names}))
 
-    async def _add_stored_secrets(self, caller: Caller, model: Model) -> None:
+    async def _complete_secrets(self, caller: Caller, model: Model, *, may_be_stored: bool) -> None:
         """Give the Model the secrets that it would have once saved."""
         normalise_secrets(model)
         stored = Model()
-        if model.name:  # no name would mean the default model
+        if may_be_stored:
             with suppress(NotFound):
                 stored = await self.identity.named_model(caller.workspace, model.name)
         if not model.HasField("api_key"):

@@ -53,7 +53,8 @@ def build_chat_client(model: Model) -> models.Model[AsyncOpenAI]:
     if _DEEPSEEK_HOSTED_MODEL.match(model.model):
         return build_completions_client(model, DeepSeekProvider(openai_client=client))
     # Every server knows `max_tokens`, but OpenAI's reasoning models refuse it.
-    may_be_openais = bool(_OPENAI_MODEL.match(model.model) or endpoint_of(model).azure_api_version)
+    is_azure = ".azure.com" in model.base_url or bool(endpoint_of(model).azure_api_version)
+    may_be_openais = is_azure or bool(_OPENAI_MODEL.match(model.model))
     overrides = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=may_be_openais)
     return build_completions_client(model, OpenAIProvider(openai_client=client), overrides)
 
