@@ -3,6 +3,7 @@ from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT
 from citewell_agent.agents import Agents
 from citewell_agent.answering.agentic import AgenticMode
 from citewell_agent.answering.classic import ClassicMode
+from citewell_agent.answering.gathering import SourceGatherer
 from citewell_agent.answering.queries import Queries
 from citewell_agent.answering.querying import Querying
 from citewell_agent.answering.research.mode import ResearchMode
@@ -66,7 +67,8 @@ async def start(service: Service, settings: AgentSettings) -> None:
     querying = Querying(TableTools(calculations), snapshots, attachments)
     inquiries = Inquiries(LanguageStub(retrieval_channel), Matcher(retrieval))
     queries = Queries(inquiries, conversations)
-    classic = ClassicMode(queries, contexts, snapshots, attachments, querying)
+    gatherer = SourceGatherer(queries, contexts, snapshots, querying)
+    classic = ClassicMode(queries, gatherer, querying, attachments)
     modes: dict[int, Mode] = {
         AGENT_MODE_CLASSIC: WholeDocumentsFirst(classic, retrieval, snapshots, attachments, conversations),
         AGENT_MODE_AGENTIC: AgenticMode(queries, snapshots, attachments, tools.offers),

@@ -40,6 +40,7 @@ class SheetContext:
     sources: list[Source]
     tables: Sequence[Table] = ()
     description: str = ""  # of the tables, if they can be queried
+    corrected_query: str = ""  # what was searched for, if the question had typos
 
     def caution(self, *, can_query: bool) -> str:
         """Return what tells the model that it sees only some rows, if it does."""

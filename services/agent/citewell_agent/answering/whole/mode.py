@@ -7,7 +7,8 @@ from functools import partial
 from citewell.v1.documents_pb2 import Document
 from citewell.v1.runs_pb2 import SPEAKER_USER
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE
-from citewell_agent.answering.classic import ClassicMode, budget_for
+from citewell_agent.answering.classic import ClassicMode
+from citewell_agent.answering.classic_prompt import budget_for
 from citewell_agent.answering.guards import COMPACT_AT
 from citewell_agent.answering.querying import has_journaled_sources
 from citewell_agent.answering.step import Step
