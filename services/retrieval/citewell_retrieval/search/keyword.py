@@ -176,7 +176,7 @@ class KeywordIndex:
 
     async def count_languages(self, scope: Scope) -> list[Counter[str]]:
         """Return how many of the scope's passages each collection has in each language."""
-        languages = {"terms": {"field": "language"}}
+        languages = {"terms": {"field": "language", "exclude": [""]}}  # blocks of rows have none
         collections = {"terms": {"field": "collection", "size": max(len(scope.collections), 1)}}
         body = {
             "size": 0,  # so that OpenSearch caches the counts until the index changes
