@@ -60,8 +60,8 @@ def test_the_word_year_is_no_period():
     [
         ("What was Contoso's revenue in FY2023?", "What was revenue in ?"),
         ("Is Contosoville older than Contoso?", "Is Contosoville older than ?"),
-        ("What is Contoso?", "What is Contoso?"),
+        ("What is Contoso?", ""),
     ],
 )
-def test_names_are_left_out_of_a_question_unless_nothing_else_is_left(question, rest):
+def test_names_are_left_out_of_a_question(question, rest):
     assert without_names(question, ["Contoso"], {"year=2023"}) == rest

@@ -62,9 +62,12 @@ def _working_mode(request: SearchRequest, plain: Ranked) -> SearchMode.ValueType
 def _request_without_names(request: SearchRequest, naming: Naming) -> SearchRequest:
     # A period that named no document, such as the year of a forecast, still helps to find the passage.
     periods = naming.wanted.periods & set[str]().union(*naming.subjects.values())
+    texts = (without_names(text, naming.names, periods) for text in (request.query, *request.phrasings))
     rest = deepcopy(request)
-    rest.query = without_names(request.query, naming.names, periods)
-    rest.phrasings[:] = (without_names(text, naming.names, periods) for text in request.phrasings)
+    # A phrasing takes the place of a query that only names something, as "and in 2023?" does.
+    if asking := list(filter(None, texts)):
+        rest.query = asking[0]
+        rest.phrasings[:] = asking[1:]
     return rest
 
 

@@ -97,14 +97,14 @@ class Question:
 
 
 def without_names(text: str, names: Collection[str], periods: set[str]) -> str:
-    """Return what a question asks of the documents that it names, or all of it if nothing else is left."""
+    """Return what a question asks of the documents that it names, or nothing if it only names them."""
     rest = text
     for name in sorted(names, key=len, reverse=True):
         rest = re.sub(rf"(?<![^\W_]){re.escape(name)}(?:['’]s)?(?![^\W_])", " ", rest)
     for period in sorted(find_periods(rest), key=lambda period: -period.start):
         if period.labels <= periods:
             rest = f"{rest[: period.start]} {rest[period.end :]}"
-    return " ".join(rest.split()) if has_content_words(rest) else text
+    return " ".join(rest.split()) if has_content_words(rest) else ""
 
 
 def _spaced(text: str) -> str:
