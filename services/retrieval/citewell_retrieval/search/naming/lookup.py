@@ -44,8 +44,8 @@ class LabelLookup:
 
 
 _IDS = any_of(bindparam("ids", type_=ARRAY(Uuid)))
-_BY_ID = select(documents.c["id", "live_revision", "labels"]).where(documents.c.id == _IDS)
-_OWNERS = select(passages.c["id", "document_id"]).where(passages.c.id == _IDS)
+_BY_ID = select(*documents.c["id", "live_revision", "labels"]).where(documents.c.id == _IDS)
+_OWNERS = select(*passages.c["id", "document_id"]).where(passages.c.id == _IDS)
 
 
 @cache

@@ -11,7 +11,7 @@ _MONTHS = {
     name.lower().rstrip("."): number
     for language in _LANGUAGES
     for width in ("abbreviated", "wide")
-    for number, name in get_month_names(width, locale=language).items()  # type: ignore[arg-type]
+    for number, name in get_month_names(width, locale=language).items()
 }
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 

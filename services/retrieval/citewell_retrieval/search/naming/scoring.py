@@ -40,7 +40,7 @@ def _lifted_for_each_subject(scores: Scores, owners: Mapping[str, UUID], naming:
         if subject := naming.subjects.get(owners[key]):
             by_subject[subject].append(key)
     best = max((scores[keys[0]] for keys in by_subject.values()), default=0)
-    lifted = {}
+    lifted: Scores = {}
     for keys in by_subject.values():
         own_best = scores[keys[0]]
         if _SHARES[0] * best < own_best < _SHARE_OF_EACH * best:
