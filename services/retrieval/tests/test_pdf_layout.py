@@ -221,5 +221,7 @@ def test_a_damaged_page_is_named_and_the_others_are_read():
     data = drawing.data().replace(b"/Count 3", b"/Count 5")
     content = content_of(data, report_progress=lambda *pages: progress.append(pages))
     assert render(content.blocks).text.count("sleeps") == 3
-    assert content.warnings == ("Pages 4 to 5 could not be read in full: it is damaged (PdfiumError)",)
+    assert content.warnings == (
+        "Pages 4 to 5 could not be read in full: it is damaged, or built in a way that is not supported",
+    )
     assert progress == [(number, 5) for number in range(1, 6)]

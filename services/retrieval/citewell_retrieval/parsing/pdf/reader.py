@@ -17,6 +17,7 @@ from citewell_retrieval.parsing.pdf.scans import ScanReader
 from citewell_retrieval.parsing.pdf.structure import blocks_of
 
 _ILLEGIBLE = "OCR could read little or none of it; it may be handwritten, blurred or in another language"
+_DAMAGED = "it is damaged, or built in a way that is not supported"
 _XFA = "The form's fields were not read: it is an XFA form; print it to PDF and add that"
 
 
@@ -65,8 +66,8 @@ class _PageReader:
                 return self._parts(page, number)
         except MemoryError:
             raise
-        except Exception as error:  # noqa: BLE001 - one odd page must not cost the others
-            self.problems[f"it is damaged ({type(error).__name__})"].append(number)
+        except Exception:  # noqa: BLE001 - one odd page must not cost the others
+            self.problems[_DAMAGED].append(number)
             return []
 
     def _parts(self, page: pypdfium2.PdfPage, number: int) -> list[Part]:
