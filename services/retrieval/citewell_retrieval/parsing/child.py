@@ -1,5 +1,6 @@
 """Reads a file into passages, in a child process with limits, so that no file can harm the service."""
 
+import gc
 import resource
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,12 @@ _MAX_EXTRACTED_CHARACTERS = 2_000_000
 _MAX_WARNINGS = 20  # they are shown in lists, and given to models
 _MAX_WARNING_CHARACTERS = 300
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
+# A sample of a passage has 40 of every 160 characters.
+_SAMPLE_WIDTH = 40
+_SAMPLE_STEP = 160
+# A page of a PDF makes up to about 50,000 objects, and frees them without the garbage collector's help.
+# Older objects are still collected about as often as by default.
+_GC_THRESHOLDS = (50_000, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,7 @@ def extract(ending: str, file: File) -> ExtractResponse:
 
 
 def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    gc.set_threshold(*_GC_THRESHOLDS)
     usual = resource.getrlimit(resource.RLIMIT_DATA)
     # A child is used again, and DuckDB leaves much address space reserved that holds nothing.
     memory = psutil.Process().memory_info()
@@ -159,5 +167,15 @@ def _title(content: Content) -> str:
 def _set_languages(document: Rendered, passages: list[Passage]) -> None:
     main_language = language_of(document.text, "en", 0.6)
     for passage in passages:
-        stands_alone = len(passage.text) > _ENOUGH_TO_TELL_A_LANGUAGE
-        passage.language = language_of(passage.text, main_language, 0.99) if stands_alone else main_language
+        passage.language = _language_of_passage(passage.text, main_language)
+
+
+def _language_of_passage(text: str, main_language: str) -> str:
+    if len(text) <= _ENOUGH_TO_TELL_A_LANGUAGE:
+        return main_language
+    # Nearly every passage is in its document's language, and a sample shows that at a fraction of the cost.
+    starts = range(0, len(text), _SAMPLE_STEP)
+    sample = " ".join(text[start : start + _SAMPLE_WIDTH] for start in starts)
+    if language_of(sample, "", 0.99) == main_language:
+        return main_language
+    return language_of(text, main_language, 0.99)

@@ -72,8 +72,10 @@ def _without_rules(picture: Image.Image) -> Image.Image:
 def _in_runs(mask: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
     """Return the pixels of a mask that are in a horizontal run of at least this length."""
     steps = np.diff(np.pad(mask, ((0, 0), (1, 1))).view(np.int8), axis=1)
-    rows, starts = np.nonzero(steps == 1)
-    ends = np.nonzero(steps == -1)[1]
+    # In each row, the start of a run is followed by its end.
+    changes = np.flatnonzero(steps != 0)
+    rows, starts = np.divmod(changes[::2], steps.shape[1])
+    ends = changes[1::2] % steps.shape[1]
     is_long = ends - starts >= length
     runs = np.zeros(mask.shape, np.bool_)
     for row, start, end in zip(rows[is_long], starts[is_long], ends[is_long], strict=True):

@@ -17,20 +17,20 @@ class Frame:
         self._displayed = displayed or self
         self._cosine = math.cos(math.radians(angle))
         self._sine = math.sin(math.radians(angle))
-        self._left, self._top, right, bottom = self._turn(*page)
-        self.width = right - self._left
-        self.height = bottom - self._top
+        self.left, self.top, right, bottom = self._turn(*page)
+        self.width = right - self.left
+        self.height = bottom - self.top
 
     def upright(self, left: float, bottom: float, right: float, top: float) -> Rect:
         if self.angle:
             left, top, right, bottom = self._turn(left, bottom, right, top)
-            return Rect(left - self._left, top - self._top, right - self._left, bottom - self._top)
-        return Rect(left - self._left, -top - self._top, right - self._left, -bottom - self._top)
+            return Rect(left - self.left, top - self.top, right - self.left, bottom - self.top)
+        return Rect(left - self.left, -top - self.top, right - self.left, -bottom - self.top)
 
     def edges(self, area: Rect) -> Edges:
         """Undo `upright`."""
-        left = area.left + self._left
-        top = area.top + self._top
+        left = area.left + self.left
+        top = area.top + self.top
         return self._turn(left, top, left + area.width, top + area.height)
 
     def box_of(self, area: Rect) -> Box:

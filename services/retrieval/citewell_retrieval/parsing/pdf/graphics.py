@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 from pypdfium2 import PdfMatrix, raw
 
+from citewell_retrieval.parsing.pdf import fast_calls
 from citewell_retrieval.parsing.pdf.frames import Frame
 from citewell_retrieval.parsing.pdf.page import Rect, bounds
 
@@ -70,7 +71,7 @@ class Graphics:
 def read_graphics(page: pypdfium2.PdfPage, frame: Frame) -> Graphics:
     reader = _GraphicsReader(frame)
     texts = reader.found.texts
-    objects = _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None)
+    objects = _objects(page.raw, raw.FPDFPage_CountObjects, fast_calls.get_page_object, None)
     for order, (kind, item, matrix) in enumerate(objects):
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             texts.append((order, item, matrix))
@@ -103,7 +104,7 @@ def widen_bare_columns(page: pypdfium2.PdfPage) -> bool:
     """
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
     has_widened = False
-    for kind, item, _ in _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, None):
+    for kind, item, _ in _objects(page.raw, raw.FPDFPage_CountObjects, fast_calls.get_page_object, None):
         if kind == raw.FPDF_PAGEOBJ_TEXT:
             raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
             if right.value - left.value < _SLANT and top.value - bottom.value > 1:
@@ -116,12 +117,11 @@ def _objects(
     parent: Any, count: Any, child: Any, matrix: PdfMatrix | None
 ) -> Iterator[tuple[int, Any, PdfMatrix | None]]:
     """Return the objects in the order of drawing, each with its kind and the matrix of its groups."""
-    for index in range(count(parent)):
-        item = child(parent, index)
-        kind = raw.FPDFPageObj_GetType(item)
+    items = [child(parent, index) for index in range(count(parent))]
+    for item, kind in zip(items, map(fast_calls.get_object_type, items), strict=True):
         if kind == raw.FPDF_PAGEOBJ_FORM:
             inner = _matrix_of(item, matrix)
-            yield from _objects(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner)
+            yield from _objects(item, raw.FPDFFormObj_CountObjects, fast_calls.get_form_object, inner)
         else:
             yield kind, item, matrix
 
@@ -135,7 +135,9 @@ class _GraphicsReader:
         self._thin: list[tuple[Rect, _Colour]] = []
         self._shades: set[_Colour] = set()
         self._floats = [ctypes.c_float() for _ in range(4)]
+        self._float_pointers = tuple(map(ctypes.byref, self._floats))
         self._colour = [ctypes.c_uint() for _ in range(4)]
+        self._colour_pointers = tuple(map(ctypes.byref, self._colour))
         self.alpha = self._colour[3]  # of the colour that was looked up last
         self._fill_mode = ctypes.c_int()
         self._is_stroked = ctypes.c_int()
@@ -145,7 +147,7 @@ class _GraphicsReader:
         (self.found.rules if _is_rule(area) else self.found.images).append(area)
 
     def read_text(self, text: Any, matrix: PdfMatrix | None) -> None:
-        if raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
+        if fast_calls.get_render_mode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
             self.found.invisible_text.append(self.area(text, matrix))
 
     def read_path(self, path: Any, matrix: PdfMatrix | None, order: int) -> None:
@@ -206,13 +208,13 @@ class _GraphicsReader:
 
     def fill_colour(self, path: Any) -> _Colour:
         red, green, blue, alpha = self._colour
-        if not raw.FPDFPageObj_GetFillColor(path, red, green, blue, alpha):
+        if not fast_calls.get_fill_color(path, *self._colour_pointers):
             return (0, 0, 0)  # a pattern
         return (red.value, green.value, blue.value) if alpha.value else WHITE
 
     def area(self, item: Any, matrix: PdfMatrix | None) -> Rect:
         left, bottom, right, top = self._floats
-        raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
+        fast_calls.get_object_bounds(item, *self._float_pointers)
         edges = (left.value, bottom.value, right.value, top.value)
         return self._frame.upright(*(matrix.on_rect(*edges) if matrix else edges))
 

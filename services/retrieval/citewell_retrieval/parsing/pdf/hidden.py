@@ -4,7 +4,6 @@ Colours and the order of drawing only make a text suspect, because a box may be 
 highlighter does. A character is hidden if the page looks the same without it.
 """
 
-import ctypes
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from citewell_retrieval.parsing.blocks import Box
+from citewell_retrieval.parsing.pdf import fast_calls
 from citewell_retrieval.parsing.pdf.frames import Frame
 from citewell_retrieval.parsing.pdf.graphics import WHITE, Graphics, Text, doubtful_texts
 from citewell_retrieval.parsing.pdf.page import Rect
@@ -37,7 +37,8 @@ def hidden_characters(
     step = max(len(graphics.texts) // max(word_count, 1), 1)
     if not any(_suspects(graphics.texts[::step], graphics, frame)):
         return set()
-    suspects = {_address(text): text for text in _suspects(graphics.texts, graphics, frame)}
+    # A handle can't be a key, but its bytes can.
+    suspects = {bytes(text): text for text in _suspects(graphics.texts, graphics, frame)}
     shown = _render(page)
     for text in suspects.values():
         raw.FPDFPageObj_SetIsActive(text, False)
@@ -46,7 +47,7 @@ def hidden_characters(
         raw.FPDFPageObj_SetIsActive(text, True)
     hidden = set()
     for index in range(text_page.count_chars()):
-        if _address(raw.FPDFText_GetTextObject(text_page, index)) in suspects:
+        if bytes(fast_calls.get_text_object(text_page.raw, index)) in suspects:
             box = frame.box_of(frame.upright(*text_page.get_charbox(index)))
             if not _cut(is_ink, box).any():
                 hidden.add(index)
@@ -81,10 +82,6 @@ def _suspects(texts: Sequence[Text], graphics: Graphics, frame: Frame) -> Iterat
         background = cover.colour if cover else WHITE
         if (is_covered or text.colour == background) and not is_picture[line].any():
             yield text.item
-
-
-def _address(item: Any) -> int | None:
-    return ctypes.cast(item, ctypes.c_void_p).value
 
 
 def _render(page: pypdfium2.PdfPage) -> NDArray[np.int16]:

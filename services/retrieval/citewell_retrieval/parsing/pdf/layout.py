@@ -22,7 +22,7 @@ def lay_out(page: Page) -> list[Part]:
     found = {_placeholder(table): table for table in tables}
     placeholders = {placeholder: table.table for placeholder, table in found.items()}
     replaced = {word: placeholder for placeholder, table in found.items() for word in table.words}
-    words = list(dict.fromkeys([replaced.get(word, word) for word in page.words]))
+    words = list(dict.fromkeys([replaced.get(word, word) for word in page.words]) if tables else page.words)
     right_to_left = is_right_to_left("".join([word.text for word in page.words]))
     parts: list[Part] = []
     for column in columns_of(words, right_to_left):

@@ -78,10 +78,16 @@ class PageTable:
 
 def bounds(rects: Iterable[Rect]) -> Rect:
     """Return the smallest rectangle that holds all of these."""
-    rects = list(rects)
-    return Rect(
-        min([each.left for each in rects]),
-        min([each.top for each in rects]),
-        max([each.right for each in rects]),
-        max([each.bottom for each in rects]),
-    )
+    first, *others = rects
+    area = Rect(first.left, first.top, first.right, first.bottom)
+    # Every word comes through here several times, and comparing is quicker than `min` and `max`.
+    for each in others:
+        if each.left < area.left:
+            area.left = each.left
+        if each.top < area.top:
+            area.top = each.top
+        if each.right > area.right:
+            area.right = each.right
+        if each.bottom > area.bottom:
+            area.bottom = each.bottom
+    return area

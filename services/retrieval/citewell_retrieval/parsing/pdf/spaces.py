@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import pypdfium2
-from pypdfium2 import raw
 
+from citewell_retrieval.parsing.pdf import fast_calls
 from citewell_retrieval.parsing.pdf.graphics import Text
 from citewell_retrieval.parsing.pdf.page import Word
 
@@ -17,7 +17,7 @@ def mark_empty_gaps(gaps: Iterable[Gap], text_page: pypdfium2.PdfTextPage, texts
     places = {bytes(item): place for place, (_, item, _) in enumerate(texts)}
 
     def place_of(index: int) -> int:
-        return places.get(bytes(raw.FPDFText_GetTextObject(page, index)), -1)
+        return places.get(bytes(fast_calls.get_text_object(page, index)), -1)
 
     # A line break takes two indexes, so the gaps of one line come together.
     for _, group in groupby(gaps, lambda gap: gap[1] - gap[0]):
@@ -27,5 +27,5 @@ def mark_empty_gaps(gaps: Iterable[Gap], text_page: pypdfium2.PdfTextPage, texts
             continue  # each character is an object, the spaces too. Asking about every gap is slow.
         for start, end, word in line:
             # PDFium makes up a space for an empty gap, but also for a text object that holds only a space.
-            if raw.FPDFText_IsGenerated(page, start) == 1 and 0 <= place_of(end) - place_of(start - 1) <= 1:
+            if fast_calls.is_generated(page, start) == 1 and 0 <= place_of(end) - place_of(start - 1) <= 1:
                 word.follows_space = False

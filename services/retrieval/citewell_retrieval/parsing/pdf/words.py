@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import struct
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 import pypdfium2
 from pypdfium2 import raw
 
+from citewell_retrieval.parsing.pdf import fast_calls
 from citewell_retrieval.parsing.pdf.bidi import has_right_to_left, words_of_glyphs
 from citewell_retrieval.parsing.pdf.fonts import Font, font_named, is_garbled
 from citewell_retrieval.parsing.pdf.frames import Frame, Frames
@@ -44,6 +46,7 @@ _WIDEST_GAP_IN_WORD = 0.5
 _WIDEST_CHARACTER = 1.1
 
 _ANGLE_STEP = 15  # degrees. The text layer of a skewed scan is upright by this measure.
+_BOX_FIELDS = struct.Struct("4f")  # reads an FS_RECTF at once, which is quicker than field by field
 
 
 @dataclass(frozen=True)
@@ -89,11 +92,14 @@ class _Characters:
         self._frames = frames
         self._text = _LEADER.sub(lambda leader: " " * len(leader[0]), text)
         self._box = raw.FS_RECTF()
+        self._box_pointer = ctypes.byref(self._box)
         self._matrix = raw.FS_MATRIX()
         self._x = ctypes.c_double()
         self._y = ctypes.c_double()
         self._font_name = ctypes.create_string_buffer(256)
+        self._font_name_size = ctypes.c_ulong(len(self._font_name))
         self._font_flags = ctypes.c_int()
+        self._font_flags_pointer = ctypes.byref(self._font_flags)
 
     def read(self) -> TypedText:
         by_frame: dict[Frame, list[Word]] = defaultdict(list)
@@ -104,26 +110,27 @@ class _Characters:
         last_end = 0
         last_look = None
         for token in _TOKEN.finditer(self._text):
-            start = token.start()
+            start, end = token.span()
             font_name = self._look_up_font(start)
-            box = self._look_up_box(start)
-            look = (font_name, box.top, box.bottom)
+            left, top, right, bottom = self._look_up_box(start)
+            look = (font_name, top, bottom)
             if look != last_look:
                 style = self._style(start, font_name)
                 last_look = None if style.frame.angle else look
                 if font_name not in has_unicode:
                     has_unicode[font_name] = not raw.FPDFText_HasUnicodeMapError(self._page, start)
-            first = style.frame.upright(box.left, box.bottom, box.right, box.top)
             if is_bidirectional:
                 frame, words = style.frame, self._glyphs(token, style.frame)
+            elif word := self._plain_word(token, left, top, bottom, style):
+                frame, words = style.frame, [word]
             else:
-                frame, words = self._words(token, first, style)
+                frame, words = self._words(token, style.frame.upright(left, bottom, right, top), style)
             placed = by_frame[frame]
             if placed and not is_bidirectional and self._is_kerned(placed[-1], words[0], start):
                 _extend(placed[-1], words.pop(0))
             elif not is_bidirectional:
                 gaps.append((last_end, start, words[0]))
-            last_end = token.end()
+            last_end = end
             placed += words
             by_font[font_name] += words
         garbled = {
@@ -134,6 +141,19 @@ class _Characters:
             by_frame[frame] = words_of_glyphs(words) if is_bidirectional else words
         return TypedText({frame: words for frame, words in by_frame.items() if words}, bool(garbled), gaps)
 
+    def _plain_word(
+        self, token: re.Match[str], left: float, top: float, bottom: float, style: _Style
+    ) -> Word | None:
+        """Take a shortcut for the usual token: letters that stand close together on a horizontal line."""
+        text = token[0]
+        frame = style.frame
+        if frame.angle or not text.isalpha():
+            return None
+        last_left, last_top, right, last_bottom = self._look_up_box(token.end() - 1)
+        if last_top == top and last_bottom == bottom and _is_compact(text, last_left - left, style.size):
+            return style.word(text, left - frame.left, right - frame.left)
+        return None
+
     def _words(self, token: re.Match[str], first: Rect, style: _Style) -> tuple[Frame, list[Word]]:
         """Return what stands between two spaces: one word, unless a part of it is raised or far away."""
         start, end = token.span()
@@ -143,7 +163,7 @@ class _Characters:
         if frame.angle % 90:  # PDFium's boxes around slanting characters are too rough to compare
             return frame, [style.word(text, first.left, last.right)]
         if _is_level(first, last):
-            is_compact = 0 <= last.left - first.left < _WIDEST_CHARACTER * style.size * len(text)
+            is_compact = _is_compact(text, last.left - first.left, style.size)
             inner = range(start + 1, end - 1) if _NUMBER_AMONG_OTHER_SIGNS.search(text) else ()
             if is_compact and all(_is_level(first, self._area(index, frame)) for index in inner):
                 return frame, [style.word(text, first.left, last.right)]
@@ -179,20 +199,23 @@ class _Characters:
             and not word.is_italic  # slanted letters reach into the space beside them
             and not before.is_italic
             and _is_beside(before, word, _KERNING, overlap=_KERNING)
-            and raw.FPDFText_IsGenerated(self._page, start - 1) == 1
+            and fast_calls.is_generated(self._page, start - 1) == 1
         )
 
     def _look_up_font(self, index: int) -> bytes:
-        found = raw.FPDFText_GetFontInfo(self._page, index, self._font_name, 256, self._font_flags)
+        found = fast_calls.get_font_info(
+            self._page, index, self._font_name, self._font_name_size, self._font_flags_pointer
+        )
         return self._font_name.value if found else b""
 
-    def _look_up_box(self, index: int) -> raw.FS_RECTF:
-        raw.FPDFText_GetLooseCharBox(self._page, index, self._box)
-        return self._box
+    def _look_up_box(self, index: int) -> tuple[float, ...]:
+        """Return a character's left, top, right and bottom."""
+        fast_calls.get_loose_char_box(self._page, index, self._box_pointer)
+        return _BOX_FIELDS.unpack(self._box)
 
     def _area(self, index: int, frame: Frame) -> Rect:
-        box = self._look_up_box(index)
-        return frame.upright(box.left, box.bottom, box.right, box.top)
+        left, top, right, bottom = self._look_up_box(index)
+        return frame.upright(left, bottom, right, top)
 
     def _style(self, index: int, font_name: bytes, frame: Frame | None = None) -> _Style:
         """Return the style of the character whose font and box were looked up last."""
@@ -222,6 +245,10 @@ def _text_by_index(text_page: pypdfium2.PdfTextPage) -> str:
     # PDFium has left out control characters, or counts a character beyond U+FFFF twice.
     codes = (raw.FPDFText_GetUnicode(text_page, index) for index in range(count))
     return "".join(chr(code) if 0 < code <= 0x10FFFF else "\ufffd" for code in codes)
+
+
+def _is_compact(text: str, first_to_last: float, size: float) -> bool:
+    return 0 <= first_to_last < _WIDEST_CHARACTER * size * len(text)
 
 
 def _is_level(one: Rect, other: Rect) -> bool:

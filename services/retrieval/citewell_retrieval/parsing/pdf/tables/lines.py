@@ -164,6 +164,8 @@ def _currency_follows(words: Sequence[Word]) -> bool:
 
 def _is_apart(before: Word, word: Word, after: Word | None, currency_follows: bool, has_border: bool) -> bool:
     gap = gap_between(before, word)
+    if gap <= _GAP_BETWEEN_FIGURES and not has_border and word.text.isalpha():
+        return False  # as for most words of prose
     if _trails(before, word) or (currency_follows and is_currency(word.text)):
         return gap > (_GAP_BEFORE_SIGN if is_figure(before.text) else CELL_GAP)
     if gap > CELL_GAP or has_border:
