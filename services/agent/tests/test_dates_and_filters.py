@@ -117,6 +117,13 @@ def test_what_changed_last(admin, asked, model, configure):
     assert (run.evidence.verdict, run.citations[0].document) == (VERDICT_VERIFIED, "it/zebra.md")
 
 
+def test_with_no_model_the_documents_that_changed_last_are_listed(admin, policies):
+    run = admin.ask("What changed last?", collections=[policies], paths=["hr", "it"])
+    assert run.output.splitlines()[2] == "- it/zebra.md, on 2025-07-08 12:00 UTC [1]"
+    assert [each.document for each in run.citations[:3]] == ["it/zebra.md", "hr/visitors.md", "it/vans.md"]
+    assert run.evidence.verdict == VERDICT_VERIFIED
+
+
 def test_only_questions_about_recent_changes_get_the_newest_documents():
     about_changes = [
         "whats new",

@@ -10,6 +10,7 @@ from citewell.v1.sources_pb2 import Citation, Source
 from citewell.v1.tables_pb2 import Table
 from citewell_agent.answering.prompt import joined
 from citewell_agent.citing.quotes import best_quote, sentences, terms
+from citewell_agent.context.recency import has_subject
 from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
 from citewell_common.text import markdown_text
@@ -42,6 +43,8 @@ def quoted_answer(
     warning: str = "",
 ) -> tuple[str, list[Citation]]:
     """`tables` are those of the spreadsheets among the sources. `subject` is what a follow-up is about."""
+    if sources and sources[0].recency_rank == 1 and not has_subject(question):
+        return _newest_documents(sources)
     citations = _best_citations(question, subject, _on_subject(subject, sources))
     texts = {source.number: source.text for source in sources}
     quotes = [_quotation(citation, texts[citation.number]) for citation in citations]
@@ -68,6 +71,19 @@ def quoted_openings(sources: Sequence[Source]) -> tuple[str, list[Citation]]:
                 f"{heading}: {quotation}" if heading and heading not in quotation else quotation
             )
     return "\n\n".join([*paragraphs, _NO_MODEL]), citations
+
+
+def _newest_documents(sources: Sequence[Source]) -> tuple[str, list[Citation]]:
+    """Answer "What changed last?", which no sentence of a document does."""
+    by_rank = {source.recency_rank: source for source in reversed(sources) if source.recency_rank}
+    newest = [by_rank[rank] for rank in sorted(by_rank)]
+    lines = [
+        f"- {markdown_text(source.document)}, on {source.modified_time.ToDatetime():%Y-%m-%d %H:%M} UTC "
+        f"[{source.number}]"
+        for source in newest
+    ]
+    citations = [cite(source, source.number, *sentences(source.text)[0]) for source in newest]
+    return joined(["These documents were modified last:", "\n".join(lines), _NO_MODEL]), citations
 
 
 def _quotes_part_of_a_table(
