@@ -28,7 +28,10 @@ type Props = {
 };
 
 /** With no path at all, a follow-up would keep the filter of the question before it. */
-const within = (target: Target, paths: string[]) => ({ ...target, paths: paths.length ? paths : [EVERYWHERE] });
+const within = (target: Target, paths: string[]) => ({
+  ...target,
+  paths: paths.length ? paths : [EVERYWHERE],
+});
 
 export function Thread({
   conversation = "",
