@@ -21,6 +21,8 @@ FILES = {
     "start.md": "# First day\n\nOnboarding starts at nine. Ask Jansen or Jensen about Kubernetes.",
     "errors.md": "# Errors\n\nPump KLM-4138 logs ERR_TIMEOUT in getUserName. "
     "Mail helpdesk@example.com about GDPR.",
+    "trips.md": "# Trips\n\nA large group may raise its budget. KOWALCZYK has booking QXZPRT, van abcd7.",
+    "indemnite.md": "# Indemnité\n\nNous versons l'indemnité de transport à la fin de chaque mois.",
     "urlaub.md": "# Urlaub\n\nDie Kündigung ist schriftlich einzureichen, und die Frist beträgt drei Monate.",
 }
 
@@ -50,6 +52,11 @@ def test_maternty_leve_finds_maternity_leave(admin, policies, mode):
         ("jntranet forms", "intranet forms"),
         ("kuberntes", "kubernetes"),
         ("Frist der Kündigng", "Frist der Kündigung"),
+        ("Quand est versée l'indemnté ?", "Quand est versée l'indemnité ?"),
+        ("Wer kennt sich mit Kuberntes aus?", "Wer kennt sich mit Kubernetes aus?"),
+        ("谁了解Kuberntes？", "谁了解Kubernetes？"),
+        ("Wieviel bekomme ich für ein Hotle?", "Wieviel bekomme ich für ein Hotel?"),
+        ("Who is Kowalczik?", "Who is Kowalczyk?"),
     ],
 )
 def test_a_typo_becomes_the_nearest_word_that_fits_the_query(admin, policies, typed, corrected):
@@ -66,7 +73,13 @@ def test_a_typo_becomes_the_nearest_word_that_fits_the_query(admin, policies, ty
         "ERR_TIMEOUTT getUserNane GDPS",
         "helpdsk@example.com",
         '"hotle" `hotle`',
-        "Wieviel Urlaubsgeld bekomme ich im Hotle",
+        "Ile dni urlopu dostanę na hotle?",
+        "Wie lange ist die Frist?",
+        "Wer zahlt die Reise?",
+        "Quel est le salaire du groupe ?",
+        "产假有多长？",
+        "booking qxzpry",
+        "van abcde",
     ],
 )
 def test_real_words_identifiers_and_other_languages_stay_as_typed(admin, policies, query):
@@ -115,4 +128,4 @@ def test_words_that_the_caller_cant_read_change_nothing(admin, outsider, account
 )
 def test_a_typo_within_an_identifier_is_never_replaced(before, after):
     identifiers = f"{before}leve leve{after} LEVE"
-    assert apply_corrections(f"{identifiers} leve", {"leve": "leave"}, ["leve"]) == f"{identifiers} leave"
+    assert apply_corrections(f"{identifiers} leve", {"leve": "leave"}) == f"{identifiers} leave"

@@ -4,6 +4,7 @@ The keyword index holds every workspace's words, so its own suggestions would di
 passages here. The corrections come from those passages' text, loaded with the caller's rights.
 """
 
+import asyncio
 import logging
 import re
 from collections import Counter
@@ -16,16 +17,24 @@ from rapidfuzz.distance import OSA
 
 from citewell.errors import InvalidArgument, Unavailable
 from citewell_common.database.connection import Database
+from citewell_retrieval.parsing.languages import language_of
 from citewell_retrieval.search.hits import cited_text, passages_by_id
 from citewell_retrieval.search.index_definition import ANALYZERS
 from citewell_retrieval.search.keyword import Clause, KeywordIndex, constant_score
+from citewell_retrieval.search.languages import foreign_languages
 from citewell_retrieval.search.lexicon import Lexicon, fold, load_lexicon
 from citewell_retrieval.search.row_blocks import load_row_blocks
 from citewell_retrieval.search.scope import Scope
 
+# Thai, Chinese, Japanese and Korean may adjoin a Latin word without a space.
+_UNSPACED = r"\u0e00-\u0e4f\u3000-\u9fff\uac00-\ud7af，？！：；（）"
+_LETTERS = rf"[^\W\d_{_UNSPACED}]+"
+_AFTER_SPACE = rf"(?<![^\s(¿¡{_UNSPACED}])"
+_AFTER_ELISION = r"(?<=\b[dlDL]['’])"  # as in l'entreprise
+_BEFORE_SPACE = rf"(?=(?:['’]s)?[.,;:!?)]*(?:[\s{_UNSPACED}]|$))"
 # Letters that stand alone, so not a part of KLM-4137, ERR_TIMEOUT, an address or a quotation.
-_PLAIN_WORD = re.compile(r"(?<![^\s(¿¡])[^\W\d_]+(?=(?:['’]s)?[.,;:!?)]*(?:\s|$))")
-_ANY_WORD = re.compile(r"[^\W\d_]+")
+_PLAIN_WORD = re.compile(f"(?:{_AFTER_SPACE}|{_AFTER_ELISION}){_LETTERS}{_BEFORE_SPACE}")
+_ANY_WORD = re.compile(rf"[^\W{_UNSPACED}]+")
 
 _MIN_LETTERS = 4  # a shorter word is one edit away from too many others
 _MAX_LETTERS = 40
@@ -47,6 +56,13 @@ class _Text:
 
 
 @dataclass(frozen=True)
+class _Correction:
+    word: str
+    language: str  # of the text that has the word
+    may_be_code: bool  # the text has it in capitals, and no dictionary has it
+
+
+@dataclass(frozen=True)
 class TypoCorrector:
     lookups: Database
     keywords: KeywordIndex
@@ -65,7 +81,7 @@ class TypoCorrector:
         except (InvalidArgument, Unavailable) as error:  # the search itself reports an outage
             log.warning("a search goes on without correcting typos: %s (%r)", error, error.__cause__)
             return list(queries)
-        return [apply_corrections(query, corrections, missing) for query in queries]
+        return [apply_corrections(query, await _select(query, corrections, missing)) for query in queries]
 
     async def _find_missing(self, scope: Scope, words: Sequence[str]) -> list[str]:
         """Return the words that no readable document has in any form, whatever the search's filters are."""
@@ -79,7 +95,7 @@ class TypoCorrector:
 
     async def _find_corrections(
         self, scope: Scope, typos: Sequence[str], context: Sequence[str], english: Lexicon
-    ) -> dict[str, str]:
+    ) -> dict[str, _Correction]:
         edits = {typo: _allowed_edits(typo, english) for typo in typos}
         others = [
             *(_near_spellings(typo, 1) for typo in typos),
@@ -90,7 +106,7 @@ class TypoCorrector:
         for typo, texts in zip(typos, await self._sample(scope, clauses, _SAMPLE_SIZE), strict=True):
             if not texts or typo in await load_lexicon(texts[0].language):
                 continue
-            if correction := _nearest_word(typo, edits[typo], texts):
+            if correction := _nearest_word(typo, edits[typo], texts, english):
                 corrections[typo] = correction
         return corrections
 
@@ -107,13 +123,35 @@ class TypoCorrector:
         return [[texts[key] for key in ranking if key in texts] for ranking in rankings]
 
 
-def apply_corrections(query: str, corrections: Mapping[str, str], missing: Sequence[str]) -> str:
-    """Leave a query alone if most of its words would still be unknown: it is in another language."""
+async def _select(
+    query: str, corrections: Mapping[str, _Correction], missing: Sequence[str]
+) -> dict[str, str]:
+    """Return the corrections that suit this query. `missing` are the words that no document has."""
     words = _correctable_words(query)
-    unknown = [word for word in words if word in missing and word not in corrections]
-    if 2 * len(unknown) > len(words):
-        return query
+    own = {word: corrections[word] for word in words if word in corrections}
+    if not own:
+        return {}
+    # The first call loads the detector, which takes about a second.
+    language = await asyncio.to_thread(language_of, query.lower(), otherwise="en", confidence=0)
+    lexicon = await load_lexicon(language)
+    unknown = [word for word in words if word in missing and word not in own and word not in lexicon]
+    if 2 * len(unknown) > len(words):  # it is in a language that has no word list
+        return {}
+    return {typo: each.word for typo, each in own.items() if await _suits(query, lexicon, typo, each)}
 
+
+async def _suits(query: str, lexicon: Lexicon, typo: str, correction: _Correction) -> bool:
+    """`lexicon` is that of the query's language."""
+    if correction.may_be_code and typo.capitalize() not in query:
+        return False  # "qxzpry" is another code than QXZPRT, whereas "Kowalczik" is a name
+    if not foreign_languages(query, [correction.language]):
+        return True
+    # German "lange" must not become "large", but a name, or a word that both languages have, is corrected.
+    is_name = correction.word not in await load_lexicon(correction.language)
+    return typo not in lexicon and (is_name or correction.word in lexicon)
+
+
+def apply_corrections(query: str, corrections: Mapping[str, str]) -> str:
     def replace(match: re.Match[str]) -> str:
         word = match[0]
         if not (_is_correctable(word) and (correction := corrections.get(word.lower()))):
@@ -161,10 +199,10 @@ def _near_spellings(word: str, edits: int) -> Clause:
 
 
 def _count_words(texts: Iterable[str]) -> Counter[str]:
-    return Counter(_ANY_WORD.findall("\n".join(texts).lower()))
+    return Counter(_ANY_WORD.findall("\n".join(texts)))
 
 
-def _nearest_word(typo: str, edits: int, texts: Sequence[_Text]) -> str | None:
+def _nearest_word(typo: str, edits: int, texts: Sequence[_Text], english: Lexicon) -> _Correction | None:
     """Of equally near words, choose one with the typo's first letter, and then one from a better text."""
     candidates = []
     for rank, text in enumerate(texts):
@@ -172,6 +210,11 @@ def _nearest_word(typo: str, edits: int, texts: Sequence[_Text]) -> str | None:
             typo, list(text.words), scorer=OSA.distance, processor=fold, score_cutoff=edits, limit=None
         )
         candidates += [
-            (distance, word[0] != typo[0], rank, -text.words[word], word) for word, distance, _ in near
+            (distance, word[0].lower() != typo[0], rank, -text.words[word], word, text.language)
+            for word, distance, _ in near
+            if word.isalpha()
         ]
-    return min(candidates)[-1] if candidates else None
+    if not candidates:
+        return None
+    *_, word, language = min(candidates)
+    return _Correction(word.lower(), language, may_be_code=word.isupper() and word not in english)
