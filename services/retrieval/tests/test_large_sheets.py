@@ -23,6 +23,8 @@ LAST_NAMES = ["Okafor", "Lindqvist", "Tanaka", "Novak", "Haddad"]
 SPECIAL = {
     50_000: "Maria,Garcia",
     60_000: "Zoë,Szczepanski",
+    65_000: "Siobhan,O’Brien",
+    66_000: "Elin,Ahlberg",
     70_000: '张伟,"Tab\tand | bar"',
 }
 
@@ -64,7 +66,10 @@ def texts_found(client, collection, query, **options):
         ("Garcia, Maria", 50_000),
         ("zoe szczepanski", 60_000),
         ("Szczepansky's order", 60_000),
+        ("O'Brien", 65_000),
+        ("la commande d'Ahlberg", 66_000),
         ("张伟的订单", 70_000),
+        ("请帮我查一下我们公司今年三月份的订单ORD-90000的金额是多少？", 90_000),
     ],
 )
 def test_a_row_is_found_by_its_id_or_name(admin, shop, query, number):
@@ -119,13 +124,19 @@ def test_rows_follow_their_documents_readers_edits_versions_and_deletion(
     admin.add(group, files, readers=["everyone"])
     eventually(lambda: marker in texts_found(colleague, group, "ORD-X1"))
 
-    admin.add(group, folder({"orders.csv": orders(10_400)}))
+    successor = f"mark{secrets.token_hex(4)}"
+    files = folder({"orders.csv": f"{orders(10_400)}\nORD-X2,{successor},Novak,2031-01-01,1"})
+    admin.add(group, files, readers=[f"group:{group}"])
     assert marker not in texts_found(insider, group, "ORD-X1")
-    assert "| ORD-10400 |" in texts_found(insider, group, "ORD-10400")
+    assert successor in texts_found(insider, group, "ORD-X2")
+    assert successor not in texts_found(colleague, group, "ORD-X2")
     eventually(lambda: not places_with(stack, marker))
+
+    assert "index" in places_with(stack, successor)
     [(collection_id,)] = sql(stack, "retrieval", f"SELECT id FROM resources WHERE name = '{group}'")
     admin.delete(Collection, group)
     assert not sql(stack, "retrieval", f"SELECT id FROM row_blocks WHERE collection_id = '{collection_id}'")
+    eventually(lambda: not places_with(stack, successor))
 
 
 def test_a_workbook_that_was_added_earlier_gains_its_rows_as_displayed(stack, admin, name, folder):

@@ -62,4 +62,4 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     without_accents = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", without_accents)
+    return unicodedata.normalize("NFC", without_accents).replace("’", "'")

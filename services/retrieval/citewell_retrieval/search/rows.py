@@ -21,8 +21,10 @@ from citewell_retrieval.search.row_blocks import StoredBlock, load_row_blocks
 from citewell_retrieval.search.scope import Scope
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"
-# Two characters of a script without spaces, or a word with the punctuation within it, as in KLM-4137.
-_TERM = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W{_UNSPACED}]+(?:(?:[-./:@]|,(?=\d{{3}}\b))\w+)*)")
+_WORD = rf"[^\W{_UNSPACED}]+"
+_JOINER = r"[-./:@]|,(?=\d{3}\b)|'(?=\w{3})"  # as in KLM-4137, 1,250 and O'Brien, but not in Omar's
+# Two characters of a script without spaces, or a word with the punctuation within it.
+_TERM = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|({_WORD}(?:(?:{_JOINER}){_WORD})*)")
 _SHORT_NUMBER = re.compile(r"\d{1,4}")
 
 _MAX_TERMS = 12
@@ -90,12 +92,21 @@ class RowSearch:
 def _terms_of(query: str, lexicons: Sequence[Lexicon]) -> list[_Term]:
     """Return the query's rarest terms, without its stop words."""
     terms = []
-    for text in dict.fromkeys(pair or word for pair, word in _TERM.findall(query.lower())):
+    for text in dict.fromkeys(_split_terms(query)):
         if _SHORT_NUMBER.fullmatch(text):
             terms.append(_Term(text, _SHORT_NUMBER_WEIGHT))
         elif 1 < len(text) <= _MAX_TERM_CHARACTERS:
             terms.append(_Term(text, min(lexicon.rarity(text) for lexicon in lexicons)))
-    return sorted((term for term in terms if term.weight), key=lambda term: -term.weight)[:_MAX_TERMS]
+    # Of equally rare terms, an id matters more than the many pairs of characters in a Chinese question.
+    terms.sort(key=lambda term: (-term.weight, -len(term.text)))
+    return [term for term in terms if term.weight][:_MAX_TERMS]
+
+
+def _split_terms(query: str) -> Iterator[str]:
+    for pair, word in _TERM.findall(query.lower().replace("’", "'")):
+        yield pair or word
+        if "'" in word:  # it may be an elision, as in "la commande d'Omar"
+            yield word.partition("'")[2]
 
 
 def _blocks_with(terms: Sequence[_Term]) -> Clause:
