@@ -31,7 +31,8 @@ export function Playground({ collection }: { collection: string }) {
     mutationFn: (body: Request) =>
       reply(api.POST("/api/v1/search", { body: { ...body, collections: [collection], explain: true } })),
   });
-  const { hits, warnings, filter_matches_nothing } = search.data ?? {};
+  const { hits, warnings, filter_matches_nothing, corrected_query } = search.data ?? {};
+  const query = corrected_query ?? search.variables?.query ?? "";
   const whyEmpty = filter_matches_nothing ? "empty.filtered" : "empty.hits";
   return (
     <div className="grid items-start gap-6 lg:grid-cols-[18rem_1fr]">
@@ -43,9 +44,10 @@ export function Playground({ collection }: { collection: string }) {
       </Form>
       <div className="flex min-w-0 flex-col gap-3">
         <Problem error={search.error ?? warnings?.join("\n")} />
+        {corrected_query && <p className="text-dim">{t("search.corrected", { query })}</p>}
         {!hits?.length && <Empty icon={Search} text={t(hits ? whyEmpty : "empty.search")} />}
         {hits?.map((hit, index) => (
-          <Hit key={hit.passage_id} hit={hit} rank={index + 1} query={search.variables?.query ?? ""} />
+          <Hit key={hit.passage_id} hit={hit} rank={index + 1} query={query} />
         ))}
       </div>
     </div>
