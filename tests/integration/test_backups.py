@@ -18,6 +18,8 @@ from tests.support.runs import QUESTION
 from tests.support.stack import COMMAND, Stack
 from tests.support.waiting import eventually
 
+LARGE_SHEET = "\n".join(["Order,Amount", *(f"ORD-{number},2" for number in range(10_100))])
+
 
 def searches(client):
     modes = "hybrid", "keyword", "vector"
@@ -55,7 +57,7 @@ def first(tmp_path):
 
 @pytest.mark.timeout(600)
 def test_a_restored_home_searches_the_same_and_its_runs_go_on(
-    tmp_path, stack, first, second, model, pytestconfig
+    tmp_path, stack, first, second, model, folder, pytestconfig
 ):
     nodes = {
         "write": {"code": {"python": "open('note.txt', 'w').write('kept')"}},
@@ -66,6 +68,7 @@ def test_a_restored_home_searches_the_same_and_its_runs_go_on(
     with in_the_foreground(first), first.client() as client:
         assert first.admin_key != stack.admin_key
         client.add("handbook", pytestconfig.rootpath / "examples/handbook")
+        client.add("orders", folder({"orders.csv": LARGE_SHEET}))
         client.apply(
             Model(
                 name="m",
@@ -90,6 +93,7 @@ def test_a_restored_home_searches_the_same_and_its_runs_go_on(
     second.up()
     with second.client(first.admin_key) as client:
         assert searches(client) == found
+        assert client.search("orders", "ORD-9000").hits[0].text.endswith("| ORD-9000 | 2 |")
         assert status_of(client.wait(waiting.id)) == "waiting"
         client.approvals.Approve(ApproveRequest(run_id=waiting.id))
         assert client.wait(waiting.id).output == "kept"

@@ -4,7 +4,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support import databases
-from tests.support.model_server import Says
+from tests.support.model_server import Says, uses
 from tests.support.office import EXAMPLES
 
 REPORT = "Revenue was {{metric:revenue}}, a change of {{metric:growth}}. {{cell:1:1:region}} led. {{table:1}}"
@@ -53,6 +53,25 @@ def test_an_answer_shows_what_was_found_and_what_was_not(lead, workspace, model,
     portal.page.get_by_text("Not verified").click()
     expect(portal.region("Evidence")).to_contain_text("31 is in no cited source")
     assert portal.violations() == []
+
+
+def test_a_chat_gets_a_total_from_sql_and_opens_a_row_of_a_large_sheet(lead, model, folder):
+    portal, client = lead
+    rows = (f"ORD-{number},2" for number in range(10_100))
+    client.add("sales", folder({"orders.csv": "\n".join(["order_id,amount", *rows])}))
+
+    def answer(call):
+        result = re.search(r"^\[\d+\]", call.results[0], re.MULTILINE)[0]
+        return Says([f"ORD-9000 is for 2 [1]. The total is 20200 {result}."])
+
+    model.script(uses("query", sql="SELECT sum(amount) FROM orders"), answer)
+    portal.page.goto("/chat")
+    portal.ask("What are the amount of ORD-9000 and the total amount?")
+    portal.button("20200").click()
+    expect(portal.page.locator("aside")).to_contain_text("FROM orders")
+    portal.button("Source 1").click()
+    source = portal.page.get_by_role("complementary", name="Source 1")
+    expect(source.get_by_role("row", name="ORD-9000")).to_be_visible()
 
 
 def test_a_doubt_about_a_sheet_is_settled(lead, folder):
