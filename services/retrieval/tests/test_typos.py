@@ -22,6 +22,7 @@ FILES = {
     "errors.md": "# Errors\n\nPump KLM-4138 logs ERR_TIMEOUT in getUserName. "
     "Mail helpdesk@example.com about GDPR.",
     "trips.md": "# Trips\n\nA large group may raise its budget. KOWALCZYK has booking QXZPRT, van abcd7.",
+    "network.md": "# Network\n\nThe Wi-Fi password is on the wiki.",
     "indemnite.md": "# Indemnité\n\nNous versons l'indemnité de transport à la fin de chaque mois.",
     "urlaub.md": "# Urlaub\n\nDie Kündigung ist schriftlich einzureichen, und die Frist beträgt drei Monate.",
 }
@@ -68,6 +69,7 @@ def test_a_typo_becomes_the_nearest_word_that_fits_the_query(admin, policies, ty
     [
         "paternity horse",
         "offboarding",
+        "wifi password",
         "Jansen Jensen",
         "KLM-4137 4139 INV2024",
         "ERR_TIMEOUTT getUserNane GDPS",

@@ -86,10 +86,7 @@ class TypoCorrector:
     async def _find_missing(self, scope: Scope, words: Sequence[str]) -> list[str]:
         """Return the words that no readable document has in any form, whatever the search's filters are."""
         stems = sorted({f"stems.{ANALYZERS[language]}" for language in scope.languages})
-        clauses = [
-            constant_score({"multi_match": {"query": word, "fields": ["words", "cells", *stems]}})
-            for word in words
-        ]
+        clauses = [_any_form(word, stems) for word in words]
         samples = await self._sample(Scope(scope.caller, scope.collections), clauses, size=2)
         return [word for word, texts in zip(words, samples, strict=True) if not texts]
 
@@ -175,6 +172,13 @@ def _allowed_edits(word: str, lexicon: Lexicon) -> int:
     cuts = range(_MIN_LETTERS_OF_A_PART, len(word) - _MIN_LETTERS_OF_A_PART + 1)
     is_compound = any(word[:cut] in lexicon and word[cut:] in lexicon for cut in cuts)
     return 2 if len(word) >= _MIN_LETTERS_FOR_TWO_EDITS and not is_compound else 1
+
+
+def _any_form(word: str, stem_fields: Sequence[str]) -> Clause:
+    """Match its inflections, and its spellings with a hyphen: "wifi" is no typo beside "Wi-Fi"."""
+    inflected = {"multi_match": {"query": word, "fields": ["words", "cells", *stem_fields]}}
+    hyphenated = {"terms": {"identifiers": [f"{word[:cut]}-{word[cut:]}" for cut in range(1, len(word))]}}
+    return constant_score({"bool": {"should": [inflected, hyphenated]}})
 
 
 def _near_spellings_in_context(typo: str, edits: int, context: Sequence[Clause]) -> Clause:
