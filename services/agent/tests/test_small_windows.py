@@ -40,12 +40,26 @@ def ollama(reply=None, left_by_a_cut=None, window=WINDOW, fingerprint=OLLAMA_FIN
     return respond
 
 
-@pytest.mark.parametrize("left_by_a_cut", [WINDOW, WINDOW // 2 + 2])
-def test_passages_are_refitted_to_the_window(admin, agent, configure, model, folder, left_by_a_cut):
+@pytest.fixture
+def travel_rules(admin, agent, configure, folder):
+    """Gives the agent more relevant passages than a small window holds."""
     admin.apply(Collection(name=agent))
     words = random.Random(1)
     files = {f"{n}.md": f"Travel rules: {' '.join(words.choices(VOCABULARY, k=150))}." for n in range(20)}
     admin.add(agent, folder(files))
+    configure(collections=[agent])
+
+
+@pytest.mark.parametrize("server", ["Ollama", "vLLM"])
+def test_the_default_prompt_is_refitted_to_4096_tokens(admin, agent, model, travel_rules, server):
+    refusing = refusing_long_prompts("This model's maximum context length is 4096 tokens.", window=4096)
+    model.script(ollama(window=4096) if server == "Ollama" else refusing)
+    events = story_of(admin, agent, "What are the travel rules?")
+    assert (shown_text(events), notices(events)[0]) == (FROM_ALL, "prompt_refitted")
+
+
+@pytest.mark.parametrize("left_by_a_cut", [WINDOW, WINDOW // 2 + 2])
+def test_passages_are_refitted_to_the_window(admin, agent, configure, model, travel_rules, left_by_a_cut):
     configure(collections=[agent], passages=20)
     model.script(ollama(left_by_a_cut=left_by_a_cut))
     events = story_of(admin, agent, "What are the travel rules?")
@@ -132,18 +146,21 @@ def ask_with_history(admin, agent, configure):
     return ask
 
 
-def refusing_long_prompts(message):
-    return lambda call: Refuses(400, message) if len(call.text) // 4 > WINDOW else Says([FROM_ALL])
+def refusing_long_prompts(message, window=WINDOW):
+    return lambda call: Refuses(400, message) if len(call.text) // 4 > window else Says([FROM_ALL])
 
 
 @pytest.mark.parametrize(
     "message",
     [
         f"This model's maximum context length is {WINDOW} tokens. However, you requested 5500 tokens.",
+        f"You passed 5500 input tokens. However, the model's context length is only {WINDOW} tokens.",
+        f"The input (5500 tokens) is longer than the model's context length ({WINDOW} tokens).",
+        f"Input validation error: `inputs` tokens + `max_new_tokens` must be <= {WINDOW}. Given: 5500",
         f"request (5500 tokens) exceeds the available context size ({WINDOW} tokens), try increasing it",
         f"The model is loaded with context length of only {WINDOW} tokens, which is not enough.",
     ],
-    ids=["vLLM", "llama.cpp", "LM Studio"],
+    ids=["vLLM", "vLLM 0.16", "SGLang", "TGI", "llama.cpp", "LM Studio"],
 )
 def test_a_refused_prompt_is_refitted_and_the_window_remembered(ask_with_history, model, message):
     model.script(refusing_long_prompts(message))
@@ -151,8 +168,11 @@ def test_a_refused_prompt_is_refitted_and_the_window_remembered(ask_with_history
     assert (ask_with_history(), len(model.calls)) == ((FROM_ALL, []), 3)
 
 
-def test_a_refusal_need_not_state_the_window(ask_with_history, model):
-    model.script(refusing_long_prompts("the request exceeds the available context size"))
+@pytest.mark.parametrize(
+    "message", ["the request exceeds the available context size", "max_tokens must be at least 1, got -3452."]
+)
+def test_a_refusal_need_not_state_the_window(ask_with_history, model, message):
+    model.script(refusing_long_prompts(message))
     assert ask_with_history()[0] == FROM_ALL
 
 

@@ -19,14 +19,20 @@ _NO_TOOLS = re.compile(
     r"|--enable-auto-tool-choice|tools param requires --jinja",
     re.IGNORECASE,
 )
-# The words of vLLM, llama.cpp and LM Studio. The providers' own services have a code for it.
+# OpenAI, Anthropic and Google have a code for this. Other servers have only their words.
 _TOO_LONG = re.compile(
-    r"maximum (context|model) length|exceeds the available context size|context length of only"
-    r"|greater than the context length"
+    r"maximum (context|model) length|context length is only|max_tokens must be at least 1, got -"  # vLLM
+    r"|exceeds the available context size"  # llama.cpp
+    r"|context length of only|greater than the context length"  # LM Studio
+    r"|longer than the model's context length|exceeds the maximum allowed length"  # SGLang
+    r"|tokens \+ `max_new_tokens` must be <="  # Text Generation Inference
+    r"|input length exceeds the context length"  # Ollama
+    r"|Input is too long for requested model"  # Bedrock
 )
 _STATED_WINDOW = re.compile(
     r"(?:(?:context|model) length (?:is|of)(?: only)? "
-    r"|context size \(|n_ctx: |tokens > |tokens allowed \()(\d+)"
+    r"|(?:context size|context length|allowed length|tokens allowed) \("
+    r"|n_ctx: |tokens > |must be <= )(\d+)"
 )
 _NO_SCHEMA = re.compile(r"response_format|json_schema|structured output", re.IGNORECASE)
 
