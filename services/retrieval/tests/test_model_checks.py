@@ -13,7 +13,7 @@ from citewell.v1.model_checks_pb2 import CheckModelRequest, DiscoverModelsReques
 from citewell.v1.models_pb2 import Model
 from tests.support.cloud_models import KEY, connections
 from tests.support.embedding_server import vector_of
-from tests.support.model_server import Refuses, Says, uses
+from tests.support.model_server import ModelServer, Refuses, Says, uses
 
 HELLO = Says(["Hello."])
 TOOL_ROUND = uses("get_weather", city="Oslo"), Says(["It rains."])
@@ -88,6 +88,20 @@ def test_the_command_tests_a_saved_model_and_lists_its_neighbours(stack, admin, 
     assert "refused its API key" in stack.refusal("models", "test", name)
 
 
+def test_stored_secrets_are_not_sent_to_another_server(admin, connection, model, name):
+    admin.apply(connection("compatible", headers={"X-Team": "finance"}))
+    with ModelServer() as other:
+        other.script(Refuses(401))
+        edited = admin.get(Model, name)
+        edited.base_url = f"{other.url}/v1"
+        checked = admin.model_checks.CheckModel(CheckModelRequest(model=edited))
+        listed = admin.model_checks.DiscoverModels(DiscoverModelsRequest(model=edited))
+    [call], [listing] = other.calls, other.page_requests
+    assert not re.search(f"{KEY}|finance", str([call.headers, listing.headers]))
+    assert "enter them again" in checked.error
+    assert "enter them again" in listed.error
+
+
 @pytest.mark.parametrize(
     ("kind", "path", "page"),
     [
@@ -133,7 +147,7 @@ def test_bedrock_lists_what_can_be_called(discover, model):
 
 def test_a_list_needs_a_valid_connection(discover, model):
     with pytest.raises(InvalidArgument, match="bedrock needs a region"):
-        discover("bedrock", region="")
+        discover("bedrock", region="", base_url="")
     model.pages["/v1/models"] = {"welcome": True}
     assert "can't be read" in discover("compatible").error
 
