@@ -219,7 +219,7 @@ def _aws_frame(event_type, **fields):
 
 BY_PATH = {
     r".*/(v1|deployments/[^/]+)/chat/completions": openai,
-    r".*/v1/responses": openai_responses,
+    r".*/(v1|openai)/responses": openai_responses,
     r".*/v1/messages": anthropic,
     r".*/publishers/anthropic/models/[^/]+:streamRawPredict": anthropic,
     r".*:streamGenerateContent": google,

@@ -137,6 +137,13 @@ async def test_each_provider_has_its_usual_address_and_api(fields, address, api)
     assert api in type(client).__name__
 
 
+async def test_bedrock_takes_its_region_from_its_address():
+    """The client is only built, as above."""
+    address = "https://vpce-1.bedrock-runtime.eu-central-1.vpce.amazonaws.com"
+    fields = {"provider": "bedrock", "model": "m", "api_key": "k", "base_url": address}
+    assert (await chat_client(from_json(Model, fields))).client.meta.region_name == "eu-central-1"
+
+
 @pytest.mark.parametrize(
     ("base_url", "profile"),
     [

@@ -19,6 +19,7 @@ from tests.support.waiting import eventually
 DAYS = {"type": "object", "properties": {"days": {"type": "integer"}}, "required": ["days"]}
 SIGNATURE = "c2lnbmVkIGJ5IG1l"
 VERTEX = "projects/acme/locations/europe-west4/publishers"
+AZURE_RESPONSES = "/openai/responses?api-version=2025-04-01-preview"
 PATHS = {
     "responses": "/v1/responses",
     "azure": "/openai/deployments/chat/chat/completions?api-version=2024-10-21",
@@ -88,6 +89,22 @@ def test_bedrock_is_left_when_it_stays_silent(admin, agent, connect, model):
     eventually(lambda: model.calls[0].abandoned)
 
 
+def test_a_run_that_began_with_chat_completions_goes_on_with_responses(
+    admin, agentic, connect, model, ticket
+):
+    """This is what a waiting run of 0.1.0 meets at OpenAI."""
+    connect("compatible", model="gpt-5")
+    call = ToolCall(ticket(approval="ask"), {"title": "Printer"})
+    model.script(Says(["I'll file it.", call]), Says(["Filed."]))
+    run = admin.ask("The printer is broken.", agent=agentic)
+    connect("responses")
+    admin.approvals.Approve(ApproveRequest(run_id=run.id))
+    assert admin.wait(run.id).output == "Filed."
+    items = model.calls[-1].body["input"]
+    assert [item["call_id"] for item in items[-2:]] == [call.id, call.id]
+    assert not any("id" in item for item in items)  # OpenAI would refuse an id that it never gave
+
+
 def test_nothing_is_stored_at_openai(admin, agentic, connect, model):
     connect("responses")
     search = ToolCall("search", {"query": "vacation"})
@@ -110,15 +127,29 @@ def test_an_azure_address_works_as_it_is_pasted(admin, agent, configure, model, 
     assert (model.calls[0].path, model.calls[0].headers["api-key"]) == (PATHS["azure"], KEY)
 
 
+@pytest.mark.parametrize(
+    ("provider", "pasted", "called"),
+    [
+        ("azure", AZURE_RESPONSES, AZURE_RESPONSES),
+        ("openai", AZURE_RESPONSES, AZURE_RESPONSES),
+        ("azure", "/models/chat/completions?api-version=2024-10-21", PATHS["azure"]),
+    ],
+)
+def test_azures_other_target_uris_work(admin, agent, configure, model, provider, pasted, called):
+    configure(Model, provider=provider, model="chat", base_url=f"{model.url}{pasted}", api_key=KEY)
+    assert admin.ask(QUESTION, agent=agent).output == "It is 28 days [1]."
+    assert (model.calls[0].path, model.calls[0].headers["api-key"]) == (called, KEY)
+
+
 def test_bedrock_takes_an_api_key_or_an_access_key(admin, agent, connect, model):
-    connect("bedrock")
+    connect("bedrock", region="")
     admin.ask(QUESTION, agent=agent)
-    connect("bedrock", access_key_id="AKIDEXAMPLE")
+    connect("bedrock", region="eu-west-1", access_key_id="AKIDEXAMPLE")
     admin.ask(QUESTION, agent=agent)
     bearer, signed = (call.headers["authorization"] for call in model.calls)
     assert bearer == f"Bearer {KEY}"
     assert signed.startswith("AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/")
-    assert "/us-east-1/bedrock/aws4_request" in signed
+    assert "/eu-west-1/bedrock/aws4_request" in signed
 
 
 def test_vertex_takes_a_service_account_or_an_api_key(admin, agent, connect, model):
@@ -187,7 +218,7 @@ def test_each_server_gets_the_parameters_that_it_knows(
     assert ("json_schema" in json.dumps(call.body.get("response_format"))) == is_enforced
 
 
-@pytest.mark.parametrize("profile", ["together", "fireworks", "moonshot", "alibaba"])
+@pytest.mark.parametrize("profile", ["together", "fireworks", "moonshot", "alibaba", "openrouter"])
 def test_the_other_profiles_answer(admin, agent, configure, profile):
     configure(Model, profile=profile)
     assert admin.ask(QUESTION, agent=agent).output == "It is 28 days [1]."

@@ -61,7 +61,7 @@ def test_one_model_at_a_time_is_the_default(outsider, name, model):
         ({"headers": {"X-Key: hush": ""}}, "headers has a name with"),
         ({"headers": {"Host": "elsewhere"}}, "the header Host can't be set"),
         ({"provider": PROVIDER_AZURE, "base_url": ""}, "azure needs a base_url"),
-        ({"provider": PROVIDER_BEDROCK}, "bedrock needs a region"),
+        ({"provider": PROVIDER_BEDROCK, "base_url": ""}, "bedrock needs a region"),
         ({"provider": PROVIDER_BEDROCK, "region": "example.com/"}, "region does not match"),
         ({"provider": PROVIDER_VERTEX, "model": "../jobs#"}, "model must be a name"),
         ({"provider": PROVIDER_VERTEX, "api_key": '{"type":'}, "api_key is not valid JSON"),

@@ -10,7 +10,7 @@ from citewell_common.models.workload_identity import fetch_azure_token, require_
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OPERATION = re.compile(r"/(chat/completions|responses|embeddings)$")
-_AZURE_API_PATH = re.compile(r"/openai(/(v1|deployments/[^/]+))?$")
+_AZURE_API_PATH = re.compile(r"(/openai(/(v1|deployments(/[^/]+)?))?|/models)$")
 _OLLAMA_PORT = 11434
 _PROFILE_BY_DOMAIN = {
     "api.openai.com": models_pb2.SERVER_PROFILE_OPENAI,
@@ -31,6 +31,7 @@ _PROFILE_BY_DOMAIN = {
 class Endpoint:
     url: str  # to which an operation's path is added
     query: dict[str, str] = field(default_factory=dict)
+    has_responses_api: bool = False  # as far as the address shows
 
     @property
     def azure_api_version(self) -> str:
@@ -42,11 +43,14 @@ def endpoint_of(model: Model) -> Endpoint:
     if model.provider != PROVIDER_AZURE:
         return given
     root = azure_resource_url(model)
-    version = model.api_version or given.azure_api_version
-    if version in ("", "v1", "preview"):
-        return Endpoint(f"{root}/openai/v1", given.query | {"api-version": version or "v1"})
+    version = model.api_version or given.azure_api_version or "v1"
+    query = given.query | {"api-version": version}
+    if version in ("v1", "preview"):
+        return Endpoint(f"{root}/openai/v1", query, has_responses_api=True)
+    if given.has_responses_api:  # Azure's portal shows such an address for a reasoning model
+        return Endpoint(f"{root}/openai", query, has_responses_api=True)
     deployment = quote(model.model, safe="")
-    return Endpoint(f"{root}/openai/deployments/{deployment}", given.query | {"api-version": version})
+    return Endpoint(f"{root}/openai/deployments/{deployment}", query)
 
 
 def azure_resource_url(model: Model) -> str:
@@ -82,5 +86,9 @@ async def request_headers(model: Model) -> dict[str, str]:
 
 def _parse(url: str) -> Endpoint:
     parts = urlsplit(url)
-    path = _OPERATION.sub("", parts.path.rstrip("/"))
-    return Endpoint(f"{parts.scheme}://{parts.netloc}{path}", dict(parse_qsl(parts.query)))
+    path = parts.path.rstrip("/")
+    return Endpoint(
+        url=f"{parts.scheme}://{parts.netloc}{_OPERATION.sub('', path)}",
+        query=dict(parse_qsl(parts.query)),
+        has_responses_api=path.endswith("/responses"),
+    )

@@ -1,4 +1,4 @@
-"""Azure OpenAI. Its v1 API is called through Responses, and a dated version through Chat Completions."""
+"""Azure OpenAI. A dated version is called through Chat Completions, unless the address names Responses."""
 
 from functools import partial
 
@@ -32,7 +32,7 @@ def build_chat_client(model: Model) -> models.Model[AsyncOpenAI]:
         http_client=shared_http(join_tokens),
     )
     provider = AzureProvider(openai_client=client)
-    if endpoint.url.endswith("/openai/v1"):
+    if endpoint.has_responses_api:
         return build_responses_client(model, provider)
     return build_completions_client(model, provider)
 

@@ -1,6 +1,7 @@
 """Amazon Bedrock, through its Converse API."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -23,6 +24,9 @@ from citewell_common.models.workload_identity import NoCredentials, require_work
 
 # The SDK blocks, so each reply holds a thread. AnyIO's own limit of 40 would make the other replies wait.
 _MAX_CONCURRENT_REPLIES = 1000
+
+_REGION_IN_URL = re.compile(r"\.([a-z]{2}(?:-[a-z]+)+-\d+)\.")
+_DEFAULT_REGION = "us-east-1"  # for a gateway, whose address names none
 
 
 class _ConverseModel(BedrockConverseModel):
@@ -67,7 +71,7 @@ def _list_models(model: Model) -> list[str]:
 
 def _build_sdk_client(model: Model, service: str) -> Any:
     session = botocore.session.Session()
-    headers = dict(model.headers)
+    headers = {name.lower(): value for name, value in model.headers.items()}
     # Naming the signature keeps the SDK from preferring a token in the environment.
     signature: Any = "v4"
     if model.access_key_id:
@@ -77,7 +81,7 @@ def _build_sdk_client(model: Model, service: str) -> Any:
     elif model.api_key:
         session.set_credentials(NO_KEY, NO_KEY)  # or the SDK would look for the deployment's
         signature = UNSIGNED
-        headers.setdefault("Authorization", f"Bearer {model.api_key}")
+        headers.setdefault("authorization", f"Bearer {model.api_key}")
     else:
         require_workload_identity(model, _url(model, "bedrock-runtime"))
         _load_workload_credentials(model, session)
@@ -88,7 +92,7 @@ def _build_sdk_client(model: Model, service: str) -> Any:
         read_timeout=timeout_seconds(model),
         max_pool_connections=_MAX_CONCURRENT_REPLIES,
     )
-    client = session.create_client(service, model.region, endpoint_url=_url(model, service), config=config)
+    client = session.create_client(service, _region(model), endpoint_url=_url(model, service), config=config)
 
     def add_headers(params: dict[str, Any], **_: object) -> None:
         params["headers"].update(headers)
@@ -98,7 +102,7 @@ def _build_sdk_client(model: Model, service: str) -> Any:
 
 
 def _load_workload_credentials(model: Model, session: Any) -> None:
-    session.set_config_variable("region", model.region)  # for the exchange of a pod's token
+    session.set_config_variable("region", _region(model))  # for the exchange of a pod's token
     try:
         credentials = session.get_credentials()
         if credentials is None:
@@ -108,5 +112,15 @@ def _load_workload_credentials(model: Model, session: Any) -> None:
         raise NoCredentials(model, error) from error
 
 
+def _region(model: Model) -> str:
+    in_url = _REGION_IN_URL.search(model.base_url)
+    return model.region or (in_url[1] if in_url else _DEFAULT_REGION)
+
+
 def _url(model: Model, service: str) -> str:
-    return model.base_url.rstrip("/") or f"https://{service}.{model.region}.amazonaws.com"
+    """AWS lists its models at another host than the one that runs them. A gateway has one address."""
+    domain = f"{_region(model)}.amazonaws.com"
+    given = model.base_url.rstrip("/")
+    if given in ("", f"https://bedrock-runtime.{domain}"):
+        return f"https://{service}.{domain}"
+    return given

@@ -43,9 +43,10 @@ _DEEPSEEK_HOSTED_MODEL = re.compile(r"deepseek-(chat|reasoner)$")  # its open we
 def build_chat_client(model: Model) -> models.Model[AsyncOpenAI]:
     profile = profile_of(model)
     client = _build_sdk_client(model)
-    if profile == models_pb2.SERVER_PROFILE_OPENAI:
+    if profile == models_pb2.SERVER_PROFILE_OPENAI or endpoint_of(model).has_responses_api:
         return build_responses_client(model, OpenAIProvider(openai_client=client))
-    if profile == models_pb2.SERVER_PROFILE_OPENROUTER:  # it has its own form of signed reasoning
+    # OpenRouter has its own form of signed reasoning. That client takes only names such as `openai/gpt-5`.
+    if profile == models_pb2.SERVER_PROFILE_OPENROUTER and "/" in model.model:
         return OpenRouterModel(model.model, provider=OpenRouterProvider(openai_client=client))
     if profile in _PROVIDER_BY_PROFILE:
         return build_completions_client(model, _PROVIDER_BY_PROFILE[profile](openai_client=client))
