@@ -58,10 +58,23 @@ POLICIES = numbered(
     RULES,
     (f"{country}/{year}/leave.md" for country in ("Österreich", "Spain") for year in (2023, 2024, 2025)),
 )
+# Each is named for the year after its figures. One company says so on the cover, and one in the text.
+LATE_REPORTS = {
+    f"Litware-report-{year + 1}.md": document(SECTIONS, year - 2000, f"For the year ended 31 December {year}")
+    for year in (2021, 2022, 2023)
+} | {
+    f"Proseware-report-{year + 1}.md": document(
+        SECTIONS | {"Staff": f"In {year} the company had {{number}} employees, more than in {year - 1}."},
+        year - 2000,
+    )
+    for year in (2021, 2022, 2023)
+}
 BY_CHANCE = {
     "travel.md": "# Trips\n\nTwo people who travel share a taxi. The daily allowance in Spain is 40 euros.",
     "housing.md": "# Flats\n\nThe security deposit for a company flat is one month's rent.",
     "holidays.md": "# Holidays\n\nIn 2024 the office is closed from Christmas until New Year.",
+    "medicines.md": "# Medicines\n\nThe insurer pays for G-CSF after chemotherapy.",
+    "company-sports-fund.md": document(CLAUSES, 8),
     "security.md": document(STEPS, 5, "# Security"),
     "policy-2.md": document(CLAUSES, 6),
     "budget-2024.md": document(SECTIONS, 7),
@@ -71,7 +84,7 @@ BY_CHANCE = {
 @pytest.fixture(scope="module")
 def library(admin, tmp_path_factory):
     root = tmp_path_factory.mktemp("library")
-    for path, text in (REPORTS | CONTRACTS | SCANS | POLICIES | BY_CHANCE).items():
+    for path, text in (REPORTS | CONTRACTS | SCANS | POLICIES | LATE_REPORTS | BY_CHANCE).items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text)
     admin.add("named-documents", root)
@@ -96,6 +109,8 @@ def best(client, collection, question, count=1, **options):
             "Tailspin-Toys_dated-2022-07-01.md",
             "Dividend",
         ),
+        ("How many employees did Litware have in 2022?", "Litware-report-2023.md", "Staff"),
+        ("How many employees did Proseware have in 2022?", "Proseware-report-2023.md", "Staff"),
         ("What is the notice period for globex?", "customers/globex/agreement.md", "Termination"),
         ("When are Blue Yonder's invoices due?", "customers/Blue Yonder/agreement.md", "Payment"),
         ("How do I do a factory reset of the X200?", "scan0041.md", "Factory reset"),
@@ -152,6 +167,7 @@ def test_a_document_that_is_named_by_chance_does_not_displace_the_answer(admin, 
     [
         ("the travel policy for 2 people", None),
         ("How high is the security deposit?", None),
+        ("Who pays for G-CSF?", None),
         ("the travel policy of Contoso", "the travel policy of"),
     ],
 )
@@ -165,6 +181,23 @@ def test_a_follow_up_takes_from_its_phrasing_only_what_it_does_not_name_itself(a
     before = "How many employees did Contoso have in 2021?"
     for question, path in (("and in 2023?", "Contoso_2023.md"), ("and H&H?", "Hale_and_Hale_2021.md")):
         assert best(admin, library, question, phrasings=[f"{before} {question}"]) == [(path, "Staff")]
+
+
+def test_a_passage_with_the_name_is_not_buried_under_a_long_document_that_lacks_the_answer(
+    admin, name, folder
+):
+    duties = {
+        f"Duty {n}": f"The account manager for Initech sends report {n} to the board." for n in range(15)
+    }
+    files = {
+        "Initech/agreement.md": document(duties, 1),
+        "team.md": "The manager who looks after the account of Initech is Maria Lopez.",
+        "jobs.md": "The manager who looks after an account is paid a bonus.",
+    }
+    admin.add(name, folder(files))
+    hits = admin.search(name, "Who is the account manager for Initech?", limit=30, mode="keyword").hits
+    scores = {hit.document: hit.score for hit in hits}
+    assert scores["team.md"] > 4 * scores["jobs.md"]
 
 
 def test_a_filter_holds_against_a_name(admin, library):

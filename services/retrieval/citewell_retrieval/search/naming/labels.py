@@ -6,11 +6,19 @@ from pathlib import PurePosixPath
 
 from citewell.v1.passages_pb2 import Passage
 from citewell_retrieval.search.lexicon import fold
-from citewell_retrieval.search.naming.periods import find_periods, is_period, without_periods
+from citewell_retrieval.search.naming.periods import (
+    find_periods,
+    is_period,
+    period_labels,
+    without_periods,
+    years_among,
+)
 from citewell_retrieval.search.naming.phrases import phrases_in
 
 # Marks a name that only the opening has. That is weak evidence, since an opening mentions other things too.
 IN_OPENING = "opening:"
+# Marks the year that a report covers, if its name has the year after, in which it was published.
+COVERED = "covered:"
 
 _OPENING_CHARACTERS = 1000  # a cover page, up to the name below its form's standard wording
 _OPENING_PASSAGES = 10  # and at most a third of the document
@@ -23,6 +31,9 @@ _LONGEST_VALUE = 100  # longer metadata describes a document, and doesn't name i
 _MOST_LABELS = 200  # of each kind, so that much metadata can't slow the index down
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\d)(?=[A-Za-z]{4})|(?<=[A-Za-z]{4})(?=\d)")
+_COVERED_YEAR = re.compile(
+    r"\b(?:year\s+end(?:ed|ing)|report\s+for)\b.{0,30}?\b((?:19|20)\d\d)\b", re.I | re.S
+)
 
 
 def labels_of(path: str, title: str, metadata: Mapping[str, str], passages: Sequence[Passage]) -> list[str]:
@@ -62,8 +73,7 @@ def _path_parts(path: str) -> list[str]:
 
 
 def _name_labels(name: str) -> Iterable[str]:
-    for period in find_periods(name):
-        yield from period.labels
+    yield from sorted(period_labels(name))
     for phrase in phrases_in(without_periods(name)):
         yield phrase.label
         if phrase.initials_label and phrase.start == 0:
@@ -80,6 +90,8 @@ def _opening_labels(opening: str, name_labels: set[str]) -> set[str]:
     if not any(map(is_period, name_labels)):
         periods = sorted(find_periods(opening), key=lambda period: period.start)
         labels.update(*(period.labels for period in periods[:_OPENING_PERIODS]))
+    elif (covered := _COVERED_YEAR.search(opening)) and years_among(name_labels) == {int(covered[1]) + 1}:
+        labels |= {f"year={covered[1]}", f"{COVERED}year={covered[1]}"}
     names = [phrase for phrase in phrases_in(without_periods(opening)) if phrase.is_capitalised]
     for phrase in names:
         if phrase.label in name_labels and len(phrase.words) > 1:

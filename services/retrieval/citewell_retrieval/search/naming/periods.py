@@ -1,7 +1,7 @@
 """Finds years, quarters, months and days in a text, however they are written."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from babel.dates import get_month_names
@@ -35,6 +35,14 @@ def is_period(label: str) -> bool:
 def unit_of(label: str) -> str:
     """Return what stands before the label's value. A plain word, even "year", has no unit."""
     return label.rpartition("=")[0]
+
+
+def years_among(labels: Iterable[str]) -> set[int]:
+    return {int(label.removeprefix("year=")) for label in labels if unit_of(label) == "year"}
+
+
+def period_labels(text: str) -> set[str]:
+    return {label for period in find_periods(text) for label in period.labels}
 
 
 def _date_labels(year: str, month: str | None = None, day: str | None = None) -> set[str]:

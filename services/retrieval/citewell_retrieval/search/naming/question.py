@@ -8,13 +8,13 @@ from functools import cached_property
 from citewell.v1.search_pb2 import Hit
 from citewell_retrieval.search.lexicon import Lexicon, fold
 from citewell_retrieval.search.naming.labels import IN_OPENING, file_label
-from citewell_retrieval.search.naming.periods import find_periods, without_periods
+from citewell_retrieval.search.naming.periods import find_periods, period_labels, without_periods
 from citewell_retrieval.search.naming.phrases import Phrase, has_content_words, phrases_in
 
 _LONGEST_QUESTION = 1000  # in characters; what follows is pasted material
 _RARITY_OF_A_NAME = 3.5  # about one in three million words
 _FILE_NAME = re.compile(r"[\w.-]+\.[A-Za-z]\w{1,4}\b")
-_PUNCTUATION = re.compile(r"[,;:!?()|*\"\n]|\.(?!\w)|['’]s\b")
+_PUNCTUATION = re.compile(r"[-,;:!?()|*\"\n]|\.(?!\w)|['’]s\b")
 _ENDS_IN_A_SENTENCE = re.compile(r"[\w,] \Z")
 
 
@@ -45,9 +45,9 @@ class Usage:
 
     def allows_as_a_name(self, phrase: Phrase) -> bool:
         """Say whether a phrase may be a name, though the question doesn't write it as one."""
-        if f" {phrase.text.lower()} " in self._text:
+        if _spaced(phrase.text.lower()) in self._text:
             return False
-        return len(phrase.words) > 1 or self.is_rare(phrase) or f" {phrase.text.title()} " in self._text
+        return len(phrase.words) > 1 or self.is_rare(phrase) or _spaced(phrase.text.title()) in self._text
 
     def is_rare(self, phrase: Phrase) -> bool:
         return any(self.english.rarity(word) >= _RARITY_OF_A_NAME for word in phrase.words)
@@ -67,7 +67,7 @@ class Question:
 
     @cached_property
     def periods(self) -> set[str]:
-        return {label for period in find_periods(self.text[:_LONGEST_QUESTION]) for label in period.labels}
+        return period_labels(self.text[:_LONGEST_QUESTION])
 
     @cached_property
     def words(self) -> set[str]:
@@ -82,7 +82,8 @@ class Question:
                 yield Mention(phrase.text, phrase.label, is_written_as_a_name=True)
             elif usage.allows_as_a_name(phrase):
                 yield Mention(phrase.text, phrase.label, is_written_as_a_name=usage.is_rare(phrase))
-            if phrase.acronym_label:
+            ends_a_compound = self.text.endswith("-", 0, phrase.start)  # as in "G-CSF"
+            if phrase.acronym_label and not ends_a_compound:
                 yield Mention(phrase.text, phrase.acronym_label, is_written_as_a_name=True)
 
     @cached_property
@@ -100,7 +101,7 @@ def without_names(text: str, names: Collection[str], periods: set[str]) -> str:
     """Return what a question asks of the documents that it names, or nothing if it only names them."""
     rest = text
     for name in sorted(names, key=len, reverse=True):
-        rest = re.sub(rf"(?<![^\W_]){re.escape(name)}(?:['’]s)?(?![^\W_])", " ", rest)
+        rest = re.sub(rf"(?<![^\W_]){re.escape(name)}(?:['’][sS])?(?![^\W_])", " ", rest)
     for period in sorted(find_periods(rest), key=lambda period: -period.start):
         if period.labels <= periods:
             rest = f"{rest[: period.start]} {rest[period.end :]}"

@@ -1,7 +1,7 @@
 """Works out which documents a search's question names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from uuid import UUID
 
@@ -10,7 +10,7 @@ from citewell_retrieval.search.lexicon import load_lexicon
 from citewell_retrieval.search.naming.labels import series_label
 from citewell_retrieval.search.naming.lookup import LabelledDocument, LabelLookup
 from citewell_retrieval.search.naming.question import Mention, Question, Usage
-from citewell_retrieval.search.naming.weights import UNNAMED, Wanted, weigh
+from citewell_retrieval.search.naming.weights import UNNAMED, Wanted, weigh, weigh_passage
 
 SAMPLE_HITS = 10  # the hits of the plain search that show how words are used
 _SHARE_THAT_IMPLIES_A_SERIES = 0.8  # of the best hit's score
@@ -24,7 +24,7 @@ class Naming:
     documents: list[LabelledDocument]  # those that have any of the names
     wanted: Wanted
     names: set[str]  # as the question writes them
-    mentioning: set[str]  # passages of other documents that have a name in their own text
+    plain: Usage  # all the hits of the plain search, whose own text counts too
 
     @cached_property
     def weights(self) -> dict[UUID, float]:
@@ -42,9 +42,24 @@ class Naming:
         return {each.id: each.labels & labels for each in self.documents if each.id in self.chosen}
 
     def weight_of(self, passage_id: str, document_id: UUID) -> float:
-        if document_id in self.weights:
-            return self.weights[document_id]
-        return UNNAMED if self.names and passage_id not in self.mentioning else 1
+        if passage_id in self._weights_by_own_text:
+            return self._weights_by_own_text[passage_id]
+        return self.weights.get(document_id, UNNAMED if self.names else 1)
+
+    @cached_property
+    def _weights_by_own_text(self) -> dict[str, float]:
+        """Weigh the passages that state a name which their document lacks, or a year."""
+        mentioning = (hit for name in self.names for hit in self.plain.hits_with(name))
+        weights = {hit.passage_id: 1.0 for hit in mentioning if UUID(hit.document_id) not in self.weights}
+        if not self.wanted.periods:
+            return weights
+        by_names_alone = weigh(self.documents, replace(self.wanted, periods=set()))
+        for hit in self.plain.hits:
+            if (key := UUID(hit.document_id)) in self.weights:
+                weights[hit.passage_id] = weigh_passage(
+                    hit.text, self.wanted, self.weights[key], by_names_alone[key]
+                )
+        return weights
 
 
 async def recognize(lookup: LabelLookup, texts: Sequence[str], hits: Sequence[Hit]) -> Naming | None:
@@ -52,7 +67,8 @@ async def recognize(lookup: LabelLookup, texts: Sequence[str], hits: Sequence[Hi
 
     So "and in 2023?" takes its company from a phrasing, and "what about Contoso?" leaves the old one behind.
     """
-    usage = Usage(hits[:SAMPLE_HITS], await load_lexicon("en"))
+    plain = Usage(hits, await load_lexicon("en"))
+    usage = replace(plain, hits=hits[:SAMPLE_HITS])
     questions = [Question(text) for text in texts]
     periods = next((question.periods for question in questions if question.periods), set())
     mentions = [list(question.mentions(usage)) for question in questions]
@@ -64,8 +80,8 @@ async def recognize(lookup: LabelLookup, texts: Sequence[str], hits: Sequence[Hi
     found = await lookup.documents_with(labels)
     for question, candidates in zip(questions, mentions, strict=True):
         if names := [mention for mention in candidates if _is_a_name(mention, found, usage)]:
-            return await _by_names(lookup, names, found, usage, periods, question.words)
-    return await _by_period(lookup, series & found.keys(), found, periods)
+            return await _by_names(lookup, names, found, plain, periods, question.words)
+    return await _by_period(lookup, series & found.keys(), found, plain, periods)
 
 
 def _documents_named(mention: Mention, found: DocumentsByLabel) -> set[UUID]:
@@ -100,7 +116,7 @@ async def _by_names(
     lookup: LabelLookup,
     names: Sequence[Mention],
     found: DocumentsByLabel,
-    usage: Usage,
+    plain: Usage,
     periods: set[str],
     words: set[str],
 ) -> Naming:
@@ -110,18 +126,12 @@ async def _by_names(
     labels = {label for name in names for label in name.labels}
     # Beside a document's own name, a word of its opening is more likely what the question is about.
     own_names = [name for name in names if name.label in found] or names
-    own_names = [name for name in own_names if not any(_is_part(name, other) for other in own_names)]
-    mentioning = (hit for name in own_names for hit in usage.hits_with(name.text))
-    return Naming(
-        documents,
-        Wanted(labels, periods, words),
-        names={name.text for name in own_names},
-        mentioning={hit.passage_id for hit in mentioning if UUID(hit.document_id) not in ids},
-    )
+    longest = {name.text for name in own_names if not any(_is_part(name, other) for other in own_names)}
+    return Naming(documents, Wanted(labels, periods, words), names=longest, plain=plain)
 
 
 async def _by_period(
-    lookup: LabelLookup, series: set[str], found: DocumentsByLabel, periods: set[str]
+    lookup: LabelLookup, series: set[str], found: DocumentsByLabel, plain: Usage, periods: set[str]
 ) -> Naming | None:
     """Choose among the editions of the best hits' documents, since a period alone is no name."""
     ids = [found[label] for label in series if len(found[label]) > 1]
@@ -130,4 +140,4 @@ async def _by_period(
     documents = [each for each in editions if each.labels & with_the_period]
     if not documents:
         return None
-    return Naming(documents, Wanted(series, periods, words=set()), names=set(), mentioning=set())
+    return Naming(documents, Wanted(series, periods, words=set()), names=set(), plain=plain)
