@@ -25,7 +25,8 @@ class Weights:
     def __getitem__(self, name: str) -> Floats:
         if name not in self:
             raise UnusableModel(f"its weights have no {name}")
-        return np.asarray(self._file.get_tensor(self._stored_names[name]), np.float32)
+        tensor = self._file.get_tensor(self._stored_names[name])  # type: ignore[no-untyped-call]
+        return np.asarray(tensor, np.float32)
 
 
 def _usual_name(name: str) -> str:
