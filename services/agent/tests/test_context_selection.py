@@ -5,10 +5,12 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from citewell.v1.search_pb2 import Hit
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.presentation import present_sources
-from citewell_agent.context.selection import first_that_fit
+from citewell_agent.context.selection import first_that_fit, relevant_passages
+from citewell_common.internal.v1.retrieval_pb2 import Excerpt
 
 HEADERS = ["", "| a | b |\n|---|---|\n", "Prices\n\n| a | b |\n|---|---|\n", "| c | d |\n|---|---|\n"]
 headers = st.sampled_from(HEADERS)
@@ -55,3 +57,13 @@ def test_the_first_sources_are_kept_until_the_budget_is_spent(sources, tokens, r
     assert kept == sources[: len(kept)]
     assert len(kept) == 1 or budget.fits(present_sources(kept))
     assert kept == sources or not budget.fits(present_sources(sources[: len(kept) + 1]))
+
+
+@given(st.lists(st.floats(0.5, 1), min_size=7, max_size=60))
+def test_the_first_six_hits_get_their_surroundings_however_many_others_score_as_well(scores):
+    excerpts = [
+        Excerpt(hit=Hit(passage_id=f"hit {rank}", score=score), surroundings=[Hit(passage_id=f"rest {rank}")])
+        for rank, score in enumerate(sorted(scores, reverse=True))
+    ]
+    chosen = [passage.passage_id for passage in relevant_passages(excerpts)]
+    assert chosen[:13] == [*(f"{kind} {rank}" for kind in ("hit", "rest") for rank in range(6)), "hit 6"]

@@ -12,7 +12,7 @@ from citewell_agent.answering.queries import Queries
 from citewell_agent.answering.querying import Querying, SheetContext, has_journaled_sources
 from citewell_agent.answering.step import Step
 from citewell_agent.citing.snapshots import Snapshots
-from citewell_agent.context.builder import Context, ContextBuilder, context_of, sources_left_out, with_reading
+from citewell_agent.context.builder import Context, ContextBuilder, sources_left_out
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.subjects.inquiries import Inquiry
 from citewell_agent.whole.subject import Reading
@@ -56,10 +56,9 @@ class SourceGatherer:
 
     async def _search(self, step: Step, inquiry: Inquiry, reading: Reading) -> Context:
         if not reading.needs_search:
-            return context_of(reading)
+            return Context.from_reading(reading)
         search = await self.queries.search_for(step, inquiry)
-        budget = await budget_for(step)
-        return with_reading(reading, await self.contexts.search(step.caller, search, budget), budget)
+        return await self.contexts.search(step.caller, search, await budget_for(step), reading)
 
     async def _reopen(self, step: Step) -> SheetContext:
         """Return the sources that already have their numbers, as far as they fit."""

@@ -1,7 +1,8 @@
 """Chooses the passages that go into a prompt."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from citewell.v1.search_pb2 import Hit
 from citewell.v1.sources_pb2 import Source
@@ -9,29 +10,47 @@ from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.presentation import present_sources
 from citewell_common.internal.v1.retrieval_pb2 import Excerpt
 
-_RELEVANT_SHARE = 0.15  # of the best hit's score
-_FEWEST_HITS = 6  # scores are too rough to trust that only one or two hits matter
-# Surroundings get a share of their hit's score. Those of a lesser hit are worth less than a further hit.
-_LEADING_HITS = 3
-_SURROUNDINGS_SHARE_IF_LEADING = 0.6
-_SURROUNDINGS_SHARE = 0.3
+# Scores are too rough to trust that only one or two hits matter, so this many always count.
+_LEADING_HITS = 6
+# What a hit must score, as a share of the best hit's score, to count and to bring its surroundings.
+_RELEVANT_SHARE = 0.15
+_STRONG_SHARE = 0.5
+_STRONG_SHARE_IF_AMONG_BEST = 0.25
+_BEST_HITS = 3
 
 
 def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
-    """Return the hits and their surroundings that are worth a model's attention, most useful first."""
-    lowest_score = _RELEVANT_SHARE * max((excerpt.hit.score for excerpt in excerpts), default=0)
-    scored: list[tuple[float, Hit]] = []
-    for rank, excerpt in enumerate(excerpts):
-        if excerpt.hit.score >= lowest_score or rank < _FEWEST_HITS:
-            scored.append((excerpt.hit.score, excerpt.hit))
-        share = _SURROUNDINGS_SHARE_IF_LEADING if rank < _LEADING_HITS else _SURROUNDINGS_SHARE
-        surroundings_score = share * excerpt.hit.score
-        if surroundings_score >= lowest_score:
-            scored.extend((surroundings_score, passage) for passage in excerpt.surroundings)
+    """Return the hits and their surroundings that are worth a model's attention, most useful first.
 
+    The leading hits get their surroundings before any further hit gets room, however close the scores are.
+    """
+    best_score = max((excerpt.hit.score for excerpt in excerpts), default=0)
+    hits = [excerpt.hit for excerpt in excerpts]
+    surroundings = [
+        excerpt.surroundings if _is_strong(excerpt.hit, rank, best_score) else []
+        for rank, excerpt in enumerate(excerpts)
+    ]
+    return without_repeats(
+        chain(
+            hits[:_LEADING_HITS],
+            *surroundings[:_LEADING_HITS],
+            (hit for hit in hits[_LEADING_HITS:] if hit.score >= _RELEVANT_SHARE * best_score),
+            *surroundings[_LEADING_HITS:],
+        )
+    )
+
+
+def _is_strong(hit: Hit, rank: int, best_score: float) -> bool:
+    share = _STRONG_SHARE_IF_AMONG_BEST if rank < _BEST_HITS else _STRONG_SHARE
+    return hit.score >= share * best_score
+
+
+def without_repeats(hits: Iterable[Hit]) -> list[Hit]:
+    """Keep each passage at its first place, and with its score, which it lacks as another hit's neighbour."""
     chosen: dict[str, Hit] = {}
-    for _, passage in sorted(scored, key=lambda pair: -pair[0]):
-        chosen.setdefault(passage.passage_id, passage)
+    for hit in hits:
+        if hit.passage_id not in chosen or hit.score > chosen[hit.passage_id].score:
+            chosen[hit.passage_id] = hit
     return list(chosen.values())
 
 
