@@ -57,6 +57,8 @@ def naming_of(text):
         ("What are the key points of the policy on moonlighting?", MOONLIGHTING),
         ("My boss wants a summary of moonlighting.md for a board meeting", MOONLIGHTING),
         ("and moonlighting.md?", MOONLIGHTING),
+        ("Explain moonlighting.md", MOONLIGHTING),
+        ("I need a thorough summary of every section of moonlighting.md", MOONLIGHTING),
         ("compare the 2025 and 2026 travel policies", ["travel-2025.pdf", "travel-2026.pdf"]),
         ("travel policy 2024 vs 2026", ["travel-2024.pdf", "travel-2026.pdf"]),
         ("What changed from the 2024 travel policy to the 2025 one?", ["travel-2024.pdf", "travel-2025.pdf"]),
@@ -119,6 +121,7 @@ def test_other_requests_name_no_document(text):
         ("Did revenue in Acme's 2023 report differ from the 2022 report?", "revenue"),
         ("summarize the Acme 2023 report's risk factors", "risk factors"),
         ("What was the total in the summary of a.docx?", "total"),
+        ("For a.docx and b.docx, list the fees", "fees"),
         ("Compare the margins of Acme 2022 and Acme 2023 in their reports", "margins"),
     ],
 )

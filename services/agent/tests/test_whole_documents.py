@@ -94,6 +94,7 @@ def assert_cites_real_passages(run):
     [
         ("summarize moonlighting.md", {}, MOONLIGHTING),
         ("give me an overview of the Moonlighting policy", {}, MOONLIGHTING),
+        ("summarize the moonlightning policy", {}, MOONLIGHTING),
         ("summarize this", {"paths": ["policies/moonlighting.md"]}, MOONLIGHTING),
         ("compare the 2025 and 2026 travel policies", {}, codes("OLD", 8) + codes("NEW", 8)),
         ("what's different between a.docx and b.docx", {}, ["AAA-1", "AAA-2", "BBB-1"]),
@@ -120,6 +121,11 @@ def test_a_large_window_takes_a_long_document_at_once(admin, reader, configure, 
 def _number_of(code, call):
     before = last_message(call).partition(f"Rule {code} ")[0]
     return re.findall(r"^\[(\d+)\] ", before, re.MULTILINE)[-1]
+
+
+def test_a_question_that_sets_two_files_side_by_side_gets_both(admin, reader, model):
+    admin.ask("Is travel-2025.md stricter than travel-2026.md?", agent=reader)
+    assert codes_in(last_message(model.calls[0]))[:16] == codes("OLD", 8) + codes("NEW", 8)
 
 
 @pytest.mark.parametrize(

@@ -32,8 +32,10 @@ class Request:
 
     @property
     def is_comparison(self) -> bool:
+        """Whether it says so, or sets files side by side, as "Does a.docx contradict b.docx?" does."""
         has_versus = any(word.text.lower() in ("vs", "versus") for word in self.having(Role.AND))
-        return has_versus or bool(self.having(Role.COMPARISON))
+        has_two_files = len(self.having(Role.FILE)) > 1 and not self.having(Role.SUMMARY)
+        return has_versus or has_two_files or bool(self.having(Role.COMPARISON))
 
     @property
     def asks_for_whole(self) -> bool:
@@ -107,7 +109,7 @@ def find_naming(request: Request, candidates: Sequence[Document]) -> Naming | No
 
 def _focus_words(request: Request, used: Sequence[Word], others: Sequence[Word]) -> list[Word]:
     """Return the words that narrow the request. The rest say who asks, or how to write."""
-    if request.is_question:
+    if request.is_question or not request.having(*_PURPOSES):
         return list(others)
     # Whatever comes before "summarize" is small talk, but "differ" may come at the end of a question.
     first = (

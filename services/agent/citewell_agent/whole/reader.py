@@ -5,13 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from citewell.v1.search_pb2 import DocumentFilter, Hit
+from citewell.v1.search_pb2 import DocumentFilter, Hit, SearchRequest
 from citewell_agent.answering.tokens import tokens_in_bytes
+from citewell_agent.citing.finding import as_query
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.whole.outline import Passages
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.retrieval_pb2 import (
     FilterDocumentsRequest,
+    FindExcerptsRequest,
     ListReadableRequest,
     ListReadableResponse,
     Outline,
@@ -39,6 +41,15 @@ class DocumentReader:
             request, metadata=self.caller.credentials
         )
         return listed
+
+    async def correct_typos(self, text: str) -> str:
+        """Return the text as a search corrects it, or nothing if it has no typo."""
+        search = SearchRequest(
+            collections=self.collections, filters=self.filters, query=as_query(text), limit=1
+        )
+        request = FindExcerptsRequest(search=search)
+        found = await self.retrieval.FindExcerpts(request, metadata=self.caller.credentials)
+        return str(found.corrected_query)
 
     async def outline(self, path: str, collection: str = "") -> Outline:
         collections = [name for name in self.collections if collection.casefold() in ("", name.casefold())]

@@ -109,7 +109,7 @@ async def _named_or_meant(
             return replace(naming, documents=[*other.documents, *naming.documents])
         return naming
     if not request.points_back:
-        return None
+        return await named_in(reader, Request(await reader.correct_typos(request.text)))
     in_scope = await _in_scope(reader, request)
     if in_scope and (len(in_scope.documents) == 1 or request.having(Role.EVERYTHING)):
         return in_scope

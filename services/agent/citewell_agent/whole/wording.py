@@ -37,7 +37,7 @@ _WORDS = {
     """,
     Role.SUMMARY: r"""
         summ?[ae]r(?:y|ies|i[sz](?:e|ing)) sum(?=(?:_\S+)?_up) overview outline recap synopsis gist rundown
-        tl_?[;:/]?_?dr (?:key|main)_(?:points|takeaways|ideas|findings) takeaways highlights
+        condense digest tl_?[;:/]?_?dr (?:key|main)_(?:points|takeaways|ideas|findings) takeaways highlights
         walk_me_through brief_me what(?:['’]?s|_is)_in about(?=\W*$)
         zusammen(?:zu)?fass\w* fass(?:e|en)? [uü]berblick [uü]bersicht kurzfassung worum_geht
         résum\w+ ^resume resum(?:en|ir|o|a|ez|er|eme) resúme\w+ synth[eè]se aper[cç]u visi[oó]n_general
@@ -64,7 +64,8 @@ _WORDS = {
     Role.MANNER: r"""
         \d+(?=[\s-](?:words?|bullet|sentence|line|point|paragraph|key|main))
         brief(?:ly)? short(?:ly|er)? quick(?:ly)? concise(?:ly)? detail(?:ed|s)? simple plain
-        high-level executive key main important most
+        high-level executive key main important most long(?:er)?(?!-) thorough comprehensive
+        (?:every|each|all)_(?:sections?|chapters?|pages?)
         words? bullets? points? sentences? lines? paragraphs? table list terms language
         one two three four five ten few whole entire full complete contents? old(?:er)? new(?:er)? side
         english german french spanish chinese kurze?n? ganzen? wichtigsten punkte sätzen stichpunkten
@@ -89,6 +90,7 @@ _WORDS = {
         a an the of in into for by as at up between is are be do does did has have there s d ll m t
         i me my we us our you your can could would will please pls thanks give get show tell write make
         provide need want like just now also then again ok(?:ay)? hi hey hello read help let some each other
+        explain describe
         der die das den de[ms] eine?[nmr]? von vom für im zwischen ist sind mir mich uns unsere[nr]? du sie
         kannst können bitte gib erstelle schreibe zusammen sich gibt
         le la les l un une de en dans entre pour moi nous notre tu vous peux pouvez fais faites donne sont
