@@ -86,7 +86,8 @@ class Step:
         except PromptTruncated as error:
             self._count(error.usage)
             # With no count, all that is known is that this prompt was too long.
-            window = await self._window_after_truncation(error.counted_tokens or error.window or size // 2)
+            tokens_that_fit = error.counted_tokens or error.window or size // 2
+            window = await self._window_after_truncation(tokens_that_fit, size)
             if error.window:
                 remember_window(model, error.window)
             if window >= SMALLEST_USEFUL_WINDOW:
@@ -94,14 +95,16 @@ class Step:
             raise
         self._count(reply.usage)
         if reply.prompt_in_doubt:
-            await self._refit_once(reply)
+            await self._refit_once(reply, size)
         return reply
 
-    async def _refit_once(self, reply: Reply) -> None:
+    async def _refit_once(self, reply: Reply, prompt_tokens: int) -> None:
         """Ask again with a shorter prompt, and after that only say so, since the model may be healthy."""
         model, counted = await self.model, reply.message.usage.input_tokens
         if not self.task.HasField("small_window"):
-            self.smaller_window = SmallWindow(tokens=await self._window_after_truncation(counted))
+            self.smaller_window = SmallWindow(
+                tokens=await self._window_after_truncation(counted, prompt_tokens)
+            )
             raise PromptTruncated(model, Usage(), counted)
         if not reply.message.tool_calls:
             self.outbox.notify(
@@ -110,12 +113,14 @@ class Step:
                 f"Unless it leaves out cached tokens, it dropped the rest; {WIDEN_THE_WINDOW}.",
             )
 
-    async def _window_after_truncation(self, tokens_that_fit: int) -> int:
+    async def _window_after_truncation(self, tokens_that_fit: int, prompt_tokens: int) -> int:
         estimate = max(tokens_that_fit, _SMALLEST_USUAL_WINDOW)
         window = await self.window()
-        if self.task.HasField("small_window") or estimate >= window:  # the prompt was fitted to it already
+        # A call that ran beside this one may have found the window out after this prompt was made.
+        was_fitted = prompt_tokens <= window <= estimate
+        if was_fitted or self.task.HasField("small_window"):
             return window // 2
-        return estimate
+        return min(estimate, window)
 
     def _count(self, usage: Usage) -> None:
         add_usage(self.usage, usage)
