@@ -187,7 +187,8 @@ def test_a_long_document_is_read_portion_by_portion(admin, reader, configure, mo
     assert len(done) == len(plan.items) == len(model.calls) - 1 > 2
     assert plan.items[0].title.startswith("report.pdf, pages 1-")
     assert (shown_text(events), notices(events)) == (run.output, [])
-    assert (run.citations[0].page, run.citations[-1].page, len(run.citations)) == (1, 60, 2 * len(done))
+    pages = sorted(citation.page for citation in run.citations)  # portions are numbered as they finish
+    assert (pages[0], pages[-1], len(pages)) == (1, 60, 2 * len(done))
     assert_cites_real_passages(run)
 
 
