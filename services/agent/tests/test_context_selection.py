@@ -67,3 +67,13 @@ def test_the_first_six_hits_get_their_surroundings_however_many_others_score_as_
     ]
     chosen = [passage.passage_id for passage in relevant_passages(excerpts)]
     assert chosen[:13] == [*(f"{kind} {rank}" for kind in ("hit", "rest") for rank in range(6)), "hit 6"]
+
+
+def test_the_rows_of_one_long_table_come_after_other_hits():
+    table = "| name | city |\n| - | - |\n| Ada | Hamburg |"
+    rows = [
+        Hit(passage_id=f"rows {number}", document_id="staff", text=table, score=1) for number in range(40)
+    ]
+    policy = Hit(passage_id="policy", document_id="pay", text="Pay in Hamburg is higher.", score=0.4)
+    chosen = relevant_passages([Excerpt(hit=hit) for hit in [*rows, policy]])
+    assert chosen == [*rows[:4], policy, *rows[4:]]

@@ -1,6 +1,8 @@
 """Chooses the passages that go into a prompt."""
 
+import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -17,6 +19,9 @@ _RELEVANT_SHARE = 0.15
 _STRONG_SHARE = 0.5
 _STRONG_SHARE_IF_AMONG_BEST = 0.25
 _BEST_HITS = 3
+# A value that many rows share, such as a city, makes every part of a long table a hit.
+_HITS_A_TABLE = 4
+_HEADER_ROW = re.compile(r"^\|.*(?=\n\|[ :|]*-[ :|-]*$)", re.MULTILINE)
 
 
 def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
@@ -25,6 +30,7 @@ def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
     The leading hits get their surroundings before any further hit gets room, however close the scores are.
     """
     best_score = max((excerpt.hit.score for excerpt in excerpts), default=0)
+    excerpts, more_rows = _set_aside_repeated_tables(excerpts)
     hits = [excerpt.hit for excerpt in excerpts]
     surroundings = [
         excerpt.surroundings if _is_strong(excerpt.hit, rank, best_score) else []
@@ -36,8 +42,25 @@ def relevant_passages(excerpts: Sequence[Excerpt]) -> list[Hit]:
             *surroundings[:_LEADING_HITS],
             (hit for hit in hits[_LEADING_HITS:] if hit.score >= _RELEVANT_SHARE * best_score),
             *surroundings[_LEADING_HITS:],
+            (hit for hit in more_rows if hit.score >= _RELEVANT_SHARE * best_score),
         )
     )
+
+
+def _set_aside_repeated_tables(excerpts: Sequence[Excerpt]) -> tuple[list[Excerpt], list[Hit]]:
+    """Return the excerpts with only the first few of each table, and the hits that were taken out."""
+    kept = []
+    set_aside = []
+    counts: Counter[tuple[str, ...]] = Counter()
+    for excerpt in excerpts:
+        header = _HEADER_ROW.search(excerpt.hit.text)
+        table = (excerpt.hit.document_id, *excerpt.hit.headings, header[0] if header else "")
+        counts[table] += 1
+        if header and counts[table] > _HITS_A_TABLE:
+            set_aside.append(excerpt.hit)
+        else:
+            kept.append(excerpt)
+    return kept, set_aside
 
 
 def _is_strong(hit: Hit, rank: int, best_score: float) -> bool:
