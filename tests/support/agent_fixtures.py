@@ -11,6 +11,12 @@ from tests.support.tool_server import ToolServer
 TICKET = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"]}
 
 
+@pytest.fixture(scope="session")
+def company_handbook(admin, pytestconfig):
+    admin.add("company-handbook", pytestconfig.rootpath / "examples/company-handbook")
+    return "company-handbook"
+
+
 @pytest.fixture
 def configure(admin, agent):
     """Changes the agent, or with `kind=Model` its model."""

@@ -90,9 +90,10 @@ def test_each_phrase_is_only_in_its_document_and_the_handbook_exceeds_the_budget
                 )
 
 
-def test_nine_in_ten_questions_get_all_that_they_need(admin, agent, configure, model, name, questions):
-    admin.add(name, HANDBOOK)
-    configure(collections=[name])
+def test_nine_in_ten_questions_get_all_that_they_need(
+    admin, agent, configure, model, company_handbook, questions
+):
+    configure(collections=[company_handbook])
 
     misses = []
     for question in questions:

@@ -36,11 +36,25 @@ def test_the_model_translates_the_question_and_answers_the_original(admin, agent
         "KLM-4137",
         "Jürgen Müller",
         "Who is José García?",
+        "Who is François de la Tour?",
     ],
 )
 def test_short_questions_names_and_identifiers_cost_one_call(admin, agent, model, question):
     assert not admin.ask(question, agent=agent).error
     assert len(model.calls) == 1
+
+
+def test_a_foreign_place_among_the_documents_words_costs_one_call(
+    admin, agent, configure, model, company_handbook
+):
+    configure(collections=[company_handbook])
+    admin.ask("rio de janeiro hotel limit", agent=agent)
+    assert len(model.calls) == 1
+
+
+def test_a_german_question_is_translated_although_most_of_its_words_have_capitals(admin, agent, model):
+    admin.ask("Gibt es in Hamburg Parkplätze?", agent=agent)
+    assert "Write in English" in model.calls[0].text
 
 
 def test_a_follow_up_in_another_language_costs_one_rewrite(admin, agent, model):

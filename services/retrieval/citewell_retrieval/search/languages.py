@@ -22,6 +22,7 @@ _MAX_LANGUAGES = 3  # each may add a query to a search
 _LIKELY = 0.5
 _UNLIKELY = 0.05
 _RULED_OUT = 0.001
+_NAME_PARTICLES = frozenset({"da", "de", "del", "der", "di", "du", "la", "le", "van", "von"})
 
 log = logging.getLogger(__name__)
 
@@ -71,6 +72,8 @@ def foreign_languages(question: str, languages: Sequence[str]) -> list[str]:
     common_words = [word for word in words if not _may_be_name(word)]
     if not common_words:
         return []
+    if words[1:2] == common_words[:1]:  # the first word's capital may only be the sentence's
+        common_words.insert(0, words[0].lower())
     whole = language_probabilities(" ".join(words).lower())
     without_names = language_probabilities(" ".join(common_words))
     limit = _UNLIKELY if max(whole.values()) >= _LIKELY else _RULED_OUT
@@ -82,6 +85,6 @@ def _is_identifier(word: str) -> bool:
 
 
 def _may_be_name(word: str) -> bool:
-    """Say whether it starts with a capital, or has no letter."""
+    """Say whether it starts with a capital, has no letter, or joins the parts of a name."""
     first_letter = next((character for character in word if character.isalpha()), "")
-    return not first_letter or first_letter.isupper()
+    return not first_letter or first_letter.isupper() or word in _NAME_PARTICLES
