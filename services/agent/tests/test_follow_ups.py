@@ -24,6 +24,7 @@ DOCUMENTS = {
 }
 VACATION = "How many vacation days?"
 INTERNS = "and for interns?"
+DEGREE = "Will the company help pay for a part-time master's degree?"
 ANSWER = Says(["Here it is [1]."])
 
 
@@ -82,6 +83,7 @@ def test_the_third_question_quotes_the_vacation_of_interns_and_not_their_lunch(a
         ([VACATION, "and for guests?"], "vacation.md"),
         ([VACATION, "tell me more"], "vacation.md"),
         (["Hello!", VACATION, INTERNS], "vacation.md"),
+        (["How much holiday do I have?", INTERNS], "vacation.md"),
         (["holiday entitlement?", INTERNS], "vacation.md"),
         (["How many vacaton days?", INTERNS], "vacation.md"),
         ([VACATION, INTERNS, "wifi password?"], "wifi.md"),
@@ -100,6 +102,44 @@ def test_the_third_question_quotes_the_vacation_of_interns_and_not_their_lunch(a
 def test_a_callers_own_history_keeps_or_changes_its_subject(admin, office, questions, document):
     run = admin.ask(questions[-1], collections=office, history=history_of(*questions[:-1]))
     assert cited(run)[0] == document
+
+
+def test_a_subject_in_other_words_than_the_documents_quotes_nothing_else(admin, office):
+    run = admin.ask(INTERNS, collections=office, history=history_of("How much holiday do I have?"))
+    assert cited(run) == ["vacation.md"]
+
+
+@pytest.mark.parametrize(
+    ("questions", "document", "phrase"),
+    [
+        (["parental leave?", "how long for fathers?", "is it paid?"], "leave/parental-leave.md", "paid"),
+        ([DEGREE, "when is the deadline?"], "people/learning.md", "Apply by 31 May"),
+        ([DEGREE, "when is the deadline?", "who decides?"], "people/learning.md", "A panel decides"),
+        (["Is there parking at the Denver office?", "and in Leeds?"], "offices/leeds.md", "70 parking"),
+        (["Can I work from abroad?", "mentoring?", "how long?"], "people/learning.md", "six months"),
+        (["Can I work from abroad?", "what is the notice period?"], "people/leaving.md", "notice"),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_the_first_quote_answers_a_follow_up_in_a_larger_handbook(
+    admin, company_handbook, questions, document, phrase
+):
+    run = admin.ask(questions[-1], collections=company_handbook, history=history_of(*questions[:-1]))
+    assert cited(run)[0] == document
+    assert phrase in " ".join(run.citations[0].quote.split())
+
+
+def test_a_long_chat_is_searched_only_as_far_back_as_its_subject(
+    admin, name, remote, embedding_server, folder
+):
+    admin.apply(Collection(name=name, embedder=remote(dimensions=512)))
+    admin.add(name, folder(DOCUMENTS))
+    older = [f"Is room {number} free?" for number in range(100)]
+    history = history_of(*older, "wifi password?", VACATION)
+    assert cited(admin.ask(INTERNS, collections=name, history=history))[0] == "vacation.md"
+    embedded = str(embedding_server.requests)
+    assert older[-1] in embedded
+    assert older[0] not in embedded
 
 
 def test_the_subject_outlasts_the_history_that_the_model_gets(admin, helper, model):

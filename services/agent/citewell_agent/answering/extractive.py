@@ -9,7 +9,7 @@ from itertools import groupby
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell.v1.tables_pb2 import Table
 from citewell_agent.answering.prompt import joined
-from citewell_agent.citing.quotes import best_quote, sentences, terms
+from citewell_agent.citing.quotes import Quote, best_quote, sentences, terms
 from citewell_agent.context.recency import has_subject
 from citewell_agent.context.tables import is_shown_in_part, sources_of
 from citewell_common.sources import cite
@@ -18,6 +18,7 @@ from citewell_common.text import markdown_text
 _MAX_QUOTES = 3
 _RANK_DISCOUNT = 0.8  # the search also knows about meaning, so its order counts
 _WORTH_QUOTING = 0.6  # of the best quote's score
+_TITLE_WEIGHT = 0.5  # of a word in the quote or its heading
 _ON_SUBJECT = 0.5  # of the best source's match with the subject
 _SUBJECT_WEIGHT = 0.5  # the subject has been answered already, and the follow-up's own words have not
 
@@ -101,12 +102,16 @@ def _on_subject(subject: str, sources: Sequence[Source]) -> Sequence[Source]:
     """Leave out the sources that have only the follow-up's words, as the canteen's prices for interns do."""
     if not subject:
         return sources
-    words = [terms(" ".join([source.title, *source.headings, source.text])) for source in sources]
+    words = list(map(_terms_of, sources))
     weights = _weights(terms(subject), words)
     matches = [sum(weight for term, weight in weights.items() if term in each) for each in words]
     lowest = _ON_SUBJECT * max(matches, default=0)
     # The search's best hit may be on the subject in other words.
-    return [source for rank, source in enumerate(sources) if rank == 0 or matches[rank] >= lowest]
+    return [source for rank, source in enumerate(sources) if rank == 0 or matches[rank] > lowest]
+
+
+def _terms_of(source: Source) -> set[str]:
+    return terms(" ".join([source.title, *source.headings, source.text]))
 
 
 def _weights(asked: set[str], words_of_sources: Sequence[set[str]]) -> dict[str, float]:
@@ -115,21 +120,34 @@ def _weights(asked: set[str], words_of_sources: Sequence[set[str]]) -> dict[str,
 
 
 def _best_citations(question: str, subject: str, sources: Sequence[Source]) -> list[Citation]:
-    weights = _weights(terms(question), [terms(source.text) for source in sources])
+    weights = _weights(terms(question), list(map(_terms_of, sources)))
     for term in terms(subject) & weights.keys():
         weights[term] *= _SUBJECT_WEIGHT
+    new_terms = terms(question) - terms(subject)
     scored = []
     for rank, source in enumerate(sources):
         quote = best_quote(source.text, weights)
-        scored.append(
-            (quote.score * _RANK_DISCOUNT**rank, cite(source, source.number, quote.start, quote.end))
-        )
+        # A sentence seldom repeats the words of its heading and title, which still say what it is about.
+        matched = terms(" ".join([*source.headings[-1:], source.text[quote.start : quote.end]]))
+        shares = dict.fromkeys(terms(source.title), _TITLE_WEIGHT) | dict.fromkeys(matched, 1.0)
+        score = sum(weight * shares.get(term, 0) for term, weight in weights.items())
+        span = (quote.start, quote.end)
+        if subject and not new_terms & matched:
+            span = _rest_of_paragraph(source.text, quote)
+            score *= _SUBJECT_WEIGHT**rank  # only the search can tell whether it bears on the follow-up
+        scored.append((score * _RANK_DISCOUNT**rank, cite(source, source.number, *span)))
     scored.sort(key=lambda pair: -pair[0])
     chosen: dict[str, Citation] = {}
     for score, citation in scored:
         if not chosen or score > _WORTH_QUOTING * scored[0][0]:
             chosen.setdefault(citation.quote, citation)
     return list(chosen.values())[:_MAX_QUOTES]
+
+
+def _rest_of_paragraph(text: str, quote: Quote) -> tuple[int, int]:
+    """A quote with only the subject's words was the last answer, so a follow-up's is likely to come next."""
+    paragraph_end = text.find("\n\n", quote.end)
+    return quote.start, len(text.rstrip()) if paragraph_end < 0 else paragraph_end
 
 
 def _quotation(citation: Citation, text: str) -> str:

@@ -73,7 +73,7 @@ def subject_reminder(step: Step, inquiry: Inquiry | None) -> str:
     recent = {as_query(said.text) for said in earlier_messages(step)[-_MESSAGES_IN_MIND:]}
     if recent.issuperset(inquiry.interpretation.subject):
         return ""
-    return f"The question seems to follow up on this earlier one: {inquiry.subject}"
+    return f"The question seems to follow up on this earlier one: {' '.join(inquiry.interpretation.subject)}"
 
 
 def language_advice(inquiry: Inquiry | None) -> str:

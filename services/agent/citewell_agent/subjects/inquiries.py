@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_agent.citing.finding import as_query
 from citewell_agent.subjects.matching import Corpus, Matcher, share_in_one_passage
-from citewell_agent.subjects.tracking import Interpretation, Question, interpret_last
+from citewell_agent.subjects.tracking import Interpretation, Question, changes_subject, interpret_last
+from citewell_agent.subjects.wording import without_replaced
 from citewell_common.auth.caller import Caller
 from citewell_common.internal.v1.languages_pb2 import CompareLanguagesRequest, Languages
 from citewell_common.rpc.stubs import LanguageStub
 
 MAX_EARLIER_QUESTIONS = 1000
 _MAX_DIFFERENT_QUESTIONS = 200  # each may cost a search
+_RECENT_QUESTIONS = 20
+_SHARE_OF_NATIVE_TERMS = 0.4
+_FEWEST_SHARED_TERMS = 2  # one may be a place or a product in a foreign question
 
 
 @dataclass(frozen=True)
@@ -27,19 +31,23 @@ class Inquiry:
 
     @property
     def subject(self) -> str:
-        """Return the earlier questions that this one builds on, if it does."""
-        return " ".join(self.interpretation.subject) if self.interpretation.follows_up else ""
+        """Return what this question takes over from the earlier ones, if it follows up on them."""
+        if not self.interpretation.follows_up:
+            return ""
+        return without_replaced(" ".join(self.interpretation.subject), self.question)
 
     def search(self, rewrites: Sequence[str] = ()) -> SearchRequest:
         """Return a search for the likeliest interpretation, with the others as phrasings."""
         with_subject = as_query(" ".join([*self.interpretation.subject, self.question]))
         if not self.interpretation.follows_up:
             own = [self.question, with_subject]
-        elif self.interpretation.is_certain:
-            # A subject in other words than the documents' is drowned out by the question's exact ones.
-            own = [with_subject, as_query(self.subject)] if self.subject_is_reworded else [with_subject]
+        elif self.interpretation.is_certain and self.subject_is_reworded:
+            # Every keyword match would be the follow-up's, so the subject leads.
+            own = [as_query(self.subject), with_subject]
         else:
-            own = [with_subject, self.question]
+            # A follow-up's rarer words would drown out its subject, unless that is searched by itself too.
+            alone = as_query(self.subject) if self.interpretation.is_certain else self.question
+            own = [as_query(f"{self.subject} {self.question}"), with_subject, alone]
         # In another language, the user's own words find little but chance matches.
         rewrites_lead = rewrites and (self.needs_translation or self.finds_little)
         queries = [*rewrites, own[0]] if rewrites_lead else [*own, *rewrites]
@@ -63,7 +71,7 @@ class Inquiries:
         earlier = _latest([text for text in map(as_query, earlier[-MAX_EARLIER_QUESTIONS:]) if text])
         if not earlier and not corpus.languages.foreign_to_question:
             return Inquiry(corpus, question, Interpretation())
-        questions = await self.matcher.match(corpus, [*earlier, question], fresh=question)
+        questions = await self._trace(corpus, earlier, question)
         interpretation = interpret_last(questions)
         subject = [each for each in questions if each.text in interpretation.subject]
         return Inquiry(
@@ -75,6 +83,15 @@ class Inquiries:
             finds_little=not any(each.matches_documents for each in [*subject, questions[-1]]),
             needs_translation=_needs_translation(questions[-1], corpus.languages),
         )
+
+    async def _trace(self, corpus: Corpus, earlier: Sequence[str], question: str) -> list[Question]:
+        """Search for the recent messages, and for the older ones only if the subject may be among them."""
+        older = earlier[:-_RECENT_QUESTIONS]
+        recent = await self.matcher.match(corpus, [*earlier[len(older) :], question], fresh=question)
+        is_tried_again = question in older
+        if not older or (changes_subject(recent) and not is_tried_again):
+            return recent
+        return [*await self.matcher.match(corpus, older), *recent]
 
     async def _corpus(self, caller: Caller, search: SearchRequest) -> Corpus:
         request = CompareLanguagesRequest(
@@ -101,5 +118,6 @@ def _needs_translation(question: Question, languages: Languages) -> bool:
         return False
     if len(languages.foreign_to_question) < len(languages.of_documents):
         return not question.matches_documents  # it may be in one of them, and its answer in another
-    # What one passage has word for word is a name or a term, however foreign it looks.
-    return share_in_one_passage(question.terms, question.passages) < 1
+    # Names and borrowed words look foreign, but a passage has them, or the words around them.
+    enough = max(min(_FEWEST_SHARED_TERMS / len(question.terms), 1), _SHARE_OF_NATIVE_TERMS)
+    return share_in_one_passage(question.terms, question.passages) < enough

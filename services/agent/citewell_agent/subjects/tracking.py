@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from citewell_agent.subjects.wording import Form
 
 # Each is a share of what the best passage has.
-_ON_SUBJECT = 0.6
+_ON_SUBJECT = 0.5
 _COVERS_QUESTION = 0.6
 
 
@@ -32,6 +32,10 @@ class Question:
         is_whole = self.form is Form.PLAIN or (self.form is Form.CONTINUING and len(self.terms) > 1)
         return is_whole and self.matches_documents
 
+    @property
+    def is_full(self) -> bool:
+        return self.matches_documents and self.form is Form.PLAIN and len(self.terms) > 1
+
 
 @dataclass(frozen=True)
 class Interpretation:
@@ -46,6 +50,13 @@ def interpret_last(questions: Sequence[Question]) -> Interpretation:
     """Return the interpretation of the last question, given those before it."""
     tracker = _Tracker()
     return [tracker.interpret(question) for question in questions][-1]
+
+
+def changes_subject(questions: Sequence[Question]) -> bool:
+    """Say whether one full question's subject gives way to another's, so that earlier ones don't matter."""
+    tracker = _Tracker()
+    starts = [question for question in questions if not tracker.interpret(question).follows_up]
+    return sum(1 for question in starts if question.is_full) > 1
 
 
 @dataclass
@@ -71,7 +82,7 @@ class _Tracker:
             texts = _texts(question, subject, self.narrowed)
             self.aside = None
             self.subjects_of_follow_ups[question.text] = subject
-            if question.could_be_subject and question.form is Form.PLAIN and len(question.terms) > 1:
+            if question.is_full:
                 self.narrowed = question
             return Interpretation(texts, follows_up=bool(texts), is_certain=True)
 
@@ -123,7 +134,7 @@ def _passages_about(subject: Question, passages: set[frozenset[str]]) -> list[fr
     best = max((_coverage(weights, terms) for terms in passages), default=0)
 
     def relevance(passage: Passage) -> float:
-        return (passage.score + _coverage(weights, passage.terms) / best) / 2 if best else passage.score
+        return min(passage.score, _coverage(weights, passage.terms) / best) if best else passage.score
 
     if not (best or subject.matches_documents):
         return []
