@@ -52,9 +52,11 @@ def to_json(message: Message, *, sparse: bool = False) -> dict[str, Any]:
     present = {field.name for field, _ in message.ListFields()}
     result: dict[str, Any] = {}
     for field in fields_of(message):
-        if field.name in present or not (sparse or field.has_presence):
+        if field.name not in present and (sparse or is_secret(field)):
+            continue
+        if field.name in present or not field.has_presence:
             result[field.name] = _encode_field(field, getattr(message, field.name), sparse)
-        elif not (sparse or is_choice(field) or is_secret(field)):
+        elif not is_choice(field):
             result[field.name] = None
     return result
 
