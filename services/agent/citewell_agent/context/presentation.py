@@ -40,6 +40,8 @@ def _present_document(sources: Sequence[Source]) -> str:
             lines.extend([_GAP] if previous else [])
             place = _place_of(source, previous)
             text = source.text
+        if previous:  # or its number reads as the citation of the sentence above
+            lines.append("")
         # Sources are measured before they are numbered, so an unnumbered one gets room for two digits.
         lines.append(f"[{source.number or 99}] {place}")
         lines.append(_LOOKS_LIKE_A_SOURCE.sub(r"\\", text))
