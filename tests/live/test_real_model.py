@@ -14,7 +14,7 @@ from tests.support.runs import QUESTION
 
 pytestmark = pytest.mark.timeout(3600)
 
-FOLLOW_UP = "And how many unused ones carry over to the next year?"
+FOLLOW_UP = "And when do the unused ones expire?"
 
 
 @pytest.fixture(scope="module")
@@ -62,4 +62,4 @@ def test_a_real_model_gives_cited_answers_to_a_question_and_its_follow_up(live_m
         return run
 
     first = ask(QUESTION, r"\b28\b")
-    ask(FOLLOW_UP, r"\b(five|5)\b", conversation_id=first.conversation_id)
+    ask(FOLLOW_UP, r"31 March|March 31", conversation_id=first.conversation_id)
