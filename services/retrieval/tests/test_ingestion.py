@@ -106,8 +106,9 @@ def test_in_batches_that_overlap_only_the_files_at_fault_fail(admin, name, folde
 
 
 def test_an_unchanged_file_does_nothing_and_a_changed_one_replaces(admin, name, folder):
-    first = admin.add(name, folder({"a.txt": "The walrus sleeps."}))
-    assert admin.add(name, folder({"a.txt": "The walrus sleeps."})) == first
+    unchanged = folder({"a.txt": "The walrus sleeps."})
+    first = admin.add(name, unchanged)
+    assert admin.add(name, unchanged) == first
     admin.add(name, folder({"a.txt": "The walrus wakes."}))
     assert [hit.text for hit in admin.search(name, "walrus").hits] == ["The walrus wakes."]
 

@@ -143,6 +143,8 @@ def test_chat_and_approvals_fit_a_phone(visit, office):
         expect(portal.page.locator("aside mark")).to_be_in_viewport()
         yield "source"
         portal.button("Close").tap()
+        # Menu lies under Close, so a quicker tap would be the second half of a double tap, and be dropped.
+        portal.page.wait_for_timeout(600)
         portal.button("Menu").tap()
         portal.page.get_by_role("link", name="Approvals").tap()
         expect(portal.button("Approve")).to_be_in_viewport()
