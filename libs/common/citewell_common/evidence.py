@@ -12,9 +12,13 @@ MOST_THAT_A_MODEL_GETS = 40_000  # characters of a result. The agent cuts it fur
 
 _WHY = {
     "check_failed": "it could not be checked",
+    "contradicted_statement": "a source contradicts a statement",
     "missing_value": "a required value is missing",
     "nothing_cited": "it cited no source",
     "unknown_source": "it cited a source that was not retrieved",
+    "unchecked_statement": "a statement could not be compared with the sources",
+    "unsupported_date": "a date is in no cited source",
+    "unsupported_statement": "no source supports a statement",
     "unsupported_number": "a number is in no cited source",
     "unsupported_quote": "a quotation is not in its source",
     "typed_value": "the model typed a value in place of its reference",

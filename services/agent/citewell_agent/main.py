@@ -21,6 +21,7 @@ from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.context.rpc import ContextService
 from citewell_agent.conversations.rpc import ConversationService
 from citewell_agent.conversations.store import Conversations
+from citewell_agent.evidence.checker import Checker
 from citewell_agent.memories import Memories
 from citewell_agent.settings import AgentSettings
 from citewell_agent.subjects.inquiries import Inquiries
@@ -75,7 +76,10 @@ async def start(service: Service, settings: AgentSettings) -> None:
         AGENT_MODE_RESEARCH: ResearchMode(queries, snapshots, attachments),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
-    steps = StepService(identity, tasks, conversations, inquiries, contexts, snapshots, calculations, modes)
+    checker = Checker(LanguageStub(retrieval_channel))
+    steps = StepService(
+        identity, tasks, conversations, inquiries, contexts, snapshots, calculations, checker, modes
+    )
     do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(
         service,

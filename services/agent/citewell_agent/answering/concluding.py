@@ -12,7 +12,7 @@ from citewell_agent.answering.prompt import joined
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.verdicts import add_judgement, given_in, held_to_account
 from citewell_agent.citing.quotes import citations_in
-from citewell_agent.evidence.check import check, values_only
+from citewell_agent.evidence.check import values_only
 from citewell_agent.replies import json_in
 from citewell_agent.tools.parameters import inlined
 from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
@@ -80,10 +80,12 @@ async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> Step
             return result
         result.text, answer = text, Answer(value=packed(value))
         answer.citations.extend(citations_in("\n".join(_texts_in(value)), step.task.question, sources))
-        answer.evidence.CopyFrom(check(values_only(text), sources, given_in(step.task), shown=text))
+        answer.evidence.CopyFrom(
+            await step.check(values_only(text), sources, given_in(step.task), shown=text)
+        )
     elif not step.task.HasField("investigation"):
         answer.citations.extend(citations_in(reply.text, step.task.question, sources))
-        answer.evidence.CopyFrom(check(reply.text, sources, given_in(step.task)))
+        answer.evidence.CopyFrom(await step.check(reply.text, sources, given_in(step.task)))
         if reply.cut_short:
             step.outbox.notify("answer_cut_short", "The model stopped early, at a length limit or a filter.")
     result.answer.CopyFrom(answer)

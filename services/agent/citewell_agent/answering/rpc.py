@@ -18,6 +18,7 @@ from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.builder import ContextBuilder
 from citewell_agent.conversations.store import Conversations
+from citewell_agent.evidence.checker import Checker
 from citewell_agent.subjects.inquiries import Inquiries
 from citewell_agent.tools.remote.access import NeedsAuthorization
 from citewell_common.auth.caller import Caller
@@ -56,6 +57,7 @@ class StepService:
     contexts: ContextBuilder
     snapshots: Snapshots
     calculations: Calculations
+    checker: Checker
     modes: Mapping[int, Mode]
 
     async def plan_task(self, caller: Caller, request: PlanTaskRequest) -> Task:
@@ -69,7 +71,7 @@ class StepService:
 
     async def take_step(self, caller: Caller, request: TakeStepRequest) -> AsyncIterator[StepUpdate]:
         task = request.task
-        step = Step(caller, request, self.identity)
+        step = Step(caller, request, self.identity, self.checker)
         work = asyncio.create_task(self._take(step))
         try:
             async for event in step.outbox.events_of(work):

@@ -8,6 +8,7 @@ from citewell.v1.runs_pb2 import Usage
 from citewell_agent.answering.budget import Budget
 from citewell_agent.answering.guards import Limit
 from citewell_agent.answering.outbox import Outbox
+from citewell_agent.evidence.checker import Checker
 from citewell_agent.guarding.content import ContentGuards
 from citewell_agent.models import open_model
 from citewell_common.auth.caller import Caller
@@ -24,13 +25,16 @@ _SMALLEST_USUAL_WINDOW = 2048  # a count may be far below the window, if whole m
 
 
 class Step:
-    def __init__(self, caller: Caller, request: TakeStepRequest, identity: Identity) -> None:
+    def __init__(
+        self, caller: Caller, request: TakeStepRequest, identity: Identity, checker: Checker
+    ) -> None:
         self.caller = caller
         self.request = request
         self.task = request.task
         self.rounds = list(request.rounds)
         self.outbox = Outbox()
         self.guards = ContentGuards(self.task.agent)
+        self.check = partial(checker.check, caller)
         self.open_model = partial(identity.named_model, caller.workspace)
         opening = open_model(identity, caller, self.task.agent.model, on_fallback=self.task.on_fallback)
         self.model = asyncio.create_task(opening)  # a search needn't wait for it

@@ -17,6 +17,7 @@ from citewell_agent.evidence.exemptions import (
     without_struck_text_and_marks,
 )
 from citewell_agent.evidence.facts import Facts
+from citewell_agent.evidence.models import LanguageModels
 from citewell_agent.evidence.numbers import PRECISION, Number, numbers_in
 from citewell_agent.evidence.quotations import Words, quotations_in
 from citewell_common.markers import marker_spans
@@ -29,7 +30,14 @@ _SENTENCE_END = re.compile(r"[.!?。！？][\"”’)*_]*(?: ?\[[\d,;– -]+\])*
 log = logging.getLogger(__name__)
 
 
-def check(answer: str, sources: Iterable[Source], given: str = "", *, shown: str | None = None) -> Evidence:
+def check(
+    answer: str,
+    sources: Iterable[Source],
+    given: str = "",
+    *,
+    shown: str | None = None,
+    models: LanguageModels | None = None,
+) -> Evidence:
     """Return the evidence for an answer. If the check itself breaks, the answer is not verified.
 
     `given` is what the asker said. `shown` is the output, if parts of it are blanked out in `answer`.
