@@ -8,7 +8,7 @@ from functools import cache
 import Stemmer
 
 from citewell.v1.sources_pb2 import Citation, Source
-from citewell_agent.evidence.exemptions import without_struck_text_and_marks
+from citewell_agent.evidence.blanking import without_struck_text_and_marks
 from citewell_common.markers import find_markers, without_markers
 from citewell_common.sources import cite
 

@@ -10,15 +10,11 @@ from functools import cache, cached_property
 from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED, Evidence, EvidenceFinding, Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell_agent.citing.metadata import ADDRESS_KEY
-from citewell_agent.evidence.exemptions import (
-    is_claim,
-    only_claims,
-    without_code,
-    without_struck_text_and_marks,
-)
-from citewell_agent.evidence.facts import Facts
+from citewell_agent.evidence.blanking import without_code, without_struck_text_and_marks
+from citewell_agent.evidence.figures.exemptions import is_claim, only_claims
+from citewell_agent.evidence.figures.facts import Facts
+from citewell_agent.evidence.figures.numbers import PRECISION, Number, numbers_in
 from citewell_agent.evidence.models import LanguageModels
-from citewell_agent.evidence.numbers import PRECISION, Number, numbers_in
 from citewell_agent.evidence.quotations import Words, quotations_in
 from citewell_common.markers import marker_spans
 from citewell_common.text import cut

@@ -11,8 +11,9 @@ from typing import Any
 from citewell.v1.evidence_pb2 import Support
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.values import unpacked
-from citewell_agent.evidence.exemptions import without_dates, without_struck_text_and_marks
-from citewell_agent.evidence.numbers import Amount, Number, numbers_in
+from citewell_agent.evidence.blanking import without_struck_text_and_marks
+from citewell_agent.evidence.figures.exemptions import without_dates
+from citewell_agent.evidence.figures.numbers import Amount, Number, numbers_in
 from citewell_common.evidence import NO_TABLE
 
 _STATED_SCALE = re.compile(r"(?i)\bin (?:[$€£]|[A-Z]{3} )?(?a:(thousand|million|billion))s?\b")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from citewell_agent.evidence.numerals import IN_WORDS, value_of
+from citewell_agent.evidence.figures.numerals import IN_WORDS, value_of
 
 _SCALES = {
     10**2: "hundred|百",
