@@ -28,7 +28,7 @@ const checks: Field[] = [
   {
     name: "verdict",
     type: "select",
-    options: ["verified", "degraded", "withheld"],
+    options: ["verified", "degraded", "withheld", "not_applicable"],
     blank: "option.any",
     advanced: true,
   },

@@ -1,4 +1,4 @@
-import { ShieldAlert, ShieldCheck, ShieldX } from "lucide-react";
+import { Shield, ShieldAlert, ShieldCheck, ShieldX } from "lucide-react";
 import type { Got } from "~/api/client";
 import { t, word } from "~/text";
 import { Badge } from "~/ui/controls";
@@ -9,6 +9,7 @@ const looks = {
   verified: [ShieldCheck, "good"],
   degraded: [ShieldAlert, "warn"],
   withheld: [ShieldX, "bad"],
+  not_applicable: [Shield, "plain"],
 } as const;
 
 export const citedBy = (support: Got<"Support">): Cited => ({
