@@ -1,14 +1,12 @@
 """Embedders and rerankers that run in this process."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from async_lru import alru_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
@@ -18,13 +16,13 @@ from citewell.v1.models_pb2 import POOLING_CLS, PURPOSE_RERANKING, Model
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.models.local.files import UnusableModel, find_model
 from citewell_retrieval.models.local.modules import load_final_steps
+from citewell_retrieval.models.local.network import load_network
 from citewell_retrieval.models.retries import query_seconds
 from citewell_retrieval.right_of_way import CORES, HALF_THE_CORES, RIGHT_OF_WAY
 
 DEFAULT_WINDOW_TOKENS = 256
 
 _CORES_FOR_A_QUERY = min(HALF_THE_CORES, 4)  # its keyword search goes on meanwhile
-_FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 Input = str | tuple[str, str]
 
@@ -63,32 +61,16 @@ class _Session:
     def __init__(self, source: str, cores: int, scores_pairs: bool) -> None:
         weights, tokenizer = find_model(source)
         self._final_steps = [] if scores_pairs else load_final_steps(tokenizer.parent)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cores
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 4  # its errors are raised, and its own log isn't JSON
-        self._max_tokens = sys.maxsize
-        if weights.suffix == ".onnx":
-            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        else:
-            from citewell_retrieval.models.local.encoder import load_encoder  # `onnx` is slow to import
-
-            encoder = load_encoder(weights, options, scores_pairs=scores_pairs)
-            self._session = encoder.session
-            self._max_tokens = encoder.max_tokens
-        self._fields = {each.name: _FIELDS[each.name] for each in self._session.get_inputs()}
+        self._network = load_network(weights, cores=cores, classifies=scores_pairs)
         self._tokenizer: Any = Tokenizer.from_file(str(tokenizer)).compile()
         # A query never queues behind ingestion, or behind another model.
         self.query_threads = ThreadPoolExecutor(CORES // _CORES_FOR_A_QUERY, "onnx-query")
         self.bulk_threads = ThreadPoolExecutor(CORES, "onnx-bulk")
 
     def run(self, model: Model, one: Input) -> NDArray[np.float32]:
-        window = Truncation(min(model.max_input_tokens or DEFAULT_WINDOW_TOKENS, self._max_tokens))
+        window = Truncation(min(model.max_input_tokens or DEFAULT_WINDOW_TOKENS, self._network.max_tokens))
         encoding = self._tokenizer.encode(one, padding=None, truncation=window)
-        tensors = {
-            name: np.array([getattr(encoding, field)], np.int64) for name, field in self._fields.items()
-        }
-        output = self._session.run(None, tensors)[0]
+        output = self._network.run(encoding)
         if output.ndim == 3:  # a vector for each token
             output = output[:, 0] if model.pooling == POOLING_CLS else output.mean(axis=1, dtype=np.float32)
             for step in self._final_steps:

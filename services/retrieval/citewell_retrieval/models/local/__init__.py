@@ -1,1 +1,1 @@
-"""Finds and reads the files of embedders and rerankers that run in this process."""
+"""Finds and reads the files of the models that run in this process."""

@@ -25,7 +25,8 @@ class Architecture:
     first_position: int = 0
     has_token_types: bool = True
     has_relative_bias: bool = False
-    # A reranker scores its first token with two layers, and an ONNX operator between them.
+    has_disentangled_attention: bool = False  # in place of an embedding for each position
+    # A classifier scores its first token with two layers, and an ONNX operator between them.
     head: tuple[str, str, str] = ("classifier.dense", "Tanh", "classifier.out_proj")
     config_names: dict[str, str] = field(default_factory=dict)  # BERT's name for each that differs
 
@@ -51,6 +52,16 @@ ARCHITECTURES = {
         ),
         has_token_types=False,
         has_relative_bias=True,
+    ),
+    "deberta-v2": Architecture(  # v3 has the same type
+        "deberta.",
+        layer=LayerNames(
+            query="attention.self.query_proj",
+            key="attention.self.key_proj",
+            value="attention.self.value_proj",
+        ),
+        has_disentangled_attention=True,
+        head=("pooler.dense", "Gelu", "classifier"),
     ),
     "distilbert": Architecture(
         "distilbert.",

@@ -10,7 +10,12 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from citewell_common.onnx_files import BUILT_IN_EMBEDDER, onnx_files
+from citewell_common.onnx_files import (
+    BUILT_IN_EMBEDDER,
+    BUILT_IN_ENTAILMENT_MODEL,
+    entailment_files,
+    onnx_files,
+)
 
 _SETTINGS = ("*config*.json", "modules.json")
 _TOKENIZER = "tokenizer.json"
@@ -35,6 +40,8 @@ def find_model(source: str) -> tuple[Path, Path]:
     """Return the model's weights, and its tokenizer, which is in the folder that holds its settings."""
     if source == BUILT_IN_EMBEDDER:
         return onnx_files()
+    if source == BUILT_IN_ENTAILMENT_MODEL:
+        return entailment_files()
     for name in _WEIGHTS:
         # ONNX keeps weights of over 2 GB in a second file.
         folder = _fetch(source, [name, f"{name}_data", _TOKENIZER, _MODULE_WEIGHTS, *_SETTINGS])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from citewell_retrieval.models.local.weights import Floats
@@ -22,8 +22,12 @@ class Graph:
         self._tensors: list[TensorProto] = []
         self._weights: dict[str, onnxruntime.OrtValue] = {}
 
-    def add_input(self, name: str) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]))
+    def add_input(self, name: str, *, width: int | None = None) -> str:
+        """It has an integer for each token, or with a `width` a vector."""
+        if width is None:
+            self._inputs.append(helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]))
+        else:
+            self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, "tokens", width]))
         return name
 
     def add_integers(self, values: ArrayLike) -> str:
@@ -31,11 +35,12 @@ class Graph:
         self._tensors.append(numpy_helper.from_array(np.asarray(values, np.int64), name))
         return name
 
-    def add_weights(self, values: Floats) -> str:
+    def add_weights(self, values: NDArray[Any]) -> str:
         """They are handed to ONNX Runtime apart from the graph, which can't hold more than 2 GB."""
         name = f"tensor{len(self._tensors)}"
+        data_type = helper.np_dtype_to_tensor_dtype(values.dtype)
         tensor = TensorProto(
-            name=name, data_type=TensorProto.FLOAT, dims=values.shape, data_location=TensorProto.EXTERNAL
+            name=name, data_type=data_type, dims=values.shape, data_location=TensorProto.EXTERNAL
         )
         tensor.external_data.add(key="location", value=name)
         self._tensors.append(tensor)
@@ -47,10 +52,15 @@ class Graph:
         self._nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
+    def apply_linear(self, states: str, matrix: Floats, bias: Floats) -> str:
+        return self.apply(
+            "Add", self.apply("MatMul", states, self.add_weights(matrix)), self.add_weights(bias)
+        )
+
     def open_session(self, output: str, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._tensors)
-        opsets = [helper.make_opsetid("", _OPSET)]
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
         return onnxruntime.InferenceSession(

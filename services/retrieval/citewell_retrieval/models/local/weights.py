@@ -1,5 +1,6 @@
 """Reads tensors from a safetensors file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401 - it teaches numpy the type bfloat16
@@ -23,10 +24,18 @@ class Weights:
         return name in self._stored_names
 
     def __getitem__(self, name: str) -> Floats:
+        tensor = self._file.get_tensor(self._find(name))  # type: ignore[no-untyped-call]
+        return np.asarray(tensor, np.float32)
+
+    def read_rows(self, name: str, indexes: Sequence[int]) -> Floats:
+        """Read some rows of a matrix, and leave the rest on disk."""
+        matrix = self._file.get_slice(self._find(name))  # type: ignore[no-untyped-call]
+        return np.concatenate([matrix[index : index + 1] for index in indexes], dtype=np.float32)
+
+    def _find(self, name: str) -> str:
         if name not in self:
             raise UnusableModel(f"its weights have no {name}")
-        tensor = self._file.get_tensor(self._stored_names[name])  # type: ignore[no-untyped-call]
-        return np.asarray(tensor, np.float32)
+        return self._stored_names[name]
 
 
 def _usual_name(name: str) -> str:
