@@ -4,7 +4,6 @@ A report may have more passages than citations have numbers. So the model cites 
 prompt, the run numbers only the passages that were cited, and the sub-task's last step puts those numbers in.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 
 from citewell.errors import FailedPrecondition
@@ -22,7 +21,7 @@ from citewell_agent.context.presentation import present_sources
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.whole.reader import DocumentReader
 from citewell_common.internal.v1.steps_pb2 import Answer, Memo, StepResult
-from citewell_common.markers import CODE_OR_MARKER, find_markers
+from citewell_common.markers import Marker, find_markers, replace_markers
 from citewell_common.models.chat import Prompt, from_user
 
 NOTES_SHARE = 0.3  # of the window, for all the notes in the prompt that gives the answer
@@ -112,10 +111,8 @@ def _finished(memos: Sequence[Memo], limit: Limit | None) -> StepResult:
 def renumbered(text: str, numbers: Mapping[int, int]) -> str:
     """Return the text with other numbers in its markers. A number that has no other is dropped."""
 
-    def rewrite(match: re.Match[str]) -> str:
-        if not match["numbers"]:
-            return match[0]
-        kept = dict.fromkeys(numbers[old] for old, _ in find_markers(match[0]) if old in numbers)
+    def rewrite(marker: Marker) -> str:
+        kept = dict.fromkeys(numbers[old] for old in marker.numbers if old in numbers)
         return "".join(f" [{number}]" for number in kept)
 
-    return CODE_OR_MARKER.sub(rewrite, text)
+    return replace_markers(text, rewrite)
