@@ -11,10 +11,9 @@ from async_lru import alru_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from citewell.errors import Unavailable
 from citewell.v1.models_pb2 import POOLING_CLS, PURPOSE_RERANKING, Model
 from citewell_common.models.failures import ModelFailure
-from citewell_retrieval.models.local.files import UnusableModel, find_model
+from citewell_retrieval.models.local.files import describe_failure, find_model
 from citewell_retrieval.models.local.modules import load_final_steps
 from citewell_retrieval.models.local.network import load_network
 from citewell_retrieval.models.retries import query_seconds
@@ -46,9 +45,7 @@ async def run_onnx(model: Model, inputs: Sequence[Input], *, urgent: bool) -> ND
     except TimeoutError:
         raise ModelFailure(model, f"took over {query_seconds(model)} s", retryable=True) from None
     except Exception as error:  # neither ONNX Runtime's errors nor the tokenizer's share a base class
-        is_plain = isinstance(error, Unavailable | UnusableModel)
-        cause = str(error) if is_plain else f"{type(error).__name__}: {error}"
-        raise ModelFailure(model, f"can't be run ({cause[:300]})", retryable=False) from error
+        raise ModelFailure(model, f"can't be run ({describe_failure(error)})", retryable=False) from error
     return np.concatenate(rows)
 
 

@@ -3,6 +3,8 @@
 The graph takes one text at a time. Nothing is padded, so it has no attention mask.
 """
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,26 +31,29 @@ class Encoder:
     """It gives a vector for each token or, if it `classifies`, the logits of its classifier."""
 
     def __init__(
-        self, path: Path, options: onnxruntime.SessionOptions, *, classifies: bool, quantize: bool
+        self, path: Path, options: onnxruntime.SessionOptions, *, classifies: bool, compact: bool
     ) -> None:
         config = read_json(path.with_name("config.json"), if_missing=None)
         architecture = _find_architecture(config)
         config = {architecture.config_names.get(name, name): value for name, value in config.items()}
         if config["hidden_act"] not in _ACTIVATIONS:
             raise UnusableModel(f"its activation function {config['hidden_act']} is not supported")
-        graph = Graph()
+        graph = Graph(quantize=compact)
         builder = _Builder(graph, Weights(path, architecture.prefix), architecture, config)
-        output = builder.encode()
-        if classifies:
-            output = builder.classify(output)
+        output = builder.classify() if classifies else builder.encode()
         self.max_tokens = builder.max_tokens
         self._session = graph.open_session(output, options)
         self._takes_types = any(each.name == "token_type_ids" for each in self._session.get_inputs())
-        # The words' embeddings can be most of a model, and a text needs few, so they stay in the file.
-        self._weights = Weights(path, architecture.prefix)
+        # Opened anew, so that the pages which were read for the graph leave memory.
+        weights = Weights(path, architecture.prefix)
+        self._embed_words: Callable[[list[int]], Floats]
+        if compact:  # the words' embeddings can be most of a model, and a text needs few of them
+            self._embed_words = partial(weights.read_rows, _WORDS)
+        else:
+            self._embed_words = partial(np.take, weights[_WORDS], axis=0)
 
     def run(self, encoding: Any) -> Floats:
-        inputs: dict[str, Any] = {"words": self._weights.read_rows(_WORDS, encoding.ids)[np.newaxis]}
+        inputs: dict[str, Any] = {"words": self._embed_words(encoding.ids)[np.newaxis]}
         if self._takes_types:
             inputs["token_type_ids"] = np.array([encoding.type_ids], np.int64)
         return np.asarray(self._session.run(None, inputs)[0])
@@ -87,23 +92,26 @@ class _Builder:
         if architecture.has_disentangled_attention:
             self._disentangled = DisentangledAttention(graph, weights, self._positions, config)
 
-    def encode(self) -> str:
+    def encode(self, *, first_token_only: bool = False) -> str:
         graph = self.graph
         states = self._embed()
         names = self.architecture.layer
-        for number in range(self.config["num_hidden_layers"]):
+        layers = self.config["num_hidden_layers"]
+        for number in range(layers):
             layer = f"{names.prefix}.{number}."
             attended = self._attend(states, layer)
             states = self._normalize(graph.apply("Add", attended, states), layer + names.attention_norm)
+            if first_token_only and number == layers - 1:  # no token looks at another after this
+                states = graph.apply("Gather", states, graph.add_integers(0), axis=1)
             transformed = self._feed_forward(states, layer)
             states = self._normalize(graph.apply("Add", transformed, states), layer + names.output_norm)
         return states
 
-    def classify(self, states: str) -> str:
+    def classify(self) -> str:
         hidden_layer, activation, output_layer = self.architecture.head
         if f"{output_layer}.weight" not in self.weights:
-            raise UnusableModel("it has no classifier, so it is not a reranker")
-        first_token = self.graph.apply("Gather", states, self.graph.add_integers(0), axis=1)
+            raise UnusableModel("it has no classifier, so it is not a reranker or an entailment model")
+        first_token = self.encode(first_token_only=True)
         hidden = self.graph.apply(activation, self._project(first_token, hidden_layer))
         return self._project(hidden, output_layer)
 

@@ -26,7 +26,7 @@ class Inference:
 class EntailmentModel:
     """It computes on the calling thread, and threads may share it."""
 
-    def __init__(self, source: str = BUILT_IN_ENTAILMENT_MODEL, *, quantize: bool = False) -> None:
+    def __init__(self, source: str = BUILT_IN_ENTAILMENT_MODEL, *, compact: bool = True) -> None:
         """The source is a name on Hugging Face, or a folder's absolute path."""
         weights, tokenizer = find_model(source)
         config = read_json(tokenizer.with_name("config.json"), if_missing={})
@@ -36,7 +36,7 @@ class EntailmentModel:
         if not self._entailment:
             found = ", ".join(labels.values()) or "none"
             raise UnusableModel(f"id2label in its config.json has no label 'entailment' (it has {found})")
-        self._network = load_network(weights, cores=1, classifies=True, quantize=quantize)
+        self._network = load_network(weights, cores=1, classifies=True, compact=compact)
         self._tokenizer: Any = Tokenizer.from_file(str(tokenizer)).compile()
         self._max_tokens = min(self._network.max_tokens, _MAX_TOKENS)
 

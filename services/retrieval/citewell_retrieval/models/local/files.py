@@ -10,6 +10,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
+from citewell.errors import Unavailable
 from citewell_common.onnx_files import (
     BUILT_IN_EMBEDDER,
     BUILT_IN_ENTAILMENT_MODEL,
@@ -34,6 +35,13 @@ disable_progress_bars()  # they would break the log's lines of JSON
 
 class UnusableModel(Exception):
     """Its message tells an administrator what is wrong with the model's files."""
+
+
+def describe_failure(error: Exception) -> str:
+    """Say briefly why a model couldn't be loaded or run."""
+    is_plain = isinstance(error, Unavailable | UnusableModel)
+    cause = str(error) if is_plain else f"{type(error).__name__}: {error}"
+    return cause[:300]
 
 
 def find_model(source: str) -> tuple[Path, Path]:

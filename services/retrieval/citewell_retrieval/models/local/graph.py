@@ -11,12 +11,17 @@ from citewell_retrieval.models.local.weights import Floats
 
 _OPSET = 20  # the first with Gelu
 _IR_VERSION = 9
+_RUNTIME_OPERATORS = "com.microsoft"  # those that ONNX Runtime adds to the standard
+_LARGEST_INT8 = 127
+_TINY = np.array([1e-12], np.float32)  # added to a scale, since a row of zeros would make it 0
 
 
 class Graph:
     """Each method adds a value, and returns its name."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, quantize: bool) -> None:
+        """With `quantize`, linear layers compute in 8 bits, which is quicker and takes less memory."""
+        self._quantize = quantize
         self._inputs: list[ValueInfoProto] = []
         self._nodes: list[NodeProto] = []
         self._tensors: list[TensorProto] = []
@@ -53,14 +58,31 @@ class Graph:
         return name
 
     def apply_linear(self, states: str, matrix: Floats, bias: Floats) -> str:
-        return self.apply(
-            "Add", self.apply("MatMul", states, self.add_weights(matrix)), self.add_weights(bias)
+        if self._quantize:
+            product = self._multiply_in_8_bits(states, matrix)
+        else:
+            product = self.apply("MatMul", states, self.add_weights(matrix))
+        return self.apply("Add", product, self.add_weights(bias))
+
+    def _multiply_in_8_bits(self, states: str, matrix: Floats) -> str:
+        """Each token is scaled by itself, or one token's outliers would leave the others few levels."""
+        column_scales = np.abs(matrix).max(axis=0) / _LARGEST_INT8 + _TINY
+        integers = np.rint(matrix / column_scales).astype(np.int8)
+        largest = self.apply("ReduceMax", self.apply("Abs", states), self.add_integers([-1]))
+        token_scales = self.apply("Add", largest, self.add_weights(_TINY))
+        product = self.apply(
+            "DynamicQuantizeMatMul",
+            self.apply("Div", states, token_scales),
+            self.add_weights(integers),
+            self.add_weights(column_scales),
+            domain=_RUNTIME_OPERATORS,
         )
+        return self.apply("Mul", product, token_scales)
 
     def open_session(self, output: str, options: onnxruntime.SessionOptions) -> onnxruntime.InferenceSession:
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._tensors)
-        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_RUNTIME_OPERATORS, 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
         return onnxruntime.InferenceSession(
