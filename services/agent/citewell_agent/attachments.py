@@ -111,6 +111,7 @@ class Attachments:
         return Empty()
 
     async def remove(self, attachment_id: UUID) -> None:
+        """Delete the file and its row, which takes the stored sources that were made of it along."""
         await self.blobs.delete_all(f"attachments/{attachment_id}/")
         await self.database.execute(delete(attachments).where(attachments.c.id == attachment_id))
 
@@ -125,8 +126,13 @@ class Attachments:
         ).attachment
         return attachment
 
-    async def content(self, attachment: Attachment) -> ExtractResponse:
-        return ExtractResponse.FromString(await self.blobs.get(f"attachments/{attachment.id}/read"))
+    async def content(self, caller: Caller, attachment: Attachment) -> ExtractResponse:
+        read = ExtractResponse.FromString(await self.blobs.get(f"attachments/{attachment.id}/read"))
+        if not (read.passages or read.picture):  # release 0.1.0 stored only the text, which is Markdown
+            again = await self._read(caller, ExtractRequest(name="text.md", content=read.text.encode()))
+            read.passages.extend(again.passages)
+        return read
 
     async def _read(self, caller: Caller, request: ExtractRequest) -> ExtractResponse:
+        request.with_passages = True
         return await self.retrieval.Extract(request, metadata=caller.credentials, timeout=_READING_SECONDS)

@@ -2,6 +2,7 @@ from citewell.v1 import attachments_pb2, conversations_pb2, memories_pb2, source
 from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC, AGENT_MODE_CLASSIC, AGENT_MODE_RESEARCH
 from citewell_agent.agents import Agents
 from citewell_agent.answering.agentic import AgenticMode
+from citewell_agent.answering.attaching import AttachmentOpener
 from citewell_agent.answering.classic import ClassicMode
 from citewell_agent.answering.gathering import SourceGatherer
 from citewell_agent.answering.queries import Queries
@@ -65,20 +66,21 @@ async def start(service: Service, settings: AgentSettings) -> None:
     builtins = Builtins(retrieval, contexts, calculations, memories)
     tools = _tool_service(service, settings, database, identity, builtins)
     agents = Agents(database, identity, retrieval_channel, tools.offers)
-    querying = Querying(TableTools(calculations), snapshots, attachments)
+    querying = Querying(TableTools(calculations), snapshots)
     inquiries = Inquiries(LanguageStub(retrieval_channel), Matcher(retrieval))
     queries = Queries(inquiries, conversations)
     gatherer = SourceGatherer(queries, contexts, snapshots, querying)
-    classic = ClassicMode(queries, gatherer, querying, attachments)
+    classic = ClassicMode(queries, gatherer, querying)
     modes: dict[int, Mode] = {
-        AGENT_MODE_CLASSIC: WholeDocumentsFirst(classic, retrieval, snapshots, attachments, conversations),
-        AGENT_MODE_AGENTIC: AgenticMode(queries, snapshots, attachments, tools.offers),
-        AGENT_MODE_RESEARCH: ResearchMode(queries, snapshots, attachments),
+        AGENT_MODE_CLASSIC: WholeDocumentsFirst(classic, retrieval, snapshots, conversations),
+        AGENT_MODE_AGENTIC: AgenticMode(queries, snapshots, tools.offers),
+        AGENT_MODE_RESEARCH: ResearchMode(queries, snapshots),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
     checker = Checker(LanguageStub(retrieval_channel))
+    opener = AttachmentOpener(attachments, snapshots)
     steps = StepService(
-        identity, tasks, conversations, inquiries, contexts, snapshots, calculations, checker, modes
+        identity, tasks, conversations, inquiries, contexts, snapshots, calculations, opener, checker, modes
     )
     do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(

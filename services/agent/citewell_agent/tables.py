@@ -44,10 +44,12 @@ snapshots = Table(
     Column("sha256", Text, primary_key=True),
     required("origins", ARRAY(Uuid)),  # documents and data sources
     Column("owner_id", Uuid),  # if it has none of those
+    Column("attachment_id", Uuid, ForeignKey("attachments.id", ondelete="CASCADE")),
     required("is_result", Boolean),
     required("source", Proto(Source)),
     timestamp("use_time"),
     Index("snapshots_by_origin", "origins", postgresql_using="gin"),
+    Index("snapshots_by_attachment", "attachment_id", postgresql_where=text("attachment_id IS NOT NULL")),
     Index("snapshots_of_results", "workspace_id", "use_time", postgresql_where=text("is_result")),
 )
 

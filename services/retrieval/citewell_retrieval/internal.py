@@ -45,6 +45,7 @@ from citewell_retrieval.documents.reading import count_words_in_name, find_docum
 from citewell_retrieval.parsing.child import Limits, extract, in_child
 from citewell_retrieval.parsing.content import File, UnreadableFile
 from citewell_retrieval.parsing.formats import checked_ending
+from citewell_retrieval.parsing.splitting import Splitter
 from citewell_retrieval.search.excerpts import excerpts_of
 from citewell_retrieval.search.hits import as_hit
 from citewell_retrieval.search.newest import newest_openings
@@ -61,6 +62,7 @@ class RetrievalService:
     database: Database
     searches: SearchService
     web: httpx2.AsyncClient
+    splitter: Splitter
 
     async def search_readable(self, caller: Caller, request: SearchReadableRequest) -> SearchResponse:
         return await self.searches.search(caller, request.search, skip_unreadable=True)
@@ -156,8 +158,9 @@ class RetrievalService:
             await self._fetch(request.url) if request.url else (checked_ending(request.name), request.content)
         )
         file = File(data, picture_deadline=time.time() + _WHILE_SOMEONE_WAITS.seconds / 2)
+        splitter = self.splitter if request.with_passages else None
         try:
-            return await in_child(_WHILE_SOMEONE_WAITS, extract, ending, file)
+            return await in_child(_WHILE_SOMEONE_WAITS, extract, ending, file, splitter)
         except UnreadableFile as error:
             raise InvalidArgument(f"{request.url or request.name} can't be read: {error}") from None
 

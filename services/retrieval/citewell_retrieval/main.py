@@ -51,6 +51,7 @@ from citewell_retrieval.models.embedding import embed_queries
 from citewell_retrieval.models.spaces import BUILT_IN, Spaces
 from citewell_retrieval.models.tokens import token_counter
 from citewell_retrieval.parsing.child import Limits
+from citewell_retrieval.parsing.splitting import Splitter
 from citewell_retrieval.search import vector
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.search.languages import LanguageService
@@ -128,7 +129,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         handlers_of(data_sources_pb2, data_sources, standard=data_sources.handlers()),
         handlers_of(connectors_pb2, connectors, standard=connectors.handlers()),
         handlers_of(metrics_pb2, metrics, standard=metrics.handlers()),
-        handlers_of(retrieval_pb2, RetrievalService(database, search, web)),
+        handlers_of(retrieval_pb2, RetrievalService(database, search, web, Splitter(tokenizer))),
         handlers_of(languages_pb2, LanguageService(lookups, keywords, spaces)),
         handlers_of(data_pb2, tables),
     )

@@ -9,7 +9,6 @@ from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
 from citewell_agent.answering.queries import Queries, language_advice, subject_reminder
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tool_loop import ToolLoop, reached_limit
-from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.offers import Offers
 from citewell_common.internal.v1.calls_pb2 import Function
@@ -30,7 +29,6 @@ Look into that part only. Then list the facts that you found, with the number of
 class AgenticMode:
     queries: Queries
     snapshots: Snapshots
-    attachments: Attachments
     offers: Offers
 
     async def take(self, step: Step) -> StepResult:
@@ -46,7 +44,7 @@ class AgenticMode:
         loop = ToolLoop(
             step,
             instructions=_instructions(step.task, functions, language_advice(inquiry)),
-            opening=await opening_of(step, self.attachments),
+            opening=await opening_of(step),
             request=[
                 subject_reminder(step, inquiry),
                 step.task.question,

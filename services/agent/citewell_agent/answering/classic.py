@@ -11,7 +11,6 @@ from citewell_agent.answering.querying import Querying, SheetContext
 from citewell_agent.answering.quoting import answer_by_quoting
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
-from citewell_agent.attachments import Attachments
 from citewell_agent.whole.subject import NOTHING_READ, Reading
 from citewell_common.internal.v1.steps_pb2 import Memo, StepResult
 from citewell_common.models.chat import Prompt
@@ -27,7 +26,6 @@ class ClassicMode:
     queries: Queries
     gatherer: SourceGatherer
     querying: Querying
-    attachments: Attachments
 
     async def take(self, step: Step, reading: Reading = NOTHING_READ) -> StepResult:
         """`reading` has the documents that the question wants whole."""
@@ -61,9 +59,9 @@ class ClassicMode:
         instructions = classic_instructions(step.task)
         request = classic_request(step.task, sources, caution, reminder)
         tokens = sum(map(tokens_in, [instructions, *request]))
-        opening = await opening_of(step, self.attachments, rest_of_only_prompt=tokens)
+        opening = await opening_of(step, rest_of_only_prompt=tokens)
         reply = await ask_for_answer(step, Prompt(instructions, opening.then(*request)))
-        return await as_answer(step, reply, sources)
+        return await as_answer(step, reply, [*opening.sources, *sources])
 
 
 def _workflow_must_number_sources(step: Step) -> bool:

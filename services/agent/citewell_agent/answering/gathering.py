@@ -31,9 +31,11 @@ class SourceGatherer:
         if step.task.in_workflow or has_journaled_sources(step):
             return await self._reopen(step)
         context = await self.find(step, inquiry, reading)
-        for number, source in enumerate(context.sources, 1):
+        last_number = max((source.number for source in step.task.attached), default=0)
+        for number, source in enumerate(context.sources, last_number + 1):
             source.number = number
-        step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
+        if inquiry or not step.task.attached:  # else the attachments were all, and they have been announced
+            step.outbox.add(RunEvent(sources=Sources(sources=context.sources)))
         return context
 
     async def find(self, step: Step, inquiry: Inquiry | None, reading: Reading) -> SheetContext:

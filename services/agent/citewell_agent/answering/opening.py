@@ -5,22 +5,17 @@ from dataclasses import dataclass
 
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 
-from citewell.errors import NotFound
 from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage
+from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.attached import AttachedFile, sources_in
 from citewell_agent.answering.guards import WRAP_UP_AT
 from citewell_agent.answering.history import earlier_messages
-from citewell_agent.answering.prompt import quoted
 from citewell_agent.answering.step import Step
-from citewell_agent.answering.tokens import cut_to, tokens_in
-from citewell_agent.answering.tokens import shares as shares_of
-from citewell_agent.attachments import Attachments, warning_lines
-from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
+from citewell_agent.answering.tokens import tokens_in
 from citewell_common.markers import without_markers
 from citewell_common.models.chat import from_user
 
-_ATTACHMENTS_SHARE = 0.35  # of the window
-_HISTORY_SHARE = 0.2  # where tools' results need room too
-_MAX_ATTACHMENTS = 20  # the latest
+_HISTORY_SHARE = 0.2  # of the window, where tools' results need room too
 _PICTURE_TOKENS = 1500
 
 Part = str | bytes
@@ -36,24 +31,23 @@ class Opening:
     attached: list[Part]
     tokens: int
     attachment_texts: list[str]
+    sources: list[Source]  # the passages of the files
 
     def then(self, *paragraphs: str) -> list[ModelMessage]:
         """With the user's present message."""
         return [*self.earlier, from_user([*self.attached, *filter(None, paragraphs)])]
 
 
-async def opening_of(
-    step: Step, attachments: Attachments, *, rest_of_only_prompt: int | None = None
-) -> Opening:
+async def opening_of(step: Step, *, rest_of_only_prompt: int | None = None) -> Opening:
     """Return the opening. A mode with a single prompt gives the tokens of that prompt's other parts."""
     is_only_prompt = rest_of_only_prompt is not None
     task = step.task
     history = earlier_messages(step)
-    ids = [*(each for said in history for each in said.attachments), *task.attachments]
-    latest = list(dict.fromkeys(reversed(ids)))[:_MAX_ATTACHMENTS]
-    # The person is told only once what a new file lacks.
-    new = task.attachments if is_only_prompt or not step.rounds else ()
-    files = await _files(step, attachments, latest, new) if ids else {}
+    if is_only_prompt or not step.rounds:  # the person is told only once what a new file lacks
+        for file in step.files:
+            if file.id in task.attachments:
+                _notify_of_gaps(step, file)
+    files = {file.id: _parts_of(file) for file in step.files}
     tokens = sum(
         tokens_in(part) if isinstance(part, str) else _PICTURE_TOKENS
         for parts in files.values()
@@ -65,16 +59,17 @@ async def opening_of(
         history = _latest(history, int(window * WRAP_UP_AT) - rest_of_only_prompt - tokens)
     texts = [part for parts in files.values() for part in parts if isinstance(part, str)]
     attached = [part for each in task.attachments for part in files.pop(each, ())]
+    has_sources = bool(task.agent.collections or step.files)
     earlier: list[ModelMessage] = []
     for said in history:
         tokens += tokens_in(said.text)
         if said.speaker == SPEAKER_ASSISTANT:  # the numbers in earlier answers stood for other sources
-            earlier.append(said_by_model(without_markers(said.text) if task.agent.collections else said.text))
+            earlier.append(said_by_model(without_markers(said.text) if has_sources else said.text))
         else:
             its_files = [part for each in said.attachments for part in files.pop(each, ())]
             earlier.append(from_user([*its_files, *filter(None, [said.text])] or ["(a file)"]))
     of_turns_left_out = [part for parts in files.values() for part in parts]
-    return Opening(earlier, [*of_turns_left_out, *attached], tokens, texts)
+    return Opening(earlier, [*of_turns_left_out, *attached], tokens, texts, sources_in(step.files))
 
 
 def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:
@@ -89,30 +84,14 @@ def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:
     return list(history[first:])
 
 
-async def _files(
-    step: Step, attachments: Attachments, ids: list[str], new: Sequence[str]
-) -> dict[str, list[Part]]:
-    read: dict[str, tuple[str, ExtractResponse]] = {}
-    for each in ids:
-        try:
-            attachment = await attachments.find(step.caller, each)
-            read[each] = attachment.name, await attachments.content(attachment)
-        except (NotFound, FileNotFoundError):
-            read[each] = "A file", ExtractResponse(text="It has been deleted.")
-    sizes = [tokens_in(warning_lines(content) + content.text) for _, content in read.values()]
-    shares = shares_of(sizes, int(await step.window() * _ATTACHMENTS_SHARE))
-    files: dict[str, list[Part]] = {}
-    for (each, (name, content)), size, share in zip(read.items(), sizes, shares, strict=True):
-        files[each] = [
-            quoted("attachment", f"{name}\n{cut_to(warning_lines(content) + content.text, share)}"),
-            *filter(None, [content.picture]),
-        ]
-        is_new = each in new
-        if is_new and content.warnings:
-            step.outbox.notify("attachment_incomplete", f"{name}: {'; '.join(content.warnings)}")
-        if is_new and share < size:
-            advice = "Add it to a collection to have all of it searched."
-            step.outbox.notify(
-                "attachment_cut", f"The model gets the first {share / size:.0%} of {name}. {advice}"
-            )
-    return files
+def _parts_of(file: AttachedFile) -> list[Part]:
+    picture = file.content.picture
+    return [file.for_prompt(), picture] if picture else [file.for_prompt()]
+
+
+def _notify_of_gaps(step: Step, file: AttachedFile) -> None:
+    if file.content.warnings:
+        step.outbox.notify("attachment_incomplete", f"{file.name}: {'; '.join(file.content.warnings)}")
+    if file.room < file.tokens:
+        extent = f"The model gets the first {file.room / file.tokens:.0%} of {file.name}."
+        step.outbox.notify("attachment_cut", f"{extent} Add it to a collection to have all of it searched.")

@@ -12,7 +12,6 @@ from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
 from citewell_agent.answering.tool_loop import ToolLoop
 from citewell_agent.answering.transcript import room_for_results
-from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.selection import first_that_fit
@@ -54,7 +53,6 @@ class SheetContext:
 class Querying:
     tools: TableTools
     snapshots: Snapshots
-    attachments: Attachments
 
     async def add_tables(self, step: Step, sources: list[Source], budget: ContextBudget) -> SheetContext:
         """Describe the sources' tables. The last sources make room for that, and for a query's result."""
@@ -86,7 +84,7 @@ class Querying:
         loop = ToolLoop(
             step,
             instructions=instructions,
-            opening=await opening_of(step, self.attachments, rest_of_only_prompt=tokens),
+            opening=await opening_of(step, rest_of_only_prompt=tokens),
             request=request,
             functions=[self.tools.spreadsheet_query()],
             sources={source.number: source for source in (*context.sources, *await self.results(step))},

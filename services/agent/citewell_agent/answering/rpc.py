@@ -6,7 +6,9 @@ from uuid import UUID
 from google.protobuf.empty_pb2 import Empty
 
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC
+from citewell.v1.runs_pb2 import Sources
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.attaching import AttachmentOpener
 from citewell_agent.answering.concluding import AnswerStopped
 from citewell_agent.answering.reporting import Reporting
 from citewell_agent.answering.step import Mode, Step
@@ -57,6 +59,7 @@ class StepService:
     contexts: ContextBuilder
     snapshots: Snapshots
     calculations: Calculations
+    attachments: AttachmentOpener
     checker: Checker
     modes: Mapping[int, Mode]
 
@@ -125,6 +128,8 @@ class StepService:
         ):
             mode = AGENT_MODE_CLASSIC  # which quotes the sources, and says that there is no model
         try:
+            if unnumbered := await self.attachments.open(step):
+                return StepUpdate(unnumbered=Sources(sources=unnumbered))
             way = Reporting(self.snapshots) if step.task.HasField("brief") else self.modes[mode]
             return StepUpdate(result=await way.take(step))
         except NeedsAuthorization as need:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Protocol
 
 from citewell.v1.runs_pb2 import Usage
+from citewell_agent.answering.attached import AttachedFile
 from citewell_agent.answering.budget import Budget
 from citewell_agent.answering.guards import Limit
 from citewell_agent.answering.outbox import Outbox
@@ -32,6 +33,7 @@ class Step:
         self.request = request
         self.task = request.task
         self.rounds = list(request.rounds)
+        self.files: list[AttachedFile] = []
         self.outbox = Outbox()
         self.guards = ContentGuards(self.task.agent)
         self.check = partial(checker.check, caller)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 _BYTES_A_TOKEN = 3
-_CUT = "\n[The rest was cut.]"
+CUT_MARK = "\n[The rest was cut.]"
 
 
 def tokens_in(text: str) -> int:
@@ -17,8 +17,11 @@ def tokens_in_bytes(size: int) -> int:
 def cut_to(text: str, tokens: int) -> str:
     if tokens_in(text) <= tokens:
         return text
-    kept = max(0, tokens * _BYTES_A_TOKEN - len(_CUT))
-    return text.encode(errors="replace")[:kept].decode(errors="ignore") + _CUT
+    return start_of(text, tokens - tokens_in(CUT_MARK)) + CUT_MARK
+
+
+def start_of(text: str, tokens: int) -> str:
+    return text.encode(errors="replace")[: max(0, tokens * _BYTES_A_TOKEN)].decode(errors="ignore")
 
 
 def shares(sizes: Sequence[int], room: int) -> list[int]:

@@ -99,7 +99,7 @@ class ToolLoop:
         if reply.stopped_at and (self.exchanges or is_part_of_task or not reply.text.strip()):
             return self._stopped(reply)
         if not reply.message.tool_calls:
-            return self._noted(await as_answer(self.step, reply, list(self.sources.values())))
+            return self._noted(await self._as_answer(reply))
         calls = calls_from(
             reply.message.tool_calls, self.functions, unattended=self.step.task.HasField("unattended")
         )
@@ -137,7 +137,10 @@ class ToolLoop:
         ):
             self.step.outbox.notify("limit_reached", f"The agent answers from what it has, because {limit}.")
         reply = await ask_for_answer(self.step, self._as_text(self.exchanges, _WRAP_UP))
-        return self._noted(await as_answer(self.step, reply, list(self.sources.values())))
+        return self._noted(await self._as_answer(reply))
+
+    async def _as_answer(self, reply: Reply) -> StepResult:
+        return await as_answer(self.step, reply, [*self.opening.sources, *self.sources.values()])
 
     @cached_property
     def _request(self) -> list[str]:

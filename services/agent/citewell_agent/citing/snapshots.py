@@ -54,7 +54,7 @@ class Snapshots:
         self._retrieval = retrieval
 
     async def keep(self, caller: Caller, sources: Sequence[Source]) -> None:
-        """All of one kind. A passage lasts as long as its document, and a result as long as runs do."""
+        """All of one kind. A passage lasts as long as its document, and the others as long as runs do."""
         are_results = any(source.kind != SOURCE_KIND_PASSAGE for source in sources)
         rows = [
             {
@@ -62,6 +62,7 @@ class Snapshots:
                 "sha256": sha256,
                 "origins": [UUID(origin) for origin in source.origins if origin != str(caller.id)],
                 "owner_id": caller.id if list(source.origins) == [str(caller.id)] else None,
+                "attachment_id": source.attachment_id or None,
                 "is_result": are_results,
                 "source": _unnumbered(source),
             }

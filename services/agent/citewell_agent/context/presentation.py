@@ -30,7 +30,12 @@ def _document_of(source: Source) -> Hashable:
 
 
 def _present_document(sources: Sequence[Source]) -> str:
-    lines = _header_lines(sources[0])
+    return quoted("source", "\n".join([*_header_lines(sources[0]), present_passages(sources)]))
+
+
+def present_passages(sources: Sequence[Source]) -> str:
+    """Return the passages of one file in their order, each below a line with its number and place."""
+    lines: list[str] = []
     previous: Source | None = None
     for source in sorted(sources, key=lambda source: source.position):
         if previous and _follows(source, previous):
@@ -46,7 +51,7 @@ def _present_document(sources: Sequence[Source]) -> str:
         lines.append(f"[{source.number or 99}] {place}")
         lines.append(_LOOKS_LIKE_A_SOURCE.sub(r"\\", text))
         previous = source
-    return quoted("source", "\n".join(lines))
+    return "\n".join(lines)
 
 
 def _header_lines(source: Source) -> list[str]:

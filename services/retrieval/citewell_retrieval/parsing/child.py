@@ -2,7 +2,7 @@
 
 import gc
 import resource
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
@@ -30,6 +30,7 @@ T = TypeVar("T")
 _MAX_PASSAGES = 100_000
 _MAX_TITLE_CHARACTERS = 200
 _MAX_EXTRACTED_CHARACTERS = 2_000_000
+_EXTRACTED_PASSAGE_TOKENS = 200  # as in a collection, since a short passage is a precise citation
 _MAX_WARNINGS = 20  # they are shown in lists, and given to models
 _MAX_WARNING_CHARACTERS = 300
 _ENOUGH_TO_TELL_A_LANGUAGE = 150  # characters
@@ -96,10 +97,11 @@ async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T
         raise UnreadableFile(f"{limits.work} crashed, or {too_large}") from None
 
 
-def extract(ending: str, file: File) -> ExtractResponse:
-    """Read a file without cutting it into passages. Call it through `in_child`."""
+def extract(ending: str, file: File, splitter: Splitter | None = None) -> ExtractResponse:
+    """Read a file for a prompt, and with a splitter cut it into passages too. Call it through `in_child`."""
     content = read(ending, file)
-    text = render(content.blocks).text
+    document = render(content.blocks)
+    text = document.text
     if not text.strip() and not content.picture:
         raise _without_text(content)
     warnings = list(content.warnings)
@@ -110,7 +112,19 @@ def extract(ending: str, file: File) -> ExtractResponse:
         text=text[:_MAX_EXTRACTED_CHARACTERS],
         picture=content.picture or b"",
         warnings=_bounded(warnings),
+        passages=_first_passages(document, splitter) if splitter else (),
     )
+
+
+def _first_passages(document: Rendered, splitter: Splitter) -> Iterator[Passage]:
+    """Yield as many as hold the text that is kept, with only the fields that a prompt needs."""
+    room = _MAX_EXTRACTED_CHARACTERS
+    for passage in passages_of(document, splitter, _EXTRACTED_PASSAGE_TOKENS):
+        page = passage.page if passage.HasField("page") else None
+        yield Passage(text=passage.text, headings=passage.headings, page=page)
+        room -= len(passage.text) + sum(map(len, passage.headings))
+        if room <= 0:
+            return
 
 
 def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...]) -> T:

@@ -1,15 +1,16 @@
 """Each source has one number throughout a run. The run's entries map it to its hash, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, MutableSequence, Sequence
 
 from citewell.v1.runs_pb2 import RunEvent, Sources
-from citewell.v1.sources_pb2 import Source
+from citewell.v1.sources_pb2 import SOURCE_KIND_ATTACHMENT, Source
 from citewell_common.markers import find_markers
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import SOURCES, Entry
 from citewell_workflow.journal.step import Step
 
 _CALCULATIONS = 20  # that bear out a number without being cited
+_ATTACHED = 400  # passages of attachments that do so: all that two nodes can be shown
 
 
 async def number_sources(change: Change, sources: Sequence[Source]) -> bool:
@@ -44,10 +45,14 @@ async def announce_sources(change: Change, step: Step, sources: Sequence[Source]
     if sources:
         change.emit(step, RunEvent(sources=Sources(sources=sources)))
     calculated = [each.number for each in sources if each.HasField("query")]
-    change.state.calculations[:] = list(dict.fromkeys([*change.state.calculations, *calculated]))[
-        -_CALCULATIONS:
-    ]
+    attached = [each.number for each in sources if each.kind == SOURCE_KIND_ATTACHMENT]
+    _keep_latest(change.state.calculations, calculated, _CALCULATIONS)
+    _keep_latest(change.state.attached, attached, _ATTACHED)
     return is_new
+
+
+def _keep_latest(kept: MutableSequence[int], new: Sequence[int], most: int) -> None:
+    kept[:] = list(dict.fromkeys([*kept, *new]))[-most:]
 
 
 async def sources_numbered(change: Change, numbers: Iterable[int]) -> list[Source]:

@@ -97,7 +97,7 @@ class Past:
 
     def inherited(self) -> RunState:
         state: RunState = only(
-            self.state, ["facts", "unattended", "last_source", "calculations", "needs_check"]
+            self.state, ["facts", "unattended", "last_source", "calculations", "attached", "needs_check"]
         )
         state.run.CopyFrom(only(self.state.run, [*FILTER_FIELDS, "time_zone"]))
         state.has_recordings = True

@@ -95,7 +95,7 @@ class GraphKind(StepKind):
                 Piece(text=each.text, evidence=each.evidence if each.HasField("evidence") else None)
                 for each in nodes
             ],
-            sources=await sources_numbered(seen, [*cited, *seen.state.calculations]),
+            sources=await sources_numbered(seen, [*cited, *seen.state.calculations, *seen.state.attached]),
             given=as_object(start)[:STORED_CHARACTERS],
             findings=seen.state.findings,
         )

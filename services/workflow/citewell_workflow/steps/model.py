@@ -1,5 +1,6 @@
 """One step of an agent, which the agent service takes with at most one call to a model."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 
@@ -7,6 +8,7 @@ from citewell.errors import CitewellError, FailedPrecondition, ResourceExhausted
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_REJECTED, Approval
 from citewell.v1.runs_pb2 import Notice, RunEvent, StepFailed, StepFinished, StepStarted
 from citewell.v1.runs_pb2 import Step as ShownStep
+from citewell.v1.sources_pb2 import Source
 from citewell_common.auth.admission import check_budget
 from citewell_common.evidence import MOST_THAT_A_MODEL_GETS
 from citewell_common.internal.v1.calls_pb2 import Outcome
@@ -54,6 +56,9 @@ class ModelKind(StepKind):
                 return await attempt.change(partial(_ask, update.approval))
             if update.HasField("failure"):
                 return await attempt.change(partial(self._model_failed, update.failure))
+            if update.HasField("unnumbered"):
+                await attempt.change(partial(_number_attached, update.unnumbered.sources))
+                return await self.perform(attempt)
             match update.event.WhichOneof("payload"):
                 case "answer_delta" if not attempt.seen.steps[attempt.step.parent].record.agent.speaks:
                     pass
@@ -158,10 +163,19 @@ async def _ask(approval: Approval, change: Change, step: Step) -> None:
     ask(change, step, approval)
 
 
+async def _number_attached(sources: Sequence[Source], change: Change, step: Step) -> None:
+    await announce_sources(change, step, sources)
+    change.steps[step.parent].record.agent.attached.extend(
+        Source(number=source.number, source_hash=source.source_hash) for source in sources
+    )
+
+
 def _add_run_context(task: Task, change: Change, agent: Step) -> None:
     """Replace what a sub-task has copied from the task that set it."""
     del task.filters[:]
     task.filters.extend(filters_at(change, agent))
+    del task.attached[:]
+    task.attached.extend(agent.record.agent.attached)
     task.start_time.CopyFrom(agent.record.start_time)
     task.time_zone = change.run.time_zone
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from citewell.errors import FailedPrecondition
 from citewell.v1.agents_pb2 import AGENT_MODE_AGENTIC
-from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_VERIFIED
+from citewell.v1.evidence_pb2 import VERDICT_WITHHELD
 from citewell.v1.runs_pb2 import SPEAKER_SYSTEM, History, PlanItem, RunEvent
 from citewell.values import packed, parsed
 from citewell_agent.answering import guards
@@ -18,7 +18,6 @@ from citewell_agent.answering.research.planning import HOW_TO_CLARIFY, HOW_TO_PL
 from citewell_agent.answering.research.report import HOW_TO_REPORT, material, reference_list
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import tokens_in
-from citewell_agent.attachments import Attachments
 from citewell_agent.citing.finding import as_query
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.builtin.catalogue import can_ask
@@ -39,10 +38,9 @@ _STOPPED_EARLY = "The research stopped early, because {}. This report is from wh
 class ResearchMode:
     queries: Queries
     snapshots: Snapshots
-    attachments: Attachments
 
     async def take(self, step: Step) -> StepResult:
-        opening = await opening_of(step, self.attachments)
+        opening = await opening_of(step)
         # The parts are agentic, and are told the documents' languages in that mode.
         question = joined([subject_reminder(step, await self.queries.analyze(step)), _clarified(step)])
         for earlier in step.rounds:
@@ -61,11 +59,12 @@ class ResearchMode:
         room = int(guards.COMPACT_AT * await step.window())
         shown = material(investigated, sources, max(room - opening.tokens - tokens_in(question), room // 4))
         prompt = Prompt(instructions(step.task, HOW_TO_REPORT), opening.then(shown, f"Question: {question}"))
-        result = await as_answer(step, await ask_for_answer(step, prompt), list(sources.values()))
+        reply = await ask_for_answer(step, prompt)
+        result = await as_answer(step, reply, [*opening.sources, *sources.values()])
         closing = joined(
             [*(f"*{message}*" for _, message in caveats), reference_list(result.answer.citations)]
         )
-        is_shown = result.answer.evidence.verdict in (VERDICT_VERIFIED, VERDICT_DEGRADED)
+        is_shown = result.HasField("answer") and result.answer.evidence.verdict != VERDICT_WITHHELD
         if closing and is_shown and not step.task.agent.HasField("output_schema"):
             step.say(f"\n\n{closing}")
             result.text += f"\n\n{closing}"

@@ -15,7 +15,6 @@ from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import cut_to, fitted, tokens_in
 from citewell_agent.answering.whole.notes import NOTES_SHARE, WORDS_A_TOKEN, renumbered
 from citewell_agent.answering.whole.planning import MAX_PORTIONS
-from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.context.presentation import present_sources
@@ -39,9 +38,7 @@ _REMINDER = "End each statement with the number that its note has, in square bra
 _NOTES_CUT = "The notes on the documents were too long for the model, so it saw only the start of some."
 
 
-async def answer_from_notes(
-    step: Step, reader: DocumentReader, snapshots: Snapshots, attachments: Attachments
-) -> StepResult:
+async def answer_from_notes(step: Step, reader: DocumentReader, snapshots: Snapshots) -> StepResult:
     reading = next(each for each in step.rounds if each.result.jobs)
     await _check_usable(reading, reader)
     notes = _notes_of(reading)
@@ -63,10 +60,10 @@ async def answer_from_notes(
     request = [shown, *caveats, f"Question: {step.task.question}", _REMINDER]
     how = instructions(step.task, _HOW_TO_ANSWER)
     request.insert(0, _cited_sources(shown, sources, room - sum(map(tokens_in, [how, *request]))))
-    opening = await opening_of(step, attachments, rest_of_only_prompt=sum(map(tokens_in, [how, *request])))
+    opening = await opening_of(step, rest_of_only_prompt=sum(map(tokens_in, [how, *request])))
     step.budget.is_wrapping_up = bool(step.budget.reached_limit())
     reply = await ask_for_answer(step, Prompt(how, opening.then(*request)))
-    return _with_caveats(step, await as_answer(step, reply, list(sources.values())), caveats)
+    return _with_caveats(step, await as_answer(step, reply, [*opening.sources, *sources.values()]), caveats)
 
 
 async def _check_usable(reading: Round, reader: DocumentReader) -> None:

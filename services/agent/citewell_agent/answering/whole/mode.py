@@ -16,7 +16,6 @@ from citewell_agent.answering.whole.merging import answer_from_notes
 from citewell_agent.answering.whole.notes import take_notes
 from citewell_agent.answering.whole.openings import quote_openings
 from citewell_agent.answering.whole.planning import plan_portions
-from citewell_agent.attachments import Attachments
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.context.budget import ContextBudget
 from citewell_agent.conversations.store import Conversations
@@ -36,7 +35,6 @@ class WholeDocumentsFirst:
     classic: ClassicMode
     retrieval: RetrievalStub
     snapshots: Snapshots
-    attachments: Attachments
     conversations: Conversations
 
     async def take(self, step: Step) -> StepResult:
@@ -45,7 +43,7 @@ class WholeDocumentsFirst:
         if task.HasField("portion"):
             return await take_notes(step, reader, self.snapshots)
         if any(job.subtask.HasField("portion") for each in step.rounds for job in each.result.jobs):
-            return await answer_from_notes(step, reader, self.snapshots, self.attachments)
+            return await answer_from_notes(step, reader, self.snapshots)
         if not (subject := await self._subject(step, reader)):
             return await self.classic.take(step)
 

@@ -52,7 +52,7 @@ async def plan_portions(step: Step, extracts: Sequence[Extract]) -> StepResult:
             revision=piece.outline.revision,
             positions=[passage.position for passage in piece.passages],
             note_tokens=note_tokens,
-            max_citations=MAX_SOURCES // len(pieces),
+            max_citations=(MAX_SOURCES - len(step.task.attached)) // len(pieces),
         )
         result.jobs.append(Job(subtask=_subtask(step.task, item, portion)))
     result.events.append(RunEvent(research_plan=plan))
