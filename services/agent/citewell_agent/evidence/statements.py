@@ -1,0 +1,140 @@
+"""Checks one claim after another, and enters each as a statement in the evidence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from citewell.v1.evidence_pb2 import (
+    CHECK_METHOD_FIGURES,
+    CHECK_METHOD_MATCH,
+    CHECK_METHOD_NONE,
+    STATEMENT_STATUS_CONTRADICTED,
+    STATEMENT_STATUS_SUPPORTED,
+    STATEMENT_STATUS_UNSUPPORTED,
+    CheckMethod,
+    Evidence,
+    EvidenceFinding,
+    Statement,
+    StatementStatus,
+    Support,
+)
+from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_TOOL, Source
+from citewell_agent.evidence.claims import Claim
+from citewell_agent.evidence.figures.check import CheckedFigures, FigureChecker
+from citewell_agent.evidence.quotations import QuotationChecker
+from citewell_agent.evidence.wording.check import Assessment, WordingChecker
+from citewell_agent.evidence.wording.excerpts import Excerpt
+
+
+@dataclass(frozen=True)
+class StatementChecker:
+    sources: Mapping[int, Source]
+    quotations: QuotationChecker
+    figures: FigureChecker
+    wording: WordingChecker
+
+    def check(self, claim: Claim, evidence: Evidence) -> None:
+        quotations = self.quotations.check(claim)
+        figures = self.figures.check(replace(claim, text=quotations.unquoted))
+        supports = [*quotations.supports, *figures.supports]
+        findings = [*quotations.findings, *figures.findings]
+        evidence.supports.extend(supports)
+        evidence.calculations.extend(figures.calculations)
+        evidence.findings.extend(findings)
+        if claim.is_title and not findings and not supports:
+            return
+        statement = evidence.statements.add(start=claim.start, end=claim.end)
+        if figures.contradiction:
+            _enter(statement, STATEMENT_STATUS_CONTRADICTED, CHECK_METHOD_FIGURES, figures.contradiction)
+        elif findings:
+            closest = next(iter(self.wording.compare(claim).aligned), None)
+            _enter(statement, STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_FIGURES, _place_of(closest))
+        elif quotations.are_all_that_it_says and supports:
+            _enter(statement, STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_MATCH, supports[0])
+        elif claim.is_title:
+            _enter(statement, STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_FIGURES, supports[0])
+        else:
+            self._check_wording(claim, figures, statement, evidence)
+
+    def _check_wording(
+        self, claim: Claim, figures: CheckedFigures, statement: Statement, evidence: Evidence
+    ) -> None:
+        operands = [operand for calculation in figures.calculations for operand in calculation.operands]
+        in_data = [*filter(self._is_in_data, figures.supports), *operands]
+        comparison = self.wording.compare(claim)
+        assessment = self.wording.assess(
+            comparison, figures=len(figures.supports) + len(figures.calculations), rests_on_data=bool(in_data)
+        )
+        place = _place_of(assessment.excerpt)
+        if assessment.status == STATEMENT_STATUS_SUPPORTED:
+            place = _best_place(place, comparison.aligned, in_data, figures.supports)
+        else:
+            evidence.findings.append(_finding(claim, assessment))
+        _enter(statement, assessment.status, assessment.method, place)
+
+    def _is_in_data(self, support: Support) -> bool:
+        source = self.sources[support.source]
+        if support.HasField("row") or source.kind in (SOURCE_KIND_METRIC, SOURCE_KIND_TOOL):
+            return True
+        line_start = source.text.rfind("\n", 0, support.source_start) + 1
+        return source.text.startswith("|", line_start)
+
+
+def _best_place(
+    place: Support | None, aligned: Sequence[Excerpt], in_data: Sequence[Support], supports: Sequence[Support]
+) -> Support | None:
+    """Prefer the cell of a figure, and else take in the aligned sentences that adjoin the closest one."""
+    if in_data or not place:
+        return next(iter([*in_data, *supports]), None)
+    for excerpt in sorted(aligned, key=lambda excerpt: abs(excerpt.start - place.source_start)):
+        gap = excerpt.source.text[min(excerpt.end, place.source_end) : max(excerpt.start, place.source_start)]
+        if (
+            excerpt.source.number == place.source
+            and excerpt.is_prose
+            and place.source_end
+            and not gap.strip()
+        ):
+            place.source_start = min(place.source_start, excerpt.start)
+            place.source_end = max(place.source_end, excerpt.end)
+    return place
+
+
+def _place_of(excerpt: Excerpt | None) -> Support | None:
+    if excerpt is None:
+        return None
+    place = Support(source=excerpt.source.number, source_hash=excerpt.source.source_hash)
+    if excerpt.row is None:
+        place.source_start = excerpt.start
+        place.source_end = excerpt.end
+    else:
+        place.row = excerpt.row
+        place.column = 0
+    return place
+
+
+def _enter(
+    statement: Statement,
+    status: "StatementStatus.ValueType",
+    method: "CheckMethod.ValueType",
+    place: Support | None,
+) -> None:
+    statement.status = status
+    statement.method = method
+    if place is None:
+        return
+    statement.source = place.source
+    statement.source_hash = place.source_hash
+    statement.source_start = place.source_start
+    statement.source_end = place.source_end
+    if place.HasField("row"):
+        statement.row = place.row
+        statement.column = place.column
+
+
+def _finding(claim: Claim, assessment: Assessment) -> EvidenceFinding:
+    if assessment.status == STATEMENT_STATUS_CONTRADICTED:
+        code = "contradicted_statement"
+    elif assessment.method == CHECK_METHOD_NONE:
+        code = "unchecked_statement"
+    else:
+        code = "unsupported_statement"
+    return EvidenceFinding(code=code, message=assessment.reason, start=claim.start, end=claim.end)

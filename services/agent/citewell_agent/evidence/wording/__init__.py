@@ -1,0 +1,1 @@
+"""Compares the words of a claim with those of its sources."""

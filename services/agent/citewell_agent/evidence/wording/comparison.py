@@ -1,0 +1,160 @@
+"""Compares a claim's words with those of its sources. It needs no model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from citewell_agent.evidence.claims import Claim
+from citewell_agent.evidence.figures.check import without_figures
+from citewell_agent.evidence.wording.alignment import ExcerptIndex
+from citewell_agent.evidence.wording.changes import Change, find_changes
+from citewell_agent.evidence.wording.excerpts import Excerpt, as_plain_text, row_as_sentence
+from citewell_agent.evidence.wording.polarity import find_opposite_word, negations_differ
+from citewell_agent.evidence.wording.vocabulary import QUALIFIERS
+from citewell_agent.evidence.wording.words import Reader, Role, Word
+
+# A word counts as half new if only an unrelated sentence has it, or only the question.
+_HALF_NEW = 0.5
+_LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
+
+
+@dataclass(frozen=True)
+class Question:
+    terms: frozenset[str]
+    # Those of questions that ask for more than yes or no. An answer repeats them without asserting them.
+    presupposed: frozenset[str]
+
+
+class Comparison:
+    def __init__(self, claim: Claim, reader: Reader, index: ExcerptIndex, question: Question) -> None:
+        self.claim = claim
+        self._reader = reader
+        self._index = index
+        self._question = question
+        self.sentence = _as_sentence(claim)
+        self._words = reader.read(self.sentence)
+        own_text = without_figures(claim.text)
+        self._label_end = label.end() if (label := _LABEL.match(claim.text)) else 0
+        self._own_text = own_text
+        self.content = {word.term: word for word in reader.read(own_text) if word.has_content}
+        terms = [word.term for word in self._words if word.has_content or word.role == Role.NUMBER]
+        self.aligned = index.align(dict.fromkeys(terms), claim.scope, claim.cited)
+        self._aligned_terms = set().union(*(each.terms | each.context_terms for each in self.aligned))
+
+    @cached_property
+    def matching(self) -> Excerpt | None:
+        """An excerpt that has all of the claim's words in a row, and doesn't negate them."""
+        phrase = _phrase(self._words)
+        for excerpt in self.aligned:
+            if phrase in _phrase(excerpt.words) and not self._negations_differ([excerpt]):
+                return excerpt
+        return None
+
+    @cached_property
+    def is_near_match(self) -> bool:
+        """One excerpt has the claim's content in the same order, and nothing that could turn it round."""
+        if not self.aligned or self.has_other_negation:
+            return False
+        excerpt = self.aligned[0]
+        ours = [word.term for word in self._words if word.role != Role.FUNCTION or word.stem in QUALIFIERS]
+        theirs = [word.term for word in excerpt.words]
+        remaining = iter(theirs)
+        is_in_order = all(term in remaining for term in ours)
+        return is_in_order and (not excerpt.is_prose or _span_of(ours, excerpt.words) <= 2 * len(self._words))
+
+    @cached_property
+    def newness(self) -> dict[str, float]:
+        """How new each content term is, from 0 for one that an aligned excerpt has, to 1."""
+        return {term: self._newness_of(word) for term, word in self.content.items()}
+
+    @cached_property
+    def new_names(self) -> list[str]:
+        """The names that neither the sources nor the question have."""
+        return [
+            self._own_text[word.start : word.end]
+            for word in self.content.values()
+            if word.role == Role.NAME
+            and word.start >= self._label_end
+            and word.term not in self._question.terms
+            and not self._is_in_scope(word)
+            and not self._is_abbreviated(word)
+        ]
+
+    @cached_property
+    def has_other_negation(self) -> bool:
+        return bool(self.aligned) and self._negations_differ(self.aligned)
+
+    @cached_property
+    def opposing(self) -> Excerpt | None:
+        """An excerpt that has "fell" where the claim has "rose", or the like."""
+        if self.has_other_negation:  # "not more" may well mean "less"
+            return None
+        return find_opposite_word(self._words, self.aligned, self._reader)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The places where the claim follows an excerpt, but for a word or two."""
+        terms = {word.term for word in self._words}
+        return [
+            change
+            for excerpt in self.aligned
+            for change in find_changes(self.sentence, self._words, excerpt)
+            if any(word.term in self.content and word.term not in excerpt.terms for word in change.added)
+            and any(word.has_content and word.term not in terms for word in change.removed)
+        ]
+
+    @property
+    def premise(self) -> str:
+        in_order = sorted(self.aligned, key=lambda excerpt: (excerpt.source.number, excerpt.start))
+        return " ".join(excerpt.text for excerpt in in_order)
+
+    def _negations_differ(self, excerpts: Sequence[Excerpt]) -> bool:
+        return negations_differ(self.sentence, self._words, excerpts)
+
+    def _newness_of(self, word: Word) -> float:
+        if word.term in self._aligned_terms or self._has_synonym(word):
+            return 0
+        is_in_scope = self._is_in_scope(word)
+        is_presupposed = word.term in self._question.presupposed or word.start < self._label_end
+        if is_in_scope and is_presupposed:
+            return 0
+        return _HALF_NEW if is_in_scope or is_presupposed else 1
+
+    def _has_synonym(self, word: Word) -> bool:
+        synonyms = self._reader.synonyms.get(word.stem, set())
+        return any(each.stem in synonyms for excerpt in self.aligned for each in excerpt.words)
+
+    def _is_in_scope(self, word: Word) -> bool:
+        return bool(self._index.containing(word.term, self.claim.scope))
+
+    def _is_abbreviated(self, word: Word) -> bool:
+        """Say whether it is the acronym of a name in the sources, or part of a name whose acronym they have."""
+        written = self._own_text[word.start : word.end].replace(".", "")
+        if written.isupper():
+            return any(written.casefold() in _initials(each.words) for each in self.aligned)
+        acronyms = re.findall(r"^(?:[\w&' ]{0,60})\((\w{2,8})\)", self._own_text[word.start :])
+        return any(
+            self._index.containing(each.term, self.claim.scope)
+            for each in self._reader.read("".join(acronyms))
+        )
+
+
+def _as_sentence(claim: Claim) -> str:
+    if claim.text.lstrip().startswith("|"):
+        return row_as_sentence(claim.text, claim.context.rpartition("\n")[2])
+    return as_plain_text(f"{claim.lead_in} {claim.text}").lstrip(",:; ")
+
+
+def _phrase(words: Sequence[Word]) -> str:
+    return f" {' '.join(word.stem for word in words)} "
+
+
+def _span_of(terms: Sequence[str], words: Sequence[Word]) -> int:
+    """Return over how many words the terms are spread."""
+    places = [place for place, word in enumerate(words) if word.term in terms]
+    return places[-1] - places[0] + 1
+
+
+def _initials(words: Sequence[Word]) -> str:
+    return "".join(word.stem[:1] for word in words if word.has_content)

@@ -1,0 +1,96 @@
+"""The words that carry no content, that negate, and that are each other's opposites."""
+
+from functools import cache
+
+import stop_words
+
+# The published English lists have hundreds of content words, such as "free", "million" and "work".
+_ENGLISH_FUNCTION_WORDS = """
+    a about above accordingly across actually additionally again against al all along already also alternatively
+    although always am among an and another any anyone anything are around as at be because been being below
+    besides between both but by can consequently could currently did do does doing down due during each eg either
+    else especially etc even ever every everyone finally for from further furthermore generally get gets getting
+    got had has have having he hence her here hers herself him himself his how however i ie if in include included
+    includes including indeed instead into is it its itself just lastly like made make makes making many may me
+    meanwhile might moreover much must my myself namely nevertheless now of off often on once one ones only onto or
+    other others otherwise our ours out over overall own per please quite rather really regarding respectively
+    same several shall she should similarly simply since so some someone something specific specifically still
+    such than that the their theirs them themselves then there thereby therefore these they thing things this
+    those though through throughout thus to too toward towards typically under until up upon us use used uses
+    using usually various very via was way ways we well were what whatever when whenever where whereas whether
+    which while who whom whose why will with within would yes yet you your yours yourself
+    approximately roughly nearly almost total totals
+"""
+_MAX_FUNCTION_WORD_LETTERS = 6  # the longer words of the other lists often have content
+_CHINESE_FUNCTION_WORDS = (
+    "的了是在和与及或也都就而且并其这那该此个位名为以于对从由把被将会可能您你我他她它们有着之等"
+)
+
+# Function words that change what a sentence commits to.
+QUALIFIERS = frozenset(
+    "all always every only must may can should will if until over under above below up but because to from".split()
+)
+
+NEGATIONS = {
+    "en": "not no never none nobody nothing neither nor cannot without unable forbid forbids forbidden prohibit "
+    "prohibits prohibited banned barred disallowed ineligible",
+    "de": "nicht nie niemals kein keine keinen keinem keiner keines niemand nichts weder ohne verboten untersagt",
+    "fr": "pas jamais aucun aucune rien sans ni interdit interdite interdits",
+    "es": "no nunca jamás ningún ninguna ninguno nadie nada sin ni prohibido prohibida prohíbe",
+    "it": "non mai nessun nessuna nessuno niente senza né vietato vietata",
+    "pt": "não nunca jamais nenhum nenhuma ninguém nada sem nem proibido proibida",
+    "nl": "niet nooit geen niemand niets zonder verboden",
+    "zh": "不 没 未 无 非 禁 勿",
+}
+
+# Each line has the words of one side, and then those of the other. Words of one side may stand for each other.
+OPPOSITES = {
+    "en": """
+        rise rose risen increase grow grew grown growth climb jump surge / fall fell fallen decrease decline drop
+            shrink shrank shrunk reduce reduction plunge;
+        profit profitable gain surplus income earnings / loss lose lost deficit;
+        more higher greater larger longer exceed / less fewer lower smaller shorter;
+        maximum maximize highest largest most / minimum minimize lowest smallest least;
+        before prior earlier / after later;
+        improve better / worsen worse deteriorate;
+        mandatory compulsory obligatory required / optional voluntary;
+        must / may;
+        approve accept / reject deny refuse;
+        win won / lose lost;
+        buy bought purchase acquire / sell sold divest;
+        succeed success successful / fail failure unsuccessful;
+        paid / unpaid;
+        enable / disable
+    """,
+    "de": """
+        steigen stieg stiegen gestiegen Anstieg wuchs gewachsen erhöht / sinken sank sanken gesunken fiel fielen
+            gefallen Rückgang verringert;
+        Gewinn Überschuss / Verlust Fehlbetrag;
+        mehr höher / weniger niedriger;
+        höchstens maximal / mindestens minimal;
+        vor / nach
+    """,
+    "fr": """
+        augmenté hausse progressé / baissé baisse diminué reculé;
+        bénéfice / perte;
+        maximum / minimum;
+        avant / après
+    """,
+    "es": """
+        aumentó subió creció aumento / bajó cayó disminuyó caída;
+        beneficio ganancia / pérdida;
+        máximo / mínimo;
+        antes / después
+    """,
+    "zh": "增 升 涨 / 减 降 跌; 盈 / 亏; 高 多 / 低 少; 前 / 后",
+}
+
+
+@cache
+def function_words(language: str) -> frozenset[str]:
+    if language == "en":
+        return frozenset(_ENGLISH_FUNCTION_WORDS.split())
+    if language == "zh":
+        return frozenset(_CHINESE_FUNCTION_WORDS)
+    listed = stop_words.safe_get_stop_words(language)
+    return frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS)
