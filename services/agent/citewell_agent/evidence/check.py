@@ -67,7 +67,7 @@ def _evidence_for(
         {source.number: source for source in sources},
         quotations,
         FigureChecker(sources, given),
-        WordingChecker(languages, models, given, len(found.claims)),
+        WordingChecker(languages, models, given, found.claims),
     )
     evidence = Evidence(findings=markers.unknown(), not_covered=found.is_not_covered)
     for claim in found.claims:

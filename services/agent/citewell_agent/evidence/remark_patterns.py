@@ -103,7 +103,9 @@ FRAMING = _any_of(
     r"\bit(?:'s| is) (?:also )?(?:important to note|worth (?:noting|mentioning))(?: that)?",
     r"\b(?:in (?:summary|short|conclusion|addition|other words)|for (?:example|instance)|on the other hand)\b",
     r"\b(?:it (?:appears|seems)|(?:please )?note|keep in mind|we can \w+) that\b",
-    r"\bthe (?:short )?answer(?: to (?:the|your) question)? (?:is|would be)\b",
+    r"\bthe (?:short )?answer(?: to (?:the|your) question(?: [\"“][^\"”]{1,200}[\"”])?)? (?:is|would be)\b",
+    r"\bwithout (?:further|more|additional) (?:information|context|details)",
+    r"^\W*(?:however|therefore|so|thus|overall|also|additionally|actually|well)\b(?=,|$)",
     r"^\W*(?:sources?|references?|citations?|note|answer|summary|step \d+|quellen?|来源)\W*[:：]",
     r"\b(?:laut|gemäß) (?:de[mnr] )?\w+|\b(?:selon|d'après|según) (?:l[ea]s?|el|los) \w+|根据[^，,]{1,12}[，,]",
 )

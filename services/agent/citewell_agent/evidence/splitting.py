@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from citewell_agent.evidence.remark_patterns import ANNOUNCEMENT
 from citewell_agent.sentences import MARKER, sentence_spans, trimmed
 
-_SENTENCE_WORDS = 7  # a shorter item of a list is seldom a whole sentence
+_SENTENCE_WORDS = 4  # a shorter item of a list is seldom a whole sentence
 _LINE_START = re.compile(r"[ \t>]*+(?P<mark>#{1,6} |[-*+•] |\(?\d{1,3}[.)] |\d{1,3}、)?[ \t]*")
 _TABLE_RULE = re.compile(rf"[ |:{MARKER}-]+")
 _BOLD_LINE = re.compile(rf"(\*\*|__)[^*_.!?。\n]++\1[ :：{MARKER}]*")
 _CLOSED_LINE = re.compile(rf"[.!?:。！？：{MARKER}][*_\"”’)]*$")
+_PRESENTATION = re.compile(r"(?i)\bhere(?:'s| is| are)\b(?!.*(?:\bnot|n't|\bnever)\b)")
 _INTRODUCTION = re.compile(rf"[:：][*_ {MARKER}]*$")
 
 
@@ -40,7 +40,7 @@ class Segment:
 
     def is_fragment(self, text: str) -> bool:
         """Say whether its text only completes its lead-in, as "smoke" does "Staff may not:"."""
-        if self.kind != SegmentKind.SENTENCE or ANNOUNCEMENT.search(self.lead_in):
+        if self.kind != SegmentKind.SENTENCE or _PRESENTATION.search(self.lead_in):
             return False
         return (
             text[:1].islower() or not text.rstrip("\0 *").endswith(".") or len(text.split()) < _SENTENCE_WORDS

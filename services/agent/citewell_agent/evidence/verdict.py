@@ -8,7 +8,7 @@ from citewell.v1.evidence_pb2 import (
 )
 
 # Evidence travels in a run's last event, which must stay small.
-_MAX_LISTED = 500
+MAX_LISTED = 500
 
 
 def conclude(evidence: Evidence) -> None:
@@ -21,4 +21,4 @@ def conclude(evidence: Evidence) -> None:
         evidence.verdict = VERDICT_NOT_APPLICABLE
     for spans in (evidence.findings, evidence.supports, evidence.calculations, evidence.statements):
         spans.sort(key=lambda span: span.start)
-        del spans[_MAX_LISTED:]
+        del spans[MAX_LISTED:]

@@ -16,7 +16,7 @@ from citewell.v1.evidence_pb2 import (
     StatementStatus,
 )
 from citewell_agent.evidence.claims import Claim
-from citewell_agent.evidence.models import Inference, LanguageModels
+from citewell_agent.evidence.models import Inference, LanguageModels, ModelsUnavailable
 from citewell_agent.evidence.wording.alignment import ExcerptIndex
 from citewell_agent.evidence.wording.comparison import Comparison, Question
 from citewell_agent.evidence.wording.excerpts import Excerpt
@@ -27,10 +27,11 @@ from citewell_agent.evidence.wording.words import Reader
 # A rewording may bring this many new words, and this share of its words besides.
 _FREE_WORDS = 1
 _FREE_SHARE = 0.35
-# One false alarm spoils an answer's verdict, so only an answer of few claims can afford less tolerance.
-_FEW_CLAIMS = 3
-_TOLERANCE_IF_FEW = 0.6
+# One false alarm spoils an answer's verdict, so only a short answer can afford less tolerance.
+_SHORT_ANSWER_WORDS = 40
+_TOLERANCE_IF_SHORT = 0.6
 _SHORT_CLAIM_WORDS = 3  # one new word can be all that such a claim says
+_SIMPLE_CLAIM_WORDS = 6  # the model was trained on such sentences
 _MOSTLY_NEW_SHARE = 0.7
 _MOSTLY_NEW_WORDS = 5
 _SHARE_WITHOUT_MODEL = 0.25
@@ -56,14 +57,17 @@ class Assessment:
 class WordingChecker:
     """Checks the claims of one answer. `given` is what the asker said."""
 
-    def __init__(self, languages: Languages, models: LanguageModels | None, given: str, claims: int) -> None:
+    def __init__(
+        self, languages: Languages, models: LanguageModels | None, given: str, claims: Sequence[Claim]
+    ) -> None:
         self._languages = languages
         self._models = models
         self._reader = Reader(languages.of_answer)
         self._index = ExcerptIndex(self._reader)
         open_questions = "\n".join(line for line in given.splitlines() if not _YES_OR_NO_QUESTION.match(line))
         self._question = Question(self._terms(given), self._terms(open_questions))
-        self._tolerance = _TOLERANCE_IF_FEW if claims <= _FEW_CLAIMS else 1
+        words = sum(len(self._reader.read(claim.text)) for claim in claims)
+        self._tolerance = _TOLERANCE_IF_SHORT if words <= _SHORT_ANSWER_WORDS else 1
         self._inferences_left = _MAX_INFERRED_CLAIMS
 
     def compare(self, claim: Claim) -> Comparison:
@@ -165,7 +169,9 @@ class WordingChecker:
         # It takes any two unrelated sentences for a contradiction, so one with much new is only unsupported.
         if is_doubtful:
             return _unsupported(comparison, CHECK_METHOD_ENTAILMENT)
-        if alone.contradiction >= _CERTAIN:
+        if alone.contradiction >= _CERTAIN and (
+            len(comparison.content) <= _SIMPLE_CLAIM_WORDS or not new_words
+        ):
             return _contradicted(closest, CHECK_METHOD_ENTAILMENT)
         return _supported(comparison, CHECK_METHOD_ENTAILMENT)
 
@@ -186,7 +192,10 @@ class WordingChecker:
         return self._tolerance * (_FREE_WORDS + _FREE_SHARE * (len(comparison.content) + figures))
 
     def _infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference] | None:
-        return self._models.infer(pairs, self._languages.of_answer) if self._models else None
+        try:
+            return self._models.infer(pairs, self._languages.of_answer) if self._models else None
+        except ModelsUnavailable:
+            return None
 
     def _terms(self, text: str) -> frozenset[str]:
         return frozenset(word.term for word in self._reader.read(text))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from citewell_agent.evidence.claims import Claim
@@ -16,6 +16,7 @@ from citewell_agent.evidence.wording.words import Reader, Role, Word
 
 # A word counts as half new if only an unrelated sentence has it, or only the question.
 _HALF_NEW = 0.5
+_GENERAL_WORD_WEIGHT = 0.5
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
 
 
@@ -34,18 +35,20 @@ class Comparison:
         self._question = question
         self.sentence = _as_sentence(claim)
         self._words = reader.read(self.sentence)
+        # A list's lead-in is a claim of its own, so an item matches without it.
+        self._own_words = reader.read(_as_sentence(replace(claim, lead_in="")))
         own_text = without_figures(claim.text)
         self._label_end = label.end() if (label := _LABEL.match(claim.text)) else 0
         self._own_text = own_text
         self.content = {word.term: word for word in reader.read(own_text) if word.has_content}
-        terms = [word.term for word in self._words if word.has_content or word.role == Role.NUMBER]
+        terms = [word.term for word in self._own_words if word.has_content or word.role == Role.NUMBER]
         self.aligned = index.align(dict.fromkeys(terms), claim.scope, claim.cited)
         self._aligned_terms = set().union(*(each.terms | each.context_terms for each in self.aligned))
 
     @cached_property
     def matching(self) -> Excerpt | None:
         """An excerpt that has all of the claim's words in a row, and doesn't negate them."""
-        phrase = _phrase(self._words)
+        phrase = _phrase(self._own_words)
         for excerpt in self.aligned:
             if phrase in _phrase(excerpt.words) and not self._negations_differ([excerpt]):
                 return excerpt
@@ -57,11 +60,15 @@ class Comparison:
         if not self.aligned or self.has_other_negation:
             return False
         excerpt = self.aligned[0]
-        ours = [word.term for word in self._words if word.role != Role.FUNCTION or word.stem in QUALIFIERS]
+        ours = [
+            word.term for word in self._own_words if word.role != Role.FUNCTION or word.stem in QUALIFIERS
+        ]
         theirs = [word.term for word in excerpt.words]
         remaining = iter(theirs)
         is_in_order = all(term in remaining for term in ours)
-        return is_in_order and (not excerpt.is_prose or _span_of(ours, excerpt.words) <= 2 * len(self._words))
+        return is_in_order and (
+            not excerpt.is_prose or _span_of(ours, excerpt.words) <= 2 * len(self._own_words)
+        )
 
     @cached_property
     def newness(self) -> dict[str, float]:
@@ -119,7 +126,8 @@ class Comparison:
         is_presupposed = word.term in self._question.presupposed or word.start < self._label_end
         if is_in_scope and is_presupposed:
             return 0
-        return _HALF_NEW if is_in_scope or is_presupposed else 1
+        newness = _HALF_NEW if is_in_scope or is_presupposed else 1
+        return _GENERAL_WORD_WEIGHT * newness if word.stem in self._reader.general_stems else newness
 
     def _has_synonym(self, word: Word) -> bool:
         synonyms = self._reader.synonyms.get(word.stem, set())

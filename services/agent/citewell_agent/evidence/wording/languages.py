@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, SOURCE_KIND_TOOL, Source
-from citewell_agent.evidence.models import LanguageModels
+from citewell_agent.evidence.models import LanguageModels, ModelsUnavailable
 
 _SAMPLE_CHARACTERS = 600
 _MIN_SAMPLE_CHARACTERS = 30  # of a source; fewer tell nothing
+_UNDETERMINED = "und"
 _RULED_OUT = 0.01
 _SOURCES_ADVANTAGE = 100  # a few words seldom identify a language, and most answers are in their sources'
 _DATA = (SOURCE_KIND_QUERY, SOURCE_KIND_METRIC, SOURCE_KIND_TOOL)
@@ -24,7 +25,10 @@ class Languages:
 def detect_languages(answer: str, sources: Sequence[Source], models: LanguageModels) -> Languages:
     samples = {source.number: _sample(source.text) for source in sources if source.kind not in _DATA}
     samples = {number: sample for number, sample in samples.items() if len(sample) >= _MIN_SAMPLE_CHARACTERS}
-    of_answer, *of_sources = models.detect_languages([_sample(answer), *samples.values()])
+    try:
+        of_answer, *of_sources = models.detect_languages([_sample(answer), *samples.values()])
+    except ModelsUnavailable:
+        return Languages(_UNDETERMINED)
     expected = {_likeliest(each) for each in of_sources} or {"en"}
     language = _likeliest(
         {code: chance * (_SOURCES_ADVANTAGE if code in expected else 1) for code, chance in of_answer.items()}

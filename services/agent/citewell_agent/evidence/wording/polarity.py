@@ -25,13 +25,15 @@ def negations_differ(text: str, words: Sequence[Word], excerpts: Sequence[Excerp
 
 def find_opposite_word(words: Sequence[Word], excerpts: Sequence[Excerpt], reader: Reader) -> Excerpt | None:
     """Return the excerpt that has a word's opposite, and beside it what the word has beside it."""
+    stems = {word.stem for word in words}
     for place, word in enumerate(words):
-        if word.stem not in reader.opposites:
+        # Where a claim has both sides, their neighbours overlap.
+        if word.stem not in reader.opposites or stems & reader.opposites[word.stem]:
             continue
         neighbours = _neighbours(words, place)
         agreeing = _closest(reader.synonyms[word.stem], neighbours, excerpts)
         opposing = _closest(reader.opposites[word.stem], neighbours, excerpts)
-        if opposing[0] > agreeing[0]:
+        if opposing[0] > agreeing[0] and opposing[0] >= min(_NEIGHBOURS, len(neighbours)):
             return opposing[1]
     return None
 

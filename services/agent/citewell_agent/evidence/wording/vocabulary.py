@@ -26,9 +26,26 @@ _CHINESE_FUNCTION_WORDS = (
     "的了是在和与及或也都就而且并其这那该此个位名为以于对从由把被将会可能您你我他她它们有着之等"
 )
 
+# Any text may be reworded with these, so a source's lack of one says little.
+GENERAL_WORDS = {
+    "en": """
+        ability able according add additional address allow amount answer appear apply approach appropriate area
+        aspect associated available based become begin benefit best big called case cause certain choose clear come
+        common compared complete comprise concern consider consist contain continue cover create current depend
+        describe detail determine difference different directly discuss effective enable enough ensure entitled
+        essential example exist explain express face fact factor feature find focus follow form give go good great
+        happen help highlight important individual information initial involve issue keep key kind know lead level
+        list look lot main matter mean mention method necessary need note number obtain occur offer option overview
+        part particular people perform person place play point possible potential present primary process proper
+        provide purpose put question range reason receive recommend refer related remain report represent require
+        result role say see serve set show significant similar situation start state step suggest suitable summary
+        sure take tell term time try type variety vary want
+    """,
+}
+
 # Function words that change what a sentence commits to.
 QUALIFIERS = frozenset(
-    "all always every only must may can should will if until over under above below up but because to from".split()
+    ["all", "always", "every", "only", "must", "may", "can", "should", "will", "if", "until", "over", "under", "above", "below", "up", "but", "because", "to", "from"]
 )
 
 NEGATIONS = {

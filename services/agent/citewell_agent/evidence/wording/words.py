@@ -9,7 +9,7 @@ from functools import cache
 
 import Stemmer
 
-from citewell_agent.evidence.wording.vocabulary import NEGATIONS, OPPOSITES, function_words
+from citewell_agent.evidence.wording.vocabulary import GENERAL_WORDS, NEGATIONS, OPPOSITES, function_words
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
@@ -60,6 +60,7 @@ class Reader:
         except KeyError:  # Snowball has none for it
             stemmer = Stemmer.Stemmer("en")
         self._stem = cache(lambda word: _without_accents(stemmer.stemWord(word)))
+        self.general_stems = frozenset(map(self._stem, GENERAL_WORDS.get(language, "").split()))
         self.opposites: dict[str, set[str]] = defaultdict(set)
         self.synonyms: dict[str, set[str]] = defaultdict(set)
         for line in filter(None, OPPOSITES.get(language, "").split(";")):
