@@ -5,7 +5,7 @@ import { useState } from "react";
 import { api, reply } from "~/api/client";
 import { useMe } from "~/api/me";
 import { useResources } from "~/api/resources";
-import type { Cited } from "~/runs/Answer";
+import type { Cited } from "~/evidence/targets";
 import { ShareAnswers, type SharedAnswer } from "~/runs/ShareAnswers";
 import { t } from "~/text";
 import { IconButton } from "~/ui/controls";

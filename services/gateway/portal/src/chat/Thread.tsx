@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { api, type Got, reply, useAction, usePages } from "~/api/client";
 import { useResources } from "~/api/resources";
-import type { Cited } from "~/runs/Answer";
+import type { Cited } from "~/evidence/targets";
 import { t } from "~/text";
 import { Pending } from "~/ui/Page";
 import { Problem } from "~/ui/Problem";

@@ -62,7 +62,7 @@ export function Result({ result: { columns, truncated, warnings, ...result }, ce
               <tr key={row} className="border-t">
                 {values.map((value, column) => (
                   <td key={column} className={clsx("px-3 py-1.5", measures.includes(column) && "text-right")}>
-                    {row === cell?.row && column === cell.column ? (
+                    {row === cell?.row && (cell.column === null || column === cell.column) ? (
                       <mark ref={reveal}>{cellText(value)}</mark>
                     ) : (
                       cellText(value)

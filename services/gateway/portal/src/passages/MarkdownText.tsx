@@ -1,7 +1,8 @@
+import type { Root } from "hast";
 import ReactMarkdown from "react-markdown";
 import type { Processor } from "unified";
+import { type Span, tag, wrapSpans } from "~/evidence/spans";
 import { components } from "~/runs/Markdown";
-import { marked, wrapSpans } from "~/runs/spans";
 import type { Stretch } from "./blocks";
 import type { Mark } from "./Excerpt";
 
@@ -12,13 +13,17 @@ function keepDefinitions(this: Processor) {
 
 /** Shows text from a Markdown file, with its emphasis, lists, links and code. */
 export function asMarkdown({ text, start }: Stretch, marks: Mark[]) {
-  const spans = marks.map(([from, to]) => ({ start: from - start, end: to - start, wrap: marked() }));
+  const spans = marks.map(
+    ([from, to]): Span => ({
+      start: from - start,
+      end: to - start,
+      wrap: (children) => tag("mark", {}, children),
+    }),
+  );
+  const markSpans = () => (root: Root) => wrapSpans(root, { source: text, spans });
   return (
     <div className="prose text-sm leading-6">
-      <ReactMarkdown
-        components={components}
-        remarkPlugins={[keepDefinitions, [wrapSpans, { source: text, spans }]]}
-      >
+      <ReactMarkdown components={components} remarkPlugins={[keepDefinitions]} rehypePlugins={[markSpans]}>
         {text}
       </ReactMarkdown>
     </div>

@@ -2,7 +2,7 @@ import { Link, useNavigate, useSearch } from "@tanstack/react-router";
 import { Archive as Icon } from "lucide-react";
 import { api, reply, type Schemas, usePages } from "~/api/client";
 import { useMe } from "~/api/me";
-import { Verdict } from "~/runs/Evidence";
+import { Verdict } from "~/evidence/Evidence";
 import { t } from "~/text";
 import { subject, time } from "~/text/format";
 import { Status } from "~/ui/controls";

@@ -1,17 +1,17 @@
-import { Download, FileText, Info, Table2 } from "lucide-react";
+import { Download, FileText, Info, Paperclip, Table2 } from "lucide-react";
 import type { Got } from "~/api/client";
+import { Evidence } from "~/evidence/Evidence";
+import { withoutUnfinishedMarker } from "~/evidence/markers";
+import { type Cited, citeTarget, handlersFor } from "~/evidence/targets";
 import { t } from "~/text";
 import { size } from "~/text/format";
 import { Value } from "~/ui/controls";
 import { Problem } from "~/ui/Problem";
 import { Activity } from "./Activity";
 import { ApprovalCard } from "./ApprovalCard";
-import { citedBy, Evidence } from "./Evidence";
-import { Markdown, OnCite, OnSupport } from "./Markdown";
+import { Markdown } from "./Markdown";
 import { answerOf, requestsOf, type Story } from "./story";
 
-export type Cited = Pick<Got<"Citation">, "number" | "source_hash"> &
-  Partial<Got<"Citation">> & { support?: Got<"Support"> };
 type Props = {
   /** What is known without the story. */
   run: Pick<Got<"Run">, "id" | "output" | "citations"> & Partial<Got<"Run">>;
@@ -26,15 +26,12 @@ export function Answer({ story, onCite, withActivity = true, ...given }: Props) 
   const text = story && (story.isOver || !run.output) ? answerOf(story) : run.output;
   const citable: Cited[] =
     run.citations.length || !story || story.isOver ? run.citations : [...story.sources.values()];
-  const cite = (number: number) => {
-    const cited = citable.find((each) => each.number === number);
-    if (cited) onCite(cited);
-  };
   const evidence = (text === run.output && run.evidence) || undefined;
-  const trace = (index: number) => {
-    const support = evidence?.supports[index];
-    if (support) onCite(citedBy(support));
-  };
+  const isStreaming = story !== undefined && !story.isOver && !run.output;
+  const handlers = handlersFor((target) => {
+    const cited = citeTarget(target, { text, citations: citable, evidence });
+    if (cited) onCite(cited);
+  });
   return (
     <div className="flex min-w-0 flex-col gap-3">
       {story && withActivity && <Activity story={story} />}
@@ -47,13 +44,15 @@ export function Answer({ story, onCite, withActivity = true, ...given }: Props) 
       {run.structured_output != null && (!text || /^[[{]/.test(text)) ? (
         <Value value={run.structured_output} />
       ) : (
-        <OnCite value={cite}>
-          <OnSupport value={trace}>
-            {text && (
-              <Markdown text={text} citable={citable.map((each) => each.number).join()} evidence={evidence} />
-            )}
-          </OnSupport>
-        </OnCite>
+        text && (
+          <div {...handlers}>
+            <Markdown
+              text={isStreaming ? withoutUnfinishedMarker(text) : text}
+              citable={citable.map((each) => each.number).join()}
+              evidence={evidence}
+            />
+          </div>
+        )
       )}
       <Problem error={run.error} />
       {run.status === "cancelled" && !run.error && <p className="text-dim">{t("chat.stopped")}</p>}
@@ -62,6 +61,12 @@ export function Answer({ story, onCite, withActivity = true, ...given }: Props) 
       {evidence && <Evidence evidence={evidence} text={text} onCite={onCite} />}
     </div>
   );
+}
+
+function SourceIcon({ kind }: Pick<Got<"Citation">, "kind">) {
+  if (kind === "query" || kind === "metric") return <Table2 className="text-dim" />;
+  if (kind === "attachment") return <Paperclip className="text-dim" />;
+  return <FileText className="text-dim" />;
 }
 
 function Sources({ citations, onCite }: { citations: Got<"Citation">[]; onCite: Props["onCite"] }) {
@@ -76,11 +81,7 @@ function Sources({ citations, onCite }: { citations: Got<"Citation">[]; onCite: 
             onClick={() => onCite(citation)}
           >
             <span className="font-medium text-accent">{citation.number}</span>
-            {citation.kind === "query" || citation.kind === "metric" ? (
-              <Table2 className="text-dim" />
-            ) : (
-              <FileText className="text-dim" />
-            )}
+            <SourceIcon kind={citation.kind} />
             <span className="truncate">{citation.title || citation.document}</span>
             {citation.page && <span className="text-dim">{t("source.page", { number: citation.page })}</span>}
           </button>

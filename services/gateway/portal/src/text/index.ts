@@ -1,4 +1,7 @@
-import catalog from "./catalog.json";
+import portalTexts from "./catalog.json";
+import { texts as evidenceTexts, fillIn, type Values } from "./evidence";
+
+const catalog = { ...portalTexts, ...evidenceTexts };
 
 export type Key = keyof typeof catalog;
 /** The endings of the keys that start with a prefix. */
@@ -12,9 +15,8 @@ export const languages = { en: "English", "zh-CN": "简体中文" };
 const wanted = globalThis.localStorage?.getItem("language") ?? globalThis.navigator?.language ?? "en";
 export const language = wanted.startsWith("zh") ? "zh-CN" : "en";
 
-export function t(key: Key, values: Record<string, string | number> = {}): string {
-  const text = catalog[key][language === "en" ? 0 : 1] as string;
-  return text.replace(/\{(\w+)\}/g, (placeholder, name) => String(values[name] ?? placeholder));
+export function t(key: Key, values: Values = {}): string {
+  return fillIn(catalog[key], language !== "en", values);
 }
 
 /** For a word from the API, of which a newer server may have more. */

@@ -77,11 +77,14 @@ const tones = {
 };
 type Tone = keyof typeof tones;
 
-export function Badge({ tone = "plain", children }: { tone?: Tone; children: ReactNode }) {
+type BadgeProps = { tone?: Tone; wraps?: boolean; children: ReactNode };
+
+export function Badge({ tone = "plain", wraps, children }: BadgeProps) {
   return (
     <span
       className={clsx(
-        "inline-block whitespace-nowrap rounded-full px-2 py-0.5 text-xs font-medium",
+        "rounded-full px-2 py-0.5 text-xs font-medium",
+        wraps ? "box-decoration-clone" : "inline-block whitespace-nowrap",
         tones[tone],
       )}
     >

@@ -3,16 +3,23 @@
 import type { Got } from "~/api/client";
 import { timeZone } from "~/api/timeZone";
 import { eventsOf } from "~/runs/events";
-import { answerOf, newStory, tell } from "~/runs/story";
+import { answerOf, newStory, type Story, tell } from "~/runs/story";
+import { type KeptSource, sourcesToKeep } from "./sources";
 import { words } from "./words";
 
 /** `passage` is kept if the quote is from a table, since a row means little without its header. */
-export type Cited = Pick<Got<"Citation">, "number" | "title" | "quote"> & { passage?: string };
+export type Citation = Pick<Got<"Citation">, "number" | "source_hash" | "title" | "quote"> & {
+  passage?: string;
+};
 export type Turn = {
   question: string;
   answer: string;
   remark: string;
-  citations: Cited[];
+  /** Until the answer is over, all the sources that it may cite. */
+  citations: Citation[];
+  evidence?: Got<"Evidence">;
+  /** The sources that the evidence points to. */
+  sources?: KeptSource[];
   isOver: boolean;
   runId?: string;
   /** The event at which its run stopped to ask something. */
@@ -38,6 +45,31 @@ function stored<Value>(storage: () => Storage, name: string, blank: Value) {
     return { value: (JSON.parse(storage().getItem(name) ?? "null") ?? blank) as Value, save };
   } catch {
     return { value: blank, save };
+  }
+}
+
+function citableIn(story: Story): Citation[] {
+  return [...story.sources.values()].map(({ number, source_hash, title, text, kind }) => ({
+    number,
+    source_hash,
+    title,
+    quote: kind === "passage" ? text : "",
+  }));
+}
+
+function finish(turn: Turn, run: Got<"Run">, story: Story) {
+  turn.citations = run.citations.map(({ number, source_hash, title, quote }) => {
+    const passage = quote.includes("|") ? story.sources.get(number)?.text : undefined;
+    return { number, source_hash, title, quote, passage };
+  });
+  if (run.status !== "succeeded") {
+    turn.remark = run.status === "cancelled" ? words.stopped : words.failed;
+    return;
+  }
+  // A greeting needs no badge, and the notice in place of a withheld answer speaks for itself.
+  if (run.evidence?.verdict === "verified" || run.evidence?.verdict === "degraded") {
+    turn.evidence = { ...run.evidence, judgement: null }; // its reasons may repeat a tool's reply
+    turn.sources = sourcesToKeep(story.sources.values(), run.evidence);
   }
 }
 
@@ -80,19 +112,13 @@ export function newChat(url: string, key: string, onChange: () => void) {
         Object.assign(turn, {
           answer: [turn.answer, asked.prompt, choices].join("\n\n"),
           remark: "",
+          citations: [],
           pausedAt: event.id,
         });
         return following.abort();
       }
-      if (story.isOver && run) {
-        const doubt = run.citations.length && run.evidence?.verdict === "degraded" ? words.unchecked : "";
-        turn.citations = run.citations.map(({ number, title, quote }) => {
-          const passage = quote.includes("|") ? story.sources.get(number)?.text : undefined;
-          return { number, title, quote, passage };
-        });
-        turn.remark =
-          run.status === "succeeded" ? doubt : run.status === "cancelled" ? words.stopped : words.failed;
-      }
+      if (event.type === "sources") turn.citations = citableIn(story);
+      if (story.isOver && run) finish(turn, run, story);
       onChange();
     }
   }
@@ -117,6 +143,7 @@ export function newChat(url: string, key: string, onChange: () => void) {
       const { code } = error as { code?: number };
       console.error("Citewell:", error); // for whoever set it up
       turn.remark = code === 429 ? words.busy : words.failed;
+      turn.citations = [];
       if (code === 404) kept.value.conversation = undefined; // it has expired
     }
     turn.isOver = true;

@@ -1,7 +1,11 @@
 /** The chat widget: `<script src="…/widget.js" data-key="…" async>`. */
+
+import marks from "~/evidence/marks.css?inline";
 import { ignoreRepeatedClicks, spendClick } from "~/ui/clicks";
 import { newChat } from "./chat";
-import { element, turnView } from "./view";
+import { element } from "./dom";
+import { closeSheet, openSheet, sheet } from "./sheet";
+import { turnView } from "./view";
 import styles from "./widget.css?inline";
 import { words } from "./words";
 
@@ -26,10 +30,17 @@ const header = element(
   "header",
   {},
   element("h2", {}, title),
-  element("button", { ariaLabel: words.restart, title: words.restart, onclick: () => chat.restart() }, "↺"),
+  element("button", { ariaLabel: words.restart, title: words.restart, onclick: restart }, "↺"),
   element("button", { ariaLabel: words.close, title: words.close, onclick: () => show(false) }, "✕"),
 );
-const panel = element("section", { role: "dialog", ariaLabel: title, hidden: true }, header, thread, form);
+const panel = element(
+  "section",
+  { role: "dialog", ariaLabel: title, hidden: true },
+  header,
+  thread,
+  sheet,
+  form,
+);
 const views = new WeakMap<object, HTMLElement>(); // of turns that are over, so that an opened source stays open
 let isDrawn = true;
 const chat = newChat(script.src.replace(/\/widget\.js.*/, ""), key, () => {
@@ -41,7 +52,7 @@ function draw() {
   isDrawn = true;
   const wasAtTheEnd = thread.scrollHeight - thread.scrollTop - thread.clientHeight < 40;
   const wanted = chat.turns.map((turn) => {
-    const view = views.get(turn) ?? turnView(turn);
+    const view = views.get(turn) ?? turnView(turn, (cited) => openSheet(cited, turn));
     if (turn.isOver) views.set(turn, view);
     return view;
   });
@@ -60,19 +71,29 @@ function show(isOpen: boolean) {
   thread.scrollTop = thread.scrollHeight;
 }
 
+function restart() {
+  closeSheet();
+  chat.restart();
+}
+
 function submit(event: Event) {
   event.preventDefault();
   spendClick(); // Send turns into Stop under the pointer
   if (chat.isBusy()) return chat.stop();
+  if (!sheet.hidden) {
+    closeSheet();
+    question.focus();
+  }
   if (question.value.trim()) chat.ask(question.value.trim());
   question.value = "";
 }
 
 function mount() {
   const host = element("div", { id: "citewell-widget" });
-  const [root, sheet] = [host.attachShadow({ mode: "open" }), new CSSStyleSheet()];
-  sheet.replaceSync(styles); // a page's Content-Security-Policy may forbid a style element
-  root.adoptedStyleSheets = [sheet];
+  const root = host.attachShadow({ mode: "open" });
+  const styleSheet = new CSSStyleSheet();
+  styleSheet.replaceSync(styles + marks); // a page's Content-Security-Policy may forbid a style element
+  root.adoptedStyleSheets = [styleSheet];
   root.append(launcher, panel);
   ignoreRepeatedClicks(root);
   if (color) host.style.setProperty("--accent", color);
@@ -84,7 +105,10 @@ function mount() {
 form.onsubmit = submit;
 panel.onkeydown = (event) => {
   event.stopPropagation(); // or the page's own shortcuts would take what is typed
-  if (event.key === "Escape") show(false);
+  if (event.key === "Escape") {
+    if (sheet.hidden) show(false);
+    else closeSheet();
+  }
   if (event.key === "Enter" && event.target === question && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
     if (!chat.isBusy()) submit(event);

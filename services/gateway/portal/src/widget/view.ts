@@ -1,63 +1,76 @@
-/** The widget's elements. */
-import { micromark } from "micromark";
-import { gfm, gfmHtml } from "micromark-extension-gfm";
-import { type Block, blocksOf, gridOf, type Stretch, unescaped } from "~/passages/blocks";
-import type { Turn } from "./chat";
-import { words } from "./words";
+/** The elements of a question and its answer. */
+import type { Got } from "~/api/client";
+import { annotate } from "~/evidence/annotate";
+import { withoutUnfinishedMarker } from "~/evidence/markers";
+import { otherFindings, type Statement, statementsOf } from "~/evidence/statements";
+import { summaryOf } from "~/evidence/summary";
+import { type Cited, citeStatement, citeTarget, handlersFor } from "~/evidence/targets";
+import type { Citation, Turn } from "./chat";
+import { element, toDom } from "./dom";
+import { passageView } from "./sources";
+import { t, words } from "./words";
 
-type Tag = keyof HTMLElementTagNameMap;
+type Open = (cited: Cited) => void;
 
-export function element<Name extends Tag>(
-  name: Name,
-  properties: object,
-  ...children: (Node | string)[]
-): HTMLElementTagNameMap[Name] {
-  const made = document.createElement(name);
-  Object.assign(made, properties);
-  made.append(...children);
-  return made;
+export function quoteView({ quote, passage }: Citation): HTMLElement {
+  return element("blockquote", {}, ...(passage ? passageView(passage) : [quote]));
 }
 
-/** micromark escapes HTML and drops unsafe links. A template loads nothing, and a picture's address could leak data. */
-function markdown(text: string): DocumentFragment {
-  const { content } = element("template", {
-    innerHTML: micromark(text, { extensions: [gfm()], htmlExtensions: [gfmHtml()] }),
+function answerView({ answer, citations, evidence, isOver }: Turn, open: Open): HTMLElement {
+  const text = isOver ? answer : withoutUnfinishedMarker(answer);
+  const citable = new Set(citations.map(({ number }) => number));
+  const { onClick, onKeyDown } = handlersFor((target) => {
+    const cited = citeTarget(target, { text, citations, evidence });
+    if (cited) open(cited);
   });
-  for (const picture of content.querySelectorAll("img")) picture.replaceWith(picture.alt);
-  for (const link of content.querySelectorAll("a"))
-    Object.assign(link, { target: "_blank", rel: "noreferrer" });
-  return content;
+  const content = toDom(annotate({ text, citable, evidence }, t));
+  return element("div", { className: "answer", onclick: onClick, onkeydown: onKeyDown }, ...content);
 }
 
-function blockView(block: Block): HTMLElement {
-  if (block.kind !== "table") return element("p", {}, block.text);
-  const row = (cells: Stretch[], isHeader: boolean) =>
-    element(
-      "tr",
-      {},
-      ...cells.map(({ text }) => element(isHeader && text ? "th" : "td", {}, unescaped(text))),
-    );
-  const rows = gridOf(block).map((cells, index) => row(cells, index === 0));
-  return element("table", { tabIndex: 0 }, ...rows);
+function statementItem(statement: Statement, open: Open): HTMLElement {
+  const sign = element("span", {
+    className: `sign ${statement.outcome}`,
+    role: "img",
+    ariaLabel: t(`outcome.${statement.outcome}`),
+  });
+  const button = element("button", { onclick: () => open(citeStatement(statement)) }, sign, statement.text);
+  return element("li", {}, button);
 }
 
-export function turnView({ question, answer, remark, citations, isOver }: Turn): HTMLElement {
-  const sources = citations.map(({ number, title, quote, passage }) =>
+/** The badge, which opens to list the statements. */
+function evidenceView(text: string, evidence: Got<"Evidence">, open: Open): HTMLElement {
+  const list = element("ul", { ariaLabel: t("evidence.statements") });
+  const fillList = () => {
+    const findings = otherFindings(evidence).map(({ message }) => element("li", {}, message));
+    const statements = statementsOf(text, evidence).map((statement) => statementItem(statement, open));
+    list.replaceChildren(...findings, ...statements);
+  };
+  const badge = element("summary", { className: evidence.verdict }, summaryOf(evidence, t));
+  return element("details", { className: "evidence", ontoggle: fillList }, badge, list);
+}
+
+function sourcesView(citations: Citation[]): HTMLElement {
+  const sources = citations.map((citation) =>
     element(
       "details",
       {},
-      element("summary", {}, `[${number}] ${title}`),
-      element("blockquote", {}, ...(passage ? blocksOf(passage, true).map(blockView) : [quote])),
+      element("summary", {}, `[${citation.number}] ${citation.title}`),
+      quoteView(citation),
     ),
   );
-  return element(
+  return element("div", { className: "sources", role: "group", ariaLabel: words.sources }, ...sources);
+}
+
+export function turnView(turn: Turn, open: Open): HTMLElement {
+  const { question, answer, remark, citations, evidence, isOver } = turn;
+  const view = element(
     "article",
     { ariaBusy: String(!isOver) },
     element("p", { className: "question" }, question),
-    element("div", { className: "answer" }, markdown(answer)),
+    answerView(turn, open),
     element("p", { className: "remark" }, remark || (isOver || answer ? "" : words.working)),
-    ...(sources.length
-      ? [element("div", { className: "sources", role: "group", ariaLabel: words.sources }, ...sources)]
-      : []),
   );
+  if (isOver && citations.length) view.append(sourcesView(citations));
+  if (evidence) view.append(evidenceView(answer, evidence, open));
+  return view;
 }

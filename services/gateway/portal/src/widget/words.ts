@@ -1,3 +1,5 @@
+import { fillIn, type Translate, texts } from "~/text/evidence";
+
 /** Apart from the portal's catalog, which is larger than the whole widget. */
 const english = {
   title: "Ask us",
@@ -12,7 +14,8 @@ const english = {
   stopped: "Stopped.",
   failed: "Sorry, there is no answer. Please try again.",
   busy: "There are too many questions just now. Please try again in a moment.",
-  unchecked: "Parts of this answer could not be checked against its sources.",
+  closeSource: "Close the source",
+  hiddenSource: "This source can't be shown here.",
 };
 const chinese: typeof english = {
   title: "向我们提问",
@@ -27,9 +30,11 @@ const chinese: typeof english = {
   stopped: "已停止。",
   failed: "抱歉，未能作答，请重试。",
   busy: "当前提问过多，请稍后再试。",
-  unchecked: "此回答的部分内容未能与来源核对。",
+  closeSource: "关闭来源",
+  hiddenSource: "此来源无法在这里显示。",
 };
 
-export const words = (document.documentElement.lang || navigator.language).startsWith("zh")
-  ? chinese
-  : english;
+const isChinese = (document.documentElement.lang || navigator.language).startsWith("zh");
+
+export const words = isChinese ? chinese : english;
+export const t: Translate = (key, values) => fillIn(texts[key], isChinese, values);
