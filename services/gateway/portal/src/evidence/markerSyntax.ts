@@ -19,10 +19,10 @@ const anyOf = (...patterns: string[]) => `(?:${patterns.join("|")})`;
 
 const SOURCE_WORD = anyOf(
   "sources?|doc(?:ument[eo]?)?s?|quellen?|dokumente?|fuentes?|font(?:es?|i)|bron(?:nen)?|źródło",
-  "источники?|来源|來源|资料|資料|文档|出典|ソース|출처",
+  "passages?|источники?|来源|來源|资料|資料|文档|出典|ソース|출처",
 );
 /** Prose has these in parentheses too, as in "the ticket (ID: 12)". So they count only in brackets. */
-const OTHER_WORD = "id|src|cite|citations?|ref(?:erence)?s?|passages?|context|chunks?|webpage|引用|参考";
+const OTHER_WORD = "id|src|cite|citations?|ref(?:erence)?s?|context|chunks?|webpage|引用|参考";
 const LABEL = `(?:${anyOf(SOURCE_WORD, OTHER_WORD)}(?:[ _]id)? ?[:：._#-]? ?#?)`;
 const DIGIT = raw`\p{Nd}`;
 /** No source has the number 0, so `[0, 1]` is an interval. */
