@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 _SOURCE_WORD = (
-    r"(?:sources?|doc(?:ument[eo]?)?s?|quellen?|dokumente?|fuentes?|font(?:es?|i)|bron(?:nen)?|źródło"
-    r"|источники?|来源|來源|资料|資料|文档|出典|ソース|출처)"
+    r"(?:sources?|doc(?:ument[eo]?)?s?|quellen?|dokumente?|passages?|fuentes?|font(?:es?|i)|bron(?:nen)?"
+    r"|źródło|источники?|来源|來源|资料|資料|文档|出典|ソース|출처)"
 )
 # Prose has these in parentheses too, as in "the ticket (ID: 12)". So they count only in brackets.
-_OTHER_WORD = r"(?:id|src|cite|citations?|ref(?:erence)?s?|passages?|context|chunks?|webpage|引用|参考)"
+_OTHER_WORD = r"(?:id|src|cite|citations?|ref(?:erence)?s?|context|chunks?|webpage|引用|参考)"
 _LABEL = rf"(?:(?:{_SOURCE_WORD}|{_OTHER_WORD})(?:[ _]id)?[ ]?[:：._#-]?[ ]?\#?)"
 _NUMBER = r"(?![0０])\d{1,3}+"  # no source has the number 0, so `[0, 1]` is an interval
 _DASH = r"[ ]?[-–—~～][ ]?"

@@ -129,8 +129,9 @@ class Attachments:
     async def content(self, caller: Caller, attachment: Attachment) -> ExtractResponse:
         read = ExtractResponse.FromString(await self.blobs.get(f"attachments/{attachment.id}/read"))
         if not (read.passages or read.picture):  # release 0.1.0 stored only the text, which is Markdown
-            again = await self._read(caller, ExtractRequest(name="text.md", content=read.text.encode()))
-            read.passages.extend(again.passages)
+            with suppress(InvalidArgument):  # the model then gets that text, with nothing to cite
+                again = await self._read(caller, ExtractRequest(name="text.md", content=read.text.encode()))
+                read.passages.extend(again.passages)
         return read
 
     async def _read(self, caller: Caller, request: ExtractRequest) -> ExtractResponse:

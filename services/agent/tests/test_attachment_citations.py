@@ -18,7 +18,7 @@ from tests.support.long_documents import report
 from tests.support.model_server import Refuses, Says, uses
 from tests.support.paged_files import CITED, scan, scanned, typed_pdf
 from tests.support.runs import notices, payloads, story_of
-from tests.support.storage import places_with
+from tests.support.storage import places_with, sql
 from tests.support.waiting import eventually
 
 OFFER = "The new roof costs 4,200 euros."
@@ -163,6 +163,17 @@ def test_only_what_the_model_got_of_a_long_file_is_a_source(admin, agent, config
     assert admin.ask(QUESTION, agent=agent, attachments=[long_file]).evidence.verdict == VERDICT_DEGRADED
 
 
+def test_a_prompt_that_is_refitted_to_a_smaller_window_still_cites(admin, agent, model, attach):
+    long_file = attach("long.txt", "\n\n".join([OFFER, *["All is well. " * 50] * 100]))
+    refusal = Refuses(400, "This model's maximum context length is 4096 tokens.")
+    model.script(refusal, citing(OFFER, "28 days"))
+    run = admin.ask("The roof's cost, and my vacation days?", agent=agent, attachments=[long_file])
+    attached, found = (opened(admin, citation).text for citation in run.citations)
+    assert OFFER in attached
+    assert "28 days" in found
+    assert len(model.calls[1].text) < len(model.calls[0].text) / 2
+
+
 def test_a_retry_announces_the_passages_once(admin, agent, configure, model, offer):
     configure(collections=[])
     model.script(Refuses(503), citing(OFFER))
@@ -263,3 +274,22 @@ def test_a_file_that_was_stored_without_passages_is_cited(stack, admin, agent, m
     stored.write_bytes(ExtractResponse(text=OFFER).SerializeToString())  # as release 0.1.0 wrote it
     model.script(citing(OFFER))
     assert_verified_by_attachment(admin, admin.ask(QUESTION, agent=agent, attachments=[offer]))
+
+
+@pytest.mark.parametrize("cause", ["expiry", "erasure"])
+def test_its_copies_go_when_it_expires_or_its_owner_is_erased(stack, workspace, model, folder, name, cause):
+    workspace.apply("Model", name="main", provider="openai", model="scripted", base_url=f"{model.url}/v1")
+    workspace.apply("Agent", name="helper", model="main", readers=["everyone"])
+    owner = workspace.user("owner@example.com")
+    attachment = owner.attach(folder({"offer.txt": f"{OFFER} The roofer is {name}."}) / "offer.txt").id
+    model.script(citing(OFFER))
+    owner.ask(QUESTION, agent="helper", attachments=[attachment])
+    assert "agent.snapshots" in places_with(stack, name)
+
+    if cause == "expiry":
+        aging = "UPDATE attachments SET use_time = use_time - interval '31 days'"
+        sql(stack, "agent", f"{aging} WHERE id = '{attachment}' RETURNING id")
+        workspace.command("workspaces", "settings", "--retention-days", 30)
+    else:
+        workspace.command("users", "erase", "owner@example.com", "--yes")
+    eventually(lambda: not places_with(stack, name), 60)
