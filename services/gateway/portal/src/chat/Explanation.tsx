@@ -1,7 +1,7 @@
 import type { Statement } from "~/evidence/statements";
 import { type Cited, citePlace, explain, type Place, wordsAt } from "~/evidence/targets";
 import { t } from "~/text";
-import { useSource } from "./useSource";
+import { useLocation, useSource } from "./useSource";
 
 type Props = { cited: Cited; onCite: (cited: Cited) => void };
 
@@ -31,7 +31,9 @@ export function Explanation({ cited, onCite }: Props) {
 
 function StatementOutcome({ statement }: { statement: Statement }) {
   const { outcome, text } = statement;
-  const isSourceShown = useSource(statement).isSuccess;
+  const source = useSource(statement).data;
+  // A page's picture highlights the whole passage, and pushes the marked words out of view.
+  const isOnPicture = useLocation(source).data?.has_page_picture;
   return (
     <section aria-label={t("evidence.statement")} className="flex flex-col gap-1.5 wrap-anywhere">
       <h3 className="flex items-center gap-2">
@@ -40,7 +42,12 @@ function StatementOutcome({ statement }: { statement: Statement }) {
       <q dir="auto" className="line-clamp-4">
         {text}
       </q>
-      <p className="text-dim">{explain(statement, isSourceShown, t)}</p>
+      <p className="text-dim">{explain(statement, source !== undefined, t)}</p>
+      {source && isOnPicture && (
+        <p dir="auto" className="line-clamp-4">
+          <mark>{wordsAt(statement, source)}</mark>
+        </p>
+      )}
     </section>
   );
 }

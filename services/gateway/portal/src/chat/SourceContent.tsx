@@ -114,7 +114,7 @@ function Passage({ source, mark }: Props) {
       <div className="text-dim">
         <Excerpt blocks={before} showText={showText} />
         <div
-          ref={before.length ? reveal : undefined}
+          ref={location?.has_page_picture ? undefined : reveal}
           className="-mx-3 my-3 rounded-r-lg border-l-2 border-accent bg-accent/5 px-3 py-2 text-ink"
         >
           <Excerpt blocks={blocks} marks={[mark]} showText={showText} />

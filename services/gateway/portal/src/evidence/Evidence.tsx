@@ -1,7 +1,7 @@
 import { Shield, ShieldAlert, ShieldCheck, ShieldX } from "lucide-react";
 import { useMemo, useState } from "react";
 import type { Got } from "~/api/client";
-import { t } from "~/text";
+import { t, word } from "~/text";
 import { Badge } from "~/ui/controls";
 import { unitsOf } from "./spans";
 import { isAboutStatement, otherFindings, type Statement, statementsOf } from "./statements";
@@ -55,7 +55,7 @@ function Details({ evidence, text, onCite }: Props) {
   const statements = useMemo(() => statementsOf(text, evidence), [text, evidence]);
   return (
     <section aria-label={t("evidence.title")} className="card mt-2 flex flex-col gap-3 p-4">
-      {statements.length === 0 && <p className="text-dim">{t(`evidence.${verdict ?? "degraded"}`)}</p>}
+      {statements.length === 0 && <p className="text-dim">{word("evidence", verdict ?? "degraded")}</p>}
       <Findings findings={otherFindings(evidence)} />
       {statements.length > 0 && <Statements statements={statements} onCite={onCite} />}
       {verdict !== "withheld" && <Figures evidence={evidence} text={text} onCite={onCite} />}
@@ -87,14 +87,20 @@ function Statements({ statements, onCite }: { statements: Statement[]; onCite: P
             className="flex w-full gap-2.5 rounded-lg px-2 py-1.5 text-left wrap-anywhere hover:bg-tint"
             onClick={() => onCite(citeStatement(statement))}
           >
-            <span aria-hidden className={`sign ${statement.outcome} mt-0.5`} />
+            <span
+              role="img"
+              aria-label={t(`outcome.${statement.outcome}`)}
+              className={`sign ${statement.outcome} mt-0.5`}
+            />
             <span className="min-w-0">
               <span dir="auto" className="block">
                 {statement.text}
               </span>
-              <span className={statement.outcome === "supported" ? "sr-only" : "block text-xs text-dim"}>
-                {statement.notes.join(" ") || t(`outcome.${statement.outcome}`)}
-              </span>
+              {statement.outcome !== "supported" && (
+                <span className="block text-xs text-dim">
+                  {statement.notes.join(" ") || t(`outcome.${statement.outcome}`)}
+                </span>
+              )}
             </span>
           </button>
         </li>

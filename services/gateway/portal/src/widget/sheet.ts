@@ -64,7 +64,7 @@ function fill(cited: Cited, turn: Turn) {
   if (place && source) {
     about.append(caption(source.title));
     excerpt.append(element("blockquote", {}, ...placeView(source, place)));
-  } else if (!place && citation) {
+  } else if (!place && citation?.quote) {
     about.append(caption(citation.title));
     excerpt.append(quoteView(citation));
   } else if (number) {
