@@ -1,7 +1,8 @@
 """Decides whether the sources support a claim's words, by the cheapest method that can tell."""
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from citewell.v1.evidence_pb2 import (
@@ -23,21 +24,23 @@ from citewell_agent.evidence.wording.excerpts import Excerpt
 from citewell_agent.evidence.wording.languages import Languages
 from citewell_agent.evidence.wording.words import Reader
 
-# docs/performance.md says how these thresholds were chosen.
-# A rewording may bring this many new words, and this share of its words besides.
-_FREE_WORDS = 1
-_FREE_SHARE = 0.35
+# docs/performance.md says how these numbers were chosen.
+# Doubt is the share of a claim's words that are new, plus the model's surprise at it.
+_SURPRISE_WEIGHT = 0.085
+_LEAST_ENTAILMENT = 0.003  # below this, the model's probabilities mean nothing
+_MAX_DOUBT = 0.75
 # One false alarm spoils an answer's verdict, so only a short answer can afford less tolerance.
+_MAX_DOUBT_IF_SHORT = 0.66
 _SHORT_ANSWER_WORDS = 40
-_TOLERANCE_IF_SHORT = 0.6
-_SHORT_CLAIM_WORDS = 3  # one new word can be all that such a claim says
-_SIMPLE_CLAIM_WORDS = 6  # the model was trained on such sentences
-_MOSTLY_NEW_SHARE = 0.7
-_MOSTLY_NEW_WORDS = 5
-_SHARE_WITHOUT_MODEL = 0.25
-_UNLIKELY = 0.1
+
+# Shares of new words:
+_MOSTLY_NEW = 0.6
+_PARTLY_NEW = 0.4
+_HARDLY_NEW = 0.2
+
 _LIKELY = 0.5
 _CERTAIN = 0.9
+_SIMPLE_CLAIM_WORDS = 6  # the model was trained on such sentences
 
 _MAX_INFERRED_CLAIMS = 300  # of one output; about half a minute of a core
 _YES_OR_NO_QUESTION = re.compile(
@@ -67,7 +70,7 @@ class WordingChecker:
         open_questions = "\n".join(line for line in given.splitlines() if not _YES_OR_NO_QUESTION.match(line))
         self._question = Question(self._terms(given), self._terms(open_questions))
         words = sum(len(self._reader.read(claim.text)) for claim in claims)
-        self._tolerance = _TOLERANCE_IF_SHORT if words <= _SHORT_ANSWER_WORDS else 1
+        self._max_doubt = _MAX_DOUBT_IF_SHORT if words <= _SHORT_ANSWER_WORDS else _MAX_DOUBT
         self._inferences_left = _MAX_INFERRED_CLAIMS
 
     def compare(self, claim: Claim) -> Comparison:
@@ -86,7 +89,7 @@ class WordingChecker:
         return (
             self._by_overlap(comparison, figures, rests_on_data)
             or self._by_entailment(comparison, figures)
-            or self._without_model(comparison)
+            or self._without_model(comparison, figures)
         )
 
     def _by_matching(self, comparison: Comparison, figures: int) -> Assessment | None:
@@ -109,17 +112,16 @@ class WordingChecker:
         )
 
     def _by_overlap(self, comparison: Comparison, figures: int, rests_on_data: bool) -> Assessment | None:
-        new_words = sum(comparison.newness.values())
-        if comparison.opposing and new_words < self._allowance(comparison, figures) + 1:
+        share = _new_share(comparison.newness, figures)
+        if comparison.opposing and share <= _PARTLY_NEW:
             return _contradicted(comparison.opposing, CHECK_METHOD_OVERLAP)
-        is_mostly_new = new_words >= max(_MOSTLY_NEW_WORDS, _MOSTLY_NEW_SHARE * len(comparison.content))
-        if is_mostly_new or not (comparison.aligned or figures):
+        if share > _MOSTLY_NEW or not (comparison.aligned or figures):
             return _unsupported(comparison, CHECK_METHOD_OVERLAP)
         # The model can't read tables or do sums, and the check of figures has matched the row and column.
         if rests_on_data and not comparison.has_other_negation:
             if comparison.new_names:
                 return _unknown_name(comparison)
-            if new_words <= _FREE_WORDS + _FREE_SHARE * (len(comparison.content) + figures):
+            if share <= _PARTLY_NEW:
                 return _supported(comparison, CHECK_METHOD_OVERLAP)
         return None
 
@@ -147,49 +149,39 @@ class WordingChecker:
                 newness.update((word.term, 0) for word in change.added if word.term in newness)
         if comparison.new_names:
             return _unknown_name(comparison)
-        return self._weigh(comparison, whole, sum(newness.values()), figures)
+        return self._weigh(comparison, whole, _new_share(newness, figures))
 
-    def _weigh(self, comparison: Comparison, whole: Inference, new_words: float, figures: int) -> Assessment:
-        is_short = len(comparison.content) + figures <= _SHORT_CLAIM_WORDS
-        adds_much = new_words >= self._allowance(comparison, figures)
-        is_doubtful = (adds_much and whole.entailment < _LIKELY) or (
-            is_short and new_words > 0 and whole.entailment < _UNLIKELY
-        )
-        if not is_doubtful and whole.contradiction < _CERTAIN:
+    def _weigh(self, comparison: Comparison, whole: Inference, new_share: float) -> Assessment:
+        surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
+        is_doubtful = new_share + _SURPRISE_WEIGHT * surprise > self._max_doubt
+        # It takes unrelated sentences for contradictory, so it is believed only where they share their words.
+        is_simple = len(comparison.content) <= _SIMPLE_CLAIM_WORDS or comparison.has_other_negation
+        may_contradict = whole.contradiction >= _CERTAIN and new_share <= (_HARDLY_NEW if is_simple else 0)
+        if not is_doubtful and not may_contradict:
             return _supported(comparison, CHECK_METHOD_ENTAILMENT)
         # Sentences from different places mislead the model, so it also gets the closest one alone.
         closest = comparison.aligned[0]
-        [alone] = (len(comparison.aligned) > 1 and self._infer([(closest.text, comparison.sentence)])) or [
-            whole
-        ]
-        if alone.entailment >= _LIKELY:
-            return _supported(comparison, CHECK_METHOD_ENTAILMENT)
-        if whole.contradiction >= _CERTAIN and comparison.has_other_negation:
+        alone = whole
+        if len(comparison.aligned) > 1:
+            [alone] = self._infer([(closest.text, comparison.sentence)]) or [whole]
+        if may_contradict and alone.contradiction >= _CERTAIN:
             return _contradicted(closest, CHECK_METHOD_ENTAILMENT)
-        # It takes any two unrelated sentences for a contradiction, so one with much new is only unsupported.
-        if is_doubtful:
+        if is_doubtful and alone.entailment < _LIKELY:
             return _unsupported(comparison, CHECK_METHOD_ENTAILMENT)
-        if alone.contradiction >= _CERTAIN and (
-            len(comparison.content) <= _SIMPLE_CLAIM_WORDS or not new_words
-        ):
-            return _contradicted(closest, CHECK_METHOD_ENTAILMENT)
         return _supported(comparison, CHECK_METHOD_ENTAILMENT)
 
-    def _without_model(self, comparison: Comparison) -> Assessment:
-        new_share = sum(comparison.newness.values()) / max(1, len(comparison.content))
+    def _without_model(self, comparison: Comparison, figures: int) -> Assessment:
+        share = _new_share(comparison.newness, figures)
         if comparison.new_names:
             return _unknown_name(comparison)
-        if new_share >= _MOSTLY_NEW_SHARE and comparison.aligned and comparison.aligned[0].is_prose:
+        if share > _PARTLY_NEW and not figures:
             return _unsupported(comparison, CHECK_METHOD_OVERLAP)
-        if new_share <= _SHARE_WITHOUT_MODEL and comparison.has_other_negation:
+        if share <= _HARDLY_NEW and comparison.has_other_negation:
             return _contradicted(comparison.aligned[0], CHECK_METHOD_OVERLAP)
         # Only a model could tell whether a word in another's place is its synonym.
-        if new_share <= _SHARE_WITHOUT_MODEL and self._reader.knows_negations and not comparison.changes:
+        if share <= _HARDLY_NEW and self._reader.knows_negations and not comparison.changes:
             return _supported(comparison, CHECK_METHOD_OVERLAP)
         return _unchecked(comparison, "It rewords its source, and no entailment model could compare the two.")
-
-    def _allowance(self, comparison: Comparison, figures: int) -> float:
-        return self._tolerance * (_FREE_WORDS + _FREE_SHARE * (len(comparison.content) + figures))
 
     def _infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference] | None:
         try:
@@ -199,6 +191,11 @@ class WordingChecker:
 
     def _terms(self, text: str) -> frozenset[str]:
         return frozenset(word.term for word in self._reader.read(text))
+
+
+def _new_share(newness: Mapping[str, float], figures: int) -> float:
+    """Two words are added to the count, since one new word among few may be chance."""
+    return sum(newness.values()) / (len(newness) + figures + 2)
 
 
 def _supported(comparison: Comparison, method: "CheckMethod.ValueType") -> Assessment:
