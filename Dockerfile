@@ -34,7 +34,7 @@ FROM dependencies AS project
 COPY . .
 RUN uv pip install --no-deps --prefix /opt/project . \
     && HF_HOME=/opt/models PYTHONPATH="$(echo /opt/project/lib/*/site-packages)" \
-        python -c 'from citewell_common.onnx_files import onnx_files; onnx_files()' \
+        python -c 'from citewell_common import onnx_files as files; files.onnx_files(); files.entailment_files()' \
     && chmod -R a+rX /opt/models
 
 FROM python AS services

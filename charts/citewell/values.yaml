@@ -11,6 +11,9 @@ fullnameOverride: "" # begins the name of each object; by default the release's 
 publicUrl: ""
 egressAllow: [] # private hosts or networks that tools, nodes and crawlers may reach
 workloadIdentityUrls: [] # where Models with no key may use the pods' cloud identity; see docs/models.md
+entailment: # the model that checks answers' statements; see docs/models.md
+  model: "" # a folder that is mounted in `retrieval`; by default the built-in model
+  languages: [en] # those that it knows
 logLevel: info
 drainSeconds: 60 # how long a pod that is stopped gives the work in hand
 

@@ -133,6 +133,14 @@ def test_each_service_gets_the_settings_that_it_requires(arguments):
         assert required <= variables_of(deployment).keys()
 
 
+def test_the_entailment_model_is_replaced_only_where_it_runs():
+    deployments = rendered(entailment={"model": "/models/nli", "languages": ["en", "no"]})["Deployment"]
+    retrieval = variables_of(deployments["citewell-retrieval"])
+    assert retrieval["CITEWELL_ENTAILMENT_MODEL"] == "/models/nli"
+    assert retrieval["CITEWELL_ENTAILMENT_LANGUAGES"] == "en,no"
+    assert "CITEWELL_ENTAILMENT_MODEL" not in variables_of(deployments["citewell-ingestion"])
+
+
 def test_production_has_no_server_and_no_password_of_its_own():
     objects = rendered(PRODUCTION, existingSecret="mine", internalTls={"existingSecret": "my-tls"})
     assert not objects.keys() & {"Secret", "StatefulSet"}

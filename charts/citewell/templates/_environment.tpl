@@ -100,6 +100,8 @@
 CITEWELL_HTTP_PORT: 8420
 {{- else if eq $name "retrieval" -}}
 CITEWELL_CONCURRENT_INGESTIONS: 0
+CITEWELL_ENTAILMENT_MODEL: {{ $root.Values.entailment.model | quote }}
+CITEWELL_ENTAILMENT_LANGUAGES: {{ join "," $root.Values.entailment.languages | quote }}
 {{- else if and (eq $name "sandbox-broker") $sandbox.enabled -}}
 CITEWELL_SANDBOX_BACKEND: kubernetes
 CITEWELL_SANDBOX_NAMESPACE: {{ include "citewell.sandboxNamespace" $root | quote }}

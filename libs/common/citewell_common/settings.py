@@ -87,6 +87,19 @@ class EgressSettings(Environment):
         return allowed
 
 
+class EntailmentSettings(Environment):
+    entailment_model: str = ""  # a name on Hugging Face or a folder's absolute path; else the built-in one
+    entailment_languages: str = "en"  # those that the model knows, separated by commas
+
+    @field_validator("entailment_languages")
+    @classmethod
+    def _are_language_codes(cls, languages: str) -> str:
+        codes = [code.strip().lower() for code in languages.split(",")]
+        if not all(re.fullmatch("[a-z]{2}", code) for code in codes):
+            raise ValueError("it must be two-letter language codes, like en,de,fr")
+        return ",".join(codes)
+
+
 class PublicSettings(Environment):
     public_url: str  # at which browsers and other systems reach the gateway
 

@@ -45,7 +45,7 @@ from citewell_common.internal.v1 import calls_pb2, context_pb2, snapshots_pb2, s
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
-from citewell_common.rpc.stubs import DataStub, LanguageStub, RetrievalStub
+from citewell_common.rpc.stubs import DataStub, EntailmentStub, LanguageStub, RetrievalStub
 from citewell_common.secrets import Secrets
 from citewell_common.service import Service, run_service
 from citewell_common.web import Web
@@ -77,7 +77,7 @@ async def start(service: Service, settings: AgentSettings) -> None:
         AGENT_MODE_RESEARCH: ResearchMode(queries, snapshots),
     }
     tasks = Tasks(agents, conversations, attachments, retrieval, tools.offers)
-    checker = Checker(LanguageStub(retrieval_channel))
+    checker = Checker(EntailmentStub(retrieval_channel))
     opener = AttachmentOpener(attachments, snapshots)
     steps = StepService(
         identity, tasks, conversations, inquiries, contexts, snapshots, calculations, opener, checker, modes

@@ -16,7 +16,7 @@ from citewell_common.clock import Clock
 from citewell_common.database.connection import open_database
 from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import data_pb2, languages_pb2, retrieval_pb2
+from citewell_common.internal.v1 import data_pb2, entailment_pb2, languages_pb2, retrieval_pb2
 from citewell_common.onnx_files import onnx_files
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
@@ -38,6 +38,7 @@ from citewell_retrieval.documents.passages import PassageService
 from citewell_retrieval.documents.removal import purge_discarded
 from citewell_retrieval.documents.rpc import DocumentService
 from citewell_retrieval.documents.upload import Uploads
+from citewell_retrieval.entailment import EntailmentService
 from citewell_retrieval.ingestion.activity import CollectionWork
 from citewell_retrieval.ingestion.batch import Ingestion
 from citewell_retrieval.ingestion.dispatcher import QUEUED_SINCE, Dispatcher
@@ -114,6 +115,9 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     syncing = Syncing(database, identity, blobs, connectors, collections, uploads, policy, dispatcher.wake)
     if at_once:  # on a queue of their own, since a sync may hold its place for hours
         await start_worker(service, temporal, [SyncConnector], [syncing.sync_connector], at_once, SYNC_QUEUE)
+    entailment = EntailmentService(settings)
+    if settings.entailment_model:  # the built-in one is on disk already, and takes no memory until it is used
+        service.spawn(entailment.preload())
     await serve(
         service,
         identity.admit,
@@ -131,6 +135,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         handlers_of(metrics_pb2, metrics, standard=metrics.handlers()),
         handlers_of(retrieval_pb2, RetrievalService(database, search, web, Splitter(tokenizer))),
         handlers_of(languages_pb2, LanguageService(lookups, keywords, spaces)),
+        handlers_of(entailment_pb2, entailment),
         handlers_of(data_pb2, tables),
     )
 

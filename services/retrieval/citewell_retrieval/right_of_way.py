@@ -1,4 +1,4 @@
-"""While people are searching, ingestion leaves them half of the cores."""
+"""While people wait for a search or for an answer's check, ingestion leaves them half of the cores."""
 
 import os
 import threading

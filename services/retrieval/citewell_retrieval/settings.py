@@ -4,6 +4,7 @@ from citewell_common.settings import (
     BlobSettings,
     DatabaseSettings,
     EgressSettings,
+    EntailmentSettings,
     OpenSearchSettings,
     Settings,
     TemporalSettings,
@@ -11,7 +12,13 @@ from citewell_common.settings import (
 
 
 class RetrievalSettings(
-    Settings, DatabaseSettings, OpenSearchSettings, TemporalSettings, BlobSettings, EgressSettings
+    Settings,
+    DatabaseSettings,
+    OpenSearchSettings,
+    TemporalSettings,
+    BlobSettings,
+    EgressSettings,
+    EntailmentSettings,
 ):
     opensearch_shards: int = Field(1, ge=1)  # of an index that is yet to be made
     concurrent_ingestions: int = Field(4, ge=0)  # collections; a replica with none only serves calls

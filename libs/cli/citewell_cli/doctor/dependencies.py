@@ -12,6 +12,8 @@ from citewell_cli.doctor import servers
 from citewell_cli.doctor.findings import Check, Trouble
 from citewell_cli.topology import SERVICES
 from citewell_common.auth.caller import NO_CALLER
+from citewell_common.internal.v1.entailment_pb2 import CheckEntailmentModelRequest
+from citewell_common.internal.v1.entailment_pb2_grpc import EntailmentServiceStub
 from citewell_common.internal.v1.sandbox_pb2 import CheckBackendRequest
 from citewell_common.internal.v1.sandbox_pb2_grpc import SandboxServiceStub
 from citewell_common.rpc.client import open_channel
@@ -37,6 +39,8 @@ def dependency_checks() -> list[Check]:
         if address := os.environ.get(f"CITEWELL_{name.upper().replace('-', '_')}_ADDRESS"):
             advice = f"read the log of {name}, and see that {address} can be reached"
             checks.append(Check(name, partial(_check_service, address), advice))
+            if name == "retrieval":
+                checks.append(Check("entailment", partial(_check_entailment_model, address), advice))
             if name == "sandbox-broker":
                 checks.append(Check("sandbox", partial(_check_sandbox, address), advice))
     return checks
@@ -52,6 +56,18 @@ async def _check_service(address: str) -> str:
     if reply.status != HealthCheckResponse.SERVING:
         raise ConnectionError("it is stopping")
     return "serving"
+
+
+async def _check_entailment_model(address: str) -> str:
+    async with open_channel(TlsSettings.from_environment(), address) as channel:
+        stub: Any = EntailmentServiceStub(channel)
+        try:
+            reply = await stub.CheckEntailmentModel(CheckEntailmentModelRequest(), metadata=NO_CALLER)
+        except grpc.aio.AioRpcError as error:
+            if error.code() != grpc.StatusCode.FAILED_PRECONDITION:
+                raise ConnectionError("the retrieval service doesn't answer") from None
+            raise Trouble(error.details() or "", "see 'The entailment model' in docs/models.md") from None
+    return f"{reply.model} checks statements in {', '.join(reply.languages)}"
 
 
 async def _check_sandbox(address: str) -> str:

@@ -23,7 +23,7 @@ from citewell_cli.local.services import services
 from citewell_cli.local.state import State
 
 _LEAST_DISK_BYTES, _LEAST_MEMORY_BYTES = 10**9, 3.5 * 10**9
-_LOG_OF = {"blobs": "retrieval", "sandbox": "sandbox-broker"}
+_LOG_OF = {"blobs": "retrieval", "entailment": "retrieval", "sandbox": "sandbox-broker"}
 
 
 def local_checks(home: Home) -> list[Check]:

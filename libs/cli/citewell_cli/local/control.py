@@ -16,7 +16,8 @@ from citewell_cli.local.state import ProcessState, State
 from citewell_cli.local.stopping import stop_processes, stop_together
 from citewell_cli.local.supervisor import Supervisor, all_processes
 from citewell_cli.output import tell
-from citewell_common.onnx_files import onnx_files
+from citewell_common.onnx_files import entailment_files, onnx_files
+from citewell_common.settings import EntailmentSettings
 
 _DEFAULT_PORT = 8420
 _START_SECONDS = 300
@@ -51,6 +52,8 @@ def start(home: Home, port: int | None) -> subprocess.Popen[bytes] | None:
         choose_isolation()  # so that a refusal comes before the downloads
         Programs.install()
         onnx_files()
+        if not EntailmentSettings.from_environment().entailment_model:
+            entailment_files()
         supervisor = _spawn(home, port)
         try:
             _await_ready(home, supervisor.pid, lambda: supervisor.poll() is None)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from citewell.v1.conversations_pb2_grpc import ConversationServiceAsyncStub as ConversationStub
     from citewell_common.internal.v1.calls_pb2_grpc import CallServiceAsyncStub as CallStub
     from citewell_common.internal.v1.data_pb2_grpc import DataServiceAsyncStub as DataStub
+    from citewell_common.internal.v1.entailment_pb2_grpc import EntailmentServiceAsyncStub as EntailmentStub
     from citewell_common.internal.v1.languages_pb2_grpc import LanguageServiceAsyncStub as LanguageStub
     from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub as RetrievalStub
     from citewell_common.internal.v1.sandbox_pb2_grpc import SandboxServiceAsyncStub as SandboxStub
@@ -19,6 +20,7 @@ else:
     from citewell.v1.conversations_pb2_grpc import ConversationServiceStub as ConversationStub
     from citewell_common.internal.v1.calls_pb2_grpc import CallServiceStub as CallStub
     from citewell_common.internal.v1.data_pb2_grpc import DataServiceStub as DataStub
+    from citewell_common.internal.v1.entailment_pb2_grpc import EntailmentServiceStub as EntailmentStub
     from citewell_common.internal.v1.languages_pb2_grpc import LanguageServiceStub as LanguageStub
     from citewell_common.internal.v1.retrieval_pb2_grpc import RetrievalServiceStub as RetrievalStub
     from citewell_common.internal.v1.sandbox_pb2_grpc import SandboxServiceStub as SandboxStub
@@ -31,6 +33,7 @@ __all__ = [
     "CallStub",
     "ConversationStub",
     "DataStub",
+    "EntailmentStub",
     "LanguageStub",
     "RetrievalStub",
     "SandboxStub",

@@ -31,14 +31,20 @@ class Encoder:
     """It gives a vector for each token or, if it `classifies`, the logits of its classifier."""
 
     def __init__(
-        self, path: Path, options: onnxruntime.SessionOptions, *, classifies: bool, compact: bool
+        self,
+        path: Path,
+        options: onnxruntime.SessionOptions,
+        *,
+        classifies: bool,
+        quantize: bool,
+        words_on_disk: bool,
     ) -> None:
         config = read_json(path.with_name("config.json"), if_missing=None)
         architecture = _find_architecture(config)
         config = {architecture.config_names.get(name, name): value for name, value in config.items()}
         if config["hidden_act"] not in _ACTIVATIONS:
             raise UnusableModel(f"its activation function {config['hidden_act']} is not supported")
-        graph = Graph(quantize=compact)
+        graph = Graph(quantize=quantize)
         builder = _Builder(graph, Weights(path, architecture.prefix), architecture, config)
         output = builder.classify() if classifies else builder.encode()
         self.max_tokens = builder.max_tokens
@@ -47,7 +53,7 @@ class Encoder:
         # Opened anew, so that the pages which were read for the graph leave memory.
         weights = Weights(path, architecture.prefix)
         self._embed_words: Callable[[list[int]], Floats]
-        if compact:  # the words' embeddings can be most of a model, and a text needs few of them
+        if words_on_disk:
             self._embed_words = partial(weights.read_rows, _WORDS)
         else:
             self._embed_words = partial(np.take, weights[_WORDS], axis=0)

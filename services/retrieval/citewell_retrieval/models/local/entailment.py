@@ -26,7 +26,7 @@ class Inference:
 class EntailmentModel:
     """It computes on the calling thread, and threads may share it."""
 
-    def __init__(self, source: str = BUILT_IN_ENTAILMENT_MODEL, *, compact: bool = True) -> None:
+    def __init__(self, source: str = BUILT_IN_ENTAILMENT_MODEL, *, allow_8_bits: bool = True) -> None:
         """The source is a name on Hugging Face, or a folder's absolute path."""
         weights, tokenizer = find_model(source)
         config = read_json(tokenizer.with_name("config.json"), if_missing={})
@@ -36,7 +36,9 @@ class EntailmentModel:
         if not self._entailment:
             found = ", ".join(labels.values()) or "none"
             raise UnusableModel(f"id2label in its config.json has no label 'entailment' (it has {found})")
-        self._network = load_network(weights, cores=1, classifies=True, compact=compact)
+        # The built-in model's decisions hardly change in 8 bits, but other models' may.
+        quantize = allow_8_bits and source == BUILT_IN_ENTAILMENT_MODEL
+        self._network = load_network(weights, cores=1, classifies=True, quantize=quantize, words_on_disk=True)
         self._tokenizer: Any = Tokenizer.from_file(str(tokenizer)).compile()
         self._max_tokens = min(self._network.max_tokens, _MAX_TOKENS)
 

@@ -66,7 +66,7 @@ class Graph:
 
     def _multiply_in_8_bits(self, states: str, matrix: Floats) -> str:
         """Each token is scaled by itself, or one token's outliers would leave the others few levels."""
-        column_scales = np.abs(matrix).max(axis=0) / _LARGEST_INT8 + _TINY
+        column_scales = _scale_columns(matrix)
         integers = np.rint(matrix / column_scales).astype(np.int8)
         largest = self.apply("ReduceMax", self.apply("Abs", states), self.add_integers([-1]))
         token_scales = self.apply("Add", largest, self.add_weights(_TINY))
@@ -88,3 +88,13 @@ class Graph:
         return onnxruntime.InferenceSession(
             model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
+
+
+def _scale_columns(matrix: Floats) -> Floats:
+    """Return what to divide each column by, so that each weight and each sum of two neighbours fits 8 bits.
+
+    x86 processors without VNNI add two neighbouring products in 16 bits, which larger sums would overflow.
+    """
+    neighbours = matrix[:-1] + matrix[1:]
+    largest = np.maximum(np.abs(matrix).max(axis=0), np.abs(neighbours).max(axis=0))
+    return np.asarray(largest / _LARGEST_INT8 + _TINY, np.float32)

@@ -20,24 +20,24 @@ class Network(Protocol):
         """Return a batch of one: a vector for each token, or a classifier's logits."""
 
 
-def load_network(weights: Path, *, cores: int, classifies: bool, compact: bool = False) -> Network:
-    """An ONNX export runs as it is. The last two options say what to build from safetensors.
+def load_network(
+    weights: Path, *, cores: int, classifies: bool, quantize: bool = False, words_on_disk: bool = False
+) -> Network:
+    """An ONNX export runs as it is. The last three options say what to build from safetensors.
 
-    A `compact` network computes in 8 bits, and leaves the words' embeddings in their file.
+    With `quantize` it computes in 8 bits. With `words_on_disk` the words' embeddings, which can be
+    most of a model, are read from its file as they are needed.
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = cores
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 4  # its errors are raised, and its own log isn't JSON
-    if compact:
-        # Without it, sums of 8-bit products overflow on x86 processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
     if weights.suffix == ".onnx":
         return _Export(weights, options)
 
     from citewell_retrieval.models.local.encoder import Encoder  # `onnx` is slow to import
 
-    return Encoder(weights, options, classifies=classifies, compact=compact)
+    return Encoder(weights, options, classifies=classifies, quantize=quantize, words_on_disk=words_on_disk)
 
 
 class _Export:
