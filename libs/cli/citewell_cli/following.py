@@ -26,7 +26,6 @@ from citewell.v1.approvals_pb2 import (
     ApproveRequest,
     RejectRequest,
 )
-from citewell.v1.evidence_pb2 import Verdict
 from citewell.v1.fields_pb2 import Field
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_CANCELLED,
@@ -36,13 +35,14 @@ from citewell.v1.runs_pb2 import (
     RunEvent,
     StepStatus,
 )
-from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Citation, GetSourceRequest
+from citewell.v1.sources_pb2 import SOURCE_KIND_ATTACHMENT, SOURCE_KIND_PASSAGE, Citation, GetSourceRequest
 from citewell.values import packed, parsed
+from citewell_cli.evidence import show_evidence
 from citewell_cli.output import brief, place_of, show, show_json, tell
 from citewell_cli.passages import has_table_at, with_aligned_tables
 
 
-def see_through(client: Client, run: Run, *, detach: bool, as_json: bool) -> None:
+def see_through(client: Client, run: Run, *, detach: bool, as_json: bool, statements: bool = False) -> None:
     """For a run that the command has started, and that Ctrl-C therefore cancels."""
     if detach and not as_json:
         show(run.id)
@@ -51,7 +51,7 @@ def see_through(client: Client, run: Run, *, detach: bool, as_json: bool) -> Non
         run = run if detach else follow(client, run.id, quietly=as_json)
     except (KeyboardInterrupt, typer.Abort):
         run = client.runs.CancelRun(CancelRunRequest(id=run.id))
-    report(client, run, as_json)
+    report(client, run, as_json, statements=statements)
 
 
 def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
@@ -67,14 +67,14 @@ def follow(client: Client, run_id: str, *, quietly: bool) -> Run:
         _put_to_person(client, own[0])
 
 
-def report(client: Client, run: Run, as_json: bool) -> None:
+def report(client: Client, run: Run, as_json: bool, *, statements: bool = False) -> None:
     if as_json:
         show_json(run)
     else:
         if run.HasField("structured_output") and not run.output:
             show(run.structured_output.text)
         show_citations(client, run)
-        show_evidence(run)
+        show_evidence(client, run, every_statement=statements)
         show_files(run)
     for approval in run.approvals:
         tell(what_to_do(approval))
@@ -95,25 +95,13 @@ def show_citations(client: Client, run: Run) -> None:
 
 def _cited_table(client: Client, citation: Citation) -> str:
     """Return the whole passage if the quote is in a table, since a row means little without its header."""
-    if citation.kind != SOURCE_KIND_PASSAGE or "|" not in citation.quote:
+    if citation.kind not in (SOURCE_KIND_PASSAGE, SOURCE_KIND_ATTACHMENT) or "|" not in citation.quote:
         return ""
     try:
         text = client.sources.GetSource(GetSourceRequest(source_hash=citation.source_hash)).text
     except (NotFound, PermissionDenied):  # the key may only ask, or the document has been deleted
         return ""
     return with_aligned_tables(text) if has_table_at(text, citation.quote_start, citation.quote_end) else ""
-
-
-def show_evidence(run: Run) -> None:
-    if run.HasField("evidence"):
-        judgement = run.evidence.judgement
-        doubts = [f"The judge doubts “{brief(each.text, 80)}”: {each.message}" for each in judgement.findings]
-        lines = [
-            *(each.message for each in run.evidence.findings[:10]),
-            *doubts,
-            *filter(None, [judgement.error]),
-        ]
-        tell("\n  ".join([f"Evidence: {enum_name(Verdict, run.evidence.verdict)}", *lines]))
 
 
 def show_files(run: Run) -> None:

@@ -12,6 +12,9 @@ from citewell.values import parsed
 from citewell_cli.output import key_values
 from citewell_cli.times import parse_local_time
 
+Statements = Annotated[
+    bool, typer.Option("--statements", help="List every statement, with the source's words behind it.")
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id, and don't wait.")]
 Unattended = Annotated[bool, typer.Option("--unattended", help="Never ask; refuse tools not allowed.")]
 Allow = Annotated[

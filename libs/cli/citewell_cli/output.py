@@ -25,14 +25,14 @@ _WORD_SEPARATORS = re.compile(r"[\x0b\x0c\x1c-\x1f\x85]")  # the control charact
 
 
 def show(text: str = "", *, end: str = "\n") -> None:
-    print(_for_terminal(text), end=end, flush=True)
+    print(for_terminal(text), end=end, flush=True)
 
 
 def tell(text: str) -> None:
-    print(_for_terminal(text), file=sys.stderr, flush=True)
+    print(for_terminal(text), file=sys.stderr, flush=True)
 
 
-def _for_terminal(text: str) -> str:
+def for_terminal(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("", _WORD_SEPARATORS.sub(" ", text))
 
 

@@ -15,6 +15,7 @@ from citewell_cli.options import (
     ModifiedAfter,
     ModifiedBefore,
     Paths,
+    Statements,
     Unattended,
     Version,
     allowlist,
@@ -50,6 +51,7 @@ def ask(
     unattended: Unattended = False,
     allow: Allow = None,
     detach: Detach = False,
+    statements: Statements = False,
     as_json: AsJson = False,
 ) -> None:
     """Ctrl-C cancels the run."""
@@ -71,7 +73,7 @@ def ask(
         time_zone=local_zone_name(),
         **document_filter(path, metadata, modified_after, modified_before),
     )
-    see_through(client, run, detach=detach, as_json=as_json)
+    see_through(client, run, detach=detach, as_json=as_json, statements=statements)
 
 
 def _schema_in(path: Path) -> object:

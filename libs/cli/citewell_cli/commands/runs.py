@@ -21,7 +21,9 @@ from citewell.v1.runs_pb2 import (
     StepStatus,
 )
 from citewell_cli.commands import artifacts, bundles, decisions, reruns, workflows
-from citewell_cli.following import follow, remark_on, report, show_citations, show_evidence, show_files
+from citewell_cli.evidence import show_evidence, show_marked_output
+from citewell_cli.following import follow, remark_on, report, show_citations, show_files
+from citewell_cli.options import Statements
 from citewell_cli.output import AsJson, brief, show, show_json, show_table
 
 runs = typer.Typer(no_args_is_help=True)
@@ -45,11 +47,16 @@ def list_runs(
     limit: Annotated[int, typer.Option(min=1)] = 20,
     status: Annotated[str | None, typer.Option(help="Only runs with this status, such as failed.")] = None,
     workflow: Annotated[str | None, typer.Option(help="Only runs of this workflow.")] = None,
+    not_covered: Annotated[
+        bool,
+        typer.Option("--not-covered", help="Only runs whose answer says that the sources don't cover it."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List your runs, newest first."""
     client = Client()
-    request = from_json(ListRunsRequest, {"page_size": limit, "status": status, "workflow": workflow})
+    filters = {"status": status, "workflow": workflow, "not_covered": not_covered}
+    request = from_json(ListRunsRequest, {"page_size": limit, **filters})
     found = list(islice(client.items(client.runs.ListRuns, request), limit))
     if as_json:
         show_json({"runs": found})
@@ -67,10 +74,10 @@ def list_runs(
 
 
 @runs.command("show")
-def show_run(run_id: str, as_json: AsJson = False) -> None:
+def show_run(run_id: str, statements: Statements = False, as_json: AsJson = False) -> None:
     """Show a run and its answer."""
     client = Client()
-    _show_run(client, client.runs.GetRun(GetRunRequest(id=run_id)), as_json)
+    _show_run(client, client.runs.GetRun(GetRunRequest(id=run_id)), as_json, statements=statements)
 
 
 @runs.command("cancel")
@@ -168,7 +175,7 @@ def list_steps(
     show_table(("STEP", "KIND", "NAME", "STATUS", "TOKENS", "COST", "RESULT"), rows)
 
 
-def _show_run(client: Client, run: Run, as_json: bool) -> None:
+def _show_run(client: Client, run: Run, as_json: bool, *, statements: bool = False) -> None:
     if as_json:
         show_json(run)
         return
@@ -190,9 +197,10 @@ def _show_run(client: Client, run: Run, as_json: bool) -> None:
     }
     show("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
     if run.output:
-        show(f"\n{run.output}")
+        show()
+        show_marked_output(run)
     for approval in run.approvals:
         show(f"\n{what_to_do(approval)}")
     show_citations(client, run)
-    show_evidence(run)
+    show_evidence(client, run, every_statement=statements)
     show_files(run)

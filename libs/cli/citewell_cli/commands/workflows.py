@@ -6,7 +6,7 @@ from citewell import Client
 from citewell.errors import InvalidArgument
 from citewell.v1.reruns_pb2 import CreateTemplateRequest
 from citewell_cli.following import see_through
-from citewell_cli.options import Allow, Detach, Draft, Unattended, Version, allowlist, object_in
+from citewell_cli.options import Allow, Detach, Draft, Statements, Unattended, Version, allowlist, object_in
 from citewell_cli.output import AsJson, count, show, show_json, tell
 
 
@@ -21,6 +21,7 @@ def run(
     unattended: Unattended = False,
     allow: Allow = None,
     detach: Detach = False,
+    statements: Statements = False,
     as_json: AsJson = False,
 ) -> None:
     """It runs the latest published version, or the draft if there is none. Ctrl-C cancels the run."""
@@ -33,7 +34,8 @@ def run(
                 f"--file takes INPUT=PATH, and can't read {path!r}: {error.strerror}"
             ) from None
     options = {"draft": draft or None, "version": version, "unattended": allowlist(unattended, allow)}
-    see_through(client, client.run(workflow, values, wait=False, **options), detach=detach, as_json=as_json)
+    started = client.run(workflow, values, wait=False, **options)
+    see_through(client, started, detach=detach, as_json=as_json, statements=statements)
 
 
 def template(

@@ -6,11 +6,11 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
-from citewell.codec import enum_name
-from citewell.v1.evidence_pb2 import Verdict
 from citewell.v1.runs_pb2 import Run
 from citewell.v1.sources_pb2 import Citation, Source
+from citewell_common.markers import Marker, replace_markers
 from citewell_common.text import markdown_text, printable
+from citewell_workflow.exports.evidence import evidence_paragraphs
 
 # A picture would be fetched from wherever the model said, and so tell that place who reads the report.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
@@ -28,19 +28,21 @@ pre {{ white-space: pre-wrap; background: #f4f4f4; padding: .7rem }}
 
 
 def as_markdown(run: Run, sources: Mapping[str, Source]) -> str:
-    parts = [_closed(run.output) or _fenced(run.structured_output.text)]
+    has_markers = run.citations and not run.HasField("structured_output")
+    output = replace_markers(run.output, _plain_marker) if has_markers else run.output
+    parts = [_closed(output) or _fenced(run.structured_output.text)]
     if run.citations:
         parts += [
             "## Sources",
             *(line for each in run.citations for line in _about(each, sources.get(each.source_hash))),
         ]
-    if run.HasField("evidence"):
-        parts += [
-            "## Evidence",
-            f"The check's verdict is **{enum_name(Verdict, run.evidence.verdict)}**, for run {run.id}.",
-        ]
-        parts += ["\n".join(f"- {markdown_text(finding.message)}" for finding in run.evidence.findings)]
+    parts += evidence_paragraphs(run, sources)
     return printable("\n\n".join(filter(None, parts))) + "\n"
+
+
+def _plain_marker(marker: Marker) -> str:
+    """Write it as the list of sources does. Markdown would take `[^1]` for a link."""
+    return "".join(f" [{number}]" for number in marker.numbers)
 
 
 def _closed(markdown: str) -> str:

@@ -6,6 +6,7 @@ from citewell.bundles import Bundle, hashes_named_in
 from citewell.codec import enum_name
 from citewell.errors import FailedPrecondition, Unavailable
 from citewell.source_hashes import content_of
+from citewell.v1.evidence_pb2 import STATEMENT_STATUS_SUPPORTED
 from citewell.v1.exports_pb2 import RUN_FORMAT_BUNDLE, ExportRunRequest, RunFormat
 from citewell.v1.files_pb2 import FilePiece
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, GetRunRequest
@@ -54,7 +55,9 @@ class ExportService:
         run = await self.runs.get_run(caller, GetRunRequest(id=request.id))
         if run.status != RUN_STATUS_SUCCEEDED:
             raise FailedPrecondition("only a run that has succeeded has an output to export")
-        sources = await self._sources(caller, [citation.source_hash for citation in run.citations])
+        doubtful = (each for each in run.evidence.statements if each.status != STATEMENT_STATUS_SUPPORTED)
+        hashes = {each.source_hash for each in run.citations} | {each.source_hash for each in doubtful}
+        sources = await self._sources(caller, sorted(hashes - {""}))
         ending, write = WRITERS[enum_name(RunFormat, request.format)]
         title = run.workflow or run.agent or "answer"
         content = await asyncio.to_thread(write, title, as_markdown(run, sources))
