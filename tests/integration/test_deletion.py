@@ -7,7 +7,7 @@ from citewell.errors import FailedPrecondition, NotFound
 from citewell.v1.approvals_pb2 import AnswerRequest, ApproveRequest
 from citewell.v1.archive_pb2 import ListFormalRunsRequest
 from citewell.v1.attachments_pb2 import DeleteAttachmentRequest, GetAttachmentRequest
-from citewell.v1.conversations_pb2 import DeleteConversationRequest
+from citewell.v1.conversations_pb2 import DeleteConversationRequest, ListTurnsRequest
 from citewell.v1.documents_pb2 import DeleteDocumentRequest
 from citewell.v1.runs_pb2 import (
     CancelRunRequest,
@@ -289,3 +289,21 @@ def test_a_deleted_attachment_and_test_set_leave_no_copy(stack, workspace, folde
     admin.delete("TestSet", "cases")
 
     assert_goes(stack, word)
+
+
+def test_a_calculation_goes_with_the_document_that_had_its_numbers(stack, office, model, folder):
+    admin = office.admin
+    admin.add(
+        "desks", folder({"desks.md": "The north office has 731,246 desks. The south office has 45 desks."})
+    )
+    model.script(Says(["The north and south offices have 731,291 desks in total [1]."]))
+    run = admin.ask("How many desks are there?", collections=["desks"])
+    [calculation] = run.evidence.calculations
+    admin.documents.DeleteDocument(DeleteDocumentRequest(collection="desks", path="desks.md"))
+
+    [turn] = admin.conversations.ListTurns(ListTurnsRequest(conversation_id=run.conversation_id)).turns
+    now = admin.runs.GetRun(GetRunRequest(id=run.id))
+    *_, last_event = admin.events(run.id)
+    assert not any(each.evidence.calculations for each in (turn, now, last_event.run_finished))
+    assert now.evidence.verdict == run.evidence.verdict
+    assert_goes(stack, calculation.expression)

@@ -32,8 +32,15 @@ turns = Table(
     required("conversation_id", Uuid, ForeignKey(conversations.c.id, ondelete="CASCADE")),
     required("turn", Proto(Turn)),
     Column("attempt", Integer, server_default="0"),  # the one that answered; null once the run is cancelled
+    Column("operand_hashes", ARRAY(Text)),  # the sources whose numbers its calculations repeat, if any do
     timestamp("create_time"),
     Index("turns_by_conversation", "conversation_id", "create_time", "run_id"),
+    Index(
+        "turns_by_operand",
+        "operand_hashes",
+        postgresql_using="gin",
+        postgresql_where=text("operand_hashes IS NOT NULL"),
+    ),
 )
 
 # Sources as they were when a model was shown them.

@@ -5,10 +5,11 @@ import pytest
 from citewell.codec import to_json
 from citewell.errors import NotFound
 from citewell.v1.conversations_pb2 import ListTurnsRequest
+from citewell.v1.runs_pb2 import ListRunsRequest
 from citewell.v1.sources_pb2 import GetSourceRequest
 from tests.support.model_protocols import Thought
-from tests.support.model_server import Refuses, Says, uses
-from tests.support.runs import QUESTION, shown_text, steps_of, story_of
+from tests.support.model_server import Gate, Says, uses
+from tests.support.runs import QUESTION, shown_text, steps_of, story_of, until
 
 
 def evidence_of(run):
@@ -34,7 +35,15 @@ def test_an_answer_is_verified_or_degraded_and_its_turn_says_so(admin, agent, mo
 
 
 def test_quoting_with_no_model_is_verified(admin, handbook):
-    assert evidence_of(admin.ask(QUESTION, collections=handbook)) == ("verified", [])
+    run = admin.ask(QUESTION, collections=handbook)
+    assert evidence_of(run) == ("verified", [])
+    stated = [run.output[each.start : each.end] for each in run.evidence.statements]
+    assert stated == run.output.split("\n\n")[:-1]  # all but the remark that there is no model
+
+
+def test_finding_nothing_with_no_model_states_nothing(admin, handbook):
+    run = admin.ask(QUESTION, collections=handbook, paths=["nowhere/"])
+    assert (evidence_of(run), run.evidence.not_covered) == (("not_applicable", []), True)
 
 
 @pytest.mark.parametrize("mode", ["classic", "agentic"])
@@ -62,19 +71,50 @@ def test_a_strict_agent_that_fails_twice_is_withheld(admin, agent, configure, mo
     assert not run.citations
 
 
-def test_a_judge_is_reported_apart_and_its_failure_is_no_pass(admin, agent, configure, model):
-    configure(judge_model=agent)
-    answer = Says(["It is 28 days [1]. They never expire. [1]"])
-    opinions = [{"sentence": 1, "supported": True}, {"sentence": 2, "supported": False, "reason": "They do."}]
-    model.script(answer, Says([json.dumps(opinions)]), answer, Refuses(401))
+@pytest.mark.parametrize(
+    ("reply", "not_covered"),
+    [
+        ("Hello!", False),
+        ("Do you mean this year's vacation, or next year's?", False),
+        ("The handbook doesn't say.", True),
+        ("I could not find anything about that in the sources.", True),
+    ],
+)
+def test_a_strict_agent_delivers_what_states_nothing(admin, agent, configure, model, reply, not_covered):
+    configure(strict=True)
+    model.script(Says([reply]))
     run = admin.ask(QUESTION, agent=agent)
-    [doubt] = run.evidence.judgement.findings
-    assert (evidence_of(run), doubt.text, doubt.message) == (
-        ("verified", []),
-        "They never expire. [1]",
-        "They do.",
-    )
-    assert "the judge failed" in admin.ask(QUESTION, agent=agent).evidence.judgement.error
+    assert (run.output, evidence_of(run), len(model.calls)) == (reply, ("not_applicable", []), 1)
+    [turn] = admin.conversations.ListTurns(ListTurnsRequest(conversation_id=run.conversation_id)).turns
+    listed = admin.runs.ListRuns(ListRunsRequest(agent=agent, not_covered=True)).runs
+    assert turn.evidence.not_covered == not_covered
+    assert [each.id for each in listed] == ([run.id] if not_covered else [])
+
+
+@pytest.mark.parametrize(
+    ("value", "verdict"),
+    [
+        ({"priority": "high", "team": "Technical Support", "urgent": True}, "not_applicable"),
+        ({"next_step": "send it to the payroll team"}, "not_applicable"),
+        ({"priority": "high", "answer": "It is 28 days [1].", "days": 28}, "verified"),
+        ({"priority": "high", "answer": "It is 28 days [1].", "days": 82}, "degraded"),
+        ({"priority": "high", "answer": "Every employee gets a company horse [1]."}, "degraded"),
+    ],
+)
+def test_labels_in_structured_output_are_no_statements(admin, agent, model, value, verdict):
+    schema = {"type": "object", "properties": {"next_step": {"enum": ["send it to the payroll team"]}}}
+    model.script(Says([json.dumps(value)]))
+    assert evidence_of(admin.ask(QUESTION, agent=agent, output_schema=schema))[0] == verdict
+
+
+def test_the_first_words_arrive_before_the_answer_is_complete_and_checked(admin, agent, model):
+    rest = Gate()
+    model.script(Says(["It is ", rest, "28 days [1]."]))
+    events = admin.events(admin.ask(QUESTION, agent=agent, wait=False).id)
+    assert shown_text(until(events, "answer_delta")) == "It is "
+    rest.set()
+    run = until(events, "run_finished")[-1].run_finished
+    assert (evidence_of(run), len(model.calls)) == (("verified", []), 1)
 
 
 def test_a_tools_result_is_cited_and_only_its_owner_opens_it(admin, account, agentic, ticket, model):

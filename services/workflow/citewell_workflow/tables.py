@@ -80,6 +80,7 @@ runs = Table(
     Column("evaluation_id", Uuid),
     Column("feedback", Proto(Feedback)),
     required("feedback_shared", Boolean, server_default="false"),
+    required("not_covered", Boolean, server_default="false"),  # as in its evidence, so that it can be counted
     required("request_sha256", LargeBinary),  # tells a repeated request from a reused idempotency key
     required("state", Proto(RunState)),
     required("status", Text),
@@ -114,6 +115,7 @@ runs = Table(
     Index("runs_with_ended_sessions", "id", postgresql_where=text(_TO_CLOSE)),
     Index("runs_by_owner", "owner_id", "create_time", "id"),
     Index("runs_with_feedback", "workspace_id", "create_time", postgresql_where=text("feedback IS NOT NULL")),
+    Index("runs_not_covered", "workspace_id", "create_time", postgresql_where=text("not_covered")),
     Index("runs_by_conversation", "conversation_id", "create_time"),
 )
 

@@ -108,6 +108,39 @@ def test_a_typed_number_gets_one_rewrite_and_then_withholds_the_report(admin, re
     assert (status_of(run), verdict_of(run)[0], "withheld" in run.output) == ("succeeded", "withheld", True)
 
 
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "Here is this week's report.\n\nRevenue came to VALUE.",
+        "## Sales\n\n- **Total revenue:** VALUE\n\nThe details follow.",
+        "Der Umsatz betrug VALUE.",
+        "| Figure | Amount |\n| - | - |\n| Revenue | VALUE |",
+    ],
+)
+def test_words_that_only_name_a_value_leave_a_report_verified(admin, report, name, model, prose):
+    model.script(Says([prose.replace("VALUE", "{{metric:" + name + "}}")]))
+    run = admin.run(report(), {"week": 1})
+    [statement] = run.evidence.statements
+    assert verdict_of(run) == ("verified", [])
+    assert "€1,250.50" in run.output[statement.start : statement.end]
+
+
+@pytest.mark.parametrize(
+    ("prose", "code"),
+    [
+        ("Revenue fell to VALUE.", "unchecked_statement"),
+        ("Revenue hit a record of VALUE.", "unchecked_statement"),
+        ("Der Umsatz sank auf VALUE.", "unchecked_statement"),
+        ("Revenue was VALUE. Our customers love the new packaging.", "unsupported_statement"),
+    ],
+)
+def test_words_that_claim_more_degrade_a_report_and_deliver_it(admin, report, name, model, prose, code):
+    model.script(Says([prose.replace("VALUE", "{{metric:" + name + "}}")]))
+    run = admin.run(report(), {"week": 1})
+    assert (verdict_of(run), len(model.calls)) == (("degraded", [code]), 1)
+    assert "€1,250.50" in run.output
+
+
 def test_a_missing_value_degrades_or_withholds(admin, report, metric, name, model):
     metric("-lost", sql="SELECT * FROM gone")
     model.script(Says(["Sales were {{metric:" + name + "}}, and losses {{metric:" + name + "-lost}}."]))

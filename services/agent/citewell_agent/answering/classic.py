@@ -36,7 +36,7 @@ class ClassicMode:
 
         context = await self.gatherer.gather_numbered(step, inquiry, reading)
         if not (await step.model).provider:
-            return answer_by_quoting(step, context, inquiry)
+            return await answer_by_quoting(step, context, inquiry)
         reminder = subject_reminder(step, inquiry)
         if context.description and not _needs_enforced_schema(step):
             return await self._answer_with_sql(step, context, reminder)

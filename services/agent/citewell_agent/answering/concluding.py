@@ -7,12 +7,13 @@ from itertools import takewhile
 from citewell.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
 from citewell.v1.sources_pb2 import Source
 from citewell.values import packed, unpacked
+from citewell_agent.answering.judging import judge_answer
 from citewell_agent.answering.opening import said_by_model
 from citewell_agent.answering.prompt import joined
 from citewell_agent.answering.step import Step
-from citewell_agent.answering.verdicts import add_judgement, given_in, held_to_account
+from citewell_agent.answering.verdicts import enforce_strictness, given_in
 from citewell_agent.citing.quotes import citations_in
-from citewell_agent.evidence.check import values_only
+from citewell_agent.evidence.structured import stated_values
 from citewell_agent.replies import json_in
 from citewell_agent.tools.parameters import inlined
 from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
@@ -71,9 +72,10 @@ async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> Step
     check_not_stopped(step, reply)
     result, answer = step.result(reply), Answer()
     if step.task.agent.HasField("output_schema"):
+        schema = unpacked(step.task.agent.output_schema)
         try:
             text, value = json_in(reply.text)
-            result.memo.complaint = mismatch(unpacked(step.task.agent.output_schema), value)
+            result.memo.complaint = mismatch(schema, value)
         except InvalidArgument as error:
             result.memo.complaint = str(error)
         if result.memo.complaint:
@@ -81,7 +83,7 @@ async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> Step
         result.text, answer = text, Answer(value=packed(value))
         answer.citations.extend(citations_in("\n".join(_texts_in(value)), step.task.question, sources))
         answer.evidence.CopyFrom(
-            await step.check(values_only(text), sources, given_in(step.task), shown=text)
+            await step.check(stated_values(text, schema), sources, given_in(step.task), shown=text)
         )
     elif not step.task.HasField("investigation"):
         answer.citations.extend(citations_in(reply.text, step.task.question, sources))
@@ -89,7 +91,8 @@ async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> Step
         if reply.cut_short:
             step.outbox.notify("answer_cut_short", "The model stopped early, at a length limit or a filter.")
     result.answer.CopyFrom(answer)
-    await add_judgement(step, held_to_account(step, result, result.text), sources)
+    await judge_answer(step, result, sources)
+    enforce_strictness(step, result, result.text)
     return result
 
 

@@ -12,6 +12,7 @@ from citewell_agent.answering.prompt import joined
 from citewell_agent.citing.quotes import Quote, best_quote, sentences, terms
 from citewell_agent.context.recency import has_subject
 from citewell_agent.context.tables import is_shown_in_part, sources_of
+from citewell_common.markers import without_false_markers
 from citewell_common.sources import cite
 from citewell_common.text import markdown_text
 
@@ -155,25 +156,24 @@ def _quotation(citation: Citation, text: str) -> str:
     marker = f"[{citation.number}]"
     table = _TABLE.search(text)
     if not (table and _overlaps(table, citation)):
-        return f"“{_as_prose(citation.quote)}” {marker}"
+        return f"{_in_quotation_marks(citation.quote)} {marker}"
     rows = list(_ROW.finditer(text, *table.span("rows")))
     quoted_rows = [row for row in rows if _overlaps(row, citation)] or rows
-    lines = _without_false_markers("\n".join([table["header"], *(row[0] for row in quoted_rows)]))
+    lines = without_false_markers("\n".join([table["header"], *(row[0] for row in quoted_rows)]))
     caption = _as_prose(_HEADING_MARK.sub("", text[: table.start()]))
     # With no blank line after the marker, the check takes the table's numbers to be from that source.
     quotation = f"{caption} {marker}\n{lines}".lstrip()
-    rest = _as_prose(text[table.end() : citation.quote_end])
-    return f"{quotation}\n\n“{rest}” {marker}" if rest else quotation
+    rest = text[table.end() : citation.quote_end].strip()
+    return f"{quotation}\n\n{_in_quotation_marks(rest)} {marker}" if rest else quotation
 
 
 def _overlaps(match: re.Match[str], citation: Citation) -> bool:
     return match.start() < citation.quote_end and citation.quote_start < match.end()
 
 
-def _as_prose(quote: str) -> str:
-    return _without_false_markers(" ".join(quote.split()))
+def _as_prose(text: str) -> str:
+    return without_false_markers(" ".join(text.split()))
 
 
-def _without_false_markers(text: str) -> str:
-    """Rewrite a source's own references, such as `[3]`, which would pass for citations."""
-    return re.sub(r"\[(\d[\d,; –-]*)\]", r"(\1)", text)
+def _in_quotation_marks(text: str) -> str:
+    return _as_prose(f"“{text.strip()}”")

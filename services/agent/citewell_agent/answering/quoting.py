@@ -1,18 +1,27 @@
 """The classic mode's step when there is no model."""
 
+import re
+from collections.abc import Sequence
+
 from citewell.errors import FailedPrecondition
+from citewell.v1.evidence_pb2 import CHECK_METHOD_MATCH, STATEMENT_STATUS_SUPPORTED, Evidence, Statement
 from citewell.v1.runs_pb2 import Usage
+from citewell.v1.sources_pb2 import Citation, Source
 from citewell_agent.answering.extractive import quoted_answer
 from citewell_agent.answering.queries import untranslated_warning
 from citewell_agent.answering.querying import SheetContext
 from citewell_agent.answering.step import Step
-from citewell_agent.answering.verdicts import held_to_account
-from citewell_agent.evidence.check import check
+from citewell_agent.evidence.merging import blanked
+from citewell_agent.evidence.verdict import conclude
 from citewell_agent.subjects.inquiries import Inquiry
 from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.markers import find_markers
+
+# A paragraph, or an item of a list.
+_BLOCK = re.compile(r"[^\n]+(?:\n(?!- )[^\n]+)*")
 
 
-def answer_by_quoting(step: Step, context: SheetContext, inquiry: Inquiry | None) -> StepResult:
+async def answer_by_quoting(step: Step, context: SheetContext, inquiry: Inquiry | None) -> StepResult:
     task = step.task
     if task.in_workflow and not task.agent.collections:
         raise FailedPrecondition("it needs a model; name one, or add one with `default: true`")
@@ -28,6 +37,36 @@ def answer_by_quoting(step: Step, context: SheetContext, inquiry: Inquiry | None
         subject=subject if inquiry and inquiry.interpretation.is_certain else "",
         warning=untranslated_warning(inquiry),
     )
+    return await deliver_quotations(step, text, citations, context.sources)
+
+
+async def deliver_quotations(
+    step: Step, text: str, citations: Sequence[Citation], sources: Sequence[Source]
+) -> StepResult:
+    """Deliver an answer that Citewell copied from the sources. What has no marker is its own remark."""
     step.say(text)
-    answer = Answer(citations=citations, evidence=check(text, context.sources, task.question))
-    return held_to_account(step, StepResult(text=text, usage=Usage(), answer=answer), text)
+    by_number = {citation.number: citation for citation in citations}
+    evidence = Evidence(not_covered=not citations)
+    quotations = list(blanked(text))
+    for block in _BLOCK.finditer(text):
+        if cited := [by_number[number] for number, _ in find_markers(block[0]) if number in by_number]:
+            evidence.statements.append(_copied_statement(block, cited[0]))
+            quotations[block.start() : block.end()] = block[0]
+    # A copy can't be unfaithful, so the check only finds the places of its numbers and quotations.
+    checked = await step.check("".join(quotations), sources, step.task.question, shown=text)
+    evidence.supports.extend(checked.supports)
+    conclude(evidence)
+    return StepResult(text=text, usage=Usage(), answer=Answer(citations=citations, evidence=evidence))
+
+
+def _copied_statement(block: re.Match[str], citation: Citation) -> Statement:
+    return Statement(
+        start=block.start(),
+        end=block.end(),
+        status=STATEMENT_STATUS_SUPPORTED,
+        method=CHECK_METHOD_MATCH,
+        source=citation.number,
+        source_hash=citation.source_hash,
+        source_start=citation.quote_start,
+        source_end=citation.quote_end,
+    )

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 
+from anyio import to_thread
+
+from citewell.v1.evidence_pb2 import Evidence
 from citewell.v1.runs_pb2 import Usage
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.values import unpacked
@@ -12,10 +15,12 @@ from citewell_agent.answering.concluding import ask_for_answer, check_not_stoppe
 from citewell_agent.answering.prompt import joined, quoted, todays_date
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.tokens import fitted
-from citewell_agent.answering.verdicts import held_to_account
+from citewell_agent.answering.verdicts import enforce_strictness
 from citewell_agent.citing.quotes import citations_in, sentences
 from citewell_agent.citing.snapshots import Snapshots
-from citewell_agent.evidence.reports import ROWS_IN_A_REPORT, filled_in, written
+from citewell_agent.evidence.references import ROWS_IN_A_REPORT, fill_in, written
+from citewell_agent.evidence.report_prose import DOUBTS, add_prose
+from citewell_agent.evidence.reports import filled_in
 from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
 from citewell_common.models.chat import Prompt, from_user
 from citewell_common.sources import hashes_in, restore
@@ -49,11 +54,24 @@ class Reporting:
         else:
             result = StepResult(text=joined(_outline(sources)), usage=Usage())
         draft = result.text
-        result.text, evidence = filled_in(draft, sources, list(brief.missing), brief.given)
+        result.text, evidence = await _checked_report(step, draft, sources)
         result.answer.CopyFrom(
             Answer(evidence=evidence, citations=citations_in(result.text, question, listed))
         )
-        return held_to_account(step, result, draft, forgiven=["missing_value"])
+        enforce_strictness(step, result, draft, forgiven=["missing_value", *DOUBTS])
+        return result
+
+
+async def _checked_report(step: Step, draft: str, sources: Mapping[int, Source]) -> tuple[str, Evidence]:
+    missing = list(step.task.brief.missing)
+    given = step.task.brief.given
+    text, evidence = await to_thread.run_sync(filled_in, draft, sources, missing, given)
+    report = await to_thread.run_sync(fill_in, draft, sources, missing)
+    checked = await step.check(
+        report.prose, sources.values(), f"{given}\n{todays_date(step.task)}", shown=text
+    )
+    add_prose(evidence, report, checked)
+    return text, evidence
 
 
 def _with_references(source: Source) -> str:

@@ -102,9 +102,8 @@ class StepService:
         task, sources = request.task, request.sources
         restore(sources, await self.snapshots.open(caller, hashes_in([sources])))
         text = BETWEEN_PIECES.join(piece.text for piece in request.pieces)
-        answer = Answer(
-            citations=citations_in(text, task.question, sources), evidence=evidence_for(request, sources)
-        )
+        evidence = await evidence_for(self.checker, caller, request, sources)
+        answer = Answer(citations=citations_in(text, task.question, sources), evidence=evidence)
         if task.conversation_id:
             await self.conversations.record_answer(
                 caller, task, request.attempt, StepResult(text=text, answer=answer)

@@ -7,6 +7,7 @@ from uuid import UUID
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Text, delete, func
 
+from citewell_agent.conversations.store import scrub_calculations
 from citewell_agent.tables import snapshots
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -48,7 +49,9 @@ class OrphanedSources:
         if request.HasField("unused_since"):
             is_unused = snapshots.c.use_time <= request.unused_since.ToDatetime(UTC)
             statement = statement.where(snapshots.c.is_result, is_unused)
-        await self.database.execute(statement)
+        async with self.database.transaction() as transaction:
+            deleted = await transaction.scalars(statement.returning(snapshots.c.sha256))
+            await scrub_calculations(transaction, caller, set(deleted))
         return Empty()
 
     async def _all_deleted_origins(self, caller: Caller) -> list[UUID]:

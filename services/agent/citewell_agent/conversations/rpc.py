@@ -22,6 +22,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned, readable_row, share_row, shared_by_others
 from citewell_common.database.paging import fetch_page
+from citewell_common.evidence import operand_hashes, remove_calculations
 from citewell_common.identity import Identity
 from citewell_common.resources.grants import names_of
 from citewell_common.sources import hashes_in, restore
@@ -57,12 +58,15 @@ class ConversationService:
         query = turns_of(caller, (await self._readable(caller, request.conversation_id)).id)
         order = [turns.c.create_time, turns.c.run_id]
         rows, token = await fetch_page(self.database, query, request, order, descending=True)
-        readable = await self.snapshots.open(caller, hashes_in(row.turn.citations for row in rows))
+        hashes = hashes_in(row.turn.citations for row in rows)
+        hashes.update(*(operand_hashes(row.turn.evidence) for row in rows))
+        readable = await self.snapshots.open(caller, hashes)
         for row in rows:
             row.turn.MergeFrom(Turn(run_id=str(row.run_id), create_time=row.create_time))
             cited = len(row.turn.citations)
             restore(row.turn.citations, readable)
             row.turn.unreadable_citations = cited - len(row.turn.citations)
+            remove_calculations(row.turn.evidence, hashes - readable.keys())
         return ListTurnsResponse(turns=[row.turn for row in rows], next_page_token=token)
 
     async def delete_conversation(self, caller: Caller, request: DeleteConversationRequest) -> Empty:

@@ -6,6 +6,7 @@ from uuid import UUID, uuid5
 
 from sqlalchemy import Executable, Select, func, select, update
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.v1.conversations_pb2 import Turn
 from citewell.v1.runs_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage, History
@@ -14,6 +15,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned_row
 from citewell_common.database.tables import scoped
+from citewell_common.evidence import operand_hashes, remove_calculations
 from citewell_common.internal.v1.steps_pb2 import StepResult, Task
 from citewell_common.resources.table import name_key
 from citewell_common.sources import withhold
@@ -86,8 +88,9 @@ class Conversations:
         )
         withhold(turn.citations)
         this_turn = turns.c.workspace_id == caller.workspace, turns.c.run_id == UUID(task.run_id)
+        answered = {"turn": turn, "attempt": attempt, "operand_hashes": _operand_hashes(turn)}
         await self._database.execute(
-            update(turns).where(*this_turn, turns.c.attempt < attempt).values(turn=turn, attempt=attempt)
+            update(turns).where(*this_turn, turns.c.attempt < attempt).values(answered)
         )
 
     async def abandon(self, caller: Caller, run_id: UUID) -> None:
@@ -96,6 +99,19 @@ class Conversations:
             await self._database.execute(
                 update(turns).where(turns.c.run_id == run_id).values(turn=unanswered, attempt=None)
             )
+
+
+async def scrub_calculations(transaction: AsyncConnection, caller: Caller, deleted_hashes: set[str]) -> None:
+    """Remove from all turns the calculations that repeat the numbers of deleted sources."""
+    affected = scoped(turns, caller).where(turns.c.operand_hashes.overlap(sorted(deleted_hashes)))
+    for row in await transaction.execute(affected.order_by(turns.c.run_id).with_for_update()):
+        remove_calculations(row.turn.evidence, deleted_hashes)
+        this_turn = update(turns).where(turns.c.run_id == row.run_id)
+        await transaction.execute(this_turn.values(turn=row.turn, operand_hashes=_operand_hashes(row.turn)))
+
+
+def _operand_hashes(turn: Turn) -> list[str] | None:
+    return sorted(operand_hashes(turn.evidence)) or None
 
 
 def _new_turn(caller: Caller, conversation: UUID, task: Task, along_with: Any) -> Executable:

@@ -19,10 +19,11 @@ from citewell.errors import Unavailable
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.deletions import report_deletion
+from citewell_common.evidence import remove_calculations
 from citewell_common.internal.v1.identity_pb2 import Deletion
 from citewell_workflow.deletion import scrubbing
 from citewell_workflow.deletion.tracing import ANY_KEY, Copies, Tracer, Write, keys_read_by
-from citewell_workflow.journal.entries import RECORDINGS, SOURCES
+from citewell_workflow.journal.entries import CHECKED, RECORDINGS, SOURCES
 from citewell_workflow.journal.step import Step
 from citewell_workflow.releases.programs import Programs
 from citewell_workflow.tables import FAILED, NEEDS_REDACTION, entries, events, runs, steps
@@ -65,10 +66,15 @@ class Redactor:
         this_run = update(runs).where(runs.c.id == run.id)
         await transaction.execute(this_run.values(deleted_sources=[]))
         # A fork holds recordings of another run's steps, and needs them only until it ends.
-        await transaction.execute(delete(entries).filter_by(run_id=run.id, scope=RECORDINGS))
+        # Likewise, a run needs the evidence for its nodes' texts only to check its output.
+        spent = entries.c.scope.in_([RECORDINGS, CHECKED])
+        await transaction.execute(delete(entries).filter_by(run_id=run.id).where(spent))
 
         fetchers = await _fetchers(transaction, run, its_steps)
-        if not fetchers:  # it holds only the sources' hashes, as any plain answer does
+        has_operands = any(
+            scrubbing.calculates_from(step.record, run.deleted_sources) for step in its_steps.values()
+        )
+        if not (fetchers or has_operands):  # it holds only the sources' hashes, as most plain answers do
             return
         tracer = Tracer(its_steps, await self._reads(its_steps), await _writes(transaction, run))
         copies = tracer.trace(fetchers)
@@ -131,6 +137,7 @@ async def _writes(transaction: AsyncConnection, run: Row) -> dict[int, list[Writ
 def _scrub_run(run: Row, its_steps: Mapping[int, Step], copies: Copies) -> None:
     shown = run.state.run
     shown.redacted = True
+    remove_calculations(shown.evidence, set(run.deleted_sources))
     scrubbing.scrub_requests(shown, copies)
     if shown.error and any(its_steps[number].status == FAILED for number in copies.results):
         shown.error = scrubbing.NOTICE  # it repeats the failed step's
@@ -140,8 +147,10 @@ async def _scrub_steps(
     transaction: AsyncConnection, run: Row, its_steps: Mapping[int, Step], copies: Copies
 ) -> None:
     given_a_copy: set[int] = set()  # agents that were, and all their parts
+    deleted = set(run.deleted_sources)
     for number, step in sorted(its_steps.items()):
         record = deepcopy(step.record)
+        scrubbing.scrub_calculations(record, deleted)
         if number in copies.inputs:
             scrubbing.scrub_input(record)
         if number in copies.results or (not step.parent and run.state.run.error == scrubbing.NOTICE):

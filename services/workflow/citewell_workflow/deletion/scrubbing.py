@@ -1,10 +1,13 @@
 """Replaces copied text in steps and events with a notice. What happened, and who decided it, stays."""
 
+from collections.abc import Collection
 from typing import Any
 
 from citewell.v1.approvals_pb2 import Approval
+from citewell.v1.evidence_pb2 import Evidence
 from citewell.v1.runs_pb2 import Run, RunEvent
 from citewell.values import packed
+from citewell_common.evidence import operand_hashes, remove_calculations
 from citewell_common.internal.v1.journal_pb2 import StepRecord
 from citewell_common.internal.v1.steps_pb2 import Task
 from citewell_workflow.deletion.tracing import Copies
@@ -40,6 +43,16 @@ def scrub_result(record: StepRecord) -> None:
     _replace_json(record.graph.value, "text")
 
 
+def calculates_from(record: StepRecord, hashes: Collection[str]) -> bool:
+    """Say whether a calculation in the step's evidence repeats a number of one of these sources."""
+    return any(operand_hashes(evidence).intersection(hashes) for evidence in _evidence_in(record))
+
+
+def scrub_calculations(record: StepRecord, deleted_hashes: Collection[str]) -> None:
+    for evidence in _evidence_in(record):
+        remove_calculations(evidence, deleted_hashes)
+
+
 def scrub_event(event: RunEvent, copies: Copies) -> None:
     if event.step in copies.inputs:
         _replace_json(event.tool_called, "arguments")
@@ -57,6 +70,10 @@ def scrub_requests(run: Run, copies: Copies) -> None:
     for approval in run.approvals:
         if approval.step in copies.inputs:
             _scrub_request(approval)
+
+
+def _evidence_in(record: StepRecord) -> list[Evidence]:
+    return [record.outcome.evidence, record.node.evidence, record.model.result.answer.evidence]
 
 
 def _scrub_task(task: Task) -> None:

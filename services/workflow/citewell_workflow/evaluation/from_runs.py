@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from citewell.errors import FailedPrecondition
-from citewell.v1.evidence_pb2 import VERDICT_VERIFIED
+from citewell.v1.evidence_pb2 import VERDICT_NOT_APPLICABLE, VERDICT_VERIFIED
 from citewell.v1.json_pb2 import Json
 from citewell.v1.runs_pb2 import RATING_BAD, Feedback, Run
 from citewell.v1.test_sets_pb2 import Recorded, TestCase
@@ -51,7 +51,8 @@ def _complaint(run: Run, feedback: Feedback) -> TestCase:
 
 
 def _expectation(past: Past, run: Run) -> TestCase:
-    case = TestCase(verdict=VERDICT_VERIFIED) if run.evidence.verdict == VERDICT_VERIFIED else TestCase()
+    verdict = run.evidence.verdict
+    case = TestCase(verdict=verdict) if verdict in (VERDICT_VERIFIED, VERDICT_NOT_APPLICABLE) else TestCase()
     case.expected_sources.extend(
         list(dict.fromkeys(each.document for each in run.citations))[:_MOST_EXPECTED]
     )

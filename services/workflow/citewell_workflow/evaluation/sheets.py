@@ -76,7 +76,7 @@ def _fields(header: list[str], cells: Sequence[str], typed: Container[str]) -> d
         elif name.startswith("expected_"):
             fields[name] = [each.strip() for each in re.split(r"[\n|]", cell) if each.strip()]
         else:
-            fields[name] = cell.lower() if name == "verdict" else cell
+            fields[name] = "_".join(cell.lower().split()) if name == "verdict" else cell
     if inputs and isinstance(given := fields.get("inputs", {}), dict):
         fields["inputs"] = given | inputs
     return fields

@@ -11,6 +11,7 @@ from citewell_workflow.tables import entries
 
 # A scope of the state has the number of the step that it belongs to. These are the run's own.
 SOURCES, RECORDINGS, ARTIFACTS, PLACED, ORIGINS = 0, -1, -2, -3, -4
+CHECKED = -5
 UNSAVED = ""  # the name of a result that has no `save_as`
 NOW = 2**31 - 1
 

@@ -77,19 +77,19 @@ _CREATE = _with_the_rest("""
     INSERT INTO runs (
         id, workspace_id, owner_id, readers, conversation_id, agent_key, workflow_key, request_sha256,
         formal_level, evaluation_id, agent_keys, state, status, store, end_time, version,
-        fork_root, fork_number
+        fork_root, fork_number, not_covered
     )
     VALUES (
         :id, :workspace, :owner, '{}', :conversation, :agent, :workflow, :request_sha256,
         :formal_level, :evaluation, :agents, :state, :status, :store, :end_time, 1,
-        :fork_root, :fork_number
+        :fork_root, :fork_number, :not_covered
     )
     ON CONFLICT DO NOTHING
 """)
 _UPDATE = _with_the_rest("""
     UPDATE runs SET state = :state, status = :status, store = :store, end_time = :end_time,
         agent_keys = :agents, ended_sessions = ended_sessions || CAST(:ended_sessions AS text[]),
-        version = version + 1
+        not_covered = :not_covered, version = version + 1
     WHERE id = :id AND version = :version
 """)
 
@@ -176,6 +176,7 @@ class Journal:
             "id": change.run_id,
             "state": _without_sources(change.state).SerializeToString(),
             "status": enum_name(RunStatus, change.run.status),
+            "not_covered": change.run.evidence.not_covered,
             "agents": sorted({each.agent for each in change.state.uses} - {""}),
             "ended_sessions": change.ended_sessions,
             "events": [_stored(event).SerializeToString() for event in change.events],

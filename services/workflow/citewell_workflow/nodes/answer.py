@@ -5,5 +5,5 @@ from citewell_workflow.nodes.visit import Visit
 
 class Answer(NodeType[AnswerNode]):
     async def begin(self, visit: Visit, spec: AnswerNode) -> None:
-        visit.say(await visit.text(spec.text))
+        await visit.say_template(spec.text)
         await visit.finish()

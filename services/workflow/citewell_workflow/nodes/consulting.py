@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from citewell.codec import from_json
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC, Agent
-from citewell.v1.evidence_pb2 import VERDICT_VERIFIED, VERDICT_WITHHELD
+from citewell.v1.evidence_pb2 import VERDICT_DEGRADED, VERDICT_WITHHELD, Evidence
 from citewell.v1.nodes_pb2 import AgentNode, ModelNode
 from citewell.v1.runs_pb2 import CreateRunRequest
 from citewell.values import unpacked
@@ -16,7 +16,7 @@ from citewell_common.schemas import schema_problems
 from citewell_workflow.graphs.plan import Body
 from citewell_workflow.journal.step import Step
 from citewell_workflow.nodes.types import Effect
-from citewell_workflow.nodes.visit import Visit, result_of
+from citewell_workflow.nodes.visit import Visit, rejections_in, result_of
 from citewell_workflow.sign_offs.earlier import sign_offs_before
 
 S = TypeVar("S", AgentNode, ModelNode)
@@ -56,12 +56,27 @@ class Consulting(Effect[S], Generic[S]):
         outcome = part.record.outcome
         if outcome.evidence.verdict == VERDICT_WITHHELD and not spec.stream:  # its notice is no result
             return await visit.fail(FailedPrecondition(outcome.text))
+        evidence = outcome.evidence if _is_conclusive(outcome.evidence) else None
         if spec.stream:
-            is_own = outcome.evidence.verdict in (VERDICT_VERIFIED, VERDICT_WITHHELD)
-            visit.say(
-                outcome.text, was_streamed=part.kind == "agent", evidence=outcome.evidence if is_own else None
-            )
+            visit.say(outcome.text, was_streamed=part.kind == "agent", evidence=evidence)
+        elif outcome.HasField(
+            "value"
+        ):  # its places are in the JSON, so only what the judge said carries over
+            visit.record.evidence.findings.extend(rejections_in(outcome.evidence))
+        elif evidence:
+            visit.record.evidence.CopyFrom(evidence)
         await visit.finish(result_of(part))
+
+
+def _is_conclusive(evidence: Evidence) -> bool:
+    """Say whether a node's own check stands for the run.
+
+    It doesn't if the node lacked the sources, as when its prompt has the hits of an earlier search as text.
+    """
+    if evidence.verdict != VERDICT_DEGRADED or evidence.HasField("judgement"):
+        return bool(evidence.verdict)
+    has_sources = any(statement.source for statement in evidence.statements)
+    return has_sources and all(finding.code != "unknown_source" for finding in evidence.findings)
 
 
 def one_prompt(visit: Visit, agent: Agent, message: CreateRunRequest) -> StepRecord:

@@ -22,12 +22,12 @@ class End(NodeType[EndNode]):
             yield "a round of a loop gives nothing; use an answer or a state node"
 
     async def begin(self, visit: Visit, spec: EndNode) -> None:
-        graph, text = visit.graph, await visit.text(spec.output)
+        graph = visit.graph
         if spec.value:
             graph.value.text = encoded(await visit.value(spec.value)).decode()
         graph.broke |= getattr(spec, "break")
         if graph.body:
-            visit.give(text, graph)
+            visit.give(await visit.text(spec.output), graph)
         else:
-            visit.say(text)
+            await visit.say_template(spec.output)
         await visit.finish()

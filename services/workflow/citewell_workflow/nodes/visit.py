@@ -1,13 +1,13 @@
 """What a node's type has to work with, during one change to its run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
 from citewell.errors import Cancelled, CitewellError, OutOfRange, ResourceExhausted, error_for
-from citewell.v1.evidence_pb2 import Evidence, EvidenceFinding
+from citewell.v1.evidence_pb2 import VERDICT_WITHHELD, Evidence, EvidenceFinding
 from citewell.v1.nodes_pb2 import Node
 from citewell.v1.runs_pb2 import RunEvent, StepFailed, StepFinished, TextDelta
 from citewell.values import unpacked
@@ -20,12 +20,16 @@ from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_common.web import Web
 from citewell_workflow.formulas.expressions import expression
 from citewell_workflow.formulas.formula import Formula, FormulaError
+from citewell_workflow.formulas.rendering import Rendering
 from citewell_workflow.formulas.templates import template
+from citewell_workflow.graphs.keys import overlap
 from citewell_workflow.graphs.plan import Body, Plan, spec_of
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.checked import keep_evidence
 from citewell_workflow.journal.entries import UNSAVED
 from citewell_workflow.journal.state import MAX_VALUE_BYTES, all_encoded, encoded, write
 from citewell_workflow.journal.step import Step, from_now
+from citewell_workflow.releases.governance.model_text import keys_with_model_text
 from citewell_workflow.releases.programs import Programs
 from citewell_workflow.runs.planner import Planner
 from citewell_workflow.steps.effects import has_write_in_doubt
@@ -130,19 +134,37 @@ class Visit:
         ):
             self.change.emit(self.step, RunEvent(answer_delta=TextDelta(text=text)))
 
+    async def say_template(self, source: str) -> None:
+        """Add a template's text to the output, and note which of its values a model may have written."""
+        if not source:
+            return
+        formula = template(source, traced=True)
+        rendering: Rendering = await self._evaluate(formula, self.graph.scopes, {})
+        model_keys = keys_with_model_text(self.plan) if self.change.state.needs_check else frozenset()
+        self.record.template.SetInParent()
+        for start, end, keys in rendering.values:
+            from_model = overlap(formula.reads if keys is None else keys, model_keys)
+            self.record.template.values.add(start=start, end=end, from_model=from_model)
+        self.say(rendering.text)
+
     def say(self, text: str, *, was_streamed: bool = False, evidence: Evidence | None = None) -> None:
         """Adds to the workflow's output. Text that comes with evidence is not checked again."""
         if evidence:
             self.record.evidence.CopyFrom(evidence)
             self.change.state.needs_check = True
-            if not self.speaks:
-                faults = (EvidenceFinding(code=each.code, message=each.message) for each in evidence.findings)
-                self.change.state.findings.extend(
-                    islice(faults, max(0, _MOST_FINDINGS - len(self.change.state.findings)))
+            is_report_or_notice = self.record.kind == "report" or evidence.verdict == VERDICT_WITHHELD
+            if is_report_or_notice and not self.speaks:
+                self._note_findings(
+                    EvidenceFinding(code=each.code, message=each.message) for each in evidence.findings
                 )
         if text and not was_streamed:
             self.announce(text)
         self.give(text, self.change.steps[self.graph.home].record.graph)
+
+    def _note_findings(self, findings: Iterable[EvidenceFinding]) -> None:
+        """Keep findings for the check of the run's output."""
+        noted = self.change.state.findings
+        noted.extend(islice(findings, max(0, _MOST_FINDINGS - len(noted))))
 
     def give(self, text: str, graph: GraphRecord) -> None:
         graph.output_bytes += len(text.encode())
@@ -163,6 +185,9 @@ class Visit:
                 result if isinstance(result, str) else content[: 4 * EVENT_CHARACTERS].decode(errors="ignore")
             )
         self.write(writes)
+        self._note_findings(rejections_in(self.record.evidence))
+        if self.record.evidence.verdict:
+            keep_evidence(self.change, self.step, self.record.text or str(result), self.record.evidence)
         self.record.exit, shown = exit_name, cut(shown or self.record.text, EVENT_CHARACTERS)
         finished = StepFinished(text=shown, exit=exit_name, changed=filter(None, writes))
         self.change.emit(self.step, RunEvent(step_finished=finished))
@@ -213,6 +238,11 @@ class Visit:
 def result_of(part: Step) -> Any:
     outcome = part.record.outcome
     return unpacked(outcome.value) if outcome.HasField("value") else outcome.text
+
+
+def rejections_in(evidence: Evidence) -> list[EvidenceFinding]:
+    """Return the findings of a judge."""
+    return [finding for finding in evidence.findings if finding.code == "unsupported_sentence"]
 
 
 def _is_final(error: CitewellError) -> bool:

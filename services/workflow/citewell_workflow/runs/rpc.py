@@ -32,6 +32,7 @@ from citewell_common.database.owned import owned, share_row, shared_by_others
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import parse_id, scoped
 from citewell_common.events import LiveEvents
+from citewell_common.evidence import operand_hashes, remove_calculations
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.events_pb2 import (
     LoggedEvent,
@@ -120,6 +121,8 @@ class RunService:
             query = query.where(runs.c.agent_key == name_key(request.agent))
         if request.workflow:
             query = query.where(runs.c.workflow_key == name_key(request.workflow))
+        if request.not_covered:
+            query = query.where(runs.c.not_covered)
         rows, token = await fetch_page(
             self.database, query, request, [runs.c.create_time, runs.c.id], descending=True
         )
@@ -169,7 +172,8 @@ class RunService:
         rows = await self.database.all(query) if request.after < last else []
         sizes = accumulate((row.event.ByteSize() for row in rows), initial=0)
         rows = [row for row, before in zip(rows, sizes, strict=False) if before < _BYTES_PER_PAGE]
-        await self._restore(caller, [references for row in rows for references in references_in(row.event)])
+        lists = [references for row in rows for references in references_in(row.event)]
+        await self._restore(caller, lists, [row.event.run_finished for row in rows])
         page = [LoggedEvent(number=row.number, event=row.event) for row in rows]
         return ReadEventsResponse(events=page, last_number=last, finished=run.status not in OPEN)
 
@@ -198,7 +202,9 @@ class RunService:
 
     async def _shown_to(self, caller: Caller, rows: Sequence[Row]) -> list[Run]:
         cited = {row.id: len(row.state.run.citations) for row in rows}
-        await self._restore(caller, [row.state.run.citations for row in rows])
+        await self._restore(
+            caller, [row.state.run.citations for row in rows], [row.state.run for row in rows]
+        )
         readers = await self.identity.resolve(caller, ids={each for row in rows for each in row.readers})
         successors = await successors_of(self.database, rows)
         for row in rows:
@@ -213,13 +219,16 @@ class RunService:
         return [row.state.run for row in rows]
 
     async def present(self, caller: Caller, run: Run) -> Run:
-        await self._restore(caller, [run.citations])
+        await self._restore(caller, [run.citations], [run])
         return run
 
-    async def _restore(self, caller: Caller, lists: Sequence[References]) -> None:
-        if hashes := hashes_in(lists):
+    async def _restore(self, caller: Caller, lists: Sequence[References], shown: Sequence[Run]) -> None:
+        """Fill in the sources that the caller may read, and drop the calculations from any other."""
+        if hashes := hashes_in(lists).union(*(operand_hashes(run.evidence) for run in shown)):
             readable = await self.agent.OpenSources(
                 OpenSourcesRequest(source_hashes=hashes), metadata=caller.credentials
             )
             for references in lists:
                 restore(references, readable.sources)
+            for run in shown:
+                remove_calculations(run.evidence, hashes.difference(readable.sources))

@@ -12,12 +12,13 @@ from citewell.errors import (
     ResourceExhausted,
     error_for,
 )
+from citewell.v1.evidence_pb2 import VERDICT_NOT_APPLICABLE
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell.values import unpacked
 from citewell_common.evidence import BETWEEN_PIECES
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import GraphRecord, Mark, NodeRecord, StepRecord
-from citewell_common.internal.v1.steps_pb2 import Answer, ConcludeTaskRequest, Piece
+from citewell_common.internal.v1.steps_pb2 import Answer, ConcludeTaskRequest
 from citewell_common.markers import find_markers
 from citewell_common.text import STORED_CHARACTERS
 from citewell_workflow.graphs.fields import filled_in
@@ -33,6 +34,7 @@ from citewell_workflow.nodes.table import NODE_TYPES
 from citewell_workflow.nodes.visit import Peers
 from citewell_workflow.steps.attempt import Attempt
 from citewell_workflow.steps.kinds import Flow, StepKind
+from citewell_workflow.steps.pieces import pieces_of
 from citewell_workflow.tables import DELEGATED, READY
 
 _DEFAULT_MAX_STEPS = 50
@@ -91,10 +93,7 @@ class GraphKind(StepKind):
         request = ConcludeTaskRequest(
             task=graph.chat,
             attempt=attempt.step.attempt,
-            pieces=[
-                Piece(text=each.text, evidence=each.evidence if each.HasField("evidence") else None)
-                for each in nodes
-            ],
+            pieces=await pieces_of(seen, nodes),
             sources=await sources_numbered(seen, [*cited, *seen.state.calculations, *seen.state.attached]),
             given=as_object(start)[:STORED_CHARACTERS],
             findings=seen.state.findings,
@@ -132,8 +131,10 @@ class GraphKind(StepKind):
         has_claims = outcome.text and (change.state.needs_check or change.state.last_source)
         if needs_agent and (change.run.conversation_id or has_claims):
             change.move(step, READY)
-        else:
-            await self.flow.finish(change, step, outcome)
+            return
+        if not step.parent and outcome.text and not has_claims:
+            outcome.evidence.verdict = VERDICT_NOT_APPLICABLE
+        await self.flow.finish(change, step, outcome)
 
     async def _concluded(self, outcome: Outcome, answer: Answer, change: Change, step: Step) -> None:
         change.run.citations.extend(answer.citations)

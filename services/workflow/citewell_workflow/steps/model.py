@@ -95,12 +95,12 @@ class ModelKind(StepKind):
         if found := [source for source in kept.memo.sources if not source.number]:
             await announce_sources(change, step, found)
             withhold(found)
+        task = change.steps[step.parent].record.agent.task
         if not step.record.lineage.reused:
             change.spend(step, result.model, result.usage)
-            if result.answer.HasField("judge_usage"):
-                change.spend(step, result.answer.evidence.judgement.model, result.answer.judge_usage)
+            if result.HasField("judge_usage"):
+                change.spend(step, task.agent.judge_model, result.judge_usage)
         change.state.needs_check = True
-        task = change.steps[step.parent].record.agent.task
         is_unchecked = task.agent.strict and not result.answer.HasField("evidence")
         finished = StepFinished(
             text="" if is_unchecked else result.text,

@@ -4,17 +4,16 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 
-from citewell.v1.runs_pb2 import RunEvent, Sources, Usage
+from citewell.v1.runs_pb2 import RunEvent, Sources
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.extractive import quoted_openings
+from citewell_agent.answering.quoting import deliver_quotations
 from citewell_agent.answering.step import Step
-from citewell_agent.answering.verdicts import held_to_account
 from citewell_agent.citing.snapshots import Snapshots, as_sources
-from citewell_agent.evidence.check import check
 from citewell_agent.whole.outline import Passages
 from citewell_agent.whole.reader import DocumentReader
 from citewell_agent.whole.subject import Extract
-from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.internal.v1.steps_pb2 import StepResult
 
 _MAX_OPENINGS = 24  # about two screens
 
@@ -36,9 +35,7 @@ async def quote_openings(
     step.outbox.add(RunEvent(sources=Sources(sources=sources)))
 
     text, citations = quoted_openings(sources)
-    step.say(text)
-    answer = Answer(citations=citations, evidence=check(text, sources, step.task.question))
-    return held_to_account(step, StepResult(text=text, usage=Usage(), answer=answer), text)
+    return await deliver_quotations(step, text, citations, sources)
 
 
 def _openings(passages: Passages) -> Passages:
