@@ -141,6 +141,20 @@ def test_words_that_claim_more_degrade_a_report_and_deliver_it(admin, report, na
     assert "€1,250.50" in run.output
 
 
+@pytest.mark.parametrize(
+    ("draft", "verdict"),
+    [
+        ("Sales rose from {{cell:1:2:amount}} to {{cell:1:1:amount}}.", "verified"),
+        ("Sales fell to {{cell:1:2:amount}}, from {{cell:1:1:amount}}.", "verified"),
+        ("Sales fell from {{cell:1:2:amount}} to {{cell:1:1:amount}}.", "withheld"),
+        ("Sales rose from {{cell:1:2:amount}} to {{cell:1:1:amount}}, thanks to the weather.", "degraded"),
+    ],
+)
+def test_a_change_from_one_value_to_another_is_compared(admin, report, model, draft, verdict):
+    model.script(Says([draft]))
+    assert verdict_of(admin.run(report(), {"week": 1}))[0] == verdict
+
+
 def test_a_missing_value_degrades_or_withholds(admin, report, metric, name, model):
     metric("-lost", sql="SELECT * FROM gone")
     model.script(Says(["Sales were {{metric:" + name + "}}, and losses {{metric:" + name + "-lost}}."]))

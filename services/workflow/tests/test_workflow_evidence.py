@@ -103,6 +103,18 @@ def test_a_nodes_judge_counts_for_the_run(admin, workflow, agent, asks, configur
     assert fork(admin, run, node="end").evidence == run.evidence
 
 
+@pytest.mark.parametrize("given", [False, True])
+def test_a_childs_fixed_text_states_nothing_either(admin, workflow, asks, model, given):
+    letter = ends("We sell 99 horses. {{ state.reply }}")
+    child = workflow(graph(end=letter) if given else graph(ask=asks, end=letter), "-child")
+    calls_child = {"workflow": {"name": child, "inputs": "{'reply': state.reply}", "save_as": "letter"}}
+    first = asks if given else sets(reply="''")
+    name = workflow(graph(first=first, child=calls_child, end=ends("Dear all: {{ state.letter }}")))
+    model.script(Says([RIGHT]), Says([INVENTED]))
+    assert outline_of(admin.run(name)) == ("verified", [(RIGHT, True)])
+    assert outline_of(admin.run(name)) == ("degraded", [(INVENTED, False)])
+
+
 def test_streamed_replies_keep_their_places(admin, workflow, agent, model):
     streams = {"agent": {"name": agent, "question": QUESTION, "stream": True}}
     model.script(Says([RIGHT]), Says(["Hello!"]), Says([INVENTED]))

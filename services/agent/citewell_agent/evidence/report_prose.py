@@ -7,6 +7,7 @@ value alone is the statement. "Sales fell to 120" claims more, and is supported 
 import re
 
 from citewell.v1.evidence_pb2 import (
+    CHECK_METHOD_FIGURES,
     CHECK_METHOD_NONE,
     STATEMENT_STATUS_CONTRADICTED,
     STATEMENT_STATUS_SUPPORTED,
@@ -18,6 +19,7 @@ from citewell.v1.evidence_pb2 import (
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY
 from citewell_agent.citing.quotes import terms
 from citewell_agent.evidence.references import NOT_AVAILABLE, Report
+from citewell_agent.evidence.report_changes import Change, change_in
 from citewell_agent.evidence.verdict import conclude
 from citewell_common.markers import without_markers
 from citewell_common.text import cut
@@ -27,6 +29,7 @@ DOUBTS = ("unchecked_statement", "unsupported_statement")
 
 _MAX_WORDS_A_VALUE = 5  # content words, as in "Net revenue from online orders this week was"
 _UNCONFIRMED = "The values are from the sources, but what is said about them could not be confirmed."
+_WRONG_WAY = "The two values don't change in the direction that is stated."
 _SIGNPOST = re.compile(
     r"""\b(?:
         here[ ](?:is|are)|the[ ]following|follows?|^below
@@ -59,8 +62,11 @@ def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
     for sentence in checked.statements:
         own = [start for start in range(sentence.start, sentence.end) if start in values]
         blanks = len(own) + report.text.count(NOT_AVAILABLE, sentence.start, sentence.end)
-        words = without_markers(report.typed[sentence.start : sentence.end]).replace("\0", " ")
-        if sentence.status == STATEMENT_STATUS_CONTRADICTED:
+        words = without_markers(report.typed[sentence.start : sentence.end])
+        change = change_in(words, [report.text[start : values[start].end] for start in own])
+        if change and _states_nothing_of_its_own(change.other_words, blanks):
+            _settle_change(sentence, change, evidence, report)
+        elif sentence.status == STATEMENT_STATUS_CONTRADICTED:
             evidence.findings.append(_finding_on(sentence, checked, report))
         elif _states_nothing_of_its_own(words, blanks):
             continue
@@ -83,9 +89,16 @@ def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
 
 def _states_nothing_of_its_own(words: str, values: int) -> bool:
     """Say whether a sentence's words only name its values, or only lead through the report."""
-    rest, signposts = _SIGNPOST.subn(" ", words)
+    rest, signposts = _SIGNPOST.subn(" ", words.replace("\0", " "))
     allowed = _MAX_WORDS_A_VALUE * (values + min(signposts, 1))
     return allowed > 0 and len(terms(rest)) <= allowed and not _CLAIMS_MORE.search(rest)
+
+
+def _settle_change(sentence: Statement, change: Change, evidence: Evidence, report: Report) -> None:
+    sentence.method = CHECK_METHOD_FIGURES
+    sentence.status = STATEMENT_STATUS_SUPPORTED if change.is_right else STATEMENT_STATUS_CONTRADICTED
+    if not change.is_right:
+        evidence.findings.append(_finding("contradicted_statement", _WRONG_WAY, sentence, report))
 
 
 def _is_confirmed(sentence: Statement, report: Report) -> bool:

@@ -5,5 +5,5 @@ from citewell_workflow.nodes.visit import Visit
 
 class Answer(NodeType[AnswerNode]):
     async def begin(self, visit: Visit, spec: AnswerNode) -> None:
-        await visit.say_template(spec.text)
+        visit.say(await visit.output_text(spec.text))
         await visit.finish()

@@ -23,11 +23,12 @@ class End(NodeType[EndNode]):
 
     async def begin(self, visit: Visit, spec: EndNode) -> None:
         graph = visit.graph
+        text = await visit.output_text(spec.output)
         if spec.value:
             graph.value.text = encoded(await visit.value(spec.value)).decode()
         graph.broke |= getattr(spec, "break")
         if graph.body:
-            visit.give(await visit.text(spec.output), graph)
+            visit.give(text, graph)
         else:
-            await visit.say_template(spec.output)
+            visit.say(text)
         await visit.finish()

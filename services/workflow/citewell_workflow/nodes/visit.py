@@ -15,6 +15,7 @@ from citewell_common.evidence import BETWEEN_PIECES
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import GraphRecord, NodeRecord, StepRecord
+from citewell_common.internal.v1.steps_pb2 import RenderedTemplate
 from citewell_common.rpc.stubs import CallStub, StepStub
 from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_common.web import Web
@@ -134,18 +135,23 @@ class Visit:
         ):
             self.change.emit(self.step, RunEvent(answer_delta=TextDelta(text=text)))
 
-    async def say_template(self, source: str) -> None:
-        """Add a template's text to the output, and note which of its values a model may have written."""
+    async def output_text(self, source: str) -> str:
+        """Render the node's output, and note which of its values a model may have written."""
         if not source:
-            return
+            return ""
         formula = template(source, traced=True)
         rendering: Rendering = await self._evaluate(formula, self.graph.scopes, {})
-        model_keys = keys_with_model_text(self.plan) if self.change.state.needs_check else frozenset()
-        self.record.template.SetInParent()
+        self.record.template.CopyFrom(RenderedTemplate())
         for start, end, keys in rendering.values:
-            from_model = overlap(formula.reads if keys is None else keys, model_keys)
+            from_model = self._may_be_from_model(formula.reads if keys is None else keys)
             self.record.template.values.add(start=start, end=end, from_model=from_model)
-        self.say(rendering.text)
+        return rendering.text
+
+    def _may_be_from_model(self, keys: frozenset[str] | None) -> bool:
+        if not self.change.state.needs_check:
+            return False
+        # A child workflow may have been given a model's text as any of its inputs.
+        return overlap(keys, keys_with_model_text(self.plan) if self.speaks else None)
 
     def say(self, text: str, *, was_streamed: bool = False, evidence: Evidence | None = None) -> None:
         """Adds to the workflow's output. Text that comes with evidence is not checked again."""

@@ -26,6 +26,7 @@ from citewell_workflow.graphs.layout import BEGIN
 from citewell_workflow.graphs.plan import Body, Plan, kind_of
 from citewell_workflow.graphs.progress import Progress
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.checked import keep_values
 from citewell_workflow.journal.recordings import recording_of
 from citewell_workflow.journal.sources import sources_numbered
 from citewell_workflow.journal.state import all_encoded, as_object, write
@@ -34,7 +35,7 @@ from citewell_workflow.nodes.table import NODE_TYPES
 from citewell_workflow.nodes.visit import Peers
 from citewell_workflow.steps.attempt import Attempt
 from citewell_workflow.steps.kinds import Flow, StepKind
-from citewell_workflow.steps.pieces import pieces_of
+from citewell_workflow.steps.pieces import joined_values, pieces_of
 from citewell_workflow.tables import DELEGATED, READY
 
 _DEFAULT_MAX_STEPS = 50
@@ -132,6 +133,10 @@ class GraphKind(StepKind):
         if needs_agent and (change.run.conversation_id or has_claims):
             change.move(step, READY)
             return
+        is_child = step.parent and not step.record.graph.body
+        if outcome.text and (is_child or (step.parent and has_claims)):
+            nodes = [each.record.node for each in await change.steps.get(*step.record.graph.pieces)]
+            keep_values(change, step, outcome.text, joined_values(await pieces_of(change, nodes)))
         if not step.parent and outcome.text and not has_claims:
             outcome.evidence.verdict = VERDICT_NOT_APPLICABLE
         await self.flow.finish(change, step, outcome)
