@@ -42,14 +42,12 @@ _LAYOUTS = [
 ]
 _ASIDES = [
     *[""] * 3,
-    "As of 3 March 2031, this still holds.",
-    "I checked on 2031-03-04 at 14:30.",
-    "It was last reviewed on Feb. 17, 2031, and before that in 2029.",
-    "To see it, run `head -n 7731 log[3]`.",
+    "Do you need this by March 3rd, 2031?",
+    "Would you like to run `head -n 7731 log[3]`?",
     "```python\nitems[77] = 0.00913\n```",
-    "That bears on your 8,642 cases.",
+    "Does that help with your 8,642 cases?",
 ]
-QUESTION = "What does this mean for our 8642 cases?"
+QUESTION = "What does this mean for our 8642 cases, which are due on 3 March 2031?"
 
 
 @dataclass

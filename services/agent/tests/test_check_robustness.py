@@ -29,6 +29,8 @@ FRAGMENTS = st.one_of(
             *("[1]", "[2]", "[3]", "[1-3]", "[9]", "{{cell:2:1:a}}", "{{table:2}}", "{{quote:1:1}}"),
             *(" million", "k", " to ", "page ", "in thousands", "in thouſands", "IN MİLLİONS", "not "),
             *("twenty", " trillion", "万亿", "九", "百分之", "2024", "May "),
+            *("\n| a | 2023 |\n| - | - |\n| ", " | ", "total ", "rose ", " of ", " days", "Monday, ", "9:30"),
+            *("about ", " and ", " respectively", "average ", "0", "31 ", "(", ")", " times ", "FY", "€"),
         ]
     ),
 )
@@ -69,7 +71,7 @@ def test_no_text_breaks_the_check(answer, passage, question, row, constants):
 
 @pytest.mark.parametrize(("claim", "findings"), [(ACCOUNT, []), (f"{ACCOUNT[:-1]}4", ["unsupported_number"])])
 def test_a_long_number_is_compared_to_its_last_digit(claim, findings):
-    assert codes(check(f"Pay to {claim} [1].", [Source(number=1, text=f"Account {ACCOUNT}.")])) == findings
+    assert codes(check(f"Account {claim} [1].", [Source(number=1, text=f"Account {ACCOUNT}.")])) == findings
 
 
 def test_a_check_that_breaks_verifies_nothing_and_is_a_reason_to_withhold():

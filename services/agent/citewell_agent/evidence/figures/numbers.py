@@ -7,23 +7,39 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from citewell_agent.evidence.figures.numerals import IN_WORDS, value_of
+from citewell_agent.evidence.figures.units import (
+    CURRENCY,
+    NO_UNIT,
+    PERCENT,
+    SCALE,
+    TIME_UNIT,
+    UNIT,
+    Unit,
+    dimension_of,
+    scale_named,
+    unit_named,
+)
 
-_SCALES = {
-    10**2: "hundred|百",
-    10**3: "thousand|tausend|tsd|mille|k|千",
-    10**4: "万|萬",
-    10**5: "lakhs?|十万",
-    10**6: "millions?|millionen|millones|millón|mio|mn|mm|m|百万",
-    10**7: "crores?|千万",
-    10**8: "亿|億",
-    10**9: "billions?|milliarden?|milliards?|mrd|bn|b|十亿",
-    10**12: "trillions?|tn|万亿",
-}
 _MAY_BE_A_UNIT = "k", "m", "mm", "b", "mille"
-_SCALE = "|".join(sorted("|".join(_SCALES.values()).split("|"), key=len, reverse=True))
-_SCALE_AFTER = re.compile(rf"(?i)[*_]*[ \xa0\u202f-]?({_SCALE})(?![a-z])")
-_PERCENT_AFTER = re.compile(r"(?i)[*_]*[ \xa0\u202f]?(%|％|per ?cent(?!age)|pct\b|prozent\b|pour cent)")
-_TO_THE_NEXT = re.compile(r"(?i) ?(?:[-–—~至到]|to|and|or|bis) ?[$€£¥]?[\d.,]+")
+_ENGLISH_SCALES = "thousand", "million", "billion", "trillion", "k", "m", "mm", "mn", "b", "bn", "tn"
+_GAP = r"[*_]{0,3}\)?[ \xa0\u202f-]?"
+_SCALE_AFTER = re.compile(rf"(?i){_GAP}({SCALE})(?![a-z])")
+_UNIT_AFTER = re.compile(
+    rf"(?i)\.?\+?{_GAP}(?:of |de |d['’])?({UNIT})(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£])\d)"
+)
+# As in `28 working days`.
+_QUALIFIED_TIME_AFTER = re.compile(
+    rf"(?i){_GAP}(?!(?:per|each|every|this|last|next|that|the|and|for|pro|par|por|one|two) )[a-z]{{3,12}} "
+    r"(days|hours|weeks|months|years)\b"
+)
+_CURRENCY_BEFORE = re.compile(rf"(?i)(?<![a-z\d])(?<!\d )({CURRENCY})[ \xa0]?[*(−-]{{0,2}}$")
+_MAY_END_A_CURRENCY = re.compile(r"(?:[$€£¥￥₹]|[A-Z]{3}|Rs\.?)[ \xa0]?[*(−-]{0,2}$")
+_RATE_AFTER = re.compile(
+    rf"(?i)[*_]*(?:(?: per |/)[a-z]+)??(?:(?: per | an? | each | every | pro | par |/)({TIME_UNIT})"
+    r"| (hour|dai|week|month|year|annual)ly)\b(?! (?:ago|earlier|before|later))"
+)
+_ADVERB_STEMS = {"dai": "day", "annual": "year"}
+_TO_THE_NEXT = re.compile(r"(?i) ?(?:[-–—~至到]|to|and|or|bis) ?[$€£¥]?\d[\d.,]{0,40}")
 _DIGITS = re.compile(
     r"""
     (?<![\dA-Za-z])(?<![^\W_]_)(?<!\d[.,])
@@ -42,8 +58,7 @@ _DIGITS = re.compile(
     """,
     re.VERBOSE,
 )
-_MINUS_BEFORE = re.compile(r"(?:^|[\s(|*])[-−][$€£¥]?$")
-_PAGE_BEFORE = re.compile(r"(?i)\b(?:pages?|pp?\.|slides?|seiten?|s\.):? ?(?:\d+ ?(?:[-–,]|and|to) ?)*$")
+_MINUS_BEFORE = re.compile(r"(?:^|[\s(|*])(?:[-−–][$€£¥]?|[$€£¥][-−])$")
 _MAX_DIGITS = 40
 # The longest number, times the largest scales, stays exact. With the default of 28 digits, two account
 # numbers that differ only at their ends would be equal.
@@ -64,11 +79,22 @@ class Number:
     start: int
     end: int
     amounts: tuple[Amount, ...]
-    is_percent: bool = False
+    unit: Unit = NO_UNIT
+    per: Unit = NO_UNIT  # the time in a rate, such as `$50 a month`
+    has_scale: bool = False
+    currency_span: tuple[int, int] = (0, 0)
     is_negative: bool = False
-    is_page: bool = False
     in_words: bool = False
     parts: tuple["Number", ...] = ()  # if its spaces part several numbers, and don't group the digits of one
+
+    @property
+    def value(self) -> Decimal:
+        """The likeliest of its values, without a sign."""
+        return self.amounts[0].value if self.amounts else Decimal(0)
+
+    @property
+    def kind(self) -> str:
+        return dimension_of(self.unit)
 
 
 def numbers_in(text: str) -> list[Number]:
@@ -78,7 +104,7 @@ def numbers_in(text: str) -> list[Number]:
         if match.start() not in taken and len(match[0]) < 200:
             value, unit = value_of(match[0])
             number = Number(*match.span(), (Amount(value, Decimal(unit) / 2),), in_words=True)
-            found.append(_with_suffix(text, number))
+            found.append(_with_units(text, number))
     return sorted(found, key=lambda number: number.start)
 
 
@@ -92,16 +118,15 @@ def _in_digits(text: str, match: re.Match[str]) -> Number | None:
     # `1,2,3` is a list, and `5 100-page reports` is two numbers.
     pieces = list(re.finditer(r"[^ ]+" if amounts else r"[^,]+", digits))
     parts = tuple(
-        Number(start + piece.start(), start + piece.end(), tuple(_amounts(piece[0]))) for piece in pieces
+        Number(start + piece.start(), start + piece.end(), tuple(_amounts(piece[0])))
+        for piece in pieces
+        if len(pieces) > 1
     )
-    if not amounts and len(parts) < 2:  # such as a version
+    if not amounts and not parts:  # such as a version
         return None
-    is_negative = bool(_MINUS_BEFORE.search(text[max(0, start - 3) : start]))
-    is_page = bool(_PAGE_BEFORE.search(text[max(0, start - 30) : start])) or "页" in text[end : end + 2]
-    number = Number(
-        start, end, amounts, is_negative=is_negative, is_page=is_page, parts=parts * (len(parts) > 1)
-    )
-    return _with_suffix(text, number)
+    is_negative = bool(_MINUS_BEFORE.search(text, max(0, start - 3), start))
+    number = Number(start, end, amounts, is_negative=is_negative, parts=parts)
+    return _with_units(text, number)
 
 
 def _exponent(match: re.Match[str]) -> int:
@@ -124,19 +149,48 @@ def _amounts(digits: str) -> Iterator[Amount]:
                 return
 
 
-def _with_suffix(text: str, number: Number) -> Number:
-    """The first number of `3 to 5 million` has the suffix of the second too."""
+def _with_units(text: str, number: Number) -> Number:
+    """Add the currency before a number, and the scale, unit and rate after it."""
+    if currency := _currency_before(text, number.start):
+        number = replace(number, unit=unit_named(currency[1]), currency_span=currency.span(1))
+    elif text.endswith("百分之", 0, number.start):
+        return replace(number, unit=PERCENT)
+    if text.startswith((" |", ", "), number.end):  # most numbers are in tables, and have nothing after them
+        return number
+    # The first number of `3 to 5 million euros` has the scale and unit of the second too.
     following = _TO_THE_NEXT.match(text, number.end)
-    for place, is_own in ((number.end, True), *([(following.end(), False)] if following else ())):
-        if percent := _PERCENT_AFTER.match(text, place):
-            return replace(number, end=percent.end() if is_own else number.end, is_percent=True)
-        if scale := _SCALE_AFTER.match(text, place):
-            word = scale[1].lower()
-            factor = next(
-                factor for factor, words in _SCALES.items() if re.fullmatch(words, scale[1], re.IGNORECASE)
-            )
-            is_money = text[max(0, number.start - 1) : number.start] in tuple("$€£¥")
-            is_sure = is_own and (is_money or word not in _MAY_BE_A_UNIT)
-            amounts = (*(each.scaled(factor) for each in number.amounts), *number.amounts * (not is_sure))
-            return replace(number, end=scale.end() if is_own else number.end, amounts=amounts)
-    return replace(number, is_percent=text.endswith("百分之", 0, number.start))
+    place = following.end() if following else number.end
+    if scale := _SCALE_AFTER.match(text, place):
+        number = _scaled(number, scale, is_own=not following)
+        place = scale.end()
+    unit = _UNIT_AFTER.match(text, place) or _QUALIFIED_TIME_AFTER.match(text, place)
+    if unit and not number.unit:
+        number = replace(number, unit=unit_named(unit[1]))
+        place = unit.end()
+        if not following and number.unit == PERCENT:
+            number = replace(number, end=place)
+        elif not following and number.kind == "money":
+            number = replace(number, currency_span=unit.span(1))
+    if rate := _RATE_AFTER.match(text, place):
+        word = (rate[1] or rate[2]).lower()
+        number = replace(number, per=unit_named(_ADVERB_STEMS.get(word, rate[1] or rate[2])))
+    return number
+
+
+def _currency_before(text: str, start: int) -> re.Match[str] | None:
+    if not _MAY_END_A_CURRENCY.search(text, max(0, start - 6), start):
+        return None
+    return _CURRENCY_BEFORE.search(text, max(0, start - 8), start)
+
+
+def _scaled(number: Number, scale: re.Match[str], *, is_own: bool) -> Number:
+    # Before an English scale, a comma groups digits. Otherwise `14,694 billion` would be 14,694 million.
+    written = number.amounts[:1] if scale[1].lower() in _ENGLISH_SCALES else number.amounts
+    amounts = tuple(each.scaled(scale_named(scale[1])) for each in written)
+    is_sure = is_own and (number.kind == "money" or scale[1].lower() not in _MAY_BE_A_UNIT)
+    return replace(
+        number,
+        end=scale.end() if is_own else number.end,
+        amounts=amounts if is_sure else amounts + number.amounts,
+        has_scale=True,
+    )

@@ -1,6 +1,7 @@
 """Numbers that are written in words, in English and Chinese."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
 _SMALL = (
@@ -34,9 +35,32 @@ IN_WORDS = re.compile(
     rf"|(?<![\d.])(?:{_DIGIT}|十)(?:{_DIGIT}|[十百千万亿])*"
 )
 
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+# Words that an answer may rightly put into digits, each with its value and unit.
+_IMPLIED = {
+    **{word: (str(value), "") for value, word in enumerate(_ORDINALS.split(), 1)},
+    **{f"a {unit}": ("1", unit) for unit in ("minute", "day", "week", "month", "year")},
+    "an hour": ("1", "hour"),
+    "half an hour": ("30", "minute"),
+    "fortnight": ("2", "week"),
+    "decade": ("10", "year"),
+    "century": ("100", "year"),
+    "half": ("50", "%"),
+    "a quarter of": ("25", "%"),
+    "twice": ("2", ""),
+}
+_IMPLYING = re.compile(rf"(?ai)\b(?:{'|'.join(sorted(_IMPLIED, key=len, reverse=True))})\b")
+
+
+def implied_numbers(text: str) -> Iterator[tuple[int, int, Decimal, str]]:
+    """Yield the start, end, value and unit of words such as `third`, `half` and `a year`."""
+    for match in _IMPLYING.finditer(text):
+        value, unit = _IMPLIED[match[0].lower()]
+        yield match.start(), match.end(), Decimal(value), unit
+
 
 def value_of(words: str) -> tuple[Decimal, int]:
-    """Also the unit of its last part: 1,000,000 for `two million`."""
+    """Return the value, and the unit of its last part: 1,000,000 for `two million`."""
     total = part = digit = 0
     unit = 1
     for word in re.findall(r"[a-z]+|[^\x00-\x7f]", words.lower()):

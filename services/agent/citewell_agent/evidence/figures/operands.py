@@ -1,0 +1,122 @@
+"""Chooses the numbers that a claim may have calculated with.
+
+Almost any value is some combination of a table's numbers. So an operand must be stated in the answer or the
+question, or be named by its row and column.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from citewell_agent.evidence.figures.attribution import names_row
+from citewell_agent.evidence.figures.facts import Fact
+from citewell_agent.evidence.figures.index import SourceIndex
+from citewell_agent.evidence.figures.labels import Label, Terms, coverage, label_terms
+from citewell_agent.evidence.figures.numbers import Number
+from citewell_agent.evidence.figures.periods import Period
+from citewell_agent.evidence.figures.units import Unit
+
+_TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?total|sum|gesamt\w*|summe|average)\b|合计")
+_MARGIN = label_terms("margin")
+_PROFIT = label_terms("income profit earnings")
+_REVENUE = label_terms("revenue sales turnover")
+_TOTAL = label_terms("total net")
+
+
+@dataclass(frozen=True)
+class Operand:
+    value: Decimal
+    unit: Unit
+    label: Label
+    facts: tuple[Fact, ...] = ()  # none for the asker's number, and several for an earlier result
+    is_stated: bool = False
+    is_start: bool = False  # the claim says `from` it
+    per: Unit = frozenset()
+
+    @property
+    def cell(self) -> Fact | None:
+        """The cell that it is, if it was only named."""
+        return self.facts[0] if not self.is_stated and self.facts[0].cell else None
+
+
+def operand_of(fact: Fact) -> Operand:
+    assert isinstance(fact.figure, Number)
+    return Operand(fact.value, fact.figure.unit, fact.label, (fact,), per=fact.figure.per)
+
+
+def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
+    """Return the numbers whose row and column, or whose clause, a claim names."""
+    is_margin = said >= _MARGIN
+    if is_margin:
+        said |= _PROFIT | _REVENUE
+    named = []
+    for index in indexes:
+        numbers = [fact for fact in index.facts if isinstance(fact.figure, Number) and fact.figure.amounts]
+        cells = [fact for fact in numbers if fact.cell and _is_row_named(fact, said, is_margin=is_margin)]
+        named += _in_best_columns(cells, said)
+        named += (fact for fact in numbers if fact.sentence is not None and _is_clause_named(fact, said))
+    return named
+
+
+def without_plainer_rows(facts: Sequence[Fact]) -> list[Fact]:
+    """Leave out `Revenue` if `Cost of revenue` is named too, since the one is part of the other's name."""
+    names = {fact.label.own for fact in facts if fact.cell}
+    return [fact for fact in facts if not fact.cell or not any(fact.label.own < name for name in names)]
+
+
+def whole_lines(said: Terms, period: Period, indexes: Sequence[SourceIndex]) -> Iterator[list[Operand]]:
+    """Yield each column that a claim names, without its totals, and each row that it names."""
+    for index in indexes:
+        cells = [fact for fact in index.facts if fact.cell and isinstance(fact.figure, Number)]
+        cells = [fact for fact in cells if not period.conflicts_with(fact.label.period)]
+        columns = defaultdict(list)
+        rows = defaultdict(list)
+        for fact in _in_best_columns(cells, said):
+            assert fact.cell
+            if not _TOTAL_ROW.search(fact.cell.row_name):
+                columns[fact.cell.table, fact.cell.column].append(fact)
+            if names_row(said, fact.label) and not _TOTAL_ROW.search(fact.cell.column_name):
+                rows[fact.cell.table, fact.cell.row, fact.figure.kind].append(fact)
+        yield from ([operand_of(fact) for fact in facts] for facts in rows.values())
+        for (_, column), facts in columns.items():
+            if named := [fact for fact in facts if names_row(said, fact.label)]:
+                yield [operand_of(fact) for fact in named]
+            if len(named) > 1:  # then a sum is of those rows, and not of all
+                continue
+            if index.result and index.result.has_later_rows:
+                first = operand_of(facts[0])
+                values = index.result.column_values(column)
+                yield [Operand(value, first.unit, first.label, first.facts) for value in values]
+            else:
+                yield [operand_of(fact) for fact in facts]
+
+
+def _is_row_named(fact: Fact, said: Terms, *, is_margin: bool) -> bool:
+    own = fact.label.own
+    if is_margin and own & _REVENUE and own <= _REVENUE | _TOTAL:
+        return True
+    return not own or names_row(said, fact.label)
+
+
+def _is_clause_named(fact: Fact, said: Terms) -> bool:
+    return coverage(fact.label.own, said) >= 1 / 3 or bool(fact.label.noun & said)
+
+
+def _in_best_columns(cells: Sequence[Fact], said: Terms) -> list[Fact]:
+    """Keep the columns that are named. In a table where none is, keep those with the plainest names."""
+    tables = defaultdict(list)
+    for fact in cells:
+        assert fact.cell
+        tables[fact.cell.table].append(fact)
+    kept: list[Fact] = []
+    for facts in tables.values():
+        names = {fact.label.column for fact in facts}
+        common = frozenset.intersection(*names)
+        named = {name for name in names if coverage(name - common, said) >= 0.5}
+        named = {name for name in named if not any(name & said < other & said for other in named)}
+        fewest = min(len(name) for name in names)
+        chosen = named or {name for name in names if len(name) == fewest}
+        kept += (fact for fact in facts if fact.label.column in chosen)
+    return kept
