@@ -102,6 +102,13 @@ def test_a_number_belongs_to_the_company_of_its_document(text):
     assert wrong_figures("3M's revenue was $51,761 million.", first, second) == ["51,761 million"]
 
 
+def test_a_title_names_the_company_and_the_year():
+    first = Source(number=1, document="a.pdf", title="Acme report 2022", text="Revenue was $500 million.")
+    second = Source(number=2, document="b.pdf", title="Globex report 2023", text="Sales hit $700 million.")
+    assert wrong_figures("Globex had revenue of $700 million in 2023.", first, second) == []
+    assert wrong_figures("Acme's revenue was $700 million.", first, second) == ["700 million"]
+
+
 def test_each_cell_of_a_result_supports_only_its_own_row_and_column():
     randomness = random.Random(7)
     for _ in range(30):

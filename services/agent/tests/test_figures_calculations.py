@@ -39,6 +39,24 @@ def test_a_right_calculation_is_shown(source, answer, expression):
     assert all(source[each.source_start].isdecimal() for each in calculation.operands)
 
 
+@pytest.mark.parametrize(
+    ("answer", "wrong"),
+    [
+        ("Retail grew 9.7% and Wholesale 14.7%.", []),
+        ("Revenue grew by €520 million, or 11.3%, from 2022 to 2023.", []),
+        ("Over 2022 and 2023 Retail took €6,500 million in total.", []),
+        ("Retail grew 14.7% and Wholesale 9.7%.", ["14.7%", "9.7%"]),
+        ("Retail fell 9.7% and Wholesale 14.7%.", ["9.7%", "14.7%"]),
+    ],
+)
+def test_each_calculation_belongs_to_its_row(answer, wrong):
+    table = (
+        "In € million\n\n| Segment | 2022 | 2023 |\n|---|---|---|\n"
+        "| Retail | 3,100 | 3,400 |\n| Wholesale | 1,500 | 1,720 |\n| Total | 4,600 | 5,120 |"
+    )
+    assert wrong_figures(answer, table) == wrong
+
+
 def test_the_asker_may_give_an_operand():
     evidence = evidence_for("The hotel would cost €450.", TRAVEL, question="What do 3 nights cost?")
     assert [each.expression for each in evidence.calculations] == ["150 × 3 = 450"]

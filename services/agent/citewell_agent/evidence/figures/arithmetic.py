@@ -6,30 +6,22 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations, permutations
 
-from citewell_agent.evidence.figures.labels import Terms
 from citewell_agent.evidence.figures.operands import Operand
-from citewell_agent.evidence.figures.periods import Period
-from citewell_agent.evidence.figures.units import PERCENT, POINTS, Unit, dimension_of, units_agree
+from citewell_agent.evidence.figures.problems import (
+    Problem,
+    are_comparable,
+    are_contemporary,
+    in_order,
+    is_in_period,
+    is_in_unit,
+    share_row,
+)
+from citewell_agent.evidence.figures.units import PERCENT, POINTS, dimension_of, units_agree
 
 _MILLION = 10**6
 _MOST_TERMS_SHOWN = 12
 _MOST_IN_A_SUBSET = 6  # of more operands, only the sum of all is tried
 _TIMES_IN = {("month", "year"): 12, ("week", "year"): 52, ("day", "week"): 7, ("day", "year"): 365}
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What a claim says about a number that may be calculated."""
-
-    wording: str
-    unit: Unit
-    period: Period
-    years: frozenset[int]  # all that it names, also those that it compares with
-    direction: int
-    compared_with: Terms  # the words after `than`
-    operands: Sequence[Operand]
-    related: Sequence[Operand]  # those, and the rows whose names are part of theirs
-    lines: Callable[[], Sequence[Sequence[Operand]]]  # whole columns and rows
 
 
 @dataclass(frozen=True)
@@ -57,18 +49,18 @@ def _sums(problem: Problem) -> Iterator[Result]:
 
 def _averages(problem: Problem) -> Iterator[Result]:
     for group in _groups(problem):
-        yield Result(_total(group) / len(group), f"({_added(group)}) ÷ {len(group)}", group)
+        yield Result(_total(group) / _count(group), f"({_added(group)}) ÷ {_count(group)}", group)
 
 
 def _changes(problem: Problem) -> Iterator[Result]:
     for first, second in combinations(problem.operands, 2):
-        if not _are_comparable(first, second, problem):
+        if not are_comparable(first, second, problem):
             continue
-        old, new, is_ordered = _in_order(first, second, problem)
+        old, new, is_ordered = in_order(first, second, problem)
         change = abs(new.value) - abs(old.value) if max(old.value, new.value) < 0 else new.value - old.value
         direction = int(change.compare(0)) if is_ordered else 0
         larger, smaller = (new, old) if new.value > old.value else (old, new)
-        if _is_in_unit(old, problem.unit) and _is_in_unit(new, problem.unit):
+        if is_in_unit(old, problem.unit) and is_in_unit(new, problem.unit):
             yield Result(change, "{} − {}", (larger, smaller), direction)
         if problem.unit == {"basis point"} and old.unit == PERCENT:
             yield Result(100 * change, "{} − {}", (larger, smaller), direction)
@@ -79,13 +71,13 @@ def _changes(problem: Problem) -> Iterator[Result]:
 def _shares(problem: Problem) -> Iterator[Result]:
     if problem.unit != PERCENT:
         return
-    amounts = [each for each in problem.related if each.unit != PERCENT and _is_in_period(each, problem)]
+    amounts = [each for each in problem.related if each.unit != PERCENT and is_in_period(each, problem)]
     for part, whole in permutations(amounts, 2):
         is_part = abs(part.value) < abs(whole.value) or (part.is_stated and whole.is_stated)
-        if is_part and whole.value and units_agree(part.unit, whole.unit) and _are_contemporary(part, whole):
+        if is_part and whole.value and units_agree(part.unit, whole.unit) and are_contemporary(part, whole):
             yield Result(100 * part.value / whole.value, "{} ÷ {}", (part, whole))
     for line in problem.lines():
-        facts = {fact for each in line[:200] for fact in each.facts}
+        facts = {fact for each in line for fact in each.facts}
         parts = [each for each in amounts if each.facts and each.facts[0] in facts]
         if len(parts) < len(line) and (total := _total(line)):
             for part in parts:
@@ -98,23 +90,23 @@ def _ratios(problem: Problem) -> Iterator[Result]:
     for first, second in permutations(problem.related, 2):
         if not second.value or PERCENT in (first.unit, second.unit):
             continue
-        is_rate = _is_in_unit(first, problem.unit) and (first.unit != second.unit or not first.unit)
+        is_rate = is_in_unit(first, problem.unit) and (first.unit != second.unit or not first.unit)
         is_multiple = not problem.unit and units_agree(first.unit, second.unit)
-        is_tied = _are_comparable(first, second, problem) if is_multiple else _is_in_period(first, problem)
-        if is_tied and (is_multiple or (is_rate and _are_contemporary(first, second))):
+        is_tied = are_comparable(first, second, problem) if is_multiple else is_in_period(first, problem)
+        if is_tied and (is_multiple or (is_rate and are_contemporary(first, second))):
             yield Result(first.value / second.value, "{} ÷ {}", (first, second))
 
 
 def _products(problem: Problem) -> Iterator[Result]:
     if problem.unit in (PERCENT, POINTS):
         return
-    amounts = [each for each in problem.operands if each.unit != PERCENT and _is_in_period(each, problem)]
-    for amount in (each for each in amounts if _is_in_unit(each, problem.unit)):
+    amounts = [each for each in problem.operands if each.unit != PERCENT and is_in_period(each, problem)]
+    for amount in (each for each in amounts if is_in_unit(each, problem.unit)):
         for (short, long), times in _TIMES_IN.items():
             if short in amount.per and re.search(f"(?i){long}|annual", problem.wording):
                 yield Result(amount.value * times, f"{{}} × {times}", (amount,))
         for factor in problem.operands:
-            if factor is amount or not (factor.is_stated or amount.is_stated or _share_row(amount, factor)):
+            if factor is amount or not (factor.is_stated or amount.is_stated or share_row(amount, factor)):
                 continue
             if factor.unit == PERCENT:
                 part = amount.value * factor.value / 100
@@ -134,7 +126,8 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
     (
         _cue(
             r"total|combin|together|\bsum|overall|in all\b|\bplus\b|\bboth\b|\badd"
-            r"|across|cumul|\bmak(?:es|ing)\b|\bcomes? to|\+|gesamt|zusammen|[共总合]"
+            r"|\b(?:two|three)\b|\0[a-z ]{0,20}:|across|cumul"
+            r"|\bmak(?:es|ing)\b|\bcomes? to|\+|gesamt|zusammen|[共总合]"
         ),
         _sums,
     ),
@@ -142,7 +135,8 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
         _cue(
             r"differ|chang|\bgap\b|exceed|\bleft\b|\bleav(?:es|ing)\b|remain"
             r"|\bsav(?:e|ing)"
-            r"|discount|\boff\b|minus|\bthan\b|\bextra\b|additional|improv|widen|narrow|−| - |unterschied|[差剩]"
+            r"|discount|\boff\b|minus|\bthan\b|\bextra\b|additional"
+            r"|improv|widen|narrow|−| - |unterschied|[差剩]"
         ),
         _changes,
     ),
@@ -167,17 +161,19 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
 def _groups(problem: Problem) -> Iterator[Sequence[Operand]]:
     """Yield the sets of operands that may have been added up."""
     alike = [
-        each for each in problem.operands if _is_in_unit(each, problem.unit) and _is_in_period(each, problem)
+        each for each in problem.operands if is_in_unit(each, problem.unit) and is_in_period(each, problem)
     ]
     stated = [each for each in alike if each.is_stated]
     groups = [alike, stated, [each for each in alike if not each.is_stated]]
     periods = dict.fromkeys(each.label.period for each in alike)
     groups += ([each for each in alike if each.label.period == period] for period in periods)
+    rows = dict.fromkeys(each.label.own for each in alike)
+    groups += ([each for each in alike if each.label.own == row] for row in rows)
     # Prose names its numbers loosely, and an answer may state more numbers than it adds.
     loose = [each for each in alike if not each.cell]
     if len(loose) <= _MOST_IN_A_SUBSET:
         groups += (list(group) for size in (2, 3) for group in combinations(loose, size))
-    groups += (list(line) for line in problem.lines() if line and _is_in_unit(line[0], problem.unit))
+    groups += (list(line) for line in problem.lines() if line and is_in_unit(line[0], problem.unit))
     return (group for group in groups if len(group) > 1)
 
 
@@ -185,9 +181,13 @@ def _total(group: Sequence[Operand]) -> Decimal:
     return sum((each.value for each in group), Decimal(0))
 
 
+def _count(group: Sequence[Operand]) -> int:
+    return sum(each.count for each in group)
+
+
 def _added(group: Sequence[Operand], shown_before: int = 0) -> str:
     shown = min(len(group), _MOST_TERMS_SHOWN - shown_before)
-    more = [f"… ({len(group):,} values)"] if shown < len(group) else []
+    more = [f"… ({_count(group):,} values)"] if shown < len(group) else []
     return " + ".join([*["{}"] * shown, *more])
 
 
@@ -199,80 +199,3 @@ def _written(operand: Operand) -> str:
         suffix = " million"
     text = f"{size.normalize():,f}{suffix}"
     return f"(−{text})" if operand.value < 0 else text
-
-
-def _is_in_unit(operand: Operand, unit: Unit) -> bool:
-    if unit in (PERCENT, POINTS):
-        return operand.unit == PERCENT
-    return operand.unit != PERCENT and units_agree(operand.unit, unit)
-
-
-def _is_in_period(operand: Operand, problem: Problem) -> bool:
-    period = operand.label.period
-    is_among_years = len(problem.years) > 1 and any(
-        min(problem.years) <= year <= max(problem.years) for year in period.years
-    )
-    return operand.is_stated or is_among_years or not problem.period.conflicts_with(period)
-
-
-def _are_contemporary(first: Operand, second: Operand) -> bool:
-    return not first.label.period.conflicts_with(second.label.period)
-
-
-def _share_row(first: Operand, second: Operand) -> bool:
-    return first.label.own == second.label.own and _are_contemporary(first, second)
-
-
-def _are_comparable(first: Operand, second: Operand, problem: Problem) -> bool:
-    """Tell whether they are two things in the claim's period, or one thing in the periods compared."""
-    if not units_agree(first.unit, second.unit) or (first.unit == PERCENT) != (second.unit == PERCENT):
-        return False
-    if first.is_stated and second.is_stated:
-        return True
-    if _are_contemporary(first, second):
-        return _is_in_period(first, problem) and _is_in_period(second, problem)
-    if (
-        first.facts
-        and second.facts
-        and first.facts[0].cell
-        and first.facts[0].series[1:] != second.facts[0].series[1:]
-    ):
-        return False
-    old, new = sorted((first, second), key=lambda each: each.label.period.order)
-    if len(problem.years) > 1:
-        return all(
-            problem.years & (each.label.period.years | each.label.period.other_years) for each in (old, new)
-        )
-    if problem.period.conflicts_with(new.label.period):
-        return len(problem.period.quarters | problem.period.months) > 1
-    return (
-        not problem.period
-        or not _lies_between(old, new, problem)
-        or len(problem.period.quarters | problem.period.months) > 1
-    )
-
-
-def _lies_between(old: Operand, new: Operand, problem: Problem) -> bool:
-    """Tell whether a third period of the same thing is nearer, and no year-on-year comparison is meant."""
-    if (
-        old.label.period.order[1:3] == new.label.period.order[1:3]
-        and new.label.period.order[0] - old.label.period.order[0] == 1
-    ):
-        return False
-    orders = (each.label.period.order for each in problem.operands if each.label.own == new.label.own)
-    return any(old.label.period.order < order < new.label.period.order for order in orders)
-
-
-def _in_order(first: Operand, second: Operand, problem: Problem) -> tuple[Operand, Operand, bool]:
-    """Return the operand that is compared with, then the other, and whether that order is known."""
-    bases = [(len(problem.compared_with & each.label.near), each.is_start) for each in (first, second)]
-    if bases[0] != bases[1]:
-        return (first, second, True) if bases[0] > bases[1] else (second, first, True)
-    orders = first.label.period.order, second.label.period.order
-    if orders[0] != orders[1] and all(map(any, orders)):
-        is_first_old = orders[0] < orders[1]
-        if problem.period.conflicts_with((second if is_first_old else first).label.period):
-            is_first_old = not is_first_old  # as in `2022 was 20 lower than 2023`
-        return (first, second, True) if is_first_old else (second, first, True)
-    smaller, larger = sorted((first, second), key=lambda each: abs(each.value))
-    return (smaller, larger, False) if problem.direction > 0 else (larger, smaller, False)

@@ -49,15 +49,20 @@ class Attribution:
         return max(rivals, key=self.fit, default=None)
 
     def is_for_another_year(self, fact: Fact) -> bool:
-        """A cell's year is certain, even if the table has no column for the claim's."""
-        period = self.mention.label.period
-        return bool(fact.cell) and not period.months and period.is_other_year_than(fact.label.period)
+        """Tell whether the fact's own year is not the claim's, even if no source has a value for that one."""
+        claimed = self.mention.label
+        if claimed.period.months or not claimed.period.is_other_year_than(fact.label.period):
+            return False
+        if fact.cell:
+            return True
+        is_year_of_document = fact.label.period.years == self._index_of(fact).period.years
+        return not is_year_of_document and bool(claimed.near) and claimed.near <= fact.label.near
 
     def is_from_another_document(self, fact: Fact) -> bool:
         """Tell whether the claim names a similar document, such as another company's report."""
         own = self._index_of(fact)
         others = self._documents_named_instead_of(own)
-        return any(own.name_terms & other.name_terms for other in others)
+        return any(own.title_words & other.title_words for other in others)
 
     def named_fact(self) -> Fact | None:
         """Return the fact that the claim clearly describes, whatever its value."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 
-from citewell_agent.evidence.figures.arithmetic import Problem, Result, results_for
+from citewell_agent.evidence.figures.arithmetic import Result, results_for
 from citewell_agent.evidence.figures.claimed import ClaimedFigures
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.index import SourceIndex
@@ -20,7 +20,8 @@ from citewell_agent.evidence.figures.operands import (
     whole_lines,
     without_plainer_rows,
 )
-from citewell_agent.evidence.figures.trends import direction_of
+from citewell_agent.evidence.figures.problems import Problem
+from citewell_agent.evidence.figures.trends import direction_of_change
 from citewell_agent.evidence.figures.values import hedged_range
 
 # More operands would explain wrong numbers by chance.
@@ -65,7 +66,7 @@ class Calculator:
         self, mention: Mention, number: Number, claim: ClaimedFigures, indexes: Sequence[SourceIndex]
     ) -> Result | None:
         """Return a calculation that gives the number. Its direction may be the opposite of the claim's."""
-        direction = -1 if number.is_negative else direction_of(mention)
+        direction = direction_of_change(mention, claim.mentions)
         fitting = [
             result
             for problem in self._problems(mention, number, claim, indexes, direction)

@@ -21,7 +21,7 @@ from citewell_agent.evidence.figures.labels import Mention, label_terms
 from citewell_agent.evidence.figures.numbers import PRECISION, Number
 from citewell_agent.evidence.figures.outcomes import Outcome
 from citewell_agent.evidence.figures.reading import read, without_spans
-from citewell_agent.evidence.figures.trends import direction_of
+from citewell_agent.evidence.figures.trends import direction_of_change
 from citewell_agent.evidence.figures.verification import Verifier
 
 _NAME_WITH_DIGITS = re.compile(r"\b\d+[a-z]+\b")
@@ -77,7 +77,7 @@ class FigureChecker:
                 _record(checked, claim, mention, outcome)
                 continue
             facts = list(dict.fromkeys(fact for operand in result.operands for fact in operand.facts))
-            if result.direction * (-1 if number.is_negative else direction_of(mention)) < 0:
+            if result.direction * direction_of_change(mention, figures.mentions) < 0:
                 _record(checked, claim, mention, Outcome(fault=outcomes.OPPOSITE, contradiction=facts[0]))
             else:
                 self._calculator.remember(mention, number, facts, is_result=True)

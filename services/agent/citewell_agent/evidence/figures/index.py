@@ -43,7 +43,13 @@ class SourceIndex:
 
     @cached_property
     def name_terms(self) -> Terms:
-        return frozenset(term for term in label_terms(self.name) if not term.isdecimal())
+        return frozenset(term for term in label_terms(self.name) if len(term) > 1 and not term.isdecimal())
+
+    @cached_property
+    def title_words(self) -> set[str]:
+        """The words of its title and its file's name, which similar documents have in common."""
+        stem = PurePosixPath(self.source.document).stem
+        return set(re.findall(r"[^\W_]{3,}", f"{self.source.title} {stem}".casefold()))
 
     @cached_property
     def all_terms(self) -> Terms:
@@ -96,6 +102,10 @@ class SourceIndex:
     def cells_in_line_with(self, fact: Fact) -> list[Fact]:
         """Return the other facts in a cell's row and column."""
         return [each for line in _lines_of(fact) for each in self._by_line[line] if each is not fact]
+
+    @property
+    def period(self) -> Period:
+        return self._outer.period
 
     @cached_property
     def _outer(self) -> Label:

@@ -7,7 +7,7 @@ question, or be named by its row and column.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from citewell_agent.evidence.figures.attribution import names_row
@@ -16,7 +16,7 @@ from citewell_agent.evidence.figures.index import SourceIndex
 from citewell_agent.evidence.figures.labels import Label, Terms, coverage, label_terms
 from citewell_agent.evidence.figures.numbers import Number
 from citewell_agent.evidence.figures.periods import Period
-from citewell_agent.evidence.figures.units import Unit
+from citewell_agent.evidence.figures.units import NO_UNIT, Unit
 
 _TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?total|sum|gesamt\w*|summe|average)\b|合计")
 _MARGIN = label_terms("margin")
@@ -33,7 +33,8 @@ class Operand:
     facts: tuple[Fact, ...] = ()  # none for the asker's number, and several for an earlier result
     is_stated: bool = False
     is_start: bool = False  # the claim says `from` it
-    per: Unit = frozenset()
+    per: Unit = NO_UNIT
+    count: int = 1  # of the values in it, if it is the sum of the rest of a long column
 
     @property
     def cell(self) -> Fact | None:
@@ -55,6 +56,8 @@ def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
     for index in indexes:
         numbers = [fact for fact in index.facts if isinstance(fact.figure, Number) and fact.figure.amounts]
         cells = [fact for fact in numbers if fact.cell and _is_row_named(fact, said, is_margin=is_margin)]
+        # A claim that names no row of a table is about its total.
+        cells = cells or [fact for fact in numbers if fact.cell and _TOTAL_ROW.fullmatch(fact.cell.row_name)]
         named += _in_best_columns(cells, said)
         named += (fact for fact in numbers if fact.sentence is not None and _is_clause_named(fact, said))
     return named
@@ -85,12 +88,16 @@ def whole_lines(said: Terms, period: Period, indexes: Sequence[SourceIndex]) -> 
                 yield [operand_of(fact) for fact in named]
             if len(named) > 1:  # then a sum is of those rows, and not of all
                 continue
-            if index.result and index.result.has_later_rows:
-                first = operand_of(facts[0])
-                values = index.result.column_values(column)
-                yield [Operand(value, first.unit, first.label, first.facts) for value in values]
-            else:
-                yield [operand_of(fact) for fact in facts]
+            if not index.source.result.truncated:
+                yield _whole_column(facts, index.result.later_totals.get(column) if index.result else None)
+
+
+def _whole_column(facts: Sequence[Fact], later: tuple[Decimal, int] | None) -> list[Operand]:
+    operands = [operand_of(fact) for fact in facts]
+    if later:
+        total, count = later
+        operands.append(replace(operands[0], value=total, count=count))
+    return operands
 
 
 def _is_row_named(fact: Fact, said: Terms, *, is_margin: bool) -> bool:

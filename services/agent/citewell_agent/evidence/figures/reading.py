@@ -31,7 +31,8 @@ _BEFORE_A_YEAR = re.compile(
     r"|\(|\d{4}(?: ?[-–/,] ?| and | or | to ))[*_]*$"
 )
 _BEFORE_AN_AMOUNT = re.compile(
-    r"(?i)\b(?:is|are|was|were|has|have|had|about|approximately|nearly|only|some|(?:total|fine|fee|limit) of) [*_]*$"
+    r"(?i)\b(?:is|are|was|were|has|have|had|about|approximately|nearly|only|some"
+    r"|(?:total|fine|fee|limit) of) [*_]*$"
 )
 _A_PLURAL_FOLLOWS = re.compile(
     r"[*_]* (?!(?:was|is|has|as|its|this|thus|does)\b)(?:[a-z]+[^su\W]s|people|staff|men|women|children)\b"

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
@@ -57,17 +58,14 @@ class ResultFacts:
             if isinstance(figure, Date)
         ]
 
-    def column_values(self, column: int) -> list[Decimal]:
-        """Return all the numbers of a column, or none if the result was cut short."""
-        if self._source.result.truncated:
-            return []
-        return [
-            Decimal(str(row[column])) for row in self._rows if column < len(row) and is_number(row[column])
-        ]
-
-    @property
-    def has_later_rows(self) -> bool:
-        return self._count > _ROWS_READ_AT_ONCE
+    @cached_property
+    def later_totals(self) -> dict[int, tuple[Decimal, int]]:
+        """The sum and the count of each column's numbers in the later rows."""
+        columns = defaultdict(list)
+        for value, _, column in self._later_cells():
+            if is_number(value):
+                columns[column].append(Decimal(str(value)))
+        return {column: (sum(values, Decimal(0)), len(values)) for column, values in columns.items()}
 
     @cached_property
     def _rows(self) -> list[list[Any]]:

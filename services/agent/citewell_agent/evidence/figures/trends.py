@@ -1,7 +1,7 @@
 """Checks the direction and the sign that only a table shows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.labels import Mention
@@ -17,6 +17,7 @@ _DIRECTION = re.compile(
     )\b(?![ ]than[ ]\W?[\0\d]) | (?P<cjk_up>增长|增加|上升) | (?P<cjk_down>下降|减少)"""
 )
 _NEGATION = re.compile(r"(?i)\b(?:not|never|nicht)\b|n['’]t\b")
+_NAME_ALONE = re.compile(r"(?:,|,? ?and)(?: (?!(?:was|were|is|are|had|has)\b)[\w&-]+){1,4} \W*")
 _ARRIVES_AT = re.compile(r"(?i)(?:\b(?:to|auf)|[至到])\W*(?:[A-Z]{3} )?$")
 _IS_A_LEVEL = re.compile(r"(?i)\b(?:to|from|auf|von)\W*$")
 _NAMES_A_CHANGE = re.compile(r"(?i)change|growth|variance|\bvs\b|\byoy\b|veränderung|δ")
@@ -38,6 +39,18 @@ def direction_of(mention: Mention) -> int:
     words = list(_DIRECTION.finditer(mention.before))
     adjacent = _DIRECTION.search(" ".join(mention.after.split()[:3]).partition(",")[0])
     return _sign_of(words[-1] if words else adjacent)
+
+
+def direction_of_change(mention: Mention, mentions: Sequence[Mention]) -> int:
+    """In `Retail grew 5% and Wholesale 8%`, the second number has the direction of the first."""
+    figure = mention.figure
+    if isinstance(figure, Number) and figure.is_negative:
+        return -1
+    earlier = [
+        each for each in mentions if each.figure.start < figure.start and each.figure.kind == figure.kind
+    ]
+    is_elided = earlier and _NAME_ALONE.fullmatch(mention.before)
+    return direction_of(mention) or (direction_of(earlier[-1]) if is_elided else 0)
 
 
 def _sign_of(word: re.Match[str] | None) -> int:
