@@ -81,6 +81,7 @@ def test_neither_a_smaller_number_nor_the_page_bears_one_out(number):
 def test_figures_are_blanked_with_their_scales_and_currencies():
     blanked = without_figures("On 3 May it was $5 million, or 4 euros, up 2%")
     assert blanked.replace("\0", "_") == "On _____ it was __________, or _ _____, up __"
+    assert without_figures("le 4 mars 2021").strip("\0 ") == ""
 
 
 @pytest.mark.parametrize(

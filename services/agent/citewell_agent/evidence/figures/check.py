@@ -28,6 +28,7 @@ _NAME_WITH_DIGITS = re.compile(r"\b\d+[a-z]+\b")
 _REFERS_TO_ANOTHER_TIME = re.compile(
     r"(?i)prior|previous|earlier|before|\bago\b|\blast\b|\bonly\b|latest|recent"
 )
+_ARTICLE = re.compile(r"(?i)\b(?:le|el|il|am|den)(?= $)")  # as in `le 4 mars`
 _MOST_OPERANDS_KEPT = 50
 
 
@@ -118,7 +119,10 @@ def without_figures(text: str) -> str:
     with localcontext(prec=PRECISION):
         reading = read(text)
     spans = [(figure.start, figure.end) for figure in reading.figures]
-    return without_spans(text, [*spans, *(number.currency_span for number in reading.numbers)])
+    spans += (number.currency_span for number in reading.numbers)
+    articles = (_ARTICLE.search(text, max(0, date.start - 4), date.start) for date in reading.dates)
+    spans += (article.span() for article in articles if article)
+    return without_spans(text, spans)
 
 
 def _record(checked: CheckedFigures, claim: Claim, mention: Mention, outcome: Outcome) -> None:
