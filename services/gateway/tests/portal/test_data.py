@@ -16,7 +16,7 @@ def test_each_number_of_the_weekly_report_leads_to_its_query(lead, workspace, mo
     workspace.command("apply", "-f", EXAMPLES / "weekly-report/report.yaml")
     model.script(Says([REPORT]))
     portal.page.goto(f"/runs/{client.run('weekly-report', {}).id}")
-    portal.shows("Verified")
+    portal.shows(re.compile(r"^(\d+) of \1 statements match the sources$"))
     report, panel = portal.page.locator(".prose").first, portal.page.locator("aside")
     values = report.get_by_title("Show where this comes from")
     untraced = report.evaluate(
@@ -50,7 +50,7 @@ def test_an_answer_shows_what_was_found_and_what_was_not(lead, workspace, model,
     expect(portal.page.locator("article mark")).to_have_text("31")
     portal.button("28").click()
     expect(portal.page.locator("aside mark")).to_have_text("28")
-    portal.page.get_by_text("Not verified").click()
+    portal.page.get_by_text("The statement doesn't match the sources").click()
     expect(portal.region("Evidence")).to_contain_text("31 is in no cited source")
     assert portal.violations() == []
 

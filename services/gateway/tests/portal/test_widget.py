@@ -1,5 +1,6 @@
 """The widget, on a page of another origin that has a strict Content-Security-Policy."""
 
+import os
 import re
 
 import pytest
@@ -50,6 +51,17 @@ def ask(page, question):
     page.keyboard.press("Enter")
 
 
+def violations(page):
+    page.evaluate(AXE.read_text())
+    found = page.evaluate("axe.run()")["violations"]
+    return [each["id"] for each in found if each["impact"] in ("serious", "critical")]
+
+
+def save_screenshot(page, view):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.get_by_role("dialog").screenshot(path=f"{folder}/widget-{view}.png")
+
+
 def test_a_visitor_gets_a_streamed_and_cited_answer_that_outlasts_a_reload(embed, model):
     page = embed()
     hostile = f"![x]({page.site.url}/leak) <img src=/leak> [link](javascript:alert(1))"
@@ -66,12 +78,7 @@ def test_a_visitor_gets_a_streamed_and_cited_answer_that_outlasts_a_reload(embed
         page.locator("img, a[href*=script]").count(),
         "/leak" in [each.path for each in page.site.requests],
     ) == (0, False)
-    page.evaluate(AXE.read_text())
-    assert [
-        each["id"]
-        for each in page.evaluate("axe.run()")["violations"]
-        if each["impact"] in ("serious", "critical")
-    ] == []
+    assert violations(page) == []
     ask(page, "Thanks")
     expect(page.get_by_role("log")).to_contain_text("You are welcome.")
     assert QUESTION in model.calls[-1].text
@@ -139,3 +146,76 @@ def test_a_cited_row_is_shown_with_its_unit_and_header(embed, admin, agent, mode
     sources.get_by_text("[1]").click()
     expect(sources).to_contain_text("In €")
     expect(sources.locator("th, td")).to_have_text(["", "2030", "2031", "<i>Delivery</i>", "", "5"])
+
+
+@pytest.fixture
+def shop(embed, admin, agent, name, folder):
+    """The widget, for an agent that answers from a shop's terms."""
+    terms = (
+        "Returns are free within 30 days. Gift cards cannot be refunded. "
+        "Delivery costs €12. Assembly costs €45."
+    )
+    admin.apply(Collection(name=name, readers=["everyone"]))
+    admin.add(name, folder({"terms.md": terms}))
+    admin.apply(Agent(name=agent, model=agent, collections=[name], readers=["everyone"]))
+    return embed()
+
+
+def test_a_visitor_sees_what_matches_and_opens_the_words_after_a_reload(shop, model):
+    answer = (
+        "Returns are free within **30 days** 【1†L1】. Gift cards can be refunded [^1]. "
+        "Every parcel comes with a chocolate penguin."
+    )
+    model.script(Says([answer]), Says(["You are welcome!"]))
+    ask(shop, "Are returns free, and can gift cards be refunded?")
+    badge = shop.get_by_text("1 of 3 statements matches the sources")
+    expect(badge).to_be_visible()
+    shop.reload()
+    shop.get_by_role("button", name="Help desk").click()
+    expect(shop.get_by_role("button", name="Source 1")).to_have_count(2)
+    save_screenshot(shop, "answer")
+
+    sheet = shop.get_by_role("complementary", name="Evidence")
+    shop.get_by_role("img", name="A source says otherwise").click()
+    expect(sheet).to_contain_text("The marked words contradict this statement.")
+    expect(sheet.locator("mark")).to_have_text("Gift cards cannot be refunded.")
+    assert violations(shop) == []
+    save_screenshot(shop, "contradicted")
+    shop.keyboard.press("Escape")
+    expect(sheet).to_be_hidden()
+
+    badge.press("Enter")
+    first = shop.get_by_role("list", name="Statements").get_by_role("button").first
+    first.press("Enter")
+    expect(sheet.locator("mark")).to_have_text("Returns are free within 30 days.")
+    shop.keyboard.press("Escape")
+    expect(first).to_be_focused()
+    assert violations(shop) == []
+    save_screenshot(shop, "list")
+
+    ask(shop, "Thanks")
+    expect(shop.get_by_role("article").last).to_have_attribute("aria-busy", "false")
+    expect(shop.get_by_role("article").last).to_have_text("ThanksYou are welcome!")
+
+
+def test_a_visitor_opens_a_calculation(shop, model):
+    model.script(Says(["Delivery and assembly cost €57 in total [1]."]))
+    ask(shop, "What do delivery and assembly cost?")
+    shop.get_by_title("Show the calculation").click()
+    sheet = shop.get_by_role("complementary", name="Evidence")
+    for operand in ("12", "45"):
+        sheet.get_by_role("button", name=operand).click()
+        expect(sheet.locator("mark")).to_contain_text(operand)
+    save_screenshot(shop, "calculation")
+
+
+def test_a_statement_does_not_open_a_tools_reply(embed, model, tool, tool_server):
+    tool_server.replies["/"] = Reply("The parcel has left the warehouse. The courier's PIN is secret.")
+    tracking = tool(http={"method": "GET", "url": f"{tool_server.url}/"})
+    model.script(uses(tracking), Says(["The parcel has left the warehouse [1]."]))
+    page = embed()
+    ask(page, "Where is my parcel?")
+    page.locator(".statement").click()
+    sheet = page.get_by_role("complementary", name="Evidence")
+    expect(sheet).to_contain_text("This source can't be shown here.")
+    expect(sheet).not_to_contain_text("PIN")
