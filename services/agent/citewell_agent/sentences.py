@@ -6,11 +6,11 @@ from collections.abc import Iterator
 # Stands for a citation marker, which belongs to the sentence before it.
 MARKER = "\1"
 
-_ABBREVIATIONS = (
-    "Mr Mrs Ms Dr Prof Sr Jr St Mt Gen Gov Sen Rep Lt Col Sgt Capt Rev Inc Corp Co Ltd Bros Dept vs approx est "
-    "incl excl min max Fig fig Art Sec Vol pp Jan Feb Aug Sep Sept Oct Nov Dec Nr Abs Mio Mrd Tsd bzw ca ggf inkl "
-    "zzgl vgl Mme Sra"
-)
+_ABBREVIATIONS = """
+    Mr Mrs Ms Dr Prof Sr Jr St Mt Gen Gov Sen Rep Lt Col Sgt Capt Rev Inc Corp Co Ltd Bros Dept vs approx
+    est incl excl min max Fig fig Art Sec Vol pp Jan Feb Aug Sep Sept Oct Nov Dec Nr Abs Mio Mrd Tsd bzw ca
+    ggf inkl zzgl vgl Mme Sra
+"""
 _AFTER_AN_ABBREVIATION = "".join(rf"(?<!\b{each}\.)" for each in _ABBREVIATIONS.split())
 _SENTENCE_END = re.compile(
     rf"""

@@ -60,7 +60,10 @@ def test_a_translation_is_never_reported_as_checked(text, answer):
 
 
 def test_a_translations_numbers_are_still_checked():
-    assert outcome(ENGLISH, "Sie haben jedes Jahr 35 Tage bezahlten Urlaub [1].") in ("unsupported", "contradicted")
+    assert outcome(ENGLISH, "Sie haben jedes Jahr 35 Tage bezahlten Urlaub [1].") in (
+        "unsupported",
+        "contradicted",
+    )
 
 
 class AbsentModels:

@@ -98,6 +98,8 @@ def test_a_statement_cannot_hide_behind_a_remark(answer):
 
 
 def test_an_answer_that_covers_a_part_is_checked_and_recorded():
-    evidence = checked("Staff get 28 days of paid vacation [1], but the handbook doesn't say when they expire.")
+    evidence = checked(
+        "Staff get 28 days of paid vacation [1], but the handbook doesn't say when they expire."
+    )
     assert (evidence["verdict"], evidence["not_covered"]) == ("verified", True)
     assert not checked("Staff get 28 days of paid vacation [1].")["not_covered"]

@@ -175,7 +175,10 @@ def test_the_model_gets_only_what_the_cheaper_methods_leave():
     )
     methods = [each["method"] for each in checked(answer, models=models)["statements"]]
     assert methods == ["match", "overlap", "overlap", "entailment"]
-    assert models.pairs[0] == ("Train tickets are reimbursed in full.", "The company fully reimburses train tickets .")
+    assert models.pairs[0] == (
+        "Train tickets are reimbursed in full.",
+        "The company fully reimburses train tickets.",
+    )
 
 
 SENTENCES = st.sampled_from(
@@ -186,7 +189,9 @@ SENTENCES = st.sampled_from(
         ("Train tickets are reimbursed in full", 4),
     ]
 )
-STYLES = st.sampled_from(["{} [{}].", "{}.[{}]", "{}. [{}]", "**{}** [{}].", "{}【{}】.", "😀 {} [Source {}]!"])
+STYLES = st.sampled_from(
+    ["{} [{}].", "{}.[{}]", "{}. [{}]", "**{}** [{}].", "{}【{}】.", "😀 {} [Source {}]!"]
+)
 LAYOUTS = st.sampled_from([" ", "\n", "\n\n", "\n- ", "\n\n1. ", "\r\n"])
 
 

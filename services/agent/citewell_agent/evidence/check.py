@@ -12,7 +12,7 @@ from citewell.v1.evidence_pb2 import (
     Support,
 )
 from citewell.v1.sources_pb2 import SOURCE_KIND_ATTACHMENT, Source
-from citewell_agent.evidence.blanking import without_code, without_struck_text_and_marks
+from citewell_agent.evidence.blanking import blanked, without_code, without_struck_text_and_marks
 from citewell_agent.evidence.claims import Claim, find_claims
 from citewell_agent.evidence.figures.check import FigureChecker
 from citewell_agent.evidence.markers import Markers
@@ -25,6 +25,7 @@ from citewell_agent.evidence.wording.languages import Languages, detect_language
 from citewell_common.text import cut
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|[\[\],]')
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,2000}\)")
 _FINDING_CHARACTERS = 200
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ def check(
 def _evidence_for(
     answer: str, sources: Sequence[Source], given: str, models: LanguageModels | None
 ) -> Evidence:
-    prose = without_struck_text_and_marks(without_code(answer))
+    prose = blanked(without_struck_text_and_marks(without_code(answer)), _LINK_TARGET)
     markers = Markers(answer, sources)
     quotations = QuotationChecker(answer, prose, sources, given)
     found = find_claims(prose, markers, quotations.spans)

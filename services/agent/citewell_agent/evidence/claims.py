@@ -51,7 +51,9 @@ def find_claims(prose: str, markers: Markers, quotations: Sequence[tuple[int, in
             is_not_covered = is_not_covered or reading.is_not_covered
             text = reading.stated
         if any(map(str.isalnum, text)):
-            claims.append(_claim(segment, text, markers, is_last=segment is segments[-1]))
+            claims.append(_claim(segment, text, markers))
+    if all(claim.is_title and not ANNOUNCEMENT.search(claim.text) for claim in claims):  # they head nothing
+        claims = [replace(claim, is_title=False) for claim in claims]
     return Claims(list(_with_replies_joined(claims, prose)), is_not_covered)
 
 
@@ -69,7 +71,7 @@ def _is_quotation(segment: Segment, prose: str, quoted: set[int]) -> bool:
     return all(place in quoted for place in range(segment.start, segment.end) if prose[place].isalnum())
 
 
-def _claim(segment: Segment, text: str, markers: Markers, *, is_last: bool) -> Claim:
+def _claim(segment: Segment, text: str, markers: Markers) -> Claim:
     is_announcement = segment.kind == SegmentKind.LEAD_IN and bool(ANNOUNCEMENT.search(text))
     is_short = segment.kind == SegmentKind.HEADER_ROW or len(text.split()) <= _MAX_TITLE_WORDS
     cited = markers.cited_at(segment.start, segment.end)
@@ -81,7 +83,7 @@ def _claim(segment: Segment, text: str, markers: Markers, *, is_last: bool) -> C
         cited,
         markers.scope_at(segment.start, segment.end),
         lead_in=segment.lead_in if segment.is_fragment(text) else "",
-        is_title=is_announcement or (segment.kind in _TITLES and is_short and not is_last),
+        is_title=is_announcement or (segment.kind in _TITLES and is_short),
     )
 
 

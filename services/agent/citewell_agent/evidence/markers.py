@@ -60,7 +60,9 @@ class Markers:
         places = {(each.collection, each.document, each.position) for each in self.cited}
         for source in self._sources.values():
             neighbours = {(source.collection, source.document, source.position + step) for step in (-1, 1)}
-            if source.kind not in (SOURCE_KIND_PASSAGE, SOURCE_KIND_TOOL, 0) or (source.HasField("position") and neighbours & places):
+            if source.kind not in (SOURCE_KIND_PASSAGE, SOURCE_KIND_TOOL, 0) or (
+                source.HasField("position") and neighbours & places
+            ):
                 yield source
 
     def _numbered(self, numbers: Iterable[int]) -> tuple[Source, ...]:

@@ -18,6 +18,10 @@ _OPENING_COURTESIES = re.compile(rf"^(?:\W*+(?:{COURTESY.pattern})(?=[ \0]*+(?:[
 _OPENING_CONNECTIVE = re.compile(r"\W*+(?:(?:but|and|so|however|therefore|otherwise),? )?", re.IGNORECASE)
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _STATING_QUESTION = re.compile(r"(?i)\b(?:did you know|are you aware)\b|, (?:right|correct|\w+n't \w+)\?")
+_APPENDED_QUESTION = re.compile(
+    r"(?i)(?<=\w)(?:[;—]|,| [-–]) ?(?:so |but )?(?:would you|do you|shall I|should I|can I|could you|can you)\b"
+)
+_CONDITION = re.compile(r"(?i)\W*(?:if|to|for|before|when|just|since|so that)\b")
 _CONTACT_DETAILS = re.compile(r"[\d@]|(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]")
 _FOR_MORE = re.compile(r"(?i)\bfor (?:more|further|additional|specific) (?:information|details|help)")
 
@@ -31,7 +35,9 @@ class Reading:
 def read_sentence(sentence: str, *, follows_refusal: bool) -> Reading:
     text = sentence.replace("’", "'")
     if _QUESTION.search(text[-20:]) and not _STATING_QUESTION.search(text):
-        return Reading("\0" * len(text), is_not_covered=bool(NOT_COVERED.search(text)))
+        appended = _APPENDED_QUESTION.search(text)
+        start = appended.start() if appended and not _CONDITION.match(text) else 0
+        text = text[:start] + "\0" * (len(text) - start)
     clauses = []
     is_not_covered = False
     for clause in _clauses(blanked(text, _OPENING_COURTESIES)):

@@ -28,6 +28,7 @@ from citewell_agent.evidence.wording.words import Reader
 # Doubt is the share of a claim's words that are new, plus the model's surprise at it.
 _SURPRISE_WEIGHT = 0.085
 _LEAST_ENTAILMENT = 0.003  # below this, the model's probabilities mean nothing
+_NEGATION_DOUBT = 0.2
 _MAX_DOUBT = 0.75
 # One false alarm spoils an answer's verdict, so only a short answer can afford less tolerance.
 _MAX_DOUBT_IF_SHORT = 0.66
@@ -153,7 +154,10 @@ class WordingChecker:
 
     def _weigh(self, comparison: Comparison, whole: Inference, new_share: float) -> Assessment:
         surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
-        is_doubtful = new_share + _SURPRISE_WEIGHT * surprise > self._max_doubt
+        doubt = new_share + _SURPRISE_WEIGHT * surprise
+        if comparison.has_other_negation:
+            doubt += _NEGATION_DOUBT
+        is_doubtful = doubt > self._max_doubt
         # It takes unrelated sentences for contradictory, so it is believed only where they share their words.
         is_simple = len(comparison.content) <= _SIMPLE_CLAIM_WORDS or comparison.has_other_negation
         may_contradict = whole.contradiction >= _CERTAIN and new_share <= (_HARDLY_NEW if is_simple else 0)
@@ -174,7 +178,7 @@ class WordingChecker:
         share = _new_share(comparison.newness, figures)
         if comparison.new_names:
             return _unknown_name(comparison)
-        if share > _PARTLY_NEW and not figures:
+        if share > _PARTLY_NEW and not figures and self._reader.knows_negations:
             return _unsupported(comparison, CHECK_METHOD_OVERLAP)
         if share <= _HARDLY_NEW and comparison.has_other_negation:
             return _contradicted(comparison.aligned[0], CHECK_METHOD_OVERLAP)

@@ -43,7 +43,9 @@ class Comparison:
         self.content = {word.term: word for word in reader.read(own_text) if word.has_content}
         terms = [word.term for word in self._own_words if word.has_content or word.role == Role.NUMBER]
         self.aligned = index.align(dict.fromkeys(terms), claim.scope, claim.cited)
-        self._aligned_terms = set().union(*(each.terms | each.context_terms for each in self.aligned))
+        # A second sentence that shares only one word does so by chance.
+        related = self.aligned[:1] + [each for each in self.aligned[1:] if len(each.terms & set(terms)) > 1]
+        self._aligned_terms = set().union(*(each.terms | each.context_terms for each in related))
 
     @cached_property
     def matching(self) -> Excerpt | None:

@@ -11,6 +11,8 @@ from citewell_agent.evidence.wording.words import Reader, Word
 
 # A tool's JSON or a badly scanned page may have no sentences.
 _PIECE = re.compile(r"\S.{0,499}(?:$|(?<=[,;}\]]))|\S.{0,499}(?=\s)|\S.{0,499}", re.DOTALL)
+_MARKUP = re.compile(r"(?<=\])\([^()\s]{1,2000}\)|[\0\1*_`\[\]]|\\(?=\W)")
+_SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,;!?](?: |$))")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
@@ -78,7 +80,8 @@ def row_as_sentence(row: str, header: str) -> str:
 
 
 def as_plain_text(text: str) -> str:
-    return " ".join(re.sub(r"[\0\1*_`]|\\(?=\W)", " ", text).split())
+    words = _MARKUP.sub(" ", text).split()
+    return _SPACE_BEFORE_PUNCTUATION.sub("", " ".join(words))
 
 
 def _cells(row: str) -> list[str]:

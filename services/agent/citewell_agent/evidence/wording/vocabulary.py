@@ -6,20 +6,20 @@ import stop_words
 
 # The published English lists have hundreds of content words, such as "free", "million" and "work".
 _ENGLISH_FUNCTION_WORDS = """
-    a about above accordingly across actually additionally again against al all along already also alternatively
-    although always am among an and another any anyone anything are around as at be because been being below
-    besides between both but by can consequently could currently did do does doing down due during each eg either
-    else especially etc even ever every everyone finally for from further furthermore generally get gets getting
-    got had has have having he hence her here hers herself him himself his how however i ie if in include included
-    includes including indeed instead into is it its itself just lastly like made make makes making many may me
-    meanwhile might moreover much must my myself namely nevertheless now of off often on once one ones only onto or
-    other others otherwise our ours out over overall own per please quite rather really regarding respectively
-    same several shall she should similarly simply since so some someone something specific specifically still
-    such than that the their theirs them themselves then there thereby therefore these they thing things this
-    those though through throughout thus to too toward towards typically under until up upon us use used uses
-    using usually various very via was way ways we well were what whatever when whenever where whereas whether
-    which while who whom whose why will with within would yes yet you your yours yourself
-    approximately roughly nearly almost total totals
+    a about above accordingly across actually additionally again against al all along already also
+    alternatively although always am among an and another any anyone anything are around as at be because
+    been being below besides between both but by can consequently could currently did do does doing down due
+    during each eg either else especially etc even ever every everyone finally for from further furthermore
+    generally get gets getting got had has have having he hence her here hers herself him himself his how
+    however i ie if in include included includes including indeed instead into is it its itself just lastly
+    like made make makes making many may me meanwhile might moreover much must my myself namely nevertheless
+    now of off often on once one ones only onto or other others otherwise our ours out over overall own per
+    please quite rather really regarding respectively same several shall she should similarly simply since
+    so some someone something specific specifically still such than that the their theirs them themselves
+    then there thereby therefore these they thing things this those though through throughout thus to too
+    toward towards typically under until up upon us use used uses using usually various very via was way
+    ways we well were what whatever when whenever where whereas whether which while who whom whose why will
+    with within would yes yet you your yours yourself approximately roughly nearly almost total totals
 """
 _MAX_FUNCTION_WORD_LETTERS = 6  # the longer words of the other lists often have content
 _CHINESE_FUNCTION_WORDS = (
@@ -29,29 +29,35 @@ _CHINESE_FUNCTION_WORDS = (
 # Any text may be reworded with these, so a source's lack of one says little.
 GENERAL_WORDS = {
     "en": """
-        ability able according add additional address allow amount answer appear apply approach appropriate area
-        aspect associated available based become begin benefit best big called case cause certain choose clear come
-        common compared complete comprise concern consider consist contain continue cover create current depend
-        describe detail determine difference different directly discuss effective enable enough ensure entitled
-        essential example exist explain express face fact factor feature find focus follow form give go good great
-        happen help highlight important individual information initial involve issue keep key kind know lead level
-        list look lot main matter mean mention method necessary need note number obtain occur offer option overview
-        part particular people perform person place play point possible potential present primary process proper
-        provide purpose put question range reason receive recommend refer related remain report represent require
-        result role say see serve set show significant similar situation start state step suggest suitable summary
-        sure take tell term time try type variety vary want
+        ability able according add additional address allow amount answer appear apply approach appropriate
+        area aspect associated available based become begin benefit best big called case cause certain
+        choose clear come common compared complete comprise concern consider consist contain continue cover
+        create current depend describe detail determine difference different directly discuss effective
+        enable enough ensure entitled essential example exist explain express face fact factor feature find
+        focus follow form give go good great happen help highlight important individual information initial
+        involve issue keep key kind know lead level list look lot main matter mean mention method necessary
+        need note number obtain occur offer option overview part particular people perform person place play
+        point possible potential present primary process proper provide purpose put question range reason
+        receive recommend refer related remain report represent require result role say see serve set show
+        significant similar situation start state step suggest suitable summary sure take tell term time try
+        type variety vary want
     """,
 }
 
 # Function words that change what a sentence commits to.
-QUALIFIERS = frozenset(
-    ["all", "always", "every", "only", "must", "may", "can", "should", "will", "if", "until", "over", "under", "above", "below", "up", "but", "because", "to", "from"]
-)
+_QUALIFIERS = """
+    all always every only must may can should will if until over under above below up but because to from
+"""
+QUALIFIERS = frozenset(_QUALIFIERS.split())
 
 NEGATIONS = {
-    "en": "not no never none nobody nothing neither nor cannot without unable forbid forbids forbidden prohibit "
-    "prohibits prohibited banned barred disallowed ineligible",
-    "de": "nicht nie niemals kein keine keinen keinem keiner keines niemand nichts weder ohne verboten untersagt",
+    "en": """
+        not no never none nobody nothing neither nor cannot without unable forbid forbids forbidden prohibit
+        prohibits prohibited banned barred disallowed ineligible
+    """,
+    "de": """
+        nicht nie niemals kein keine keinen keinem keiner keines niemand nichts weder ohne verboten untersagt
+    """,
     "fr": "pas jamais aucun aucune rien sans ni interdit interdite interdits",
     "es": "no nunca jamás ningún ninguna ninguno nadie nada sin ni prohibido prohibida prohíbe",
     "it": "non mai nessun nessuna nessuno niente senza né vietato vietata",
@@ -60,11 +66,11 @@ NEGATIONS = {
     "zh": "不 没 未 无 非 禁 勿",
 }
 
-# Each line has the words of one side, and then those of the other. Words of one side may stand for each other.
+# Each entry has the words of one side, and then those of the other. Those of one side count as synonyms.
 OPPOSITES = {
     "en": """
-        rise rose risen increase grow grew grown growth climb jump surge / fall fell fallen decrease decline drop
-            shrink shrank shrunk reduce reduction plunge;
+        rise rose risen increase grow grew grown growth climb jump surge
+            / fall fell fallen decrease decline drop shrink shrank shrunk reduce reduction plunge;
         profit profitable gain surplus income earnings / loss lose lost deficit;
         more higher greater larger longer exceed / less fewer lower smaller shorter;
         maximum maximize highest largest most / minimum minimize lowest smallest least;
@@ -80,8 +86,8 @@ OPPOSITES = {
         enable / disable
     """,
     "de": """
-        steigen stieg stiegen gestiegen Anstieg wuchs gewachsen erhöht / sinken sank sanken gesunken fiel fielen
-            gefallen Rückgang verringert;
+        steigen stieg stiegen gestiegen Anstieg wuchs gewachsen erhöht
+            / sinken sank sanken gesunken fiel fielen gefallen Rückgang verringert;
         Gewinn Überschuss / Verlust Fehlbetrag;
         mehr höher / weniger niedriger;
         höchstens maximal / mindestens minimal;
