@@ -96,16 +96,6 @@ def _needs_citation(evidence: Evidence, sources: Sequence[Source]) -> bool:
     )
 
 
-def concluded(findings: Iterable[EvidenceFinding], supports: Iterable[Support], *, cites: bool) -> Evidence:
-    evidence = Evidence(findings=findings, supports=supports)
-    if not cites:
-        evidence.findings.insert(
-            0, EvidenceFinding(code="nothing_cited", message="The answer cites no source.")
-        )
-    conclude(evidence)
-    return evidence
-
-
 def values_only(json_text: str) -> str:
     """With its keys and punctuation blanked out, so that a list is no marker and a string no quotation."""
 

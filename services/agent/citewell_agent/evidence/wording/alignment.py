@@ -8,7 +8,7 @@ from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.wording.excerpts import Excerpt, excerpts_of
 from citewell_agent.evidence.wording.words import Reader
 
-_MAX_ALIGNED = 3
+_MAX_ALIGNED = 5
 _CONTEXT_WEIGHT = 0.5  # of a term in a heading, against one in the sentence
 _UNCITED_WEIGHT = 0.9
 _LENGTH_PENALTY = 0.001  # for each word, so that the shorter of two equal excerpts wins

@@ -20,7 +20,7 @@ class Change:
     added: Sequence[Word]  # of the claim
     original: str  # the excerpt's words around the change
     changed: str  # the same words, with the claim's in place of the removed ones
-    is_enclosed: bool  # the two share the word before it, and the word after it
+    is_one_word: bool  # it stands in the place of one other, between words that the two share
 
 
 def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator[Change]:
@@ -54,7 +54,8 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
         left = excerpt.text[start : removed[0].start]
         right = excerpt.text[removed[-1].end : end]
         changed = left + text[added[0].start : added[-1].end] + right
-        yield Change(excerpt, removed, added, excerpt.text[start:end], changed, bool(before and after))
+        is_one_word = bool(before and after) and len(removed) == len(added) == 1
+        yield Change(excerpt, removed, added, excerpt.text[start:end], changed, is_one_word)
 
 
 def _significant(words: Sequence[Word]) -> list[Word]:

@@ -29,16 +29,18 @@ from citewell_agent.evidence.wording.words import Reader
 _SURPRISE_WEIGHT = 0.085
 _LEAST_ENTAILMENT = 0.003  # below this, the model's probabilities mean nothing
 _NEGATION_DOUBT = 0.2
-_MAX_DOUBT = 0.75
+_MAX_DOUBT = 0.8
 # One false alarm spoils an answer's verdict, so only a short answer can afford less tolerance.
 _MAX_DOUBT_IF_SHORT = 0.66
 _SHORT_ANSWER_WORDS = 40
+_SHORT_SHARE = 0.25
 
 # Shares of new words:
 _MOSTLY_NEW = 0.6
 _PARTLY_NEW = 0.4
 _HARDLY_NEW = 0.2
 
+_SHARED_TO_CONTRADICT = 0.8
 _LIKELY = 0.5
 _CERTAIN = 0.9
 _SIMPLE_CLAIM_WORDS = 6  # the model was trained on such sentences
@@ -71,7 +73,8 @@ class WordingChecker:
         open_questions = "\n".join(line for line in given.splitlines() if not _YES_OR_NO_QUESTION.match(line))
         self._question = Question(self._terms(given), self._terms(open_questions))
         words = sum(len(self._reader.read(claim.text)) for claim in claims)
-        self._max_doubt = _MAX_DOUBT_IF_SHORT if words <= _SHORT_ANSWER_WORDS else _MAX_DOUBT
+        self._is_short = words <= _SHORT_ANSWER_WORDS
+        self._max_doubt = _MAX_DOUBT_IF_SHORT if self._is_short else _MAX_DOUBT
         self._inferences_left = _MAX_INFERRED_CLAIMS
 
     def compare(self, claim: Claim) -> Comparison:
@@ -143,10 +146,10 @@ class WordingChecker:
             return _supported(comparison, CHECK_METHOD_ENTAILMENT)
         newness = dict(comparison.newness)
         for change, inference in zip(changes, of_changes, strict=True):
-            is_sure = change.is_enclosed and inference.contradiction >= _CERTAIN
+            is_sure = change.is_one_word and inference.contradiction >= _CERTAIN
             if is_sure or min(inference.contradiction, whole.contradiction) >= _LIKELY:
                 return _contradicted(change.excerpt, CHECK_METHOD_ENTAILMENT)
-            if inference.entailment >= _LIKELY:  # they are synonyms
+            if inference.entailment >= _CERTAIN:  # they are synonyms
                 newness.update((word.term, 0) for word in change.added if word.term in newness)
         if comparison.new_names:
             return _unknown_name(comparison)
@@ -157,10 +160,11 @@ class WordingChecker:
         doubt = new_share + _SURPRISE_WEIGHT * surprise
         if comparison.has_other_negation:
             doubt += _NEGATION_DOUBT
-        is_doubtful = doubt > self._max_doubt
+        is_doubtful = doubt > self._max_doubt or (self._is_short and new_share >= _SHORT_SHARE and whole.entailment < _LIKELY)
         # It takes unrelated sentences for contradictory, so it is believed only where they share their words.
-        is_simple = len(comparison.content) <= _SIMPLE_CLAIM_WORDS or comparison.has_other_negation
-        may_contradict = whole.contradiction >= _CERTAIN and new_share <= (_HARDLY_NEW if is_simple else 0)
+        is_simple = len(comparison.content) <= _SIMPLE_CLAIM_WORDS
+        least_share = _LIKELY if is_simple else _SHARED_TO_CONTRADICT
+        may_contradict = whole.contradiction >= _CERTAIN and comparison.share_in_closest >= least_share
         if not is_doubtful and not may_contradict:
             return _supported(comparison, CHECK_METHOD_ENTAILMENT)
         # Sentences from different places mislead the model, so it also gets the closest one alone.

@@ -43,8 +43,9 @@ class Comparison:
         self.content = {word.term: word for word in reader.read(own_text) if word.has_content}
         terms = [word.term for word in self._own_words if word.has_content or word.role == Role.NUMBER]
         self.aligned = index.align(dict.fromkeys(terms), claim.scope, claim.cited)
-        # A second sentence that shares only one word does so by chance.
-        related = self.aligned[:1] + [each for each in self.aligned[1:] if len(each.terms & set(terms)) > 1]
+        # A further sentence that adds only one word has it by chance.
+        missing = set(terms).difference(*(each.terms for each in self.aligned[:1]))
+        related = self.aligned[:1] + [each for each in self.aligned[1:] if len(each.terms & missing) > 1]
         self._aligned_terms = set().union(*(each.terms | each.context_terms for each in related))
 
     @cached_property
@@ -112,6 +113,11 @@ class Comparison:
             if any(word.term in self.content and word.term not in excerpt.terms for word in change.added)
             and any(word.has_content and word.term not in terms for word in change.removed)
         ]
+
+    @property
+    def share_in_closest(self) -> float:
+        """The share of the claim's content that the closest excerpt has."""
+        return len(self.content.keys() & self.aligned[0].terms) / max(1, len(self.content))
 
     @property
     def premise(self) -> str:

@@ -13,6 +13,7 @@ from citewell_agent.evidence.wording.words import Reader, Word
 _PIECE = re.compile(r"\S.{0,499}(?:$|(?<=[,;}\]]))|\S.{0,499}(?=\s)|\S.{0,499}", re.DOTALL)
 _MARKUP = re.compile(r"(?<=\])\([^()\s]{1,2000}\)|[\0\1*_`\[\]]|\\(?=\W)")
 _SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,;!?](?: |$))")
+_CELLS_THAT_NEGATE = ("no", "none", "false", "✗", "❌")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
@@ -74,9 +75,13 @@ def row_as_sentence(row: str, header: str) -> str:
     names = _cells(header)
     cells = _cells(row)
     names += [""] * (len(cells) - len(names))
-    return ", ".join(
-        f"{name}: {cell}" if name else cell for name, cell in zip(names, cells, strict=False) if cell
-    )
+    return ", ".join(_named(cell, name) for name, cell in zip(names, cells, strict=False) if cell)
+
+
+def _named(cell: str, name: str) -> str:
+    if cell.casefold() in _CELLS_THAT_NEGATE:
+        return f"no {name}"
+    return f"{name}: {cell}" if name else cell
 
 
 def as_plain_text(text: str) -> str:

@@ -44,6 +44,18 @@ GENERAL_WORDS = {
     """,
 }
 
+# English forms that a stemmer doesn't trace to their word, which comes first.
+_FORMS = """
+    begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+    child children, choose chose chosen, come came, die died dying, draw drew drawn, drive drove driven,
+    eat ate eaten, feel felt, find found, fly flew flown, full fully, give gave given, go went gone goes,
+    hear heard, hold held, keep kept, know knew known, lead led, leave left, lend lent, man men, mean meant,
+    meet met, people person, run ran, say said, see saw seen, seek sought, send sent, shoot shot,
+    speak spoke spoken, spend spent, stand stood, steal stole stolen, take took taken, teach taught,
+    tell told, think thought, throw threw thrown, wear wore worn, woman women, write wrote written
+"""
+IRREGULAR_FORMS = {form: entry.split()[0] for entry in _FORMS.split(",") for form in entry.split()[1:]}
+
 # Function words that change what a sentence commits to.
 _QUALIFIERS = """
     all always every only must may can should will if until over under above below up but because to from

@@ -9,7 +9,7 @@ from functools import cache
 
 import Stemmer
 
-from citewell_agent.evidence.wording.vocabulary import GENERAL_WORDS, NEGATIONS, OPPOSITES, function_words
+from citewell_agent.evidence.wording.vocabulary import GENERAL_WORDS, IRREGULAR_FORMS, NEGATIONS, OPPOSITES, function_words
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
@@ -59,7 +59,7 @@ class Reader:
             stemmer = Stemmer.Stemmer(language)
         except KeyError:  # Snowball has none for it
             stemmer = Stemmer.Stemmer("en")
-        self._stem = cache(lambda word: _without_accents(stemmer.stemWord(word)))
+        self._stem = cache(lambda word: _stem(word, stemmer))
         self.general_stems = frozenset(map(self._stem, GENERAL_WORDS.get(language, "").split()))
         self.opposites: dict[str, set[str]] = defaultdict(set)
         self.synonyms: dict[str, set[str]] = defaultdict(set)
@@ -104,6 +104,11 @@ class Reader:
 
 def _is_letter(word: str) -> bool:
     return len(word) == 1 and word.isascii()
+
+
+def _stem(word: str, stemmer: Stemmer.Stemmer) -> str:
+    stem: str = stemmer.stemWord(IRREGULAR_FORMS.get(word, word))
+    return _without_accents(stem)
 
 
 def _without_accents(word: str) -> str:
