@@ -299,6 +299,7 @@ def test_a_calculation_goes_with_the_document_that_had_its_numbers(stack, office
     model.script(Says(["The north and south offices have 731,291 desks in total [1]."]))
     run = admin.ask("How many desks are there?", collections=["desks"])
     [calculation] = run.evidence.calculations
+    assert "731,246" in calculation.expression
     admin.documents.DeleteDocument(DeleteDocumentRequest(collection="desks", path="desks.md"))
 
     [turn] = admin.conversations.ListTurns(ListTurnsRequest(conversation_id=run.conversation_id)).turns
@@ -306,4 +307,5 @@ def test_a_calculation_goes_with_the_document_that_had_its_numbers(stack, office
     *_, last_event = admin.events(run.id)
     assert not any(each.evidence.calculations for each in (turn, now, last_event.run_finished))
     assert now.evidence.verdict == run.evidence.verdict
-    assert_goes(stack, calculation.expression)
+    assert_goes(stack, "731,246")
+    assert is_redacted(admin, run)

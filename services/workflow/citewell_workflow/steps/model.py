@@ -10,7 +10,7 @@ from citewell.v1.runs_pb2 import Notice, RunEvent, StepFailed, StepFinished, Ste
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell.v1.sources_pb2 import Source
 from citewell_common.auth.admission import check_budget
-from citewell_common.evidence import MOST_THAT_A_MODEL_GETS
+from citewell_common.evidence import MOST_THAT_A_MODEL_GETS, operand_hashes
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_common.internal.v1.steps_pb2 import Round, StepFailure, StepResult, TakeStepRequest, Task
@@ -19,6 +19,7 @@ from citewell_common.sources import withhold
 from citewell_workflow.driving.loop import WORK_SECONDS
 from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.entries import ORIGINS, Entry
 from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.sources import adopt_numbers, announce_sources
 from citewell_workflow.journal.step import Step, from_now
@@ -100,6 +101,8 @@ class ModelKind(StepKind):
             change.spend(step, result.model, result.usage)
             if result.HasField("judge_usage"):
                 change.spend(step, task.agent.judge_model, result.judge_usage)
+        for source_hash in operand_hashes(result.answer.evidence):  # so that a deletion finds the run
+            change.entries.put(Entry(ORIGINS, source_hash, step.number, 0, b""))
         change.state.needs_check = True
         is_unchecked = task.agent.strict and not result.answer.HasField("evidence")
         finished = StepFinished(
