@@ -59,6 +59,11 @@ def test_what_only_looks_exempt_is_marked(claim):
     assert len(wrong_figures(f"{claim}.", POLICY)) == 1
 
 
+@pytest.mark.parametrize("claim", ["Acme's 2024 budget", "In fiscal 2024", "In 2023, 2024 and 2025"])
+def test_a_year_is_not_taken_for_an_amount(claim):
+    assert wrong_figures(f"{claim}.", "Budgets were set on 1 May 2023, 2 May 2024 and 5 May 2025.") == []
+
+
 def test_a_support_leads_to_the_words_or_the_cell():
     passage, cell = evidence_for("It is 28 days, or 8.7%.", POLICY, SUMS).supports
     assert POLICY.text[passage.source_start : passage.source_end] == "twenty-eight"
@@ -88,13 +93,17 @@ def test_figures_are_blanked_with_their_scales_and_currencies():
     ("answer", "question", "is_supported"),
     [
         ("Staff get 30 days.", "", False),
+        ('Staff get "30" days.', "", False),
+        ('Staff get "12" days.', "", False),
         ("Staff get 14 days.", "", False),
         ("Staff get 77 days.", "What is the url?", False),
         ("It has an extension. Staff get 4411 euros.", "", False),
         ("Call extension 4411.", "", True),
+        ('Call extension "4411".', "", True),
         ("4411.", "Which extension do I call?", True),
         ("Ask in Room 14.", "", True),
         ("It was changed on 2021-03-04.", "", True),
+        ('It was changed on "2021-03-04".', "", True),
     ],
 )
 def test_a_number_in_a_sources_header_supports_only_a_statement_about_it(answer, question, is_supported):
@@ -107,4 +116,5 @@ def test_a_number_in_a_sources_header_supports_only_a_statement_about_it(answer,
     }
     source = Source(number=1, text="Staff get 28 days.", metadata=metadata)
     source.modified_time.FromJsonString("2021-03-04T12:00:00Z")
-    assert (not wrong_figures(answer, source, question=question)) == is_supported
+    codes = {finding.code for finding in evidence_for(answer, source, question=question).findings}
+    assert codes.isdisjoint({"unsupported_number", "unsupported_date", "unsupported_quote"}) == is_supported
