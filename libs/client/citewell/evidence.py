@@ -14,9 +14,6 @@ from citewell.v1.evidence_pb2 import (
 from citewell.v1.sources_pb2 import Source
 from citewell.values import unpacked
 
-# A statement's status says all that these do.
-_ABOUT_STATUS = ("contradicted_statement", "unsupported_statement")
-
 
 @dataclass(frozen=True)
 class Doubt:
@@ -28,8 +25,10 @@ class Doubt:
 
 def summary_of(evidence: Evidence) -> str:
     """Such as "5 of 6 statements match the sources". It is empty if the evidence lists no statement."""
-    total = len(evidence.statements)
-    matching = sum(1 for each in evidence.statements if each.status == STATEMENT_STATUS_SUPPORTED)
+    unlisted = evidence.unlisted_statements
+    total = len(evidence.statements) + unlisted.supported + unlisted.doubtful + unlisted.unchecked
+    supported = [each for each in evidence.statements if each.status == STATEMENT_STATUS_SUPPORTED]
+    matching = len(supported) + unlisted.supported
     if not total:
         return ""
     noun = "statement" if total == 1 else "statements"
@@ -47,9 +46,9 @@ def doubts_in(evidence: Evidence) -> tuple[list[Doubt], list[str]]:
         index = bisect_right(starts, finding.start) - 1
         if index < 0 or not _is_within(finding, doubts[index].statement):
             others.append(finding.message)
-        elif finding.code == "unsupported_sentence" and finding.start in judges_reasons:
+        elif finding.code == "unsupported_sentence" and judges_reasons.get(finding.start):
             doubts[index].reasons.append(f"The judge doubts it: {judges_reasons[finding.start]}")
-        elif finding.code not in _ABOUT_STATUS:
+        elif finding.code != "contradicted_statement":  # the status says as much
             doubts[index].reasons.append(finding.message)
     for doubt in doubts:
         if doubt.statement.status == STATEMENT_STATUS_CONTRADICTED or not doubt.reasons:

@@ -47,8 +47,8 @@ async def judge_answer(step: Step, result: StepResult, sources: Sequence[Source]
     if not (name and evidence.statements and sources):
         return
     evidence.judgement.CopyFrom(Judgement(model=name, sentences=len(evidence.statements)))
-    if len(evidence.statements) >= MAX_LISTED:  # there may be more than the list holds
-        add_failure(evidence, f"the answer has {MAX_LISTED} statements or more, which is too many to judge")
+    if evidence.HasField("unlisted_statements"):
+        add_failure(evidence, f"the answer has over {MAX_LISTED} statements, which is too many to judge")
         return
 
     by_number = {source.number: source for source in sources}

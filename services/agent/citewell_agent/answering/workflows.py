@@ -40,7 +40,8 @@ async def evidence_for(
     elif not sources:
         # A translation or a draft had nothing to be compared with, and "cites no source" says it all.
         _remove_findings(evidence, _ABOUT_STATEMENTS)
-        del evidence.statements[:]
+        evidence.ClearField("statements")
+        evidence.ClearField("unlisted_statements")
     _carry_over_rejections(evidence, output, request.findings)
     for offset, part in parts:
         add_evidence(evidence, part, offset)

@@ -28,7 +28,11 @@ def add_evidence(whole: Evidence, part: Evidence, offset: int) -> None:
             if span.end:  # otherwise it has no place
                 span.start += offset
                 span.end += offset
-    judged_before = whole.judgement.sentences
-    whole.MergeFrom(moved)
+    # Merging replaces a number, so the counts are added up first.
     if part.HasField("judgement"):
-        whole.judgement.sentences = judged_before + part.judgement.sentences
+        moved.judgement.sentences += whole.judgement.sentences
+    if part.HasField("unlisted_statements"):
+        moved.unlisted_statements.supported += whole.unlisted_statements.supported
+        moved.unlisted_statements.doubtful += whole.unlisted_statements.doubtful
+        moved.unlisted_statements.unchecked += whole.unlisted_statements.unchecked
+    whole.MergeFrom(moved)

@@ -32,3 +32,9 @@ test.each([
   const findings = codes.map((code) => ({ code }));
   expect(summaryOf({ verdict, statements, findings }, t)).toBe(expected);
 });
+
+test("statements that are not listed count too", () => {
+  const unlisted_statements = { supported: 20, doubtful: 3, unchecked: 2 };
+  const evidence = { verdict: "degraded", statements: [STATEMENTS["-"]], findings: [], unlisted_statements };
+  expect(summaryOf(evidence, t)).toBe("20 of 26 statements match the sources; 3 could not be checked");
+});

@@ -13,14 +13,15 @@ function describeMatches(count: number, all: number, t: Translate): string {
 
 export function summaryOf(evidence: Got<"Evidence">, t: Translate): string {
   const outcomes = shownStatements(evidence).map(outcomeOf);
-  const all = outcomes.length;
+  const unlisted = evidence.unlisted_statements ?? { supported: 0, doubtful: 0, unchecked: 0 };
+  const all = outcomes.length + unlisted.supported + unlisted.doubtful + unlisted.unchecked;
   // The archive, and runs from before statements were checked, have only a verdict.
   if (!all) return t(`verdict.${evidence.verdict ?? "degraded"}`);
 
-  const unchecked = outcomes.filter((outcome) => outcome === "unchecked").length;
+  const unchecked = outcomes.filter((outcome) => outcome === "unchecked").length + unlisted.unchecked;
   if (unchecked === all) return t(all === 1 ? "summary.only_unchecked" : "summary.all_unchecked", { all });
 
-  const supported = outcomes.filter((outcome) => outcome === "supported").length;
+  const supported = outcomes.filter((outcome) => outcome === "supported").length + unlisted.supported;
   const matches = describeMatches(supported, all, t);
   if (unchecked) return t("summary.some_unchecked", { matches, count: unchecked });
   if (supported < all || evidence.verdict === "verified") return matches;
