@@ -49,7 +49,7 @@ def show_evidence(client: Client, run: Run, *, every_statement: bool = False) ->
     else:
         lines = [finding.message for finding in evidence.findings[:_MAX_LISTED]]
         lines += (
-            f"The judge doubts “{brief(each.text, 80)}”: {each.message}"
+            f"The judge doubts “{brief(each.text, 80)}”: {each.message}".removesuffix(": ")
             for each in evidence.judgement.findings
         )
     lines += (f"Calculated: {calculation.expression}" for calculation in evidence.calculations)

@@ -56,6 +56,14 @@ def remove_calculations(evidence: Evidence, lost_hashes: Container[str]) -> None
             del evidence.calculations[index]
 
 
+def remove_judges_words(evidence: Evidence) -> None:
+    """Keep only which statements the judge rejected. Its reasons and errors may repeat any source."""
+    for finding in evidence.judgement.findings:
+        finding.ClearField("message")
+    if evidence.judgement.HasField("error"):
+        evidence.judgement.error = _WHY["judge_failed"]
+
+
 def tool_source(tool: str, result: str, owner: object) -> Source:
     source = Source(
         kind=SOURCE_KIND_TOOL,

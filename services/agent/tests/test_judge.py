@@ -6,8 +6,10 @@ import re
 import pytest
 
 from citewell.codec import to_json
+from citewell.v1.conversations_pb2 import ListTurnsRequest, ShareConversationRequest
 from citewell.v1.evidence_pb2 import CHECK_METHOD_JUDGE, STATEMENT_STATUS_UNSUPPORTED
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
+from citewell.v1.runs_pb2 import GetRunRequest, ShareRunRequest
 from tests.support.model_server import ModelServer, Refuses, Says
 from tests.support.runs import QUESTION, shown_text, steps_of, story_of
 
@@ -135,6 +137,21 @@ def test_every_statement_of_a_long_answer_is_judged(admin, agent, model, judge):
 
     model.script(Says([f"{RIGHT}\n" * 520]))
     assert verdict_of(admin.ask(QUESTION, agent=agent)) == ("degraded", ["judge_failed"])
+
+
+@pytest.mark.parametrize("reply", [rejects("28"), Refuses(400, REASON)])
+def test_only_the_owner_gets_the_judges_words(admin, account, agent, judge, reply):
+    judge.script(reply)
+    reader = account()
+    run = admin.ask(QUESTION, agent=agent)
+    admin.runs.ShareRun(ShareRunRequest(id=run.id, readers=[reader.subject]))
+    sharing = ShareConversationRequest(id=run.conversation_id, readers=[reader.subject])
+    admin.conversations.ShareConversation(sharing)
+    for client, is_owner in [(admin, True), (reader.client, False)]:
+        [turn] = client.conversations.ListTurns(ListTurnsRequest(conversation_id=run.conversation_id)).turns
+        for shown in (turn, client.runs.GetRun(GetRunRequest(id=run.id))):
+            assert verdict_of(shown) == verdict_of(run)
+            assert (REASON in str(shown)) == is_owner
 
 
 def test_the_judge_is_not_called_when_nothing_is_stated(admin, agent, model, judge):

@@ -149,3 +149,21 @@ def test_a_webhook_asks_an_agent_and_mails_the_answer(admin, agent, mailbox):
         f"webhook:{agent} succeeded",
         True,
     )
+
+
+def test_a_notification_repeats_nothing_of_the_sources(admin, agent, configure, model, channel, folder):
+    admin.add(agent, folder({"desks.md": "The north office has 120 desks. The south office has 45 desks."}))
+    configure(collections=[agent], judge_model=agent)
+    opinion = [{"sentence": 1, "supported": False, "reason": "The north office alone has 120."}]
+    model.script(
+        Says(["The north and south offices have 165 desks in total [1]."]), Says([json.dumps(opinion)])
+    )
+    [webhook] = admin.apply(
+        Webhook(name=agent, agent=agent, question="How many desks?", secret=SECRET, notify=[channel.name])
+    )
+    post(webhook, {}).raise_for_status()
+    [told] = eventually(lambda: channel.told("run.finished"))
+    kept = admin.wait(told["id"]).evidence
+    assert (len(kept.calculations), kept.judgement.findings[0].message) == (1, opinion[0]["reason"])
+    assert (told["citations"], told["evidence"]["calculations"]) == ([], [])
+    assert "alone" not in str(told)

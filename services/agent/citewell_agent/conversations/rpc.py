@@ -22,7 +22,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.owned import owned, readable_row, share_row, shared_by_others
 from citewell_common.database.paging import fetch_page
-from citewell_common.evidence import operand_hashes, remove_calculations
+from citewell_common.evidence import operand_hashes, remove_calculations, remove_judges_words
 from citewell_common.identity import Identity
 from citewell_common.resources.grants import names_of
 from citewell_common.sources import hashes_in, restore
@@ -55,7 +55,8 @@ class ConversationService:
         return await self.get_conversation(caller, GetConversationRequest(id=request.id))
 
     async def list_turns(self, caller: Caller, request: ListTurnsRequest) -> ListTurnsResponse:
-        query = turns_of(caller, (await self._readable(caller, request.conversation_id)).id)
+        conversation = await self._readable(caller, request.conversation_id)
+        query = turns_of(caller, conversation.id)
         order = [turns.c.create_time, turns.c.run_id]
         rows, token = await fetch_page(self.database, query, request, order, descending=True)
         hashes = hashes_in(row.turn.citations for row in rows)
@@ -67,6 +68,8 @@ class ConversationService:
             restore(row.turn.citations, readable)
             row.turn.unreadable_citations = cited - len(row.turn.citations)
             remove_calculations(row.turn.evidence, hashes - readable.keys())
+            if conversation.owner_id != caller.id:
+                remove_judges_words(row.turn.evidence)
         return ListTurnsResponse(turns=[row.turn for row in rows], next_page_token=token)
 
     async def delete_conversation(self, caller: Caller, request: DeleteConversationRequest) -> Empty:

@@ -219,3 +219,5 @@ def test_a_statement_does_not_open_a_tools_reply(embed, model, tool, tool_server
     sheet = page.get_by_role("complementary", name="Evidence")
     expect(sheet).to_contain_text("This source can't be shown here.")
     expect(sheet).not_to_contain_text("PIN")
+    page.get_by_text(f"[1] {tracking}").click()
+    expect(page.get_by_role("group", name="Sources")).to_contain_text("This source can't be shown here.")

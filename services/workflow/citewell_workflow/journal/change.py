@@ -25,6 +25,7 @@ from citewell_common.internal.v1.identity_pb2 import Record, Spending
 from citewell_common.internal.v1.journal_pb2 import Notification, RunState, StepRecord
 from citewell_common.usage import add_usage
 from citewell_workflow.driving.loop import Due
+from citewell_workflow.journal.audiences import hide_sources, hide_tool_results
 from citewell_workflow.journal.entries import Entries
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.tree import StepTree
@@ -169,11 +170,13 @@ class Change:
         self.end_session("the run ended")
         self.run.status = status
         self._withhold_cause(self.run)
+        if self.run.owner.startswith(VISITOR):
+            hide_tool_results(self.run)
         self.run.end_time.GetCurrentTime()
         self.emit(None, RunEvent(run_finished=self.run))
         if self.state.notify:
             finished = Notification(type="run.finished", run=self.run)
-            finished.run.ClearField("citations")  # those who are told may have no right to the sources
+            hide_sources(finished.run)
             self.notify(self.state.notify, finished)
 
     def settle(self) -> None:

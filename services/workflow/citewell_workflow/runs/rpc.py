@@ -32,7 +32,7 @@ from citewell_common.database.owned import owned, share_row, shared_by_others
 from citewell_common.database.paging import fetch_page
 from citewell_common.database.tables import parse_id, scoped
 from citewell_common.events import LiveEvents
-from citewell_common.evidence import operand_hashes, remove_calculations
+from citewell_common.evidence import operand_hashes, remove_calculations, remove_judges_words
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.events_pb2 import (
     LoggedEvent,
@@ -216,6 +216,7 @@ class RunService:
                 row.state.run.ClearField("approvals")  # one may hold a link that acts for the owner
                 row.state.run.ClearField("paths")  # these two may name what only the owner can read
                 row.state.run.ClearField("metadata")
+                remove_judges_words(row.state.run.evidence)
         return [row.state.run for row in rows]
 
     async def present(self, caller: Caller, run: Run) -> Run:

@@ -47,7 +47,7 @@ function notesByStatement(evidence: Got<"Evidence">): Map<Got<"Statement">, stri
   for (const finding of [...evidence.findings, ...(evidence.judgement?.findings ?? [])]) {
     const statement = statementOf(finding, evidence);
     const repeatsOutcome = finding.code === "contradicted_statement";
-    if (statement && !repeatsOutcome) notes.get(statement)?.push(finding.message);
+    if (statement && finding.message && !repeatsOutcome) notes.get(statement)?.push(finding.message);
   }
   return notes;
 }

@@ -68,7 +68,7 @@ function finish(turn: Turn, run: Got<"Run">, story: Story) {
   }
   // A greeting needs no badge, and the notice in place of a withheld answer speaks for itself.
   if (run.evidence?.verdict === "verified" || run.evidence?.verdict === "degraded") {
-    turn.evidence = { ...run.evidence, judgement: null }; // its reasons may repeat a tool's reply
+    turn.evidence = run.evidence;
     turn.sources = sourcesToKeep(story.sources.values(), run.evidence);
   }
 }

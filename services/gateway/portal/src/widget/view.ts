@@ -13,7 +13,7 @@ import { t, words } from "./words";
 type Open = (cited: Cited) => void;
 
 export function quoteView({ quote, passage }: Citation): HTMLElement {
-  return element("blockquote", {}, ...(passage ? passageView(passage) : [quote]));
+  return element("blockquote", {}, ...(passage ? passageView(passage) : [quote || words.hiddenSource]));
 }
 
 function answerView({ answer, citations, evidence, isOver }: Turn, open: Open): HTMLElement {
