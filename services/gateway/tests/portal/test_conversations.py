@@ -69,6 +69,19 @@ def test_the_share_dialog_says_which_answers_disclose_what(lead, workspace, mode
     expect(disclosures).to_contain_text("a source that you can no longer open")
 
 
+def test_the_share_dialog_names_a_source_that_an_answer_rests_on_without_citing_it(lead, model, folder):
+    portal, client = lead
+    client.add("staff", folder({"plans.txt": "The Leeds office will be closed."}))
+    model.script(Says(["The Leeds office will be closed."]))
+    run = client.ask("Which office will be closed?", collections=["staff"])
+    assert not run.citations
+    portal.page.goto(f"/chat/{run.conversation_id}")
+
+    portal.button("Share").click()
+
+    expect(portal.region("These answers disclose limited sources")).to_contain_text("plans.txt")
+
+
 def test_deleted_conversations_and_runs_leave_the_list_of_runs(lead, workspace):
     portal, client = lead
     workspace.apply("Agent", name="desk", readers=["everyone"])

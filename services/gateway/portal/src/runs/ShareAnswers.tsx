@@ -8,7 +8,10 @@ import { t } from "~/text";
 import { subject } from "~/text/format";
 import { Pending } from "~/ui/Page";
 
-export type SharedAnswer = Pick<Got<"Turn">, "run_id" | "question" | "citations" | "unreadable_citations">;
+export type SharedAnswer = Pick<
+  Got<"Turn">,
+  "run_id" | "question" | "citations" | "unreadable_citations" | "evidence"
+>;
 /** For each of an answer's limited documents, the readers who may not open it. */
 type Disclosure = { answer: SharedAnswer; documents: Map<string, string[]> };
 type Props = {
@@ -82,17 +85,33 @@ function keysOf(disclosures: Disclosure[]): string[] {
   ]);
 }
 
+/** Returns the hashes of the sources that an answer cites, or was found to rest on without citing them. */
+function hashesBehind({ citations, evidence }: SharedAnswer): Set<string> {
+  const supported = evidence?.statements.filter(({ status }) => status === "supported") ?? [];
+  const operands = evidence?.calculations.flatMap((calculation) => calculation.operands) ?? [];
+  const places = [...citations, ...supported, ...(evidence?.supports ?? []), ...operands];
+  return new Set(places.map((place) => place.source_hash).filter(Boolean));
+}
+
+async function documentOf(source_hash: string, { citations }: SharedAnswer): Promise<string> {
+  const citation = citations.find((each) => each.source_hash === source_hash);
+  const params = { path: { source_hash } };
+  return (citation ?? (await reply(api.GET("/api/v1/sources/{source_hash}", { params })))).document;
+}
+
 async function findDisclosures(answers: SharedAnswer[], readers: string[]): Promise<Disclosure[]> {
-  const hashes = new Set(answers.flatMap(({ citations }) => citations.map((each) => each.source_hash)));
+  const hashes = new Set(answers.flatMap((answer) => [...hashesBehind(answer)]));
   const body = { source_hashes: [...hashes], readers };
   const { disclosures } = await reply(api.POST("/api/v1/sources:findDisclosures", { body }));
   const hiddenFrom = new Map(disclosures.map((each) => [each.source_hash, each.hidden_from]));
-  return answers.flatMap((answer) => {
+  const found: Disclosure[] = [];
+  for (const answer of answers) {
     const documents = new Map<string, string[]>();
-    for (const { document, source_hash } of answer.citations) {
-      const subjects = hiddenFrom.get(source_hash);
-      if (subjects) documents.set(document, subjects);
+    for (const hash of hashesBehind(answer)) {
+      const subjects = hiddenFrom.get(hash);
+      if (subjects) documents.set(await documentOf(hash, answer), subjects);
     }
-    return documents.size || answer.unreadable_citations ? [{ answer, documents }] : [];
-  });
+    if (documents.size || answer.unreadable_citations) found.push({ answer, documents });
+  }
+  return found;
 }
