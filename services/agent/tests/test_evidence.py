@@ -41,6 +41,14 @@ def test_quoting_with_no_model_is_verified(admin, handbook):
     assert stated == run.output.split("\n\n")[:-1]  # all but the remark that there is no model
 
 
+def test_a_quoted_table_rests_on_its_rows_and_not_only_on_its_header(admin, name, folder):
+    admin.add(name, folder({"prices.md": "| Item | Price |\n|---|---|\n| Desk | 120 |\n| Lamp | 45 |\n"}))
+    run = admin.ask("What are the prices?", collections=[name])
+    [statement] = run.evidence.statements
+    source = admin.sources.GetSource(GetSourceRequest(source_hash=statement.source_hash))
+    assert "| Lamp | 45 |" in source.text[statement.source_start : statement.source_end]
+
+
 def test_finding_nothing_with_no_model_states_nothing(admin, handbook):
     run = admin.ask(QUESTION, collections=handbook, paths=["nowhere/"])
     assert (evidence_of(run), run.evidence.not_covered) == (("not_applicable", []), True)

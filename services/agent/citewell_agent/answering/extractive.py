@@ -157,14 +157,26 @@ def _quotation(citation: Citation, text: str) -> str:
     table = _TABLE.search(text)
     if not (table and _overlaps(table, citation)):
         return f"{_in_quotation_marks(citation.quote)} {marker}"
-    rows = list(_ROW.finditer(text, *table.span("rows")))
-    quoted_rows = [row for row in rows if _overlaps(row, citation)] or rows
-    lines = without_false_markers("\n".join([table["header"], *(row[0] for row in quoted_rows)]))
+    rows = _quoted_rows(table, citation)
+    lines = without_false_markers("\n".join([table["header"], *(row[0] for row in rows)]))
     caption = _as_prose(_HEADING_MARK.sub("", text[: table.start()]))
     # With no blank line after the marker, the check takes the table's numbers to be from that source.
     quotation = f"{caption} {marker}\n{lines}".lstrip()
     rest = text[table.end() : citation.quote_end].strip()
     return f"{quotation}\n\n{_in_quotation_marks(rest)} {marker}" if rest else quotation
+
+
+def quoted_span(citation: Citation, text: str) -> tuple[int, int]:
+    """Return the place of what is quoted. A citation of only a table's header brings all of its rows."""
+    table = _TABLE.search(text)
+    if not (table and _overlaps(table, citation)):
+        return citation.quote_start, citation.quote_end
+    return citation.quote_start, max(citation.quote_end, _quoted_rows(table, citation)[-1].end())
+
+
+def _quoted_rows(table: re.Match[str], citation: Citation) -> list[re.Match[str]]:
+    rows = list(_ROW.finditer(table.string, *table.span("rows")))
+    return [row for row in rows if _overlaps(row, citation)] or rows
 
 
 def _overlaps(match: re.Match[str], citation: Citation) -> bool:

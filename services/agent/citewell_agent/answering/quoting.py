@@ -7,7 +7,7 @@ from citewell.errors import FailedPrecondition
 from citewell.v1.evidence_pb2 import CHECK_METHOD_MATCH, STATEMENT_STATUS_SUPPORTED, Evidence, Statement
 from citewell.v1.runs_pb2 import Usage
 from citewell.v1.sources_pb2 import Citation, Source
-from citewell_agent.answering.extractive import quoted_answer
+from citewell_agent.answering.extractive import quoted_answer, quoted_span
 from citewell_agent.answering.queries import untranslated_warning
 from citewell_agent.answering.querying import SheetContext
 from citewell_agent.answering.step import Step
@@ -46,11 +46,12 @@ async def deliver_quotations(
     """Deliver an answer that Citewell copied from the sources. What has no marker is its own remark."""
     step.say(text)
     by_number = {citation.number: citation for citation in citations}
+    texts = {source.number: source.text for source in sources}
     evidence = Evidence(not_covered=not citations)
     quotations = list(blanked(text))
     for block in _BLOCK.finditer(text):
         if cited := [by_number[number] for number, _ in find_markers(block[0]) if number in by_number]:
-            evidence.statements.append(_copied_statement(block, cited[0]))
+            evidence.statements.append(_copied_statement(block, cited[0], texts[cited[0].number]))
             quotations[block.start() : block.end()] = block[0]
     # A copy can't be unfaithful, so the check only finds the places of its numbers and quotations.
     checked = await step.check("".join(quotations), sources, step.task.question, shown=text)
@@ -59,7 +60,8 @@ async def deliver_quotations(
     return StepResult(text=text, usage=Usage(), answer=Answer(citations=citations, evidence=evidence))
 
 
-def _copied_statement(block: re.Match[str], citation: Citation) -> Statement:
+def _copied_statement(block: re.Match[str], citation: Citation, source_text: str) -> Statement:
+    source_start, source_end = quoted_span(citation, source_text)
     return Statement(
         start=block.start(),
         end=block.end(),
@@ -67,6 +69,6 @@ def _copied_statement(block: re.Match[str], citation: Citation) -> Statement:
         method=CHECK_METHOD_MATCH,
         source=citation.number,
         source_hash=citation.source_hash,
-        source_start=citation.quote_start,
-        source_end=citation.quote_end,
+        source_start=source_start,
+        source_end=source_end,
     )
