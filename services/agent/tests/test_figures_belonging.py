@@ -50,6 +50,56 @@ def test_a_cell_in_another_place_or_with_another_sign_is_found(answer, wrong):
     assert wrong_figures(answer, ACCOUNTS) == wrong
 
 
+FILING = """(Millions, except per share amounts)
+
+| | 2022 | 2021 |
+| - | - | - |
+| Selling, general and administrative expenses | 9,049 | 7,197 |
+| Research and development expense, net | 1,862 | 1,994 |
+| | 10,911 | 9,191 |
+| Interest rate swaps | 779 | 768 |
+| Repayment of debt (maturities greater than 90 days) | 1,034 | 962 |
+| Earnings per share attributable to 3M common shareholders — basic | $10.21 | $10.23 |
+| Earnings per share attributable to 3M common shareholders — diluted | $10.18 | $10.12 |
+"""
+PERIODS = """| Q4 | 2022 | % Change |
+| - | - | - |
+| U.S. | 12,516 | 2.9% |
+| International | 11,190 | 1.5% |
+
+| Full Year | 2022 | % Change |
+| - | - | - |
+| U.S. | 48,580 | 3.0% |
+| International | 46,363 | 0.6% |
+"""
+PAYMENTS = "(dollars in millions)\n\n| Year | Pensions |\n|-|-|\n| 2023 | 1,648 |\n| 2024 | 1,097 |"
+SHARES = "| | 2023 Percent to Sales | 2022 Percent to Sales |\n|-|-|-|\n| Research | 15.0 | 15.4 |"
+STOCK = "| Product | Cost |\n|-|-|\n| SKU-8847 | $45 |\n| SKU-9201 | $32 |"
+
+
+@pytest.mark.parametrize(
+    ("source", "answer", "right", "wrong"),
+    [
+        (FILING, "SG&A was ${} million in 2022.", "9,049", "1,862"),
+        (FILING, "R&D fell {}% in 2022.", "6.6", "25.7"),
+        (FILING, "Diluted EPS was ${} in 2022.", "10.18", "10.21"),
+        (FILING, "The two came to ${} million in 2022.", "10,911", "9,191"),
+        (FILING, "Interest rate swaps were ${} million in 2022.", "779", "768"),
+        (FILING, "Repayment of debt with greater maturities was ${} million in 2022.", "1,034", "779"),
+        (SHARES, "Research was {}% of sales in 2023.", "15.0", "15.4"),
+        (PERIODS, "Full-year U.S. sales rose {}%.", "3.0", "2.9"),
+        (PERIODS, "US sales were {} in Q4.", "12,516", "11,190"),
+        (PAYMENTS, "Pensions will cost ${} million in 2024.", "1,097", "1,648"),
+        (STOCK, "SKU-9201 costs ${}.", "32", "45"),
+        ("In the third quarter of 2022, the gain was $2.7 billion.", "It gained $2.7B in {}'22.", "Q3", "Q4"),
+        (FILING, "R&D ranged from $1.9 to ${} billion over 2021 to 2022.", "2.0", "2.2"),
+    ],
+)
+def test_a_row_or_period_may_be_named_as_analysts_name_it(source, answer, right, wrong):
+    assert wrong_figures(answer.format(right), source) == []
+    assert len(wrong_figures(answer.format(wrong), source)) == 1
+
+
 def test_the_contradiction_is_the_cell_that_the_claim_names():
     [statement] = evidence_for("Revenue was $13,200 million in 2023.", ACCOUNTS).statements
     assert statement.status == STATEMENT_STATUS_CONTRADICTED

@@ -45,6 +45,11 @@ def test_a_right_calculation_is_shown(source, answer, expression):
         ("Retail grew 9.7% and Wholesale 14.7%.", []),
         ("Revenue grew by €520 million, or 11.3%, from 2022 to 2023.", []),
         ("Over 2022 and 2023 Retail took €6,500 million in total.", []),
+        ("It took €5,120 million in 2023: €3,400 million in Retail, €1,720 million in Wholesale.", []),
+        (
+            "Retail's share of the total fell by 1.0 percentage points, from 67.4% in 2022 to 66.4% in 2023.",
+            [],
+        ),
         ("Retail grew 14.7% and Wholesale 9.7%.", ["14.7%", "9.7%"]),
         ("Retail fell 9.7% and Wholesale 14.7%.", ["9.7%", "14.7%"]),
     ],

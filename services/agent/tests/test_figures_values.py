@@ -66,6 +66,7 @@ def test_the_question_or_the_answers_header_may_state_the_scale():
         ("Notice is 24 months.", "Notice is 2 years.", "Notice is 24 working days."),
         ("It rose 3 percentage points.", "It rose 300 basis points.", "It rose 3%."),
         ("It costs $50 per user per month.", "It costs $50 monthly.", "It costs $50 a year."),
+        ("It earned $0.705 a share.", "It earned 70.5 cents a share.", "It earned 70.5 pence a share."),
         ("We have 1,234 clients.", "We have over 1,200 clients.", "We have over 1,300 clients."),
         ("It failed in 300 patients.", "It failed in 300 patients.", "It failed in 1200 patients."),
         ("In 1950 it failed in 300 patients.", "It failed in 1950.", "It failed in 1950 patients."),

@@ -155,6 +155,30 @@ def test_a_change_from_one_value_to_another_is_compared(admin, report, model, dr
     assert verdict_of(admin.run(report(), {"week": 1}))[0] == verdict
 
 
+@pytest.mark.parametrize(
+    ("draft", "verdict"),
+    [
+        ("{{cell:1:1:region}} led.", "verified"),
+        ("{{cell:1:1:region}} had the highest amount.", "verified"),
+        ("{{cell:1:2:region}} led.", "degraded"),
+        ("{{cell:1:1:region}} had the lowest amount.", "degraded"),
+        ("{{cell:1:1:region}} had the most complaints.", "degraded"),
+    ],
+)
+def test_a_row_that_is_said_to_lead_is_compared_with_the_others(admin, report, model, draft, verdict):
+    model.script(Says([draft]))
+    assert verdict_of(admin.run(report(), {"week": 1}))[0] == verdict
+
+
+@pytest.mark.parametrize("draft", ["Sales on 3 May 2019 were VALUE.", "## May 2019\n\nSales were VALUE."])
+def test_a_date_that_no_source_has_gets_a_rewrite(admin, report, name, model, draft):
+    value = "{{metric:" + name + "}}"
+    model.script(Says([draft.replace("VALUE", value)]), Says([f"Sales were {value}."]))
+    run = admin.run(report(), {"week": 1})
+    assert "May 2019 is in no cited source" in model.calls[1].text
+    assert verdict_of(run) == ("verified", [])
+
+
 def test_a_missing_value_degrades_or_withholds(admin, report, metric, name, model):
     metric("-lost", sql="SELECT * FROM gone")
     model.script(Says(["Sales were {{metric:" + name + "}}, and losses {{metric:" + name + "-lost}}."]))

@@ -20,6 +20,7 @@ from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY
 from citewell_agent.citing.quotes import terms
 from citewell_agent.evidence.references import NOT_AVAILABLE, Report
 from citewell_agent.evidence.report_changes import Change, change_in
+from citewell_agent.evidence.report_ranks import without_true_rank
 from citewell_agent.evidence.verdict import conclude
 from citewell_common.markers import without_markers
 from citewell_common.text import cut
@@ -58,18 +59,24 @@ _CLAIMS_MORE = re.compile(
 def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
     """Add to the evidence for a report's values what the check found in `report.prose`."""
     values = {value.start: value for value in report.evidence.statements}
+    dates = [each for each in checked.findings if _is_typed_date(each, report)]
     sentences = []
     for sentence in checked.statements:
         own = [start for start in range(sentence.start, sentence.end) if start in values]
         blanks = len(own) + report.text.count(NOT_AVAILABLE, sentence.start, sentence.end)
         words = without_markers(report.typed[sentence.start : sentence.end])
         change = change_in(words, [report.text[start : values[start].end] for start in own])
-        if change and _states_nothing_of_its_own(change.other_words, blanks):
+        typed_dates = [each for each in dates if sentence.start <= each.start < sentence.end]
+        if typed_dates:
+            evidence.findings.extend(typed_dates)
+        elif change and _states_nothing_of_its_own(change.other_words, blanks):
             _settle_change(sentence, change, evidence, report)
         elif sentence.status == STATEMENT_STATUS_CONTRADICTED:
             evidence.findings.append(_finding_on(sentence, checked, report))
         elif _states_nothing_of_its_own(words, blanks):
             continue
+        elif len(own) == 1 and _ranks_rightly(words, values[own[0]], report):
+            _settle_rank(sentence, values[own[0]])
         elif blanks and not _is_confirmed(sentence, report):
             sentence.status = STATEMENT_STATUS_UNSUPPORTED
             sentence.method = CHECK_METHOD_NONE
@@ -87,6 +94,12 @@ def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
     conclude(evidence)
 
 
+def _is_typed_date(finding: EvidenceFinding, report: Report) -> bool:
+    """A date has no reference of its own, so the model may type one that a source or the request has."""
+    span = slice(finding.start, finding.end)
+    return finding.code == "unsupported_date" and report.typed[span] == report.text[span]
+
+
 def _states_nothing_of_its_own(words: str, values: int) -> bool:
     """Say whether a sentence's words only name its values, or only lead through the report."""
     rest, signposts = _SIGNPOST.subn(" ", words.replace("\0", " "))
@@ -99,6 +112,20 @@ def _settle_change(sentence: Statement, change: Change, evidence: Evidence, repo
     sentence.status = STATEMENT_STATUS_SUPPORTED if change.is_right else STATEMENT_STATUS_CONTRADICTED
     if not change.is_right:
         evidence.findings.append(_finding("contradicted_statement", _WRONG_WAY, sentence, report))
+
+
+def _ranks_rightly(words: str, value: Statement, report: Report) -> bool:
+    rest = without_true_rank(words, report.sources[value.source], value.row, value.column)
+    return rest is not None and _states_nothing_of_its_own(rest, 1)
+
+
+def _settle_rank(sentence: Statement, value: Statement) -> None:
+    """The sentence rests on the cell that it names."""
+    start, end = sentence.start, sentence.end
+    sentence.CopyFrom(value)
+    sentence.start = start
+    sentence.end = end
+    sentence.method = CHECK_METHOD_FIGURES
 
 
 def _is_confirmed(sentence: Statement, report: Report) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import combinations, permutations
 
+from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.operands import Operand
 from citewell_agent.evidence.figures.problems import (
     Problem,
@@ -16,10 +17,18 @@ from citewell_agent.evidence.figures.problems import (
     is_in_unit,
     share_row,
 )
-from citewell_agent.evidence.figures.units import PERCENT, POINTS, dimension_of, units_agree
+from citewell_agent.evidence.figures.units import (
+    BASIS_POINTS,
+    PERCENT,
+    POINTS,
+    Unit,
+    dimension_of,
+    units_agree,
+)
 
 _MILLION = 10**6
 _MOST_TERMS_SHOWN = 12
+_DIGITS_SHOWN = 6
 _MOST_IN_A_SUBSET = 6  # of more operands, only the sum of all is tried
 _TIMES_IN = {("month", "year"): 12, ("week", "year"): 52, ("day", "week"): 7, ("day", "year"): 365}
 
@@ -33,12 +42,20 @@ class Result:
 
     @property
     def expression(self) -> str:
-        return self.formula.format(*(_written(each) for each in self.operands[:_MOST_TERMS_SHOWN]))
+        shown = self.operands[:_MOST_TERMS_SHOWN]
+        return self.formula.format(*(written(each.value, each.unit) for each in shown))
+
+    @property
+    def facts(self) -> list[Fact]:
+        return list(dict.fromkeys(fact for operand in self.operands for fact in operand.facts))
 
 
 def results_for(problem: Problem) -> Iterator[Result]:
     for cue, operation in _OPERATIONS:
-        if cue.search(problem.wording) or (operation is _changes and problem.direction):
+        is_implied = (operation is _changes and problem.direction) or (
+            operation is _sums and problem.has_parts
+        )
+        if is_implied or cue.search(problem.wording):
             yield from operation(problem)
 
 
@@ -62,7 +79,7 @@ def _changes(problem: Problem) -> Iterator[Result]:
         larger, smaller = (new, old) if new.value > old.value else (old, new)
         if is_in_unit(old, problem.unit) and is_in_unit(new, problem.unit):
             yield Result(change, "{} − {}", (larger, smaller), direction)
-        if problem.unit == {"basis point"} and old.unit == PERCENT:
+        if problem.unit == BASIS_POINTS and old.unit == PERCENT:
             yield Result(100 * change, "{} − {}", (larger, smaller), direction)
         if problem.unit == PERCENT and old.value:
             yield Result(100 * change / old.value, "({} − {}) ÷ {}", (larger, smaller, old), direction)
@@ -101,7 +118,10 @@ def _products(problem: Problem) -> Iterator[Result]:
     if problem.unit in (PERCENT, POINTS):
         return
     amounts = [each for each in problem.operands if each.unit != PERCENT and is_in_period(each, problem)]
-    for amount in (each for each in amounts if is_in_unit(each, problem.unit)):
+    # A plain 1 would turn any percentage into a result.
+    for amount in (
+        each for each in amounts if is_in_unit(each, problem.unit) and (each.unit or each.value != 1)
+    ):
         for (short, long), times in _TIMES_IN.items():
             if short in amount.per and re.search(f"(?i){long}|annual", problem.wording):
                 yield Result(amount.value * times, f"{{}} × {times}", (amount,))
@@ -126,7 +146,7 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
     (
         _cue(
             r"total|combin|together|\bsum|overall|in all\b|\bplus\b|\bboth\b|\badd"
-            r"|\b(?:two|three)\b|\0[a-z ]{0,20}:|across|cumul"
+            r"|\b(?:two|three)\b|across|cumul"
             r"|\bmak(?:es|ing)\b|\bcomes? to|\+|gesamt|zusammen|[共总合]"
         ),
         _sums,
@@ -191,11 +211,13 @@ def _added(group: Sequence[Operand], shown_before: int = 0) -> str:
     return " + ".join([*["{}"] * shown, *more])
 
 
-def _written(operand: Operand) -> str:
-    size = abs(operand.value)
-    suffix = "%" if operand.unit == PERCENT else ""
+def written(value: Decimal, unit: Unit) -> str:
+    size = abs(value)
+    suffix = "%" if unit == PERCENT else ""
     if size and size % _MILLION == 0:
         size /= _MILLION
         suffix = " million"
+    if size % 1:  # a quotient may have no end
+        size = round(size, max(2, _DIGITS_SHOWN - 1 - size.adjusted()))
     text = f"{size.normalize():,f}{suffix}"
-    return f"(−{text})" if operand.value < 0 else text
+    return f"(−{text})" if value < 0 else text

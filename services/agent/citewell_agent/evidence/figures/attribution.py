@@ -5,6 +5,7 @@ another fact, the rival, which has another value.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +14,17 @@ from itertools import pairwise
 from citewell_agent.evidence.figures.claimed import ClaimedFigures
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact
-from citewell_agent.evidence.figures.index import SourceIndex
-from citewell_agent.evidence.figures.labels import Label, Mention, Terms, coverage, label_terms
+from citewell_agent.evidence.figures.index import SourceIndex, index_of
+from citewell_agent.evidence.figures.labels import TOTAL, Label, Mention, Terms, coverage, label_terms
 from citewell_agent.evidence.figures.units import units_agree
 
 _VAGUE = label_terms("total other net overall")
-_TOTAL = label_terms("total")
+_EXPENSE = label_terms("expense")
+_OFTEN_LEFT_OUT = label_terms("total net expense related")
 _CAPITALISED = re.compile(r"\b\d*[A-Z][^\W_]*")
 _NAMED = 0.75  # the share of a row's label that a claim must have to name it
 _ENOUGH_TERMS = 3  # to name a clause, however long it is
+_NEIGHBOURS = 20  # the figures on each side that are compared, so that a long list takes linear time
 
 
 @dataclass
@@ -48,19 +51,26 @@ class Attribution:
         rivals = [rival for rival in self._alternatives_to(fact) if self._is_named_instead(rival, fact)]
         return max(rivals, key=self.fit, default=None)
 
-    def is_for_another_year(self, fact: Fact) -> bool:
-        """Tell whether the fact's own year is not the claim's, even if no source has a value for that one."""
+    def is_for_another_period(self, fact: Fact) -> bool:
+        """Tell whether the fact's period is not the claim's, even if no source has a value for that one."""
         claimed = self.mention.label
+        quarters = claimed.period.quarters
+        if (
+            quarters
+            and fact.label.period.quarters
+            and quarters.isdisjoint(index_of(fact, self.indexes).quarters)
+        ):
+            return True
         if claimed.period.months or not claimed.period.is_other_year_than(fact.label.period):
             return False
         if fact.cell:
             return True
-        is_year_of_document = fact.label.period.years == self._index_of(fact).period.years
+        is_year_of_document = fact.label.period.years == index_of(fact, self.indexes).period.years
         return not is_year_of_document and bool(claimed.near) and claimed.near <= fact.label.near
 
     def is_from_another_document(self, fact: Fact) -> bool:
         """Tell whether the claim names a similar document, such as another company's report."""
-        own = self._index_of(fact)
+        own = index_of(fact, self.indexes)
         others = self._documents_named_instead_of(own)
         return any(own.title_words & other.title_words for other in others)
 
@@ -90,12 +100,9 @@ class Attribution:
         joined = (first + second for first, second in pairwise(words))  # a path may have `BESTBUY`
         return label_terms(" ".join([*words, *joined]))
 
-    def _index_of(self, fact: Fact) -> SourceIndex:
-        return next(index for index in self.indexes if index.source is fact.source)
-
     def _alternatives_to(self, fact: Fact) -> Iterator[Fact]:
-        for rival in dict.fromkeys([*self._index_of(fact).cells_in_line_with(fact), *self._labelled]):
-            if rival not in self._own_matches and self._is_alike(rival) and rival.place != {}:
+        for rival in dict.fromkeys([*index_of(fact, self.indexes).cells_in_line_with(fact), *self._labelled]):
+            if rival not in self._own_matches and self._is_alike(rival) and rival.place:
                 yield rival
 
     def _is_alike(self, fact: Fact) -> bool:
@@ -121,7 +128,7 @@ class Attribution:
         if claimed.period.conflicts_with(fact.label.period) and rival.label.period:
             return _are_same_thing(rival, fact, claimed) or self._is_described_better(rival, fact)
         if rival.source.document != fact.source.document:
-            others = self._documents_named_instead_of(self._index_of(fact))
+            others = self._documents_named_instead_of(index_of(fact, self.indexes))
             if any(other.source is rival.source for other in others):
                 return _are_same_thing(rival, fact, claimed)
         if claimed.period and fact.label.period and not rival.label.period:
@@ -147,7 +154,8 @@ class Attribution:
     def _names_cell(self, rival: Fact, fact: Fact) -> bool:
         claimed = self.mention.label
         is_same_row = rival.label.own == fact.label.own
-        if not is_same_row and not names_row(claimed.near, rival.label):
+        is_named = names_row(claimed.near, rival.label) or _are_twins(rival.label.own, fact.label.own)
+        if not is_same_row and not is_named:
             return False
         for_rival = (rival.label.near - fact.label.near) & claimed.near
         if not rival.shares_table_with(fact):
@@ -200,7 +208,9 @@ class Attribution:
         ) & said
 
     def _others_with_value_of(self, fact: Fact) -> Iterator[Mention]:
-        for other in self.claim.mentions:
+        mentions = self.claim.mentions
+        place = bisect_left(mentions, self.mention.figure.start, key=lambda each: each.figure.start)
+        for other in mentions[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]:
             if other is not self.mention and fact in self.matches.get(other.figure.start, ()):
                 yield other
 
@@ -215,7 +225,18 @@ class Attribution:
 
 
 def names_row(said: Terms, label: Label) -> bool:
-    return any(coverage(name - _TOTAL or name, said) >= _NAMED for name in label.names)
+    return any(coverage(_core_of(name), said) >= _NAMED for name in label.names)
+
+
+def _core_of(name: Terms) -> Terms:
+    """`Research and development` names `Research and development expense, net`."""
+    core = name - _OFTEN_LEFT_OUT
+    return core if len(core) > 1 and name >= _EXPENSE else name - TOTAL or name
+
+
+def _are_twins(first: Terms, second: Terms) -> bool:
+    """Tell whether two long names differ in one word, such as `basic` and `diluted`."""
+    return len(first & second) >= _ENOUGH_TERMS and len(first - second) == len(second - first) == 1
 
 
 def _describes(claimed: Label, fact: Fact) -> bool:

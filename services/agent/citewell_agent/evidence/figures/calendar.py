@@ -131,6 +131,7 @@ def follows_by_counting(claimed: Date, starts: Sequence[Date], durations: Sequen
     reached = (
         moment
         for start in starts[-_MOST_TO_COUNT_FROM:]
+        if start is not claimed
         for duration in durations[-_MOST_TO_COUNT_FROM:]
         for moment in _counted(start.readings[0], duration)
     )

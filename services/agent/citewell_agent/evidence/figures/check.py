@@ -1,10 +1,10 @@
 """Checks the numbers and dates of an answer's claims against their sources."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import localcontext
-from functools import cached_property
+from functools import cache, cached_property
 
 from citewell.v1.evidence_pb2 import Calculation, EvidenceFinding, Support
 from citewell.v1.sources_pb2 import Source
@@ -18,18 +18,21 @@ from citewell_agent.evidence.figures.claimed import ClaimedFigures, claimed_figu
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.index import SourceIndex
 from citewell_agent.evidence.figures.labels import Mention, label_terms
-from citewell_agent.evidence.figures.numbers import PRECISION, Number
+from citewell_agent.evidence.figures.numbers import PRECISION
 from citewell_agent.evidence.figures.outcomes import Outcome
-from citewell_agent.evidence.figures.reading import read, without_spans
-from citewell_agent.evidence.figures.trends import direction_of_change
+from citewell_agent.evidence.figures.reading import Figure, read, without_spans
+from citewell_agent.evidence.figures.trends import direction_of_change, wrong_way_changes
 from citewell_agent.evidence.figures.verification import Verifier
+from citewell_agent.evidence.figures.worksheet import Worksheet
 
 _NAME_WITH_DIGITS = re.compile(r"\b\d+[a-z]+\b")
 _REFERS_TO_ANOTHER_TIME = re.compile(
     r"(?i)prior|previous|earlier|before|\bago\b|\blast\b|\bonly\b|latest|recent"
 )
+_LATEX = re.compile(r"\\(?:text|[,;])?|[{}]")
 _ARTICLE = re.compile(r"(?i)\b(?:le|el|il|am|den)(?= $)")  # as in `le 4 mars`
 _MOST_OPERANDS_KEPT = 50
+_MOST_ROUNDS = 4  # of calculations in one claim that each rest on the one before
 
 
 @dataclass
@@ -41,72 +44,102 @@ class CheckedFigures:
 
 
 class FigureChecker:
-    """Checks one answer's claims, in their order. `given` is what the asker said, and today's date."""
+    """Checks one answer's claims, in their order. `given` is what the asker said, and today's date.
 
-    def __init__(self, sources: Sequence[Source], given: str) -> None:
-        self._indexes = {source.number: SourceIndex(source) for source in sources}
-        self._calendars = {number: Calendar(index) for number, index in self._indexes.items()}
-        self._given = given
+    With `claims`, which are all of the answer's, a result may be stated before it is worked out.
+    """
+
+    def __init__(self, sources: Sequence[Source], given: str, claims: Sequence[Claim] = ()) -> None:
+        indexes = {source.number: SourceIndex(source) for source in sources}
+        calendars = {number: Calendar(index) for number, index in indexes.items()}
+        with localcontext(prec=PRECISION):
+            asker = Asker(given)
+
+        @cache
+        def look_ahead() -> Worksheet:
+            """This takes a pass of its own, which only an unexplained number needs."""
+            trial = _Pass(indexes, calendars, asker, Worksheet)
+            for claim in claims:
+                trial.check(claim)
+            return trial.calculator.worksheet
+
+        self._pass = _Pass(indexes, calendars, asker, look_ahead)
+
+    def check(self, claim: Claim) -> CheckedFigures:
+        return self._pass.check(claim)
+
+
+class _Pass:
+    """One pass through an answer. What a claim states may be an operand of those after it."""
+
+    def __init__(
+        self,
+        indexes: Mapping[int, SourceIndex],
+        calendars: Mapping[int, Calendar],
+        asker: Asker,
+        look_ahead: Callable[[], Worksheet],
+    ) -> None:
+        self._indexes = indexes
+        self._calendars = calendars
+        self._asker = asker
         self._has_seen_a_number = False
+        self.calculator = Calculator(asker.mentions, label_terms(asker.question.text), look_ahead)
 
     def check(self, claim: Claim) -> CheckedFigures:
         with localcontext(prec=PRECISION):
             figures = self._for_period_asked(claimed_figures(claim, self._names, self._asker.question.text))
             checked = CheckedFigures()
             if figures.mentions:
-                self._check_figures(claim, figures, checked)
+                found = self._outcomes(figures, [self._indexes[source.number] for source in claim.scope])
+                for mention in figures.mentions:
+                    _record(checked, claim, mention, found[mention.figure.start])
             return checked
 
-    def _check_figures(self, claim: Claim, figures: ClaimedFigures, checked: CheckedFigures) -> None:
-        indexes = [self._indexes[source.number] for source in claim.scope]
+    def _outcomes(self, figures: ClaimedFigures, indexes: Sequence[SourceIndex]) -> dict[int, Outcome]:
+        """Return the outcome for each figure, by its start."""
         verifier = Verifier(figures, indexes, self._calendars, self._asker)
-        verified = [(mention, verifier.verify(mention)) for mention in figures.mentions]
-        self._calculator.start_claim()
-        for mention, outcome in verified:
-            if (
-                outcome.fact
-                and isinstance(mention.figure, Number)
-                and isinstance(outcome.fact.figure, Number)
-            ):
-                self._calculator.remember(mention, mention.figure, [outcome.fact])
-        for mention, outcome in verified:
-            number = mention.figure
-            result = None
-            if outcome.fault and outcome.fault != outcomes.OPPOSITE and isinstance(number, Number):
-                result = self._calculator.explain(mention, number, figures, indexes)
-            if not result or not isinstance(number, Number):
-                _record(checked, claim, mention, outcome)
+        found = {mention.figure.start: verifier.verify(mention) for mention in figures.mentions}
+        self.calculator.start_claim(figures)
+        for mention, number in figures.numbers:
+            if not found[number.start].fault:
+                self.calculator.note_found(mention, number, found[number.start].fact)
+        # A result may rest on a later one, as in `fell 2 points, from 20% to 18%`.
+        for _ in range(_MOST_ROUNDS):
+            self.calculator.work_out_formulas(figures)
+            calculated = dict(self._calculated(figures, indexes, found))
+            found |= calculated
+            if not calculated:
+                break
+        for old, new in wrong_way_changes(figures.text, figures.numbers):
+            if not found[old.start].fault and not found[new.start].fault:
+                found[new.start] = Outcome(fault=outcomes.WRONG_WAY, contradiction=found[old.start].fact)
+        return found
+
+    def _calculated(
+        self, figures: ClaimedFigures, indexes: Sequence[SourceIndex], found: Mapping[int, Outcome]
+    ) -> Iterator[tuple[int, Outcome]]:
+        """Yield a new outcome for each number that was not found, but that a calculation gives."""
+        for mention, number in figures.numbers:
+            if found[number.start].fault in ("", outcomes.OPPOSITE):
                 continue
-            facts = list(dict.fromkeys(fact for operand in result.operands for fact in operand.facts))
-            if result.direction * direction_of_change(mention, figures.mentions) < 0:
-                _record(checked, claim, mention, Outcome(fault=outcomes.OPPOSITE, contradiction=facts[0]))
+            result = self.calculator.explain(mention, number, figures, indexes)
+            if not result:
+                continue
+            if result.facts and result.direction * direction_of_change(mention, figures.mentions) < 0:
+                yield number.start, Outcome(fault=outcomes.OPPOSITE, contradiction=result.facts[0])
             else:
-                self._calculator.remember(mention, number, facts, is_result=True)
-                checked.calculations.append(_calculation(claim, number, result))
+                self.calculator.note_result(mention, number, result)
+                yield number.start, Outcome(calculation=result)
 
     def _for_period_asked(self, figures: ClaimedFigures) -> ClaimedFigures:
         """An answer's first number is for the period in the question, unless its claim speaks of a time."""
-        numbers = figures.reading.numbers
-        is_first = not self._has_seen_a_number
-        self._has_seen_a_number |= bool(numbers)
-        if (
-            not is_first
-            or len(figures.mentions) != 1
-            or not numbers
-            or _REFERS_TO_ANOTHER_TIME.search(figures.text)
-        ):
+        is_first = bool(figures.numbers) and not self._has_seen_a_number
+        self._has_seen_a_number |= is_first
+        if not is_first or len(figures.mentions) != 1 or _REFERS_TO_ANOTHER_TIME.search(figures.text):
             return figures
         [mention] = figures.mentions
         label = replace(mention.label, period=mention.label.period or self._asker.period)
         return replace(figures, mentions=[replace(mention, label=label)])
-
-    @cached_property
-    def _asker(self) -> Asker:
-        return Asker(self._given)
-
-    @cached_property
-    def _calculator(self) -> Calculator:
-        return Calculator(self._asker.mentions, label_terms(self._asker.question.text))
 
     @cached_property
     def _names(self) -> set[str]:
@@ -131,6 +164,8 @@ def _record(checked: CheckedFigures, claim: Claim, mention: Mention, outcome: Ou
     end = claim.start + figure.end
     if outcome.fact:
         checked.supports.append(outcome.fact.support_at(start, end))
+    if outcome.calculation and outcome.calculation.formula:  # a mere step of a formula has none
+        checked.calculations.append(_calculation(claim, figure, outcome.calculation))
     if outcome.fault:
         code = "unsupported_date" if isinstance(figure, Date) else "unsupported_number"
         message = f"{claim.text[figure.start : figure.end]} {outcome.fault}"
@@ -139,13 +174,12 @@ def _record(checked: CheckedFigures, claim: Claim, mention: Mention, outcome: Ou
         checked.contradiction = outcome.contradiction.support_at(start, end)
 
 
-def _calculation(claim: Claim, number: Number, result: Result) -> Calculation:
+def _calculation(claim: Claim, number: Figure, result: Result) -> Calculation:
     start = claim.start + number.start
     end = claim.start + number.end
-    facts = list(dict.fromkeys(fact for operand in result.operands for fact in operand.facts))
     return Calculation(
         start=start,
         end=end,
-        expression=f"{result.expression} = {claim.text[number.start : number.end]}",
-        operands=[fact.support_at(start, end) for fact in facts[:_MOST_OPERANDS_KEPT]],
+        expression=f"{result.expression} = {_LATEX.sub('', claim.text[number.start : number.end])}",
+        operands=[fact.support_at(start, end) for fact in result.facts[:_MOST_OPERANDS_KEPT]],
     )

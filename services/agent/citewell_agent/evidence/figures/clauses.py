@@ -15,10 +15,10 @@ from citewell_agent.evidence.figures.reading import Figure, Reading, without_spa
 _SEPARATORS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"[;；\n]|\b(?:while|whereas|but|während|aber)\b|, (?:and|or)\b",
+        r"[;；\n÷×=≈]| [-−+/] [$€£]?$|\b(?:while|whereas|but|während|aber)\b|, (?:and|or)\b",
         r"\b(?:compared|versus|vs|against|gegenüber|(?:up|down) from)\b",
         r"[,，、]",
-        r"\b(?:and|or|und|oder|et|y)\b|[和及]",
+        r"\b(?:and|or|und|oder|et|y|plus|minus|less(?! than)|divided)\b|[和及]",
         r"\b(?:to|from|than|auf|von)\b",
         r"\(",
     )
@@ -30,11 +30,12 @@ _COMPARISON_BEFORE = re.compile(
 _OTHER_TIME = re.compile(
     r"(?i)\b(?:prior|previous\w*|preceding|earlier|before|ago|last|next|following|later|vorjahr\w*)\b"
 )
+_RANGE = re.compile(r"(?i)\b(?:rang|var[iy]|fluctuat)(?:e[ds]|ing) (?:from|between)\b")
 _RESPECTIVELY = re.compile(r"(?i)\b(?:respectively|respectivement|respectivamente|bzw)\b|分别")
-_LIST_SEPARATOR = re.compile(r"(?i),? (?:and|und|bzw\.|et|y) |, |[、和]")
-_ONLY_A_SEPARATOR = re.compile(
-    rf"(?:[ \0*]|[^\W\d]+\b(?<!and))?[^\s,]*?(?: [a-z]+)??(?:{_LIST_SEPARATOR.pattern[4:]})\W*"
-)
+_AND = r",? (?:and|und|bzw\.|et|y) |, |[、和]"
+_LIST_SEPARATOR = re.compile(_AND, re.IGNORECASE)
+# What is between two numbers of a list: at most a unit or a noun, and then the separator.
+_ONLY_A_SEPARATOR = re.compile(rf"(?:[ \0*]|[^\W\d]+\b(?<!and))?[^\s,]*?(?: [a-z]+)??(?:{_AND})\W*")
 _NEXT_WORD = re.compile(r"[*_ -]{0,4}([^\W\d_]+)")
 # A clause longer than this says more than what its figure is of.
 _CHARACTERS_BEFORE = 120
@@ -71,6 +72,7 @@ class _Sentence:
         mentions: list[Mention] = []
         subject = NO_TERMS
         opening = outer.period
+        is_range = bool(_RANGE.search(self._words))
         for figure, start, end in zip(self._alike, starts, ends, strict=True):
             first, last = self._near(figure, start, end)
             before = self._slice(first, figure.start)
@@ -83,6 +85,8 @@ class _Sentence:
                 period = self._period(figure.start, end) if not mentions else period
             else:
                 period = period.filled_from(opening)
+            if is_range:  # its ends may be in any of the years
+                period = NO_PERIOD
             noun = _NEXT_WORD.match(after)
             label = Label(
                 own=subject | label_terms(after) or outer.own,
@@ -99,9 +103,8 @@ class _Sentence:
         last = min(end, figure.end + _CHARACTERS_AFTER)
         breaks_before = [match.start() for match in _CLAUSE_BREAK.finditer(self._slice(first, figure.start))]
         break_after = _CLAUSE_BREAK.search(self._slice(figure.end, last))
-        return first + max(
-            breaks_before, default=0
-        ), figure.end + break_after.start() if break_after else last
+        first += max(breaks_before, default=0)
+        return first, figure.end + break_after.start() if break_after else last
 
     def _slice(self, start: int, end: int) -> str:
         return self._words[start - self._start : end - self._start]

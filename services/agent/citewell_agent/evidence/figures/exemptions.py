@@ -15,9 +15,8 @@ _NUMBERING = re.compile(
 )
 _NUMBERED_TABLE = re.compile(r"(?im)^\| *(?:#|no\.?|nr\.?|rank|step) *\|")
 _ROW_NUMBER = re.compile(r"^\|? *\d{1,3}\.? *(?=\|)")
-_LINKS_AND_NAMES = re.compile(
-    r"https?://[^\s)\]]+|\b(?!FY|[QH]\d-)[A-Z][A-Z\d]+-\d[\w-]*|(?<![\w.+-])[\w.+-]{1,64}@[\w.-]+"
-)
+_LINK = re.compile(r"https?://[^\s)\]]+|(?<![\w.+-])[\w.+-]{1,64}@[\w.-]+")
+_IDENTIFIER = re.compile(r"\b(?!FY|[QH]\d-)[A-Z][A-Z\d]+-\d[\w-]*")
 _COUNTED_THING = re.compile(
     r"(?i)[*_]*(?: \(\d+\))?(?: [a-z]{3,12})?[ -]?"
     r"(?:(?:time|unit|item|point|employee|customer|patient|user|character|byte|word|page|row)s?\b"
@@ -29,7 +28,11 @@ def only_claims(text: str, context: str = "") -> str:
     """Blank the links, identifiers and numbering. `context` has the header, if the text is a table's row."""
     if _NUMBERED_TABLE.search(context):
         text = blanked(text, _ROW_NUMBER)
-    return blanked(blanked(text, _LINKS_AND_NAMES), _NUMBERING)
+    return blanked(blanked(without_links(text), _IDENTIFIER), _NUMBERING)
+
+
+def without_links(text: str) -> str:
+    return blanked(text, _LINK)
 
 
 def is_claim(text: str, number: Number) -> bool:

@@ -21,6 +21,7 @@ class Position:
     column: int
     row_name: str
     column_name: str
+    section_name: str  # of the row that heads its part of the table
 
 
 @dataclass(eq=False)
@@ -49,9 +50,9 @@ class Fact:
         return -self.figure.value if self.figure.is_negative else self.figure.value
 
     @property
-    def series(self) -> tuple[int, Terms, Terms, frozenset[int]]:
+    def series(self) -> tuple[Terms, Terms, frozenset[int]]:
         """What it has in common with the same thing's values for other periods."""
-        return self.source.number, self.label.own, self.label.column, self.label.period.lengths
+        return self.label.own, self.label.column, self.label.period.lengths
 
     def shares_table_with(self, other: "Fact") -> bool:
         if not self.cell or not other.cell:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
@@ -18,9 +18,10 @@ from citewell_agent.evidence.figures.labels import Label, Terms, label_terms
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.numerals import implied_numbers
 from citewell_agent.evidence.figures.passages import facts_in_text, unlabelled_facts
-from citewell_agent.evidence.figures.periods import NO_PERIOD, Period
+from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import read
 from citewell_agent.evidence.figures.results import ResultFacts, is_number, number_of
+from citewell_agent.evidence.figures.trends import directions_in
 from citewell_agent.evidence.figures.units import NO_UNIT, unit_named
 
 _WORD_BREAK_IN_PATH = re.compile(r"[_/]|(?<=[^\W\d])-|-(?=[^\W\d])")
@@ -103,6 +104,24 @@ class SourceIndex:
         """Return the other facts in a cell's row and column."""
         return [each for line in _lines_of(fact) for each in self._by_line[line] if each is not fact]
 
+    @cached_property
+    def is_one_value(self) -> bool:
+        if self.result:
+            return sum(bool(fact.cell) and isinstance(fact.figure, Number) for fact in self.facts) == 1
+        return self.source.kind == SOURCE_KIND_METRIC
+
+    @cached_property
+    def directions(self) -> set[int]:
+        """The directions of change that it has words for: 1 for up, and -1 for down."""
+        return directions_in(self.source.text)
+
+    @cached_property
+    def quarters(self) -> frozenset[int]:
+        """All that it names anywhere."""
+        text = "\n".join([self.name, *self.source.headings, self.source.text])
+        in_labels = (fact.label.period.quarters for fact in self.facts)
+        return period_in(text, 0, len(text), ()).quarters.union(*in_labels)
+
     @property
     def period(self) -> Period:
         return self._outer.period
@@ -142,6 +161,10 @@ class SourceIndex:
             for line in _lines_of(fact):
                 facts[line].append(fact)
         return facts
+
+
+def index_of(fact: Fact, indexes: Iterable[SourceIndex]) -> SourceIndex:
+    return next(index for index in indexes if index.source is fact.source)
 
 
 def _lines_of(fact: Fact) -> list[tuple[str, int, int]]:

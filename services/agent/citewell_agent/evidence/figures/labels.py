@@ -17,14 +17,26 @@ _NO_LABELS = terms(
     """
     about according after against all almost also amount amounted annual approximately around been before
     being between both but came compared could decline decrease down drop dropped during each earlier end
-    ended fall fell figure fiscal fy grew grow grown had he her him his increase into just last less may
-    million billion thousand more most nearly not now number only over per percent period previous prior q1
-    q2 q3 q4 quarter reach recorded reported respectively rise risen rose said same she should some stood
-    such than their them then there these they those through up us$ usd eur euro dollar value versus vs went
-    whereas while will would year month der die das den dem des ein eine einer und im am um auf von bei mit
-    für ist sind war waren betrug lag mio le la les de du et en est el los las y es
+    ended fall fell figure fiscal fy grew grow grown had he her higher him his increase into just last less
+    lower may million billion thousand more most nearly not now number only over per percent period previous
+    prior q1 q2 q3 q4 quarter reach recorded reported respectively rise risen rose said same she should
+    shrank some stood such than their them then there these they those through up us$ usd eur euro dollar
+    value versus vs went whereas while will would year month yoy der die das den dem des ein eine einer und
+    im am um auf von bei mit für ist sind war waren betrug lag mio le la les de du et en est el los las y es
     """
 )
+# Answers abbreviate these rows of a financial statement, which filings spell out.
+_ABBREVIATIONS = {
+    "sg&a": "selling general administrative",
+    "g&a": "general administrative",
+    "r&d": "research development",
+    "d&a": "depreciation amortization",
+    "pp&e": "property plant equipment",
+    "eps": "earnings share",
+    "cogs": "cost goods sold",
+}
+_ABBREVIATION = re.compile(rf"(?ai)\b(?:{'|'.join(_ABBREVIATIONS)})\b")
+_UNITED_STATES = re.compile(r"\bUS\b(?! ?\$)|\bUnited States\b")  # or it would be the pronoun
 _ABBREVIATION_DOT = re.compile(r"(?<=\b[A-Z])\.(?=[A-Z]\b)")
 _FOOTNOTE = re.compile(r"\(\d(?:, ?\d)*\)")
 
@@ -52,11 +64,17 @@ class Mention:
     before: str = ""  # the words of its clause on either side
     after: str = ""
     may_be_percent: bool = False  # it has no sign, but its row or column has
+    is_operand: bool = False  # of a formula that the claim writes out
 
 
 def label_terms(text: str) -> Terms:
     plain = _FOOTNOTE.sub(" ", _ABBREVIATION_DOT.sub("", text)).replace("_", " ")
-    return frozenset(terms(plain) - _NO_LABELS)
+    plain = _UNITED_STATES.sub("USA", plain)
+    spelled_out = _ABBREVIATION.sub(lambda match: _ABBREVIATIONS[match[0].lower()], plain)
+    return frozenset(terms(spelled_out) - _NO_LABELS)
+
+
+TOTAL = label_terms("total")
 
 
 def coverage(name: Terms, said: Terms) -> float:

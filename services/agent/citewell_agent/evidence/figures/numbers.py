@@ -22,7 +22,7 @@ from citewell_agent.evidence.figures.units import (
 
 _MAY_BE_A_UNIT = "k", "m", "mm", "b", "mille"
 _ENGLISH_SCALES = "thousand", "million", "billion", "trillion", "k", "m", "mm", "mn", "b", "bn", "tn"
-_GAP = r"[*_]{0,3}\)?[ \xa0\u202f-]?"
+_GAP = r"[*_]{0,3}\)?(?:[ \xa0\u202f-]|(?:\\[, ;])? ?\\text\{ ?|\\[, ;]?)?"  # also LaTeX's
 _SCALE_AFTER = re.compile(rf"(?i){_GAP}({SCALE})(?![a-z])")
 _UNIT_AFTER = re.compile(
     rf"(?i)\.?\+?{_GAP}(?:of |de |d['’])?({UNIT})(?:(?<![a-z])|(?![a-z]))(?!(?<=[$€£])\d)"
@@ -38,16 +38,17 @@ _RATE_AFTER = re.compile(
     rf"(?i)[*_]*(?:(?: per |/)[a-z]+)??(?:(?: per | an? | each | every | pro | par |/)({TIME_UNIT})"
     r"| (hour|dai|week|month|year|annual)ly)\b(?! (?:ago|earlier|before|later))"
 )
+_CENTS_AFTER = re.compile(r"(?i) ?(?:(?P<cents>cents?\b|¢)|pence\b)|(?<!\d{3})p\b")
 _ADVERB_STEMS = {"dai": "day", "annual": "year"}
 _TO_THE_NEXT = re.compile(r"(?i) ?(?:[-–—~至到]|to|and|or|bis) ?[$€£¥]?\d[\d.,]{0,40}")
 _DIGITS = re.compile(
     r"""
     (?<![\dA-Za-z])(?<![^\W_]_)(?<!\d[.,])
-    (?<!\^)(?<!\^[-−+(])  # a raised number is no amount of its own
+    (?<![^\W_]\^)(?<![^\W_]\^[-−+(])  # a raised number is no amount of its own
     (?:(?:USD|EUR|GBP|CHF|RMB|US|INR|Rs)(?=\d))?
     (?P<digits>
         \d{1,3}(?:[ \xa0\u202f\u2009'’]\d{3})+(?!\d)(?:[.,]\d+)?
-      | \d+(?:[.,·]\d+)*
+      | \d+(?:(?:[.,·]|\{,\})\d+)*
       | (?<![\w.])\.\d+
     )
     (?:
@@ -163,6 +164,12 @@ def _with_units(text: str, number: Number) -> Number:
     if scale := _SCALE_AFTER.match(text, place):
         number = _scaled(number, scale, is_own=not following)
         place = scale.end()
+    if not number.unit and (cents := _CENTS_AFTER.match(text, place)):
+        # A table's header may state the cents, so the digits count as they are too.
+        amounts = (*(each.scaled(Decimal("0.01")) for each in number.amounts), *number.amounts)
+        money = unit_named("$") | unit_named("€") if cents["cents"] else unit_named("£")
+        number = replace(number, amounts=amounts, unit=money)
+        place = cents.end()
     unit = _UNIT_AFTER.match(text, place) or _QUALIFIED_TIME_AFTER.match(text, place)
     if unit and not number.unit:
         number = replace(number, unit=unit_named(unit[1]))

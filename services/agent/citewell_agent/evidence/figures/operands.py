@@ -22,7 +22,7 @@ _TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?total|sum|gesamt\w*|summe|average)\b|
 _MARGIN = label_terms("margin")
 _PROFIT = label_terms("income profit earnings")
 _REVENUE = label_terms("revenue sales turnover")
-_TOTAL = label_terms("total net")
+_TOTAL_OR_NET = label_terms("total net")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Operand:
     is_stated: bool = False
     is_start: bool = False  # the claim says `from` it
     per: Unit = NO_UNIT
+    as_written: Decimal | None = None  # if it is stated, and so may be rounded
     count: int = 1  # of the values in it, if it is the sum of the rest of a long column
 
     @property
@@ -102,7 +103,7 @@ def _whole_column(facts: Sequence[Fact], later: tuple[Decimal, int] | None) -> l
 
 def _is_row_named(fact: Fact, said: Terms, *, is_margin: bool) -> bool:
     own = fact.label.own
-    if is_margin and own & _REVENUE and own <= _REVENUE | _TOTAL:
+    if is_margin and own & _REVENUE and own <= _REVENUE | _TOTAL_OR_NET:
         return True
     return not own or names_row(said, fact.label)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from citewell_agent.evidence.figures.arithmetic import Result
 from citewell_agent.evidence.figures.facts import Fact
 
 # A message follows the figure as the answer has it, and never repeats a source's words.
@@ -9,6 +10,8 @@ NOT_FOUND = "is in no cited source."
 OTHER_UNIT = "has another scale, unit or currency in the source."
 MISATTRIBUTED = "is in a source, but for another item, period or company."
 OPPOSITE = "has the opposite sign or direction in the source."
+WRONG_WAY = "is not in the stated direction from the value that it is compared with."
+NO_CHANGE_SHOWN = "is in a source, but no source shows that it rose or fell."
 WRONG_WEEKDAY = "is not the weekday of that date."
 
 
@@ -17,3 +20,4 @@ class Outcome:
     fact: Fact | None = None  # what bears it out. The asker's own figures need nothing.
     fault: str = ""
     contradiction: Fact | None = None
+    calculation: Result | None = None

@@ -11,11 +11,14 @@ from citewell_agent.evidence.figures.units import PERCENT, POINTS, Unit, units_a
 
 @dataclass(frozen=True)
 class Problem:
+    """A number to explain, with the operands that may be tried."""
+
     wording: str
     unit: Unit
     period: Period
     years: frozenset[int]  # all that it names, also those that it compares with
     direction: int
+    has_parts: bool  # the claim goes on to list them
     compared_with: Terms  # the words after `than`
     operands: Sequence[Operand]
     related: Sequence[Operand]  # those, and the rows whose names are part of theirs
@@ -52,33 +55,31 @@ def are_comparable(first: Operand, second: Operand, problem: Problem) -> bool:
         return True
     if are_contemporary(first, second):
         return is_in_period(first, problem) and is_in_period(second, problem)
-    if (
-        first.facts
-        and second.facts
-        and first.facts[0].cell
-        and first.facts[0].series[1:] != second.facts[0].series[1:]
-    ):
+    if not _are_one_series(first, second):
         return False
     old, new = sorted((first, second), key=lambda each: each.label.period.order)
     if len(problem.years) > 1:
-        return all(
-            problem.years & (each.label.period.years | each.label.period.other_years) for each in (old, new)
-        )
+        periods = old.label.period, new.label.period
+        return all(problem.years & (period.years | period.other_years) for period in periods)
+    if len(problem.period.quarters | problem.period.months) > 1:  # the claim names both ends
+        return True
     if problem.period.conflicts_with(new.label.period):
-        return len(problem.period.quarters | problem.period.months) > 1
-    return (
-        not problem.period
-        or not _lies_between(old, new, problem)
-        or len(problem.period.quarters | problem.period.months) > 1
-    )
+        return False
+    return not problem.period or not _lies_between(old, new, problem)
+
+
+def _are_one_series(first: Operand, second: Operand) -> bool:
+    """Two cells must have the same row and column names, though they may be in different sources."""
+    if not first.facts or not second.facts or not first.facts[0].cell:
+        return True
+    return first.facts[0].series == second.facts[0].series
 
 
 def _lies_between(old: Operand, new: Operand, problem: Problem) -> bool:
     """Tell whether a third period of the same thing is nearer, and no year-on-year comparison is meant."""
-    if (
-        old.label.period.order[1:3] == new.label.period.order[1:3]
-        and new.label.period.order[0] - old.label.period.order[0] == 1
-    ):
+    old_year, *old_time = old.label.period.order[:3]
+    new_year, *new_time = new.label.period.order[:3]
+    if old_time == new_time and new_year == old_year + 1:
         return False
     orders = (each.label.period.order for each in problem.operands if each.label.own == new.label.own)
     return any(old.label.period.order < order < new.label.period.order for order in orders)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from citewell_agent.evidence.blanking import blanked
 from citewell_agent.evidence.figures.dates import Date, Moment, dates_in
@@ -21,7 +22,7 @@ _PERIOD_NAMES = re.compile(
 )
 _MARKED_YEAR = re.compile(
     r"(?<![A-Za-z])(?:FY|CY|GJ|[1-4]Q|Q[1-4](?=[ ]?['’]))[ ]?['’]?(\d{4}|\d\d)(?!\d)"
-    r"|(\d{4})(?= ?年|Q[1-4])"
+    r"|(\d{4})(?= ?年|Q[1-4]|(?<=(?:19|20)\d\d) (?:% [A-Za-z]|Percent))"  # such as `2023 % Change`
 )
 _YEAR = re.compile(r"(?:1\d|20)\d\d|2100")
 _BEFORE_A_YEAR = re.compile(
@@ -57,11 +58,11 @@ class Reading:
         first = bisect_left(self.figures, start, key=_start_of)
         return self.figures[first : bisect_left(self.figures, end, first, key=_start_of)]
 
-    @property
+    @cached_property
     def numbers(self) -> list[Number]:
         return [each for each in self.figures if isinstance(each, Number)]
 
-    @property
+    @cached_property
     def dates(self) -> list[Date]:
         return [each for each in self.figures if isinstance(each, Date)]
 

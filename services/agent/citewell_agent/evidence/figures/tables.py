@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, reduce
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.figures.clauses import mentions_in
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact, Position
-from citewell_agent.evidence.figures.labels import NO_TERMS, Label, Terms, label_terms
+from citewell_agent.evidence.figures.labels import NO_TERMS, TOTAL, Label, Terms, label_terms
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import Figure, Reading, without_spans
@@ -19,9 +19,13 @@ from citewell_agent.evidence.figures.units import NO_UNIT, StatedUnit, stated_un
 _CELL = re.compile(r"(?:\\.|[^|\\\n])+")
 _BRACKETED = re.compile(r"\([^()]*\)")
 _PROFIT = label_terms("income profit earnings gain")
-_LONGEST_LABEL = 60  # characters. A longer cell is prose, unless it is the first and has no amount.
+_LONGEST_LABEL = 60  # characters. A longer cell is prose, unless it is the first.
 _NAMES_A_TIME = re.compile(r"(?i)year|date|period|month|jahr|datum|ann[ée]e|año|\bfy\b|since|founded|年")
-_NEVER_SCALED = re.compile(r"(?i)\bper (?!cent)|\bEPS\b|\bje aktie|\bratio\b|\bmargin\b|\brate\b|每股")
+# A rate is no amount, but an `Interest rate swap` is one.
+_NEVER_SCALED = re.compile(
+    r"(?i)\bper (?!cent)|\bEPS\b|\bje aktie|每股"
+    r"|\b(?:ratio|margin|rate)\b(?! (?!(?:of|on|for|to|at|in)\b)[a-z])"
+)
 _SHARES = re.compile(r"(?i)\bshares\b|\bnumber of\b|employees|headcount|mitarbeiter")
 _MONEY = re.compile(
     r"(?i)revenue|sales|income|profit|loss|earnings|ebit|cost|expen|asset|liabilit|cash|debt|equity|tax|umsatz|收入|利润"
@@ -103,47 +107,51 @@ class Table:
         self._stated = [corner.stated, above if is_remark else StatedUnit()]
         self._has_exceptions = "except" in f"{caption} {corner.text}".lower()
         self._is_percent = corner.is_percent or states_percent(caption)
+        self._part_of_year = Period(quarters=corner.period.quarters, lengths=corner.period.lengths)
         self._section = _EMPTY
         self._section_period = NO_PERIOD
 
     def facts_in(self, row: int, cells: Sequence[Cell]) -> Iterator[Fact]:
         columns = [*self._header, *[_EMPTY] * (len(cells) - len(self._header))]
         filled = [(place, cell) for place, cell in enumerate(cells) if cell.text]
-        naming = [
-            cell for place, cell in filled if _is_label(cell, columns[place], is_first=cell is filled[0][1])
-        ]
+        naming = _labels_among(filled, columns)
         if len(filled) == 1 and len(cells) > 1 and naming:
             self._section = naming[0]
             self._section_period = naming[0].period or self._section_period
-        row_period = NO_PERIOD
-        for cell in naming:
-            row_period = row_period.filled_from(cell.period)
-        names = tuple(name for cell in naming for name in cell.names)
-        own = NO_TERMS.union(*names)
         row_name = naming[0] if naming else _EMPTY
+        names = tuple(name for cell in naming for name in cell.names)
+        of_row = Label(NO_TERMS.union(*names), wider=self._outer.wider, names=names)
+        row_period = reduce(Period.filled_from, (cell.period for cell in naming), NO_PERIOD)
         for place, cell in filled:
             column = columns[place]
-            period = row_period.filled_from(column.period).filled_from(self._section_period)
-            label = Label(own, column.terms | self._section.terms, self._outer.wider, period, names)
-            position = Position(self._number, row, place, row_name.text, column.text)
+            label = replace(of_row, column=column.terms | self._section.terms)
             if cell is row_name:
-                yield from (self._fact(cell, each, replace(label, period=NO_PERIOD)) for each in cell.figures)
+                yield from (self._fact(cell, figure, label) for figure in cell.figures)
             elif len(cell.text) > _LONGEST_LABEL:
                 outer = Label(wider=label.near | label.wider)
                 mentions = mentions_in(cell.reading, cell.start, cell.end, outer)
                 yield from (self._fact(cell, each.figure, each.label) for each in mentions)
             else:
+                periods = row_period, column.period, self._section_period, self._part_of_year
+                label = replace(label, period=reduce(Period.filled_from, periods))
+                position = Position(self._number, row, place, row_name.text, column.text, self._section.text)
                 is_label = any(cell is each for each in naming)
-                for figure in cell.figures:
-                    fact = self._fact(cell, figure, label)
-                    fact.cell = position
-                    if isinstance(figure, Date) and (is_label or not figure.readings[0].year):
-                        fact.label = replace(label, period=NO_PERIOD)
-                    elif isinstance(figure, Date):
-                        fact.figure = _as_number(figure)
+                for fact in self._values_in(cell, label, position, is_label=is_label):
                     if isinstance(fact.figure, Number):
                         self._add_units(fact, fact.figure, cell, row_name, column)
                     yield fact
+        if row_name.terms == self._section.terms | TOTAL:  # that ends the section
+            self._section = _EMPTY
+
+    def _values_in(self, cell: Cell, label: Label, position: Position, *, is_label: bool) -> Iterator[Fact]:
+        for figure in cell.figures:
+            fact = self._fact(cell, figure, label)
+            fact.cell = position
+            if isinstance(figure, Date) and (is_label or not figure.readings[0].year):
+                fact.label = replace(label, period=NO_PERIOD)
+            elif isinstance(figure, Date):
+                fact.figure = _as_number(figure)
+            yield fact
 
     def _fact(self, cell: Cell, figure: Figure, label: Label) -> Fact:
         place = cell.place or {"source_start": figure.start, "source_end": figure.end}
@@ -164,7 +172,7 @@ class Table:
         remarks = [*nearest, *self._stated]
         unit = number.unit or next((each.unit for each in remarks if each.unit), NO_UNIT)
         scale = next((each.scale for each in remarks if each.scale), None)
-        names = f"{row.text} {column.text} {self._section.text}"
+        names = f"{row.text}, {column.text}, {self._section.text}"
         is_count = bool(_SHARES.search(row.text))
         if _NEVER_SCALED.search(names) and not row.stated.scale and not is_count:
             fact.may_be_percent |= not number.unit
@@ -180,6 +188,19 @@ class Table:
             elif is_count or (unit and not number.unit and not _MONEY.search(names)):
                 fact.plain_value = number.value
             fact.figure = replace(fact.figure, amounts=amounts, has_scale=True)
+
+
+def _labels_among(filled: Sequence[tuple[int, Cell]], columns: Sequence[Cell]) -> list[Cell]:
+    """Return the cells that say what a row is of, given its filled cells and their places."""
+    labels = [cell for place, cell in filled[1:] if _is_label(cell, columns[place], is_first=False)]
+    for place, first in filled[:1]:
+        # Words make a label even with an amount among them, as in `Debt due within 90 days`.
+        has_words = first.text[0].isalpha() and len(first.terms) > 1
+        heads_numbers = has_words and any(cell.has_number for _, cell in filled[1:])
+        # A row of subtotals may have no label.
+        if heads_numbers or _is_label(first, columns[place], is_first=not place or not first.has_number):
+            labels.insert(0, first)
+    return labels
 
 
 def _is_label(cell: Cell, column: Cell, *, is_first: bool) -> bool:

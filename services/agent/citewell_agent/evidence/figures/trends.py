@@ -1,24 +1,41 @@
-"""Checks the direction and the sign that only a table shows."""
+"""Checks a claim's direction and sign against a table, and against the claim's own numbers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 
-from citewell_agent.evidence.figures.facts import Fact
-from citewell_agent.evidence.figures.labels import Mention
+from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC
+from citewell_agent.evidence.figures.facts import Fact, Position
+from citewell_agent.evidence.figures.labels import Mention, label_terms
 from citewell_agent.evidence.figures.numbers import Number
+from citewell_agent.evidence.figures.reading import read, without_spans
 
 _DIRECTION = re.compile(
     r"""(?xi)\b(?:
       (?P<up>ris(?:e|es|en|ing)|rose|gr[eo]w(?:s|n|th|ing)?|increas\w+|up(?![ ]to)|climb\w*|jump\w*
-        |surg\w+|gain(?:ed)?|higher|more|greater|larger|above
+        |surge[ds]?|soared|expanded|widened|gain(?:ed)?|higher|more|greater|larger|above
         |stieg\w*|gestiegen|wuchs|anstieg|mehr|augment\w+|hausse|aument\w+)
     | (?P<down>f[ae]ll(?:s|en|ing)?|decreas\w+|declin\w+|drop\w*|down|shr[aiu]nk\w*|reduc\w+|slipp\w+
-        |contracted|lower|less|fewer|smaller|below|sank\w*|gesunken|fiel\w*|rückgang|weniger|baiss\w+|disminu\w+)
+        |slid|dipped|plunged|contracted|narrowed|lower|less|fewer|smaller|below
+        |sank\w*|gesunken|fiel(?:en)?|rückgang|weniger|baiss\w+|disminu\w+)
+    | (?P<better>improve[ds]?|improvement) | (?P<worse>worsened|deteriorated)
     )\b(?![ ]than[ ]\W?[\0\d]) | (?P<cjk_up>增长|增加|上升) | (?P<cjk_down>下降|减少)"""
 )
+# For these, better is up. For a cost or a rank it is down, and for most things it isn't known.
+_BETTER_IF_HIGHER = re.compile(r"(?i)\b(?:margins?|profit|income|earnings|revenues?|sales|EPS)\b")
+_BETTER_IF_LOWER = re.compile(r"(?i)\b(?:loss|cost|expense|tax|debt|days)")
 _NEGATION = re.compile(r"(?i)\b(?:not|never|nicht)\b|n['’]t\b")
+_PLUS_SIGN = re.compile(r"\+[$€£¥]?$")
 _NAME_ALONE = re.compile(r"(?:,|,? ?and)(?: (?!(?:was|were|is|are|had|has)\b)[\w&-]+){1,4} \W*")
 _ARRIVES_AT = re.compile(r"(?i)(?:\b(?:to|auf)|[至到])\W*(?:[A-Z]{3} )?$")
+STARTS_FROM = re.compile(r"(?i)\b(?:from|von) (?:about |approximately |roughly )?\W*(?:[A-Z]{3} )?$")
+# What may stand between a word of direction and the two values that it is about.
+_HOW_MUCH = label_terms("percentage basis points point bps pp x")
+_ADVERB = re.compile(r"\w+ly\b")
+_RANK = re.compile(r"st|nd|rd|th")
+_CHARACTERS_TO_A_DIRECTION = 100
 _IS_A_LEVEL = re.compile(r"(?i)\b(?:to|from|auf|von)\W*$")
 _NAMES_A_CHANGE = re.compile(r"(?i)change|growth|variance|\bvs\b|\byoy\b|veränderung|δ")
 _PROFIT = re.compile(
@@ -41,22 +58,86 @@ def direction_of(mention: Mention) -> int:
     return _sign_of(words[-1] if words else adjacent)
 
 
+def direction_of_arrival(mention: Mention) -> int:
+    """Return the direction of `rose to 120`, and 0 for `rose by 20`."""
+    return direction_of(mention) if _ARRIVES_AT.search(mention.before[-12:]) else 0
+
+
+def directions_in(text: str) -> set[int]:
+    return {_sign_of(word) for word in _DIRECTION.finditer(text)}
+
+
 def direction_of_change(mention: Mention, mentions: Sequence[Mention]) -> int:
     """In `Retail grew 5% and Wholesale 8%`, the second number has the direction of the first."""
     figure = mention.figure
     if isinstance(figure, Number) and figure.is_negative:
         return -1
-    earlier = [
-        each for each in mentions if each.figure.start < figure.start and each.figure.kind == figure.kind
-    ]
-    is_elided = earlier and _NAME_ALONE.fullmatch(mention.before)
-    return direction_of(mention) or (direction_of(earlier[-1]) if is_elided else 0)
+    if _PLUS_SIGN.search(mention.before[-4:]):
+        return 1
+    direction = direction_of(mention)
+    if direction or not _NAME_ALONE.fullmatch(mention.before):
+        return direction
+    place = bisect_left(mentions, figure.start, key=lambda each: each.figure.start)
+    earlier = (each for each in reversed(mentions[:place]) if each.figure.kind == figure.kind)
+    return next(map(direction_of, earlier), 0)
 
 
 def _sign_of(word: re.Match[str] | None) -> int:
     if not word:
         return 0
+    if word["better"] or word["worse"]:
+        around = word.string[max(0, word.start() - 60) : word.end() + 20]
+        if not _BETTER_IF_HIGHER.search(around) or _BETTER_IF_LOWER.search(around):
+            return 0
+        return 1 if word["better"] else -1
     return 1 if word["up"] or word["cjk_up"] else -1
+
+
+def wrong_way_changes(
+    text: str, numbers: Sequence[tuple[Mention, Number]]
+) -> Iterator[tuple[Number, Number]]:
+    """Yield the old and the new value of each `rose from 5 to 3`, `rose to 3 from 5` and `3, up from 5`."""
+    by_unit = defaultdict(list)
+    for mention, number in numbers:
+        if not _RANK.match(mention.after):
+            by_unit[number.unit].append((mention, number))
+    for alike in by_unit.values():
+        for place, (_, old) in enumerate(alike):
+            lead = text[max(0, old.start - _CHARACTERS_TO_A_DIRECTION) : old.start]
+            if not STARTS_FROM.search(lead):
+                continue
+            following = [new for _, new in alike[place + 1 : place + 2] if _is_arrival(text, old, new)]
+            # In `120, up 20 from 100`, the number before is the change.
+            earlier = [new for mention, new in alike[max(0, place - 2) : place] if _is_level(mention)]
+            for new in following or earlier[-1:]:
+                if _goes_against(_direction_before(lead), old, new):
+                    yield old, new
+
+
+def _direction_before(lead: str) -> int:
+    """Return the direction that a text ends with, if only figures and adverbs follow its word."""
+    words = list(_DIRECTION.finditer(lead))
+    if not words or _NEGATION.search(lead):
+        return 0
+    rest = lead[words[-1].end() :]
+    rest = without_spans(rest, ((figure.start, figure.end) for figure in read(rest).figures))
+    return _sign_of(words[-1]) if label_terms(_ADVERB.sub("", rest)) <= _HOW_MUCH else 0
+
+
+def _is_arrival(text: str, old: Number, new: Number) -> bool:
+    return new.start - old.end < _CHARACTERS_TO_A_DIRECTION and bool(
+        _ARRIVES_AT.search(text, old.end, new.start)
+    )
+
+
+def _is_level(mention: Mention) -> bool:
+    return bool(direction_of_arrival(mention)) or not direction_of(mention)
+
+
+def _goes_against(direction: int, old: Number, new: Number) -> bool:
+    if old.is_negative or new.is_negative or not old.amounts or not new.amounts:
+        return False
+    return all((to.value - start.value) * direction < 0 for start in old.amounts for to in new.amounts)
 
 
 def previous_of(fact: Fact, others: Iterable[Fact], baselines: frozenset[int]) -> Fact | None:
@@ -73,33 +154,48 @@ def previous_of(fact: Fact, others: Iterable[Fact], baselines: frozenset[int]) -
 
 
 def opposing_fact(mention: Mention, fact: Fact, previous: Fact | None) -> Fact | None:
-    """Return the cell that shows a rise to be a fall, or a profit to be a loss, or the reverse."""
-    if not fact.cell or not isinstance(mention.figure, Number) or not fact.value:
+    """Return the value that shows a rise to be a fall, or a profit to be a loss, or the reverse."""
+    number = mention.figure
+    if not isinstance(number, Number) or not fact.value or mention.is_operand:
         return None
-    direction = direction_of(mention)
-    if direction and _ARRIVES_AT.search(mention.before[-12:]):
-        # A negative number that `rose` may have done so in size or in value.
-        if previous and min(fact.value, previous.value) > 0 and (fact.value - previous.value) * direction < 0:
-            return previous
-        return None
-    if (
-        _NAMES_A_CHANGE.search(f"{fact.cell.column_name} {fact.cell.row_name}")
-        and fact.figure.kind != "money"
-    ):
-        is_opposite = fact.value * direction < 0 and not mention.figure.is_negative
+    if direction := direction_of_arrival(mention):
+        return previous if previous and _change(previous, fact, mention, number) * direction < 0 else None
+    if _is_a_change(fact):
+        is_opposite = fact.value * direction_of(mention) < 0 and not number.is_negative
         return fact if is_opposite and not _IS_A_LEVEL.search(mention.before[-12:]) else None
-    return fact if _has_wrong_sign(mention, mention.figure, fact) else None
+    return fact if fact.cell and _has_wrong_sign(mention, number, fact.cell, fact.value) else None
 
 
-def _has_wrong_sign(mention: Mention, number: Number, fact: Fact) -> bool:
-    assert fact.cell
-    name = fact.cell.row_name if _PROFIT.search(fact.cell.row_name) else fact.cell.column_name
-    if not _PROFIT.search(name) or _HAS_OWN_SIGN.search(name) or _NEGATION.search(mention.before):
+def _change(old: Fact, new: Fact, mention: Mention, number: Number) -> Decimal:
+    if min(old.value, new.value) > 0:
+        return new.value - old.value
+    # A cost or a loss that is written with no sign rises in size. With one, it may do so in size or in value.
+    if max(old.value, new.value) < 0 and not number.is_negative and not _is_bracketed(mention):
+        return old.value - new.value
+    return Decimal(0)
+
+
+def _is_a_change(fact: Fact) -> bool:
+    if fact.cell:
+        names = f"{fact.cell.column_name} {fact.cell.row_name}"
+    else:
+        names = fact.source.document if fact.source.kind == SOURCE_KIND_METRIC and fact.is_signed else ""
+    return bool(_NAMES_A_CHANGE.search(names)) and fact.figure.kind != "money"
+
+
+def _is_bracketed(mention: Mention) -> bool:
+    return mention.before.rstrip("$€£¥ ").endswith("(")
+
+
+def _has_wrong_sign(mention: Mention, number: Number, cell: Position, value: Decimal) -> bool:
+    names = cell.row_name, cell.column_name, cell.section_name
+    name = next((each for each in names if _PROFIT.search(each) or _LOSS.search(each)), "")
+    if not name or _HAS_OWN_SIGN.search(f"{cell.row_name} {name}") or _NEGATION.search(mention.before):
         return False
     clause = f"{mention.before} {mention.after[:20]}"
     says_loss = bool(_LOSS.search(clause))
     says_profit = bool(_PROFIT.search(clause))
-    if fact.value > 0:
-        return number.is_negative or (says_loss and not says_profit)
-    is_bracketed = mention.before.rstrip("$€£¥ ").endswith("(") or not mention.after
-    return says_profit and not (says_loss or number.is_negative or is_bracketed or direction_of(mention))
+    if value > 0:  # a row that is named only for a loss needs no sign
+        return bool(_PROFIT.search(name)) and (number.is_negative or (says_loss and not says_profit))
+    shows_sign = says_loss or number.is_negative or _is_bracketed(mention) or not mention.after
+    return says_profit and not shows_sign and not direction_of(mention)

@@ -12,6 +12,9 @@ Unit = frozenset[str]
 NO_UNIT: Unit = frozenset()
 PERCENT: Unit = frozenset({"percent"})
 POINTS: Unit = frozenset({"point"})
+BASIS_POINTS: Unit = frozenset({"basis point"})
+
+TABLE_SCALES = 10**3, 10**6, 10**9  # which a calculation may leave out
 
 _SCALES = {
     10**2: "hundred|百",
@@ -107,7 +110,10 @@ _STATED_SCALE = re.compile(
 _STATED_CURRENCY = re.compile(
     rf"(?i)(?<![a-z])(?:[tkm](?=eur|usd|€))?({CURRENCY})(?![ ]?\d)(?:(?<![a-z])|(?![a-z]))"
 )
-_STATED_MEASURE = re.compile(rf"(?i)(?:\(|\bin |^)({UNIT})\)?$")
+# A column that is named `Days` counts them, but one that is named `Day` says which.
+_STATED_MEASURE = re.compile(
+    rf"(?i)(?:\(|\bin |^(?!(?:year|month|week|day|jahr|monat|woche|tag|年)$))({UNIT})\)?$"
+)
 _STATED_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )[%％]|\b(?:percent|pct|prozent|per cent)")
 
 

@@ -37,7 +37,7 @@ def matches_for(mention: Mention, number: Number, lookup: Lookup) -> Iterator[Ma
                 is_exact_but_rounded = distance and not found.tolerance
                 if not is_exact_but_rounded and _agrees(number, fact, accepts):
                     yield Match(fact, distance / (wanted.value or 1))
-        if bounds := hedged_range(mention, amount):
+        if bounds := _hedged_range(mention, amount):
             for found, fact in lookup(*bounds):
                 # So wide a range holds numbers by chance, so the fact must be about the same thing.
                 is_related = not fact.label.near.isdisjoint(mention.label.near)
@@ -49,7 +49,16 @@ def matches_for(mention: Mention, number: Number, lookup: Lookup) -> Iterator[Ma
                     yield Match(fact, abs(found.value - amount.value) / amount.value)
 
 
-def hedged_range(mention: Mention, amount: Amount) -> tuple[Decimal, Decimal] | None:
+def rounds_to(value: Decimal, mention: Mention, number: Number) -> bool:
+    """Tell whether a number is a way to write a calculated value, apart from its sign."""
+    for amount in number.amounts:
+        low, high = _hedged_range(mention, amount) or (amount.value, amount.value)
+        if value and (abs(abs(value) - amount.value) <= amount.tolerance or low <= abs(value) <= high):
+            return True
+    return False
+
+
+def _hedged_range(mention: Mention, amount: Amount) -> tuple[Decimal, Decimal] | None:
     """Return the values that `about 1,200` or `over 1,200` may stand for."""
     hedge = _HEDGE.search(mention.before[-24:])
     if not hedge or not amount.value:

@@ -19,18 +19,19 @@ from citewell_agent.evidence.figures.calendar import (
 from citewell_agent.evidence.figures.claimed import ClaimedFigures
 from citewell_agent.evidence.figures.dates import Date, Moment
 from citewell_agent.evidence.figures.facts import Fact
-from citewell_agent.evidence.figures.index import SourceIndex
+from citewell_agent.evidence.figures.index import SourceIndex, index_of
 from citewell_agent.evidence.figures.labels import Label, Mention
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.outcomes import Outcome
 from citewell_agent.evidence.figures.passages import unlabelled_facts
 from citewell_agent.evidence.figures.periods import is_baseline
 from citewell_agent.evidence.figures.reading import is_followed_by_plural, may_be_year
-from citewell_agent.evidence.figures.trends import opposing_fact, previous_of
+from citewell_agent.evidence.figures.trends import direction_of_arrival, opposing_fact, previous_of
 from citewell_agent.evidence.figures.values import Match, matches_for, with_same_digits
 from citewell_agent.evidence.quotations import Words
 
 _PAGE_BEFORE = re.compile(r"(?i)\b(?:pages?|pp?\.|slides?|seiten?|s\.):? ?(?:\d+ ?(?:[-–,]|and|to) ?)*$")
+_TODAY = re.compile(r"(?i)\b(?:today|now|ago)\b")
 _MOST_CANDIDATES = 8  # the best-fitting occurrences of a value that are tried
 
 
@@ -71,6 +72,8 @@ class Verifier:
 
     def _numbers_for(self, mention: Mention, number: Number) -> list[Fact]:
         matches = [match for index in self._indexes for match in matches_for(mention, number, index.between)]
+        if mention.is_operand:  # its digits are those of a cell that has a scale, if one has
+            matches.sort(key=lambda match: -abs(match.fact.value))
         return [match.fact for match in sorted(matches, key=_distance_of)]
 
     def _attributed(self, mention: Mention, attribution: Attribution) -> Outcome:
@@ -79,19 +82,31 @@ class Verifier:
         failures = []
         for fact in candidates[:_MOST_CANDIDATES]:
             rival = attribution.rival_of(fact)
-            if rival or attribution.is_for_another_year(fact) or attribution.is_from_another_document(fact):
+            if rival or attribution.is_for_another_period(fact) or attribution.is_from_another_document(fact):
                 failures.append(Outcome(fault=outcomes.MISATTRIBUTED, contradiction=rival))
             elif opposing := opposing_fact(mention, fact, self._previous_of(fact)):
                 return Outcome(fault=outcomes.OPPOSITE, contradiction=opposing)
+            elif self._is_change_unfounded(mention, fact):
+                failures.append(Outcome(fault=outcomes.NO_CHANGE_SHOWN))
             else:
                 return Outcome(fact)
         return failures[0] if failures else Outcome(fault=outcomes.NOT_FOUND)
 
+    def _is_change_unfounded(self, mention: Mention, fact: Fact) -> bool:
+        """A lone value can't show that it `fell to` where it is. Another number or a document must."""
+        direction = direction_of_arrival(mention)
+        if not direction or len(self._claim.numbers) > 1 or not index_of(fact, self._indexes).is_one_value:
+            return False
+        return not any(direction in index.directions for index in self._indexes)
+
     def _previous_of(self, fact: Fact) -> Fact | None:
-        index = next(index for index in self._indexes if index.source is fact.source)
+        in_line = index_of(fact, self._indexes).cells_in_line_with(fact)
+        return previous_of(fact, in_line, self._baseline_years)
+
+    @cached_property
+    def _baseline_years(self) -> frozenset[int]:
         baselines = (date for date in self._claim.reading.dates if is_baseline(self._claim.text, date))
-        years = frozenset(date.readings[0].year or 0 for date in baselines)
-        return previous_of(fact, index.cells_in_line_with(fact), years)
+        return frozenset(date.readings[0].year or 0 for date in baselines)
 
     def _for_number(
         self, mention: Mention, number: Number, attribution: Attribution, failure: Outcome
@@ -168,19 +183,22 @@ class Verifier:
         return bool(weekdays) and date.readings[0].weekday not in weekdays
 
     def _follows(self, date: Date) -> bool:
-        reading = self._claim.reading
-        if date.kind == "weekday" and weekdays_beside(date, reading):
+        if date.kind == "weekday" and weekdays_beside(date, self._claim.reading):
             return True
         if any(calendar.implies(date, self._asker.years) for calendar in self._calendars):
             return True
-        found = [each for each in reading.dates if each is not date and self._matches.get(each.start)]
-        durations = [
-            each for each in [*self._asker.question.numbers, *reading.numbers] if each.kind == "time"
-        ]
-        starts = [*self._asker.question.dates, *found]
-        if re.search(r"(?i)\b(?:today|now|ago)\b", f"{self._asker.question.text} {reading.text}"):
-            starts = [*self._asker.dates, *found]
-        return follows_by_counting(date, starts, durations)
+        return follows_by_counting(date, self._dates_to_count_from, self._durations)
+
+    @cached_property
+    def _dates_to_count_from(self) -> list[Date]:
+        found = [each for each in self._claim.reading.dates if self._matches.get(each.start)]
+        is_from_today = _TODAY.search(f"{self._asker.question.text} {self._claim.text}")
+        return [*(self._asker.dates if is_from_today else self._asker.question.dates), *found]
+
+    @cached_property
+    def _durations(self) -> list[Number]:
+        numbers = [*self._asker.question.numbers, *self._claim.reading.numbers]
+        return [each for each in numbers if each.kind == "time"]
 
     def _modified_on(self, date: Date) -> Fact | None:
         """Return a source's modified time, if the claim has its year, or its day and then its time."""
