@@ -31,6 +31,7 @@ FRAGMENTS = st.one_of(
             *("twenty", " trillion", "万亿", "九", "百分之", "2024", "May "),
             *("\n| a | 2023 |\n| - | - |\n| ", " | ", "total ", "rose ", " of ", " days", "Monday, ", "9:30"),
             *("about ", " and ", " respectively", "average ", "0", "31 ", "(", ")", " times ", "FY", "€"),
+            *(" = ", " + ", " - ", " / ", "^", "\\frac{", "}{", "}", "\\text{M}", " rose from "),
         ]
     ),
 )
@@ -49,6 +50,7 @@ def result_of(row, constants=()):
 
 @given(TEXTS, TEXTS, TEXTS, st.tuples(CELLS, CELLS), st.lists(st.floats(), max_size=2))
 @example("5", "4e73", "", (1, 2), [])
+@example("1e99 / 2 = 5e98", "1e99", "", (1, 2), [])
 @example("5", ACCOUNT, "", (1, 2), [])
 @example("5", "7 in thouſands", "", (1, 2), [])
 @example("5", "", "file 0b1c9d52-4e73-4a10-8c55-1e999f0a77d1", (float("nan"), 2), [float("nan")])

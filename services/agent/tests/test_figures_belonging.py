@@ -132,6 +132,11 @@ def test_the_question_may_name_the_year():
             "Lodging is up to €150.",
             "Meals are up to €150.",
         ),
+        (
+            "Late shifts earn 15% on top of the hourly rate, and night shifts 30%.",
+            "Night shifts earn 30% on top of the hourly rate.",
+            "Night shifts earn 15%.",
+        ),
         ("Acme has 40 stores and 500 staff.", "Acme's stores have 500 workers.", "Acme has 500 stores."),
         (REGIONS, "South had 52 returns.", "South had 52 orders."),
     ],

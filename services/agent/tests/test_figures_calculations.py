@@ -50,6 +50,7 @@ def test_a_right_calculation_is_shown(source, answer, expression):
             "Retail's share of the total fell by 1.0 percentage points, from 67.4% in 2022 to 66.4% in 2023.",
             [],
         ),
+        ("Retail had 66.4% of the total in 2023, and others the remaining 33.6%.", []),
         ("Retail grew 14.7% and Wholesale 9.7%.", ["14.7%", "9.7%"]),
         ("Retail fell 9.7% and Wholesale 14.7%.", ["9.7%", "14.7%"]),
     ],

@@ -15,6 +15,7 @@ ALLOWANCES = "A weekday night pays €45. A Sunday pays €100. The car rate is 
         ("Net margin = 730 / 14,694 × 100 ≈ RESULT%", "4.97", "5.53"),
         ("Gross margin = (14,694 − 9,100) ÷ 14,694 = RESULT%", "38.1", "31.8"),
         (r"\[ \text{Net margin} = \frac{730}{14{,}694} \approx RESULT\% \]", "5.0", "6.0"),
+        (r"\frac{\$730\text{M}}{\$14{,}694\text{M}} \times 100 = RESULT\%", "5.0", "6.0"),
         ("Growth = (14,694 / 13,200)^(1/2) − 1 = RESULT%", "5.5", "6.5"),
         ("Ratio = ($9,100 + $1,250) / $14,694\n= $10,350 / $14,694\n≈ RESULT", "0.70", "0.62"),
         ("1. Profit = 14,694 − 9,100 = 5,594\n2. Margin = 5,594 / 14,694 = RESULT%", "38", "42"),

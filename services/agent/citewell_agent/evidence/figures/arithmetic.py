@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from itertools import combinations, permutations
 
 from citewell_agent.evidence.figures.facts import Fact
+from citewell_agent.evidence.figures.numbers import is_whole
 from citewell_agent.evidence.figures.operands import Operand
 from citewell_agent.evidence.figures.problems import (
     Problem,
@@ -101,6 +102,12 @@ def _shares(problem: Problem) -> Iterator[Result]:
                 yield Result(100 * part.value / total, f"{{}} ÷ ({_added(line, 1)})", (part, *line))
 
 
+def _remainders(problem: Problem) -> Iterator[Result]:
+    for share in problem.operands:
+        if problem.unit == share.unit == PERCENT and share.is_stated and 0 < share.value < 100:
+            yield Result(100 - share.value, "100% − {}", (share,))
+
+
 def _ratios(problem: Problem) -> Iterator[Result]:
     if problem.unit in (PERCENT, POINTS):
         return
@@ -167,6 +174,7 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
         ),
         _shares,
     ),
+    (_cue(r"remain|\brest\b|the other|übrig|其余"), _remainders),
     (_cue(r"ratio|times|\0x|fold|\bper\b|\beach\b|divid|averag|[/÷]|\bpro\b|倍"), _ratios),
     (
         _cue(
@@ -214,10 +222,10 @@ def _added(group: Sequence[Operand], shown_before: int = 0) -> str:
 def written(value: Decimal, unit: Unit) -> str:
     size = abs(value)
     suffix = "%" if unit == PERCENT else ""
-    if size and size % _MILLION == 0:
+    if size and is_whole(size / _MILLION):
         size /= _MILLION
         suffix = " million"
-    if size % 1:  # a quotient may have no end
-        size = round(size, max(2, _DIGITS_SHOWN - 1 - size.adjusted()))
+    if not is_whole(size):  # a quotient may have no end
+        size = Context(prec=max(_DIGITS_SHOWN, size.adjusted() + 3)).plus(size)
     text = f"{size.normalize():,f}{suffix}"
     return f"(−{text})" if value < 0 else text

@@ -185,6 +185,9 @@ class Attribution:
             is_later_clause = _share_sentence(rival, fact) and fact.figure.start < rival.figure.start
             if is_later_clause and for_rival == distinct and coverage(fact.label.near, claimed.near) <= 0.5:
                 return not claimed.near - rival.label.near - fact.label.near
+            # In `Days pay 15% on top of the rate, and nights 30%`, the second clause leaves words out.
+            if _share_sentence(rival, fact) and not is_later_clause and fact.label.near <= claimed.near:
+                return False
             return len(for_rival) > _ENOUGH_TERMS * len(for_fact)
         if self._is_swapped(rival, fact):
             return True

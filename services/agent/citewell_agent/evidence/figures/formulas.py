@@ -84,7 +84,8 @@ class Formula:
 
     def shown(self, numbers: Sequence[str]) -> str:
         remaining = iter(numbers)
-        symbols = re.sub(r"(?<![n)])-", "−", self.symbols.replace("(n)", "n"))
+        symbols = self.symbols.replace("((n))", "n").replace("(n)", "n")
+        symbols = re.sub(r"(?<![n)])-", "−", symbols)  # a sign, and no subtraction
         return "".join(next(remaining) if each == "n" else _SHOWN.get(each, each) for each in symbols)
 
 
@@ -126,6 +127,8 @@ def _all_tokens(reading: Reading) -> Iterator[_Token]:
     position = 0
     for figure in reading.figures:
         yield from _signs_in(reading.text, position, figure.start)
+        if reading.text.find("\\text{", figure.start, figure.end) >= 0:  # as in `5\text{M}`
+            yield _Token("(")
         if isinstance(figure, Number):
             yield _Token("n", figure)
         position = figure.end

@@ -98,6 +98,11 @@ class Number:
         return dimension_of(self.unit)
 
 
+def is_whole(value: Decimal) -> bool:
+    """Unlike `% 1`, this works however large the value is."""
+    return value == value.to_integral_value()
+
+
 def numbers_in(text: str) -> list[Number]:
     found = [number for match in _DIGITS.finditer(text) if (number := _in_digits(text, match))]
     taken = {place for number in found for place in range(number.start, number.end)}

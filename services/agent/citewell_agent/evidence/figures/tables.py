@@ -11,7 +11,7 @@ from citewell_agent.evidence.figures.clauses import mentions_in
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact, Position
 from citewell_agent.evidence.figures.labels import NO_TERMS, TOTAL, Label, Terms, label_terms
-from citewell_agent.evidence.figures.numbers import Amount, Number
+from citewell_agent.evidence.figures.numbers import Amount, Number, is_whole
 from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import Figure, Reading, without_spans
 from citewell_agent.evidence.figures.units import NO_UNIT, StatedUnit, stated_unit, states_percent
@@ -177,12 +177,12 @@ class Table:
         if _NEVER_SCALED.search(names) and not row.stated.scale and not is_count:
             fact.may_be_percent |= not number.unit
             # A heading such as `Per share:` may have ended by this row.
-            is_sure = _NEVER_SCALED.search(row.text) or number.value != number.value.to_integral_value()
+            is_sure = _NEVER_SCALED.search(row.text) or not is_whole(number.value)
             scale = None if is_sure else scale
         fact.figure = replace(number, unit=number.unit if is_count else unit)
         if scale and not number.has_scale:
             amounts = tuple(each.scaled(scale) for each in number.amounts if each.tolerance)
-            may_be_exempt = self._has_exceptions and number.amounts and number.value % 1 != 0
+            may_be_exempt = self._has_exceptions and not is_whole(number.value)
             if may_be_exempt or cell.is_typed:
                 amounts += number.amounts
             elif is_count or (unit and not number.unit and not _MONEY.search(names)):

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.labels import Mention
-from citewell_agent.evidence.figures.numbers import Amount, Number
+from citewell_agent.evidence.figures.numbers import Amount, Number, is_whole
 from citewell_agent.evidence.figures.units import PERCENT, POINTS, conversions_of, units_agree
 
 Lookup = Callable[[Decimal, Decimal], list[tuple[Amount, Fact]]]
@@ -110,4 +110,4 @@ def _ways_to_write(
 
 
 def _may_be_share(fact: Fact, found: Number) -> bool:
-    return not found.unit and (fact.is_signed or found.value % 1 != 0)
+    return not found.unit and (fact.is_signed or not is_whole(found.value))
