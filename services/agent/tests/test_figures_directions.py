@@ -46,6 +46,9 @@ def test_a_change_must_go_the_way_of_its_two_values(answer, right, wrong):
         "Higher costs moved the margin from 20% to 18%.",
         "The margin did not rise, but went from 20% to 18%.",
         "The cost ratio improved from 20% to 18%.",
+        "Fees are lower, from 18% to 20%.",
+        "You pay 18%, and higher tiers go up from 20%.",
+        "The result fell from (18%) to (20%).",
         "Acme climbed from 20th to 18th.",
     ],
 )
@@ -76,6 +79,11 @@ def test_a_lone_value_shows_no_change(source):
     assert wrong_figures("Revenue fell to €1,250.50.", source) == ["1,250.50"]
     assert wrong_figures("Revenue rose to €1,250.50.", source) == ["1,250.50"]
     assert wrong_figures("Revenue fell to €1,250.50.", source, "Revenue fell this week.") == []
+
+
+def test_a_comma_between_thousands_hides_no_direction():
+    source = "There were 7,369 orders, and then 6,539."
+    assert wrong_figures("Orders rose from 7,369 to 6,539.", source) == ["6,539"]
 
 
 def test_a_metric_of_growth_has_a_sign():

@@ -33,6 +33,8 @@ _ARRIVES_AT = re.compile(r"(?i)(?:\b(?:to|auf)|[至到])\W*(?:[A-Z]{3} )?$")
 STARTS_FROM = re.compile(r"(?i)\b(?:from|von) (?:about |approximately |roughly )?\W*(?:[A-Z]{3} )?$")
 # What may stand between a word of direction and the two values that it is about.
 _HOW_MUCH = label_terms("percentage basis points point bps pp x")
+_NEW_CLAUSE = re.compile(r"(?i);|\b(?:and|but|while|whereas|which|that|und|aber)\b")
+_COMPARATIVE = re.compile(r"(?i)\w+er|more|less|above|below")  # `lower, from 5 to 8` is a range
 _ADVERB = re.compile(r"\w+ly\b")
 _RANK = re.compile(r"st|nd|rd|th")
 _CHARACTERS_TO_A_DIRECTION = 100
@@ -109,15 +111,16 @@ def wrong_way_changes(
             following = [new for _, new in alike[place + 1 : place + 2] if _is_arrival(text, old, new)]
             # In `120, up 20 from 100`, the number before is the change.
             earlier = [new for mention, new in alike[max(0, place - 2) : place] if _is_level(mention)]
-            for new in following or earlier[-1:]:
-                if _goes_against(_direction_before(lead), old, new):
+            in_clause = [new for new in earlier[-1:] if not _NEW_CLAUSE.search(text, new.end, old.start)]
+            for new in following or in_clause:
+                if _goes_against(_direction_before(lead), old, new, text):
                     yield old, new
 
 
 def _direction_before(lead: str) -> int:
     """Return the direction that a text ends with, if only figures and adverbs follow its word."""
     words = list(_DIRECTION.finditer(lead))
-    if not words or _NEGATION.search(lead):
+    if not words or _NEGATION.search(lead) or _COMPARATIVE.fullmatch(words[-1][0]):
         return 0
     rest = lead[words[-1].end() :]
     rest = without_spans(rest, ((figure.start, figure.end) for figure in read(rest).figures))
@@ -134,10 +137,18 @@ def _is_level(mention: Mention) -> bool:
     return bool(direction_of_arrival(mention)) or not direction_of(mention)
 
 
-def _goes_against(direction: int, old: Number, new: Number) -> bool:
-    if old.is_negative or new.is_negative or not old.amounts or not new.amounts:
-        return False
-    return all((to.value - start.value) * direction < 0 for start in old.amounts for to in new.amounts)
+def _goes_against(direction: int, old: Number, new: Number, text: str) -> bool:
+    for number in old, new:
+        # A negative number may rise in size or in value.
+        if number.is_negative or "(" in text[max(0, number.start - 2) : number.start]:
+            return False
+    changes = [to - start for start in _likely_values(old) for to in _likely_values(new)]
+    return bool(changes) and all(change * direction < 0 for change in changes)
+
+
+def _likely_values(number: Number) -> list[Decimal]:
+    """`4,290` may be a decimal, but that reading has no tolerance."""
+    return [amount.value for amount in number.amounts if amount.tolerance]
 
 
 def previous_of(fact: Fact, others: Iterable[Fact], baselines: frozenset[int]) -> Fact | None:
