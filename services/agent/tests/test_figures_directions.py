@@ -61,6 +61,7 @@ def test_a_word_of_direction_may_be_about_something_else(answer):
     [
         ("Interest expense {} to $290 million in 2022.", "rose", "fell"),
         ("The net loss {} to $5,053 million in 2022.", "widened", "narrowed"),
+        ("The net loss {} from $(4,290)M to $(5,053)M.", "widened", "narrowed"),
         ("There was a net {} of $5.05 billion in 2022.", "loss", "profit"),
         ("Defense {} $3,544 million in 2022.", "lost", "earned"),
         ("Operating margin {} 170 basis points in 2022.", "contracted", "improved"),

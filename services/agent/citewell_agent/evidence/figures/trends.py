@@ -138,10 +138,11 @@ def _is_level(mention: Mention) -> bool:
 
 
 def _goes_against(direction: int, old: Number, new: Number, text: str) -> bool:
-    for number in old, new:
-        # A negative number may rise in size or in value.
-        if number.is_negative or "(" in text[max(0, number.start - 2) : number.start]:
-            return False
+    negatives = [each.is_negative or "(" in text[max(0, each.start - 2) : each.start] for each in (old, new)]
+    # A negative number may rise in size or in value, but a loss rises in size.
+    is_loss = all(negatives) and _LOSS.search(text, max(0, old.start - _CHARACTERS_TO_A_DIRECTION), old.start)
+    if any(negatives) and not is_loss:
+        return False
     changes = [to - start for start in _likely_values(old) for to in _likely_values(new)]
     return bool(changes) and all(change * direction < 0 for change in changes)
 
