@@ -15,6 +15,7 @@ from pydoc_data.topics import topics
 from citewell.v1.evidence_pb2 import VERDICT_VERIFIED
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.check import check
+from tests.support.language_models import LocalModels
 
 _MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
 # An amount that stands by itself. A year, a day of a month and a part of a name are none.
@@ -84,7 +85,7 @@ def measure(paragraphs, answers, seed=1):
         ]
         for kind, answer in _versions(randomness, claims).items():
             counts[kind] += 1
-            evidence = check(answer, sources, QUESTION)
+            evidence = check(answer, sources, QUESTION, models=LocalModels())
             if (evidence.verdict == VERDICT_VERIFIED) != (kind == "faithful"):
                 wrong.append((kind, answer, [each.message for each in evidence.findings]))
     return counts, wrong

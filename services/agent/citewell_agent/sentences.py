@@ -8,14 +8,15 @@ MARKER = "\1"
 
 _ABBREVIATIONS = """
     Mr Mrs Ms Dr Prof Sr Jr St Mt Gen Gov Sen Rep Lt Col Sgt Capt Rev Inc Corp Co Ltd Bros Dept vs approx
-    est incl excl min max Fig fig Art Sec Vol pp Jan Feb Aug Sep Sept Oct Nov Dec Nr Abs Mio Mrd Tsd bzw ca
-    ggf inkl zzgl vgl Mme Sra
+    est incl excl min max Fig fig Art Sec Vol pp Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Mon Tue Wed
+    Thu Fri Nr Abs Mio Mrd Tsd bzw ca ggf inkl zzgl vgl Mme Sra
 """
 _AFTER_AN_ABBREVIATION = "".join(rf"(?<!\b{each}\.)" for each in _ABBREVIATIONS.split())
 _SENTENCE_END = re.compile(
     rf"""
       [.!?] (?<!\b[^\W\d]\.) (?<!\bPh\.D\.) (?!(?<=\bNo\.)[ ]\d) {_AFTER_AN_ABBREVIATION}
       ["')”’*_]*+ (?:[ ]?{MARKER}++)*+ (?=\s++[^a-z\s]|(?<=[a-z]{{4}}\.)\s|(?<={MARKER})[\sA-Z])
+    | : {MARKER}++ (?=[ ]++[^a-z\s])
     | [。！？।؟] [”」）]*+ (?:[ ]?{MARKER}++)*+
     """,
     re.VERBOSE,

@@ -13,7 +13,10 @@ GERMAN = (
     "Vollzeitkräfte erhalten jedes Jahr 28 Tage bezahlten Urlaub. Mitarbeiter dürfen nicht für einen "
     "Wettbewerber arbeiten. Der Umsatz in Europa stieg um 4 %. Dienstreisen genehmigt die Teamleitung."
 )
-FRENCH = "Les salariés ont droit à 28 jours de congés payés par an. Ils ne peuvent pas travailler pour un concurrent."
+FRENCH = (
+    "Les salariés ont droit à 28 jours de congés payés par an. "
+    "Ils ne peuvent pas travailler pour un concurrent."
+)
 CHINESE = "全职员工每年享有28天带薪年假。员工不得为竞争对手工作。欧洲的销售额增长了4%。出差需要经理批准。"
 
 
@@ -59,6 +62,15 @@ def test_a_translation_is_never_reported_as_checked(text, answer):
     assert outcome(text, answer) == "unchecked"
 
 
+@pytest.mark.parametrize(
+    "translated", ["Sie dürfen nicht für einen Wettbewerber arbeiten [1].", "员工不得为竞争对手工作[1]。"]
+)
+def test_a_translated_sentence_among_others_is_not_reported_as_checked(translated):
+    answer = f"{ENGLISH} [1] Full-time staff get paid vacation each year [1].\n\n{translated}"
+    evidence = to_json(check(answer, [Source(number=1, text=ENGLISH)], models=LocalModels()))
+    assert [each["method"] for each in evidence["statements"]] == ["match", "match", "match", "none"]
+
+
 def test_a_translations_numbers_are_still_checked():
     assert outcome(ENGLISH, "Sie haben jedes Jahr 35 Tage bezahlten Urlaub [1].") in (
         "unsupported",
@@ -77,4 +89,4 @@ class AbsentModels:
 def test_without_the_models_only_the_sources_own_words_are_supported():
     assert outcome(ENGLISH, "Staff may not work for a competitor [1].", AbsentModels()) == "supported"
     assert outcome(ENGLISH, "Staff may work for a competitor [1].", AbsentModels()) == "unchecked"
-    assert outcome(ENGLISH, "Employees are barred from joining rivals [1].", AbsentModels()) == "unchecked"
+    assert outcome(ENGLISH, "Staff are barred from working for a rival [1].", AbsentModels()) == "unchecked"

@@ -19,7 +19,8 @@ TEXTS = [
     "Northwind acquired Fabrikam from Contoso.",
     "The following are not reimbursed:\n\n- alcohol\n- parking fines\n\n"
     "Train tickets are reimbursed in full. Laptops must be encrypted, and are replaced when they break.",
-    "| Office | Manager | Canteen |\n|---|---|---|\n| Oslo | Ingrid Dahl | yes |\n| Lisbon | Rui Costa | no |",
+    "| Office | Manager | Canteen |\n|---|---|---|\n"
+    "| Oslo | Ingrid Dahl | yes |\n| Lisbon | Rui Costa | no |",
 ]
 SOURCES = [
     Source(number=number, kind=SOURCE_KIND_PASSAGE, document=f"{number}.md", text=text)

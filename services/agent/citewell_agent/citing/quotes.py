@@ -4,25 +4,21 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import Stemmer
 
 from citewell.v1.sources_pb2 import Citation, Source
 from citewell_agent.evidence.blanking import without_struck_text_and_marks
+from citewell_agent.sentences import sentence_spans, trimmed
 from citewell_common.markers import find_markers, without_markers
 from citewell_common.sources import cite
 
 _QUOTE_CHARACTERS = 300  # a longer sentence is still quoted whole
 _QUESTION_WEIGHT = 0.25  # of a word that is in the question, against one that is in the claim
 
-_SENTENCE_END = re.compile(
-    r"""
-      (?<=[.!?]) (?<!\b[A-Z]\.) (?<!\b[DM]r\.) (?<!^\d\.) ["')”’]*+ (?=\s++[^a-z\s])
-    | (?<=[。！？])
-    | (?=\n[ \t]*+(?:[-*+|#>\n]|\d+[.)]\s))  # before a blank line, a list item or a table row
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+# A blank line, a list item or a table row follows.
+_BLOCK_END = re.compile(r"(?=\n[ \t]*+(?:[-*+|#>\n]|\d+[.)]\s))")
 _HEADING = re.compile(r"^#{1,6} .*$", re.MULTILINE)
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W{_UNSPACED}]+)")  # two characters stand for a CJK word
@@ -53,15 +49,12 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
-    """Where each starts and ends. Headings are left out, unless there is nothing else."""
+    """Return where each starts and ends. Headings are left out, unless there is nothing else."""
     body = _HEADING.sub(lambda heading: "\n" * len(heading[0]), text)
     body = body if body.strip() else text
-    ends = [*(match.end() for match in _SENTENCE_END.finditer(body)), len(body)]
-    spans = []
-    for start, end in zip([0, *ends], ends, strict=False):
-        if sentence := body[start:end].strip():
-            first = body.index(sentence, start)
-            spans.append((first, first + len(sentence)))
+    borders = [0, *(match.end() for match in _BLOCK_END.finditer(body)), len(body)]
+    blocks = [block for start, end in pairwise(borders) for block in trimmed(body, start, end)]
+    spans = [span for start, end in blocks for span in sentence_spans(body, start, end)]
     return spans or [(0, len(text))]
 
 

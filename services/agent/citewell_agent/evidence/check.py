@@ -9,11 +9,10 @@ from citewell.v1.evidence_pb2 import (
     VERDICT_DEGRADED,
     Evidence,
     EvidenceFinding,
-    Support,
 )
 from citewell.v1.sources_pb2 import SOURCE_KIND_ATTACHMENT, Source
 from citewell_agent.evidence.blanking import blanked, without_code, without_struck_text_and_marks
-from citewell_agent.evidence.claims import Claim, find_claims
+from citewell_agent.evidence.claims import find_claims
 from citewell_agent.evidence.figures.check import FigureChecker
 from citewell_agent.evidence.markers import Markers
 from citewell_agent.evidence.models import LanguageModels
@@ -21,7 +20,6 @@ from citewell_agent.evidence.quotations import QuotationChecker
 from citewell_agent.evidence.statements import StatementChecker
 from citewell_agent.evidence.verdict import conclude
 from citewell_agent.evidence.wording.check import WordingChecker
-from citewell_agent.evidence.wording.languages import Languages, detect_languages
 from citewell_common.text import cut
 
 _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|[\[\],]')
@@ -63,12 +61,11 @@ def _evidence_for(
     markers = Markers(answer, sources)
     quotations = QuotationChecker(answer, prose, sources, given)
     found = find_claims(prose, markers, quotations.spans)
-    languages = _languages_of(found.claims, models)
     statements = StatementChecker(
         {source.number: source for source in sources},
         quotations,
         FigureChecker(sources, given),
-        WordingChecker(languages, models, given, found.claims),
+        WordingChecker(found.claims, given, models),
     )
     evidence = Evidence(findings=markers.unknown(), not_covered=found.is_not_covered)
     for claim in found.claims:
@@ -78,13 +75,6 @@ def _evidence_for(
             0, EvidenceFinding(code="nothing_cited", message="The answer cites no source.")
         )
     return evidence
-
-
-def _languages_of(claims: Sequence[Claim], models: LanguageModels | None) -> Languages:
-    sources = {source.number: source for claim in claims for source in claim.cited or claim.scope}
-    if not (models and sources):
-        return Languages("en")
-    return detect_languages(" ".join(claim.text for claim in claims), list(sources.values()), models)
 
 
 def _needs_citation(evidence: Evidence, sources: Sequence[Source]) -> bool:

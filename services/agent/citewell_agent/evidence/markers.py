@@ -5,9 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 from citewell.v1.evidence_pb2 import EvidenceFinding
-from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, SOURCE_KIND_TOOL, Source
+from citewell.v1.sources_pb2 import SOURCE_KIND_ATTACHMENT, SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell_agent.sentences import MARKER
 from citewell_common.markers import marker_spans
+
+_NEED_NO_MARKER = (SOURCE_KIND_QUERY, SOURCE_KIND_METRIC, SOURCE_KIND_ATTACHMENT)
 
 
 class Markers:
@@ -60,9 +62,8 @@ class Markers:
         places = {(each.collection, each.document, each.position) for each in self.cited}
         for source in self._sources.values():
             neighbours = {(source.collection, source.document, source.position + step) for step in (-1, 1)}
-            if source.kind not in (SOURCE_KIND_PASSAGE, SOURCE_KIND_TOOL, 0) or (
-                source.HasField("position") and neighbours & places
-            ):
+            adjoins_cited = source.HasField("position") and bool(neighbours & places)
+            if adjoins_cited or source.kind in _NEED_NO_MARKER:
                 yield source
 
     def _numbered(self, numbers: Iterable[int]) -> tuple[Source, ...]:

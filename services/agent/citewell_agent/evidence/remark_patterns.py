@@ -56,7 +56,8 @@ NOT_COVERED = _any_of(
     r"\b(?:Quellen|Dokumenten|Handbuch|gefunden|finden)",
     r"\bweiß (?:ich|es)(?: leider)? nicht|\bich\b.{0,60}\bnicht (?:beantworten|finden|sagen)",
     # French
-    r"\b(?:sources?|documents?|manuel)\b.{0,40}\bn(?:e |')(?:\w+ )?(?:di[st]|mention|précis|indiq|conti|parl)",
+    r"\b(?:sources?|documents?|manuel)\b.{0,40}\bn(?:e |')(?:\w+ )?"
+    r"(?:di[st]|mention|précis|indiq|conti|parl)",
     r"\bje n(?:e |'ai )(?:sais pas|trouve|pas trouvé|peux pas répondre)|\baucune information",
     # Spanish
     r"\b(?:fuentes?|documentos?|manual)\b.{0,40}\bno (?:lo )?(?:dice|menciona|especifica|indica|contiene)",
@@ -112,9 +113,11 @@ FRAMING = _any_of(
     rf"(?: (?:in|from) {_THE_MATERIAL})?(?=[\0 ]*(?:[,:.)]|$))",
     rf"\b{_THE_MATERIAL} (?:\w+ly |also |further )?(?:says?|states?|mentions?|notes?|explains?|indicates?"
     r"|suggests?|describes?|discuss(?:es)?|highlights?|emphasi[sz]es?|confirms?|reiterates?)(?: that)?\b",
+    r"^\W*it (?:also )?(?:says|states|reads)(?: that)?\b",
     rf"\((?:see )?{_THE_MATERIAL}\)",
     r"\bit(?:'s| is) (?:also )?(?:important to note|worth (?:noting|mentioning))(?: that)?",
-    r"\b(?:in (?:summary|short|conclusion|addition|other words)|for (?:example|instance)|on the other hand)\b",
+    r"\b(?:in (?:summary|short|conclusion|addition|other words)|for (?:example|instance)"
+    r"|on the other hand)\b",
     r"\b(?:it (?:appears|seems)|(?:please )?note|keep in mind|we can \w+) that\b",
     r"\bthe (?:short )?answer(?: to (?:the|your) question(?: [\"“][^\"”]{1,200}[\"”])?)? (?:is|would be)\b",
     r"\bwithout (?:further|more|additional) (?:information|context|details)",

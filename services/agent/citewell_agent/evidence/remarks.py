@@ -19,7 +19,8 @@ _OPENING_CONNECTIVE = re.compile(r"\W*+(?:(?:but|and|so|however|therefore|otherw
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _STATING_QUESTION = re.compile(r"(?i)\b(?:did you know|are you aware)\b|, (?:right|correct|\w+n't \w+)\?")
 _APPENDED_QUESTION = re.compile(
-    r"(?i)(?<=\w)(?:[;—]|,| [-–]) ?(?:so |but )?(?:would you|do you|shall I|should I|can I|could you|can you)\b"
+    r"(?i)(?<=\w)(?:[;—]|,| [-–]) ?(?:so |but )?"
+    r"(?:would you|do you|shall I|should I|can I|could you|can you)\b"
 )
 _CONDITION = re.compile(r"(?i)\W*(?:if|to|for|before|when|just|since|so that)\b")
 _CONTACT_DETAILS = re.compile(r"[\d@]|(?<=[a-z] )[A-Z][a-z]+ [A-Z][a-z]")

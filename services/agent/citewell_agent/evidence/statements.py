@@ -21,7 +21,8 @@ from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_TOOL, Source
 from citewell_agent.evidence.claims import Claim
 from citewell_agent.evidence.figures.check import CheckedFigures, FigureChecker
 from citewell_agent.evidence.quotations import QuotationChecker
-from citewell_agent.evidence.wording.check import Assessment, WordingChecker
+from citewell_agent.evidence.wording.assessment import Assessment
+from citewell_agent.evidence.wording.check import WordingChecker
 from citewell_agent.evidence.wording.excerpts import Excerpt
 
 
@@ -46,7 +47,7 @@ class StatementChecker:
         if figures.contradiction:
             _enter(statement, STATEMENT_STATUS_CONTRADICTED, CHECK_METHOD_FIGURES, figures.contradiction)
         elif findings:
-            closest = next(iter(self.wording.compare(claim).aligned), None)
+            closest = self.wording.compare(claim).closest
             _enter(statement, STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_FIGURES, _place_of(closest))
         elif quotations.are_all_that_it_says and supports:
             _enter(statement, STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_MATCH, supports[0])
@@ -60,10 +61,8 @@ class StatementChecker:
     ) -> None:
         operands = [operand for calculation in figures.calculations for operand in calculation.operands]
         in_data = [*filter(self._is_in_data, figures.supports), *operands]
-        comparison = self.wording.compare(claim)
-        assessment = self.wording.assess(
-            comparison, figures=len(figures.supports) + len(figures.calculations), rests_on_data=bool(in_data)
-        )
+        comparison = self.wording.compare(claim, figures=len(figures.supports) + len(figures.calculations))
+        assessment = self.wording.assess(comparison, rests_on_data=bool(in_data))
         place = _place_of(assessment.excerpt)
         if assessment.status == STATEMENT_STATUS_SUPPORTED:
             place = _best_place(place, comparison.aligned, in_data, figures.supports)
@@ -87,12 +86,8 @@ def _best_place(
         return next(iter([*in_data, *supports]), None)
     for excerpt in sorted(aligned, key=lambda excerpt: abs(excerpt.start - place.source_start)):
         gap = excerpt.source.text[min(excerpt.end, place.source_end) : max(excerpt.start, place.source_start)]
-        if (
-            excerpt.source.number == place.source
-            and excerpt.is_prose
-            and place.source_end
-            and not gap.strip()
-        ):
+        adjoins = excerpt.source.number == place.source and not gap.strip()
+        if adjoins and excerpt.is_prose and place.source_end:
             place.source_start = min(place.source_start, excerpt.start)
             place.source_end = max(place.source_end, excerpt.end)
     return place

@@ -1,8 +1,9 @@
 """Finds the few excerpts that bear on a claim."""
 
+import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.wording.excerpts import Excerpt, excerpts_of
@@ -30,19 +31,26 @@ class ExcerptIndex:
     def containing(self, term: str, sources: Iterable[Source]) -> list[Excerpt]:
         return [excerpt for source in sources for excerpt in self._postings_of(source).get(term, ())]
 
-    def align(self, terms: Iterable[str], scope: Sequence[Source], cited: Sequence[Source]) -> list[Excerpt]:
+    def align(
+        self, terms: Collection[str], scope: Sequence[Source], cited: Sequence[Source]
+    ) -> list[Excerpt]:
         """Return the excerpt with most of the terms, then the one with most of the others, and so on."""
+        aligned: list[Excerpt] = []
+        while len(aligned) < _MAX_ALIGNED and (best := self.rank(terms, scope, cited, 1)):
+            aligned += best
+            terms = [term for term in terms if term not in best[0].terms]
+        return aligned
+
+    def rank(
+        self, terms: Iterable[str], scope: Sequence[Source], cited: Sequence[Source], count: int
+    ) -> list[Excerpt]:
+        """Return the excerpts that have most of the terms. A rare term weighs more."""
         postings = {term: found for term in terms if (found := self.containing(term, scope))}
         total = sum(len(self.excerpts(source)) for source in scope)
         weights = {term: math.log(1 + total / len(found)) for term, found in postings.items()}
         cited_numbers = {source.number for source in cited}
-        aligned: list[Excerpt] = []
-        while weights and len(aligned) < _MAX_ALIGNED:
-            candidates = dict.fromkeys(excerpt for term in weights for excerpt in postings[term])
-            best = max(candidates, key=lambda excerpt: _score(excerpt, weights, cited_numbers))
-            aligned.append(best)
-            weights = {term: weight for term, weight in weights.items() if term not in best.terms}
-        return aligned
+        candidates = dict.fromkeys(excerpt for found in postings.values() for excerpt in found)
+        return heapq.nlargest(count, candidates, key=lambda excerpt: _score(excerpt, weights, cited_numbers))
 
     def _postings_of(self, source: Source) -> dict[str, list[Excerpt]]:
         if source.number not in self._postings:

@@ -27,7 +27,7 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
     theirs = _significant(excerpt.words)
     ours = _significant(words)
     matcher = SequenceMatcher(
-        None, [_key(each) for each in theirs], [_key(each) for each in ours], autojunk=False
+        None, [each.term for each in theirs], [each.term for each in ours], autojunk=False
     )
     edits = matcher.get_opcodes()
     for index, (kind, first, last, our_first, our_last) in enumerate(edits):
@@ -60,7 +60,3 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
 
 def _significant(words: Sequence[Word]) -> list[Word]:
     return [word for word in words if word.role != Role.FUNCTION][:_COMPARED_WORDS]
-
-
-def _key(word: Word) -> str:
-    return word.term

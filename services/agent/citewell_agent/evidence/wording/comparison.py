@@ -1,8 +1,8 @@
 """Compares a claim's words with those of its sources. It needs no model."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from citewell_agent.evidence.claims import Claim
@@ -11,25 +11,24 @@ from citewell_agent.evidence.wording.alignment import ExcerptIndex
 from citewell_agent.evidence.wording.changes import Change, find_changes
 from citewell_agent.evidence.wording.excerpts import Excerpt, as_plain_text, row_as_sentence
 from citewell_agent.evidence.wording.polarity import find_opposite_word, negations_differ
+from citewell_agent.evidence.wording.question import Question
 from citewell_agent.evidence.wording.vocabulary import QUALIFIERS
 from citewell_agent.evidence.wording.words import Reader, Role, Word
 
 # A word counts as half new if only an unrelated sentence has it, or only the question.
 _HALF_NEW = 0.5
 _GENERAL_WORD_WEIGHT = 0.5
+_SMOOTHING_WORDS = 2  # added to the count, since one new word among few may be chance
+_RUNNERS_UP = 2
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
 
 
-@dataclass(frozen=True)
-class Question:
-    terms: frozenset[str]
-    # Those of questions that ask for more than yes or no. An answer repeats them without asserting them.
-    presupposed: frozenset[str]
-
-
 class Comparison:
-    def __init__(self, claim: Claim, reader: Reader, index: ExcerptIndex, question: Question) -> None:
+    def __init__(
+        self, claim: Claim, figures: int, reader: Reader, index: ExcerptIndex, question: Question
+    ) -> None:
         self.claim = claim
+        self.figures = figures  # how many of its numbers and dates were found
         self._reader = reader
         self._index = index
         self._question = question
@@ -37,16 +36,20 @@ class Comparison:
         self._words = reader.read(self.sentence)
         # A list's lead-in is a claim of its own, so an item matches without it.
         self._own_words = reader.read(_as_sentence(replace(claim, lead_in="")))
-        own_text = without_figures(claim.text)
+        self._own_text = without_figures(claim.text)
         self._label_end = label.end() if (label := _LABEL.match(claim.text)) else 0
-        self._own_text = own_text
-        self.content = {word.term: word for word in reader.read(own_text) if word.has_content}
-        terms = [word.term for word in self._own_words if word.has_content or word.role == Role.NUMBER]
-        self.aligned = index.align(dict.fromkeys(terms), claim.scope, claim.cited)
-        # A further sentence that adds only one word has it by chance.
-        missing = set(terms).difference(*(each.terms for each in self.aligned[:1]))
-        related = self.aligned[:1] + [each for each in self.aligned[1:] if len(each.terms & missing) > 1]
-        self._aligned_terms = set().union(*(each.terms | each.context_terms for each in related))
+        self.content = {word.term: word for word in reader.read(self._own_text) if word.has_content}
+        self._terms = dict.fromkeys(
+            word.term for word in self._own_words if word.has_content or word.role == Role.NUMBER
+        )
+        self.aligned = index.align(self._terms, claim.scope, claim.cited)
+        self.closest = next(iter(self.aligned), None)
+
+    @property
+    def runners_up(self) -> list[Excerpt]:
+        """The excerpts that come next to the closest one, each taken alone."""
+        ranked = self._index.rank(self._terms, self.claim.scope, self.claim.cited, 1 + _RUNNERS_UP)
+        return [excerpt for excerpt in ranked if excerpt is not self.closest]
 
     @cached_property
     def matching(self) -> Excerpt | None:
@@ -73,10 +76,10 @@ class Comparison:
             not excerpt.is_prose or _span_of(ours, excerpt.words) <= 2 * len(self._own_words)
         )
 
-    @cached_property
-    def newness(self) -> dict[str, float]:
-        """How new each content term is, from 0 for one that an aligned excerpt has, to 1."""
-        return {term: self._newness_of(word) for term, word in self.content.items()}
+    def new_share(self, synonyms: Collection[str] = ()) -> float:
+        """Return the share of the claim's content that its sources lack, apart from these terms."""
+        new = sum(newness for term, newness in self._newness.items() if term not in synonyms)
+        return new / (len(self.content) + self.figures + _SMOOTHING_WORDS)
 
     @cached_property
     def new_names(self) -> list[str]:
@@ -124,6 +127,20 @@ class Comparison:
         in_order = sorted(self.aligned, key=lambda excerpt: (excerpt.source.number, excerpt.start))
         return " ".join(excerpt.text for excerpt in in_order)
 
+    @cached_property
+    def _newness(self) -> dict[str, float]:
+        """How new each content term is, from 0 for one that an aligned excerpt has, to 1."""
+        return {term: self._newness_of(word) for term, word in self.content.items()}
+
+    @cached_property
+    def _aligned_terms(self) -> set[str]:
+        """A further excerpt that adds only one term has it by chance, and doesn't count."""
+        if not self.closest:
+            return set()
+        missing = self._terms.keys() - self.closest.terms
+        related = [self.closest, *(each for each in self.aligned[1:] if len(each.terms & missing) > 1)]
+        return set().union(*(each.terms | each.context_terms for each in related))
+
     def _negations_differ(self, excerpts: Sequence[Excerpt]) -> bool:
         return negations_differ(self.sentence, self._words, excerpts)
 
@@ -138,14 +155,14 @@ class Comparison:
         return _GENERAL_WORD_WEIGHT * newness if word.stem in self._reader.general_stems else newness
 
     def _has_synonym(self, word: Word) -> bool:
-        synonyms = self._reader.synonyms.get(word.stem, set())
+        synonyms = self._reader.synonyms.get(word.stem, set()) - {word.stem}
         return any(each.stem in synonyms for excerpt in self.aligned for each in excerpt.words)
 
     def _is_in_scope(self, word: Word) -> bool:
         return bool(self._index.containing(word.term, self.claim.scope))
 
     def _is_abbreviated(self, word: Word) -> bool:
-        """Say whether it is the acronym of a name in the sources, or part of a name whose acronym they have."""
+        """Say whether it is the acronym of a name in the sources, or in a name whose acronym they have."""
         written = self._own_text[word.start : word.end].replace(".", "")
         if written.isupper():
             return any(written.casefold() in _initials(each.words) for each in self.aligned)

@@ -9,7 +9,13 @@ from functools import cache
 
 import Stemmer
 
-from citewell_agent.evidence.wording.vocabulary import GENERAL_WORDS, IRREGULAR_FORMS, NEGATIONS, OPPOSITES, function_words
+from citewell_agent.evidence.wording.vocabulary import (
+    GENERAL_WORDS,
+    IRREGULAR_FORMS,
+    NEGATIONS,
+    OPPOSITES,
+    function_words,
+)
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
