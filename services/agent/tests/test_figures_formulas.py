@@ -75,3 +75,9 @@ def test_a_result_may_be_repeated_for_its_own_period():
 )
 def test_only_a_small_count_or_the_askers_number_needs_no_source(answer, wrong):
     assert wrong_figures(answer, ALLOWANCES, question="I drove 120 miles.") == wrong
+
+
+def test_a_result_may_come_before_its_working():
+    answer = "The coverage was **{}**.\n\nCosts = 9,100 + 1,250 = 10,350\n\nCoverage = 14,694 / 10,350 = 1.42"
+    assert wrong_figures(answer.format("1.42"), ACCOUNTS) == []
+    assert wrong_figures(answer.format("1.24"), ACCOUNTS) == ["1.24"]

@@ -64,7 +64,7 @@ def _evidence_for(
     statements = StatementChecker(
         {source.number: source for source in sources},
         quotations,
-        FigureChecker(sources, given),
+        FigureChecker(sources, given, found.claims),
         WordingChecker(found.claims, given, models),
     )
     evidence = Evidence(findings=markers.unknown(), not_covered=found.is_not_covered)
