@@ -15,7 +15,7 @@ CLUSTER_PACKAGES := buildah conntrack containerd containernetworking-plugins deb
 
 .PHONY: demo test browser test-cluster test-live lint lint-python lint-portal format install lock \
 	bench soak strain refusals chaos fuzz search-scale workflow-scale sandbox-calls million-rows canvas-drag \
-	reading-speed
+	reading-speed check-speed
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -110,6 +110,9 @@ million-rows: install
 
 reading-speed: install
 	$(BIN)/python -m tests.load.reading_speed "$(FILES)"
+
+check-speed: install
+	$(BIN)/python -m tests.load.check_speed
 
 canvas-drag: install browser
 	$(BIN)/python -m tests.load.canvas_drag

@@ -91,7 +91,8 @@ class WordingChecker:
         if rests_on_data and not comparison.has_other_negation:
             if comparison.new_names:
                 return unknown_name(comparison.closest, comparison.new_names[0])
-            if share <= _PARTLY_NEW:
+            # A table has no "rose" or "higher", which the check of figures has compared too.
+            if comparison.new_share(comparison.directions) <= _PARTLY_NEW:
                 return supported(comparison.closest, CHECK_METHOD_OVERLAP)
         return None
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from citewell_agent.evidence.claims import Claim
 from citewell_agent.evidence.figures.check import without_figures
@@ -20,6 +21,7 @@ _HALF_NEW = 0.5
 _GENERAL_WORD_WEIGHT = 0.5
 _SMOOTHING_WORDS = 2  # added to the count, since one new word among few may be chance
 _RUNNERS_UP = 2
+_ACRONYM_IN_BRACKETS = re.compile(r"[\w&' ]{0,60}\((\w{2,8})\)")
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
 
 
@@ -76,10 +78,14 @@ class Comparison:
             not excerpt.is_prose or _span_of(ours, excerpt.words) <= 2 * len(self._own_words)
         )
 
-    def new_share(self, synonyms: Collection[str] = ()) -> float:
-        """Return the share of the claim's content that its sources lack, apart from these terms."""
-        new = sum(newness for term, newness in self._newness.items() if term not in synonyms)
+    def new_share(self, ignored: Collection[str] = ()) -> float:
+        """Return the share of the claim's content that its sources lack."""
+        new = sum(newness for term, newness in self._newness.items() if term not in ignored)
         return new / (len(self.content) + self.figures + _SMOOTHING_WORDS)
+
+    @property
+    def directions(self) -> set[str]:
+        return {term for term, word in self.content.items() if word.stem in self._reader.direction_stems}
 
     @cached_property
     def new_names(self) -> list[str]:
@@ -90,8 +96,10 @@ class Comparison:
             if word.role == Role.NAME
             and word.start >= self._label_end
             and word.term not in self._question.terms
+            and word.stem not in self._reader.general_stems
             and not self._is_in_scope(word)
             and not self._is_abbreviated(word)
+            and not self._is_in_a_path(word)
         ]
 
     @cached_property
@@ -161,16 +169,19 @@ class Comparison:
     def _is_in_scope(self, word: Word) -> bool:
         return bool(self._index.containing(word.term, self.claim.scope))
 
-    def _is_abbreviated(self, word: Word) -> bool:
+    def _is_abbreviated(self, name: Word) -> bool:
         """Say whether it is the acronym of a name in the sources, or in a name whose acronym they have."""
-        written = self._own_text[word.start : word.end].replace(".", "")
+        written = self._own_text[name.start : name.end].replace(".", "").removesuffix("s")
         if written.isupper():
-            return any(written.casefold() in _initials(each.words) for each in self.aligned)
-        acronyms = re.findall(r"^(?:[\w&' ]{0,60})\((\w{2,8})\)", self._own_text[word.start :])
-        return any(
-            self._index.containing(each.term, self.claim.scope)
-            for each in self._reader.read("".join(acronyms))
-        )
+            return any(_spells_out(written.casefold(), each.words) for each in self.aligned)
+        acronym = _ACRONYM_IN_BRACKETS.match(self._own_text, name.start)
+        return any(map(self._is_in_scope, self._reader.read(acronym[1] if acronym else "")))
+
+    def _is_in_a_path(self, name: Word) -> bool:
+        """A file's name may run a name's words together, as `BESTBUY_2023.pdf` does."""
+        pairs = (pair for pair in pairwise(self.content.values()) if name in pair)
+        joined = [f"{first.stem}{second.stem[:2]}" for first, second in pairs]
+        return any(each in source.document.casefold() for each in joined for source in self.claim.scope)
 
 
 def _as_sentence(claim: Claim) -> str:
@@ -189,5 +200,8 @@ def _span_of(terms: Sequence[str], words: Sequence[Word]) -> int:
     return places[-1] - places[0] + 1
 
 
-def _initials(words: Sequence[Word]) -> str:
-    return "".join(word.stem[:1] for word in words if word.has_content)
+def _spells_out(acronym: str, words: Sequence[Word]) -> bool:
+    """An acronym may count the small words, as "EPS" does, or leave them out, as "FDA" does."""
+    of_all = "".join(word.stem[:1] for word in words)
+    of_content = "".join(word.stem[:1] for word in words if word.has_content)
+    return acronym in of_all or acronym in of_content

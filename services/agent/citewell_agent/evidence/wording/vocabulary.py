@@ -40,7 +40,7 @@ GENERAL_WORDS = {
         point possible potential present primary process proper provide purpose put question range reason
         receive recommend refer related remain report represent require result role say see serve set show
         significant similar situation start state step suggest suitable summary sure take tell term time try
-        type variety vary want
+        type variety vary want yoy qoq ytd fy
     """,
 }
 
@@ -78,11 +78,14 @@ NEGATIONS = {
     "zh": "不 没 未 无 非 禁 勿",
 }
 
+_RISES = "rise rose risen increase grow grew grown growth climb jump surge"
+_FALLS = "fall fell fallen decrease decline drop shrink shrank shrunk reduce reduction plunge"
+DIRECTIONS = {"en": f"{_RISES} {_FALLS}"}
+
 # Each entry has the words of one side, and then those of the other. Those of one side count as synonyms.
 OPPOSITES = {
-    "en": """
-        rise rose risen increase grow grew grown growth climb jump surge
-            / fall fell fallen decrease decline drop shrink shrank shrunk reduce reduction plunge;
+    "en": f"""
+        {_RISES} / {_FALLS};
         profit profitable gain surplus income earnings / loss lose lost deficit;
         more higher greater larger longer exceed / less fewer lower smaller shorter;
         maximum maximize highest largest most / minimum minimize lowest smallest least;

@@ -9,7 +9,9 @@ from functools import cache
 
 import Stemmer
 
+from citewell_agent.evidence.blanking import blanked
 from citewell_agent.evidence.wording.vocabulary import (
+    DIRECTIONS,
     GENERAL_WORDS,
     IRREGULAR_FORMS,
     NEGATIONS,
@@ -21,6 +23,7 @@ _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
     rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|(?:[A-Z]\.){{2,}}|[^\W\d_{_UNSPACED}]+(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
+_LATEX_COMMAND = re.compile(r"\\(?:text\w*|math\w+|[dt]?frac|times|div|cdot|approx|left|right|boxed|quad)")
 _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:|\n\0“\"(])[\W_]*$")
 _NO_NEGATION = re.compile(
     r"(?i)not (?:only|just|limited)|no\.[ ]?[\d\0]|no,|nicht nur|不[仅但同过]|非常|未来|无论"
@@ -67,6 +70,7 @@ class Reader:
             stemmer = Stemmer.Stemmer("en")
         self._stem = cache(lambda word: _stem(word, stemmer))
         self.general_stems = frozenset(map(self._stem, GENERAL_WORDS.get(language, "").split()))
+        self.direction_stems = frozenset(map(self._stem, DIRECTIONS.get(language, "").split()))
         self.opposites: dict[str, set[str]] = defaultdict(set)
         self.synonyms: dict[str, set[str]] = defaultdict(set)
         for line in filter(None, OPPOSITES.get(language, "").split(";")):
@@ -81,7 +85,7 @@ class Reader:
         return bool(self._negations)
 
     def read(self, text: str) -> list[Word]:
-        return [self._word(text, match) for match in _WORD.finditer(text)]
+        return [self._word(text, match) for match in _WORD.finditer(blanked(text, _LATEX_COMMAND))]
 
     def _word(self, text: str, match: re.Match[str]) -> Word:
         start, end = match.span()
