@@ -98,3 +98,17 @@ def test_a_random_number_is_seldom_explained():
     wordings = "Revenue rose {}% in 2023.", "Net income was {}% of revenue.", "Costs total ${},000 million."
     answers = [randomness.choice(wordings).format(randomness.randint(1, 99)) for _ in range(300)]
     assert sum(bool(evidence_for(answer, ACCOUNTS).calculations) for answer in answers) <= 6
+
+
+@pytest.mark.parametrize("lead_in", ["", "There are two things to note:\n\n- ", "In total:\n\n- "])
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        ("It is 8 bytes on 64-bit builds and {} bytes on 32-bit builds.", "4", "40"),
+        ("Without arguments, list {} lines around this one. With one, list 11 lines around it.", "11", "22"),
+        ("Both offices have {} desks on each floor, and 4 desks in the hall.", "30", "34"),
+        ("Names longer than {} bytes are cut, and keys have 8 bytes.", "12", "4"),
+    ],
+)
+def test_a_copied_sentence_with_another_number_is_no_calculation(lead_in, text, right, wrong):
+    assert wrong_figures(lead_in + text.format(wrong), text.format(right)) == [wrong]

@@ -122,8 +122,8 @@ def test_a_faithful_answer_is_verified(answer, path, text):
         ("birch.md", "In 2023, Birch had revenue of €4,000 million [#]."),
         ("birch.md", "Birch's net income was €256 million in 2023 [#]."),
         ("birch.md", "Research costs came to €610 million in 2023 [#]."),
-        ("alder.md", "Birch's revenue was $14,694 million in 2023 [1][2]."),
-        ("birch.md", "Alder had revenue of €5,120 million in 2023 [1][2]."),
+        ("alder.md", "Birch's revenue was $14,694 million in 2023 [#]."),
+        ("birch.md", "Alder had revenue of €5,120 million in 2023 [#]."),
         # Swapped percentages
         ("alder.md", "Alder's gross margin was 17%, and its operating margin was 41% [#]."),
         ("alder.md", "Alder had an operating margin of 41% and a gross margin of 17% [#]."),

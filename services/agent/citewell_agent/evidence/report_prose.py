@@ -5,9 +5,11 @@ value alone is the statement. "Sales fell to 120" claims more, and is supported 
 """
 
 import re
+from collections.abc import Iterator
 
 from citewell.v1.evidence_pb2 import (
     CHECK_METHOD_FIGURES,
+    CHECK_METHOD_MATCH,
     CHECK_METHOD_NONE,
     STATEMENT_STATUS_CONTRADICTED,
     STATEMENT_STATUS_SUPPORTED,
@@ -18,6 +20,9 @@ from citewell.v1.evidence_pb2 import (
 )
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY
 from citewell_agent.citing.quotes import terms
+from citewell_agent.evidence.blanking import without_code
+from citewell_agent.evidence.claims import find_claims
+from citewell_agent.evidence.markers import Markers
 from citewell_agent.evidence.references import NOT_AVAILABLE, Report
 from citewell_agent.evidence.report_changes import Change, change_in
 from citewell_agent.evidence.report_ranks import without_true_rank
@@ -61,7 +66,7 @@ def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
     values = {value.start: value for value in report.evidence.statements}
     dates = [each for each in checked.findings if _is_typed_date(each, report)]
     sentences = []
-    for sentence in checked.statements:
+    for sentence in [*checked.statements, *_unlisted_sentences(report, checked)]:
         own = [start for start in range(sentence.start, sentence.end) if start in values]
         blanks = len(own) + report.text.count(NOT_AVAILABLE, sentence.start, sentence.end)
         words = without_markers(report.typed[sentence.start : sentence.end])
@@ -88,10 +93,26 @@ def add_prose(evidence: Evidence, report: Report, checked: Evidence) -> None:
             del values[start]
 
     del evidence.statements[:]
+    evidence.ClearField("unlisted_statements")  # `values` has all of those
     evidence.statements.extend([*sentences, *values.values()])
     evidence.findings.extend(each for each in checked.findings if each.code == "check_failed")
     evidence.not_covered = checked.not_covered
     conclude(evidence)
+
+
+def _unlisted_sentences(report: Report, checked: Evidence) -> Iterator[Statement]:
+    """Yield the sentences that the check only counted. They are supported if all of those are."""
+    if not checked.HasField("unlisted_statements"):
+        return
+    unlisted = checked.unlisted_statements
+    has_doubts = unlisted.doubtful or unlisted.unchecked
+    status = STATEMENT_STATUS_UNSUPPORTED if has_doubts else STATEMENT_STATUS_SUPPORTED
+    method = CHECK_METHOD_NONE if has_doubts else CHECK_METHOD_MATCH
+    listed = {place for each in checked.statements for place in range(each.start, each.end)}
+    markers = Markers(report.prose, list(report.sources.values()))
+    for claim in find_claims(without_code(report.prose), markers, []).claims:
+        if not claim.is_title and listed.isdisjoint(range(claim.start, claim.end)):
+            yield Statement(start=claim.start, end=claim.end, status=status, method=method)
 
 
 def _is_typed_date(finding: EvidenceFinding, report: Report) -> bool:

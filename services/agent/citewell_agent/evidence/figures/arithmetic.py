@@ -153,7 +153,7 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
     (
         _cue(
             r"total|combin|together|\bsum|overall|in all\b|\bplus\b|\bboth\b|\badd"
-            r"|\b(?:two|three)\b|across|cumul"
+            r"|\b(?:the|these|those|all) (?:\w+ )?(?:two|three)\b|across|cumul"
             r"|\bmak(?:es|ing)\b|\bcomes? to|\+|gesamt|zusammen|[共总合]"
         ),
         _sums,
@@ -162,7 +162,7 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
         _cue(
             r"differ|chang|\bgap\b|exceed|\bleft\b|\bleav(?:es|ing)\b|remain"
             r"|\bsav(?:e|ing)"
-            r"|discount|\boff\b|minus|\bthan\b|\bextra\b|additional"
+            r"|discount|\boff\b|minus|\bthan\b(?! \W?\0)|\bextra\b|additional"
             r"|improv|widen|narrow|−| - |unterschied|[差剩]"
         ),
         _changes,

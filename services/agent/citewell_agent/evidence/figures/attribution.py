@@ -4,24 +4,30 @@ A label may be paraphrased, so a claim need not have a fact's words. It is at fa
 another fact, the rival, which has another value.
 """
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 from citewell_agent.evidence.figures.claimed import ClaimedFigures
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.index import SourceIndex, index_of
-from citewell_agent.evidence.figures.labels import TOTAL, Label, Mention, Terms, coverage, label_terms
+from citewell_agent.evidence.figures.labels import (
+    NO_TERMS,
+    TOTAL,
+    Label,
+    Mention,
+    Terms,
+    coverage,
+    label_terms,
+)
+from citewell_agent.evidence.figures.names import capitalised_in
 from citewell_agent.evidence.figures.units import units_agree
 
 _VAGUE = label_terms("total other net overall")
 _EXPENSE = label_terms("expense")
 _OFTEN_LEFT_OUT = label_terms("total net expense related")
-_CAPITALISED = re.compile(r"\b\d*[A-Z][^\W_]*")
 _NAMED = 0.75  # the share of a row's label that a claim must have to name it
 _ENOUGH_TERMS = 3  # to name a clause, however long it is
 _NEIGHBOURS = 20  # the figures on each side that are compared, so that a long list takes linear time
@@ -96,9 +102,7 @@ class Attribution:
 
     @cached_property
     def _proper_names(self) -> Terms:
-        words = _CAPITALISED.findall(f"{self.claim.context} {self.mention.before} {self.mention.after}")
-        joined = (first + second for first, second in pairwise(words))  # a path may have `BESTBUY`
-        return label_terms(" ".join([*words, *joined]))
+        return capitalised_in(f"{self.claim.context} {self.mention.before} {self.mention.after}")
 
     def _alternatives_to(self, fact: Fact) -> Iterator[Fact]:
         for rival in dict.fromkeys([*index_of(fact, self.indexes).cells_in_line_with(fact), *self._labelled]):
@@ -115,7 +119,7 @@ class Attribution:
             return fact.figure.kind == figure.kind and units_agree(fact.figure.unit, figure.unit)
         if figure.kind == "percent" and not fact.figure.kind:
             return fact.may_be_percent
-        return fact.figure.kind == figure.kind or not fact.figure.kind or not figure.kind
+        return fact.figure.kind == figure.kind or units_agree(fact.figure.unit, figure.unit)
 
     def _is_finer_date(self, fact: Fact) -> bool:
         is_dated = isinstance(fact.figure, Date) and bool(fact.figure.readings[0].year)
@@ -158,6 +162,8 @@ class Attribution:
         if not is_same_row and not is_named:
             return False
         for_rival = (rival.label.near - fact.label.near) & claimed.near
+        if rival.unit == fact.unit:
+            for_rival -= label_terms(" ".join(fact.unit))
         if not rival.shares_table_with(fact):
             for_rival -= fact.label.wider
         for_fact = self._said_of(fact, rival, for_rival)
@@ -183,7 +189,11 @@ class Attribution:
         if for_fact:
             # In `It starts in May and ends in June`, the first clause has the subject of both.
             is_later_clause = _share_sentence(rival, fact) and fact.figure.start < rival.figure.start
-            if is_later_clause and for_rival == distinct and coverage(fact.label.near, claimed.near) <= 0.5:
+            is_half_named = any(
+                coverage(name, claimed.near) <= 0.5
+                for name in (fact.label.near, fact.label.near - rival.label.near)
+            )
+            if is_later_clause and for_rival == distinct and is_half_named:
                 return not claimed.near - rival.label.near - fact.label.near
             # In `Days pay 15% on top of the rate, and nights 30%`, the second clause leaves words out.
             if _share_sentence(rival, fact) and not is_later_clause and fact.label.near <= claimed.near:
@@ -191,12 +201,8 @@ class Attribution:
             return len(for_rival) > _ENOUGH_TERMS * len(for_fact)
         if self._is_swapped(rival, fact):
             return True
-        if (
-            not self.mention.figure.kind
-            and claimed.noun
-            and claimed.noun != rival.label.noun
-            and not rival.cell
-        ):
+        counts_another_thing = claimed.noun not in (NO_TERMS, rival.label.noun, _shared_noun(fact, rival))
+        if counts_another_thing and not self.mention.figure.kind and not rival.cell:
             return False
         if isinstance(fact.figure, Date) and not _share_sentence(rival, fact):
             return len(for_rival) > 1 and coverage(distinct, for_rival) >= _NAMED
@@ -206,6 +212,9 @@ class Attribution:
         """Return the claim's terms that fit only the fact. A lead-in that names both has no say."""
         claimed = self.mention.label
         said = claimed.near if for_rival and for_rival <= claimed.wider else claimed.near | claimed.wider
+        said -= _shared_noun(fact, rival)
+        if rival.unit == fact.unit:  # `days` then fits both, though only one column is named `Sick days`
+            said -= label_terms(" ".join(fact.unit))
         return (
             (fact.label.near - rival.label.near) | (fact.label.wider - rival.label.wider - rival.label.near)
         ) & said
@@ -250,6 +259,13 @@ def _describes(claimed: Label, fact: Fact) -> bool:
 
 def _share_sentence(first: Fact, second: Fact) -> bool:
     return first.source is second.source and first.sentence is not None and first.sentence == second.sentence
+
+
+def _shared_noun(whole: Fact, part: Fact) -> Terms:
+    """In `Of 600 patients, 188 withdrew`, both numbers count patients."""
+    if not _share_sentence(whole, part):
+        return NO_TERMS
+    return whole.label.noun & (part.label.wider - whole.label.wider)
 
 
 def _are_same_thing(rival: Fact, fact: Fact, claimed: Label) -> bool:

@@ -31,6 +31,9 @@ from citewell_agent.evidence.figures.worksheet import Worksheet
 _MOST_NAMED = 16
 _MOST_STATED = 8
 _MOST_EARLIER = 6
+_CLAUSE_CHARACTERS = 150
+_WORDS_COMPARED = 8  # on each side
+_FEWEST_COPIED = 4  # words. `Revenue was` may also be said of a total.
 _THAN = re.compile(r"(?i)\b(?:than|als)\b([^,;]*)")
 _PARTS_FOLLOW = re.compile(r"(?i)[^,;$€£]{0,40}(?:[:(—]|,? (?:consisting|comprising|made up|split|of which))")
 
@@ -98,11 +101,14 @@ class Calculator:
             return worked_out
         if not worked_out and any(formula.result == number for formula in claim.formulas):
             return None  # no other calculation can make its formula right
+        is_copied = any(_has_words_of(mention, claim, fact) for fact in named)
         fitting = [
             result
             for problem in self._problems(mention, number, claim, indexes, named, is_specific=is_specific)
             for result in results_for(problem)
             if rounds_to(result.value, mention, number) and result.facts
+            if not _is_circular(result, mention, number)
+            if not is_copied or any(not operand.facts for operand in result.operands)
         ]
         found = min(fitting, key=lambda result: result.direction * direction < 0, default=worked_out)
         return found or next(self._look_ahead().results_for(mention, number, is_specific=is_specific), None)
@@ -150,6 +156,32 @@ class Calculator:
             related = _distinct([*stated, *map(operand_of, group)])
             if len(operands) <= _MOST_NAMED:
                 yield replace(problem, operands=operands, related=related[: 2 * _MOST_NAMED])
+
+
+def _is_circular(result: Result, mention: Mention, number: Number) -> bool:
+    """Tell whether an operand was itself worked out from the value that it is to explain."""
+    facts = (fact for operand in result.operands if len(operand.facts) > 1 for fact in operand.facts)
+    return any(fact.figure.kind == number.kind and rounds_to(fact.value, mention, number) for fact in facts)
+
+
+def _has_words_of(mention: Mention, claim: ClaimedFigures, fact: Fact) -> bool:
+    """Tell whether a claim repeats a source's clause with another number. Its words then ask for nothing."""
+    if fact.sentence is None or fact.figure.kind != mention.figure.kind:
+        return False
+    text = fact.source.text
+    start, end = fact.figure.start, fact.figure.end
+    before = _words_in(text[max(0, start - _CLAUSE_CHARACTERS) : start])
+    after = _words_in(text[end : end + _CLAUSE_CHARACTERS])
+    said_before = _words_in(claim.text[: mention.figure.start][-_CLAUSE_CHARACTERS:])[-_WORDS_COMPARED:]
+    said_after = _words_in(claim.text[mention.figure.end :][:_CLAUSE_CHARACTERS])[:_WORDS_COMPARED]
+    is_in_its_place = said_before[-1:] == before[-1:] and said_after[:1] == after[:1]
+    said = {*said_before, *said_after}
+    is_same_time = not mention.label.period or mention.label.period == fact.label.period
+    return is_in_its_place and is_same_time and len(said) >= _FEWEST_COPIED and said <= {*before, *after}
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", text.casefold())
 
 
 def _by_document(facts: Sequence[Fact]) -> list[list[Fact]]:

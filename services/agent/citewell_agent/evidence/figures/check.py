@@ -31,6 +31,8 @@ _REFERS_TO_ANOTHER_TIME = re.compile(
 )
 _LATEX = re.compile(r"\\(?:text|[,;])?|[{}]")
 _ARTICLE = re.compile(r"(?i)\b(?:le|el|il|am|den)(?= $)")  # as in `le 4 mars`
+_STARTS_WITH_PRONOUN = re.compile(r"\W*(?:Its|It (?:is|was|has|costs|includes|allows|comes))\b")
+_SUBJECT_WORDS = 4
 _MOST_OPERANDS_KEPT = 50
 _MOST_ROUNDS = 4  # of calculations in one claim that each rest on the one before
 
@@ -83,11 +85,13 @@ class _Pass:
         self._calendars = calendars
         self._asker = asker
         self._has_seen_a_number = False
+        self._subject = label_terms(asker.question.text)  # what `It` stands for
         self.calculator = Calculator(asker.mentions, label_terms(asker.question.text), look_ahead)
 
     def check(self, claim: Claim) -> CheckedFigures:
         with localcontext(prec=PRECISION):
-            figures = self._for_period_asked(claimed_figures(claim, self._names, self._asker.question.text))
+            figures = claimed_figures(claim, self._names, self._asker.question.text)
+            figures = self._for_question(self._with_subject(figures))
             checked = CheckedFigures()
             if figures.mentions:
                 found = self._outcomes(figures, [self._indexes[source.number] for source in claim.scope])
@@ -97,7 +101,7 @@ class _Pass:
 
     def _outcomes(self, figures: ClaimedFigures, indexes: Sequence[SourceIndex]) -> dict[int, Outcome]:
         """Return the outcome for each figure, by its start."""
-        verifier = Verifier(figures, indexes, self._calendars, self._asker)
+        verifier = Verifier(figures, indexes, list(self._indexes.values()), self._calendars, self._asker)
         found = {mention.figure.start: verifier.verify(mention) for mention in figures.mentions}
         self.calculator.start_claim(figures)
         for mention, number in figures.numbers:
@@ -131,11 +135,23 @@ class _Pass:
                 self.calculator.note_result(mention, number, result)
                 yield number.start, Outcome(calculation=result)
 
-    def _for_period_asked(self, figures: ClaimedFigures) -> ClaimedFigures:
+    def _with_subject(self, figures: ClaimedFigures) -> ClaimedFigures:
+        """In `The Pro plan is for teams. It costs $25`, the second claim is about the first one's subject."""
+        if not _STARTS_WITH_PRONOUN.match(figures.text):
+            self._subject = label_terms(" ".join(figures.text.split()[:_SUBJECT_WORDS]))
+            return figures
+        mentions = [
+            replace(each, label=replace(each.label, implied=self._subject)) for each in figures.mentions
+        ]
+        return replace(figures, mentions=mentions)
+
+    def _for_question(self, figures: ClaimedFigures) -> ClaimedFigures:
         """An answer's first number is for the period in the question, unless its claim speaks of a time."""
-        is_first = bool(figures.numbers) and not self._has_seen_a_number
-        self._has_seen_a_number |= is_first
-        if not is_first or len(figures.mentions) != 1 or _REFERS_TO_ANOTHER_TIME.search(figures.text):
+        if self._has_seen_a_number or not figures.numbers:
+            return figures
+        self._has_seen_a_number = True
+        figures = replace(figures, question=self._asker.question.text)
+        if len(figures.mentions) != 1 or _REFERS_TO_ANOTHER_TIME.search(figures.text):
             return figures
         [mention] = figures.mentions
         label = replace(mention.label, period=mention.label.period or self._asker.period)

@@ -8,10 +8,12 @@ from functools import cached_property
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.claims import Claim
+from citewell_agent.evidence.figures.bands import Band, bands_in
 from citewell_agent.evidence.figures.clauses import mentions_in
 from citewell_agent.evidence.figures.exemptions import is_claim, only_claims, without_links
 from citewell_agent.evidence.figures.formulas import Formula, formulas_in
 from citewell_agent.evidence.figures.labels import NO_TERMS, Label, Mention, Terms, label_terms
+from citewell_agent.evidence.figures.names import capitalised_in, names_in
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import Figure, Reading, read, without_spans
@@ -31,6 +33,7 @@ class ClaimedFigures:
     context: str
     mentions: list[Mention]
     formulas: Sequence[Formula] = ()
+    question: str = ""  # if this is the claim that answers it, which is the first with a number
 
     @property
     def text(self) -> str:
@@ -44,6 +47,22 @@ class ClaimedFigures:
     @cached_property
     def numbers(self) -> list[tuple[Mention, Number]]:
         return [(each, each.figure) for each in self.mentions if isinstance(each.figure, Number)]
+
+    @cached_property
+    def capitalised(self) -> Terms:
+        return capitalised_in(self.text)
+
+    @cached_property
+    def names(self) -> Terms:
+        return names_in(self.text)
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        return list(bands_in(self.text, self.reading.numbers))
+
+    @cached_property
+    def bands_asked(self) -> list[Band]:
+        return list(bands_in(self.question, read(self.question).numbers))
 
     @cached_property
     def years(self) -> frozenset[int]:

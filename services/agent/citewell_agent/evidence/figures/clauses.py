@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from citewell_agent.evidence.figures.dates import Date
-from citewell_agent.evidence.figures.labels import NO_TERMS, Label, Mention, label_terms
+from citewell_agent.evidence.figures.labels import NO_TERMS, Label, Mention, Terms, label_terms
 from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import Figure, Reading, without_spans
 
@@ -36,6 +36,9 @@ _AND = r",? (?:and|und|bzw\.|et|y) |, |[、和]"
 _LIST_SEPARATOR = re.compile(_AND, re.IGNORECASE)
 # What is between two numbers of a list: at most a unit or a noun, and then the separator.
 _ONLY_A_SEPARATOR = re.compile(rf"(?:[ \0*]|[^\W\d]+\b(?<!and))?[^\s,]*?(?: [a-z]+)??(?:{_AND})\W*")
+_JOINED = re.compile(r"(?i)\b(?:and|plus) (?:(?:[a-z&]+ ){1,3}(?:was|were|of) )?[*$€£¥]*$")
+_PRONOUN = re.compile(r"(?i)(?:;|,? ?(?:and|but|while)) its?\b")
+_OF_A_WHOLE = re.compile(r"(?i)\W*(?:out of|of|among) (?:the )?")
 _NEXT_WORD = re.compile(r"[*_ -]{0,4}([^\W\d_]+)")
 # A clause longer than this says more than what its figure is of.
 _CHARACTERS_BEFORE = 120
@@ -50,6 +53,15 @@ def mentions_in(reading: Reading, start: int, end: int, outer: Label) -> Iterato
         by_kind[isinstance(figure, Date), figure.kind].append(figure)
     for alike in by_kind.values():
         yield from _Sentence(reading, start, end, alike).mentions(outer)
+
+
+def _with_noun_of_whole(mentions: list[Mention]) -> list[Mention]:
+    """In `Of 600 patients, 188 withdrew`, the second number counts patients too."""
+    whole, *parts = mentions
+    if not _OF_A_WHOLE.fullmatch(whole.before):
+        return mentions
+    labels = (replace(part.label, wider=part.label.wider | whole.label.noun) for part in parts)
+    return [whole, *(replace(part, label=label) for part, label in zip(parts, labels, strict=True))]
 
 
 class _Sentence:
@@ -87,15 +99,36 @@ class _Sentence:
                 period = period.filled_from(opening)
             if is_range:  # its ends may be in any of the years
                 period = NO_PERIOD
+            if figure.kind == "time":  # `6 months` is the figure itself, and no half-year that it is for
+                period = replace(period, lengths=frozenset())
             noun = _NEXT_WORD.match(after)
             label = Label(
                 own=subject | label_terms(after) or outer.own,
                 wider=outer.wider | label_terms(f"{self._slice(start, first)} {self._slice(last, end)}"),
                 period=NO_PERIOD if isinstance(figure, Date) else period,
                 noun=label_terms(noun[1]) if noun else NO_TERMS,
+                implied=self._opening_terms() if _PRONOUN.match(before) else NO_TERMS,
             )
             mentions.append(Mention(figure, label, before, after))
-        return self._paired_with_lists(mentions)
+        return self._paired_with_lists(self._with_closing_period(_with_noun_of_whole(mentions)))
+
+    def _opening_terms(self) -> Terms:
+        """Return the words before the sentence's first figure."""
+        first = self._reading.between(self._start, self._end)[0]
+        return label_terms(self._slice(self._start, min(first.start, self._start + _CHARACTERS_BEFORE)))
+
+    def _with_closing_period(self, mentions: list[Mention]) -> list[Mention]:
+        """In `It had $5 in cash and $8 in bonds in 2023`, the year is that of both amounts."""
+        for place in reversed(range(len(mentions) - 1)):
+            mention, following = mentions[place : place + 2]
+            is_undated = not mention.label.period and not _OTHER_TIME.search(mention.before + mention.after)
+            is_joined = _JOINED.search(following.before) and not _COMPARISON_BEFORE.search(mention.before)
+            is_other_thing = following.label.own - mention.label.own
+            if is_undated and is_joined and is_other_thing:
+                mentions[place] = replace(
+                    mention, label=replace(mention.label, period=following.label.period)
+                )
+        return mentions
 
     def _near(self, figure: Figure, start: int, end: int) -> tuple[int, int]:
         """Return the part of a figure's share of the sentence that is surely about it."""

@@ -7,9 +7,11 @@ from typing import Any
 
 from citewell.v1.evidence_pb2 import Support
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.evidence.figures.bands import Band
 from citewell_agent.evidence.figures.labels import Label, Terms
 from citewell_agent.evidence.figures.numbers import Number
 from citewell_agent.evidence.figures.reading import Figure
+from citewell_agent.evidence.figures.units import NO_UNIT, Unit
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Fact:
     place: Mapping[str, Any] = field(default_factory=dict)  # the fields of `Support` that say where it is
     cell: Position | None = None
     sentence: int | None = None  # in prose, where its sentence starts
+    band: Band | None = None  # the range that its row or sentence is for, such as `2 to 4 years`
     may_be_percent: bool = False  # with no sign, in a result or under such a heading
     is_signed: bool = False  # it would have a minus if it were negative, unlike prose, where it `fell by 5`
     plain_value: Decimal | None = None  # its value, if its row is a count that the table's scale isn't for
@@ -48,6 +51,10 @@ class Fact:
         if not isinstance(self.figure, Number):
             return Decimal(self.figure.readings[0].year or 0)
         return -self.figure.value if self.figure.is_negative else self.figure.value
+
+    @property
+    def unit(self) -> Unit:
+        return self.figure.unit if isinstance(self.figure, Number) else NO_UNIT
 
     @property
     def series(self) -> tuple[Terms, Terms, frozenset[int]]:

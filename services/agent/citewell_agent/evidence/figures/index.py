@@ -15,6 +15,7 @@ from citewell_agent.citing.metadata import ADDRESS_KEY
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.labels import Label, Terms, label_terms
+from citewell_agent.evidence.figures.names import capitalised_in, lower_case_in, names_in, owners_in
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.numerals import implied_numbers
 from citewell_agent.evidence.figures.passages import facts_in_text, unlabelled_facts
@@ -25,6 +26,7 @@ from citewell_agent.evidence.figures.trends import directions_in
 from citewell_agent.evidence.figures.units import NO_UNIT, unit_named
 
 _WORD_BREAK_IN_PATH = re.compile(r"[_/]|(?<=[^\W\d])-|-(?=[^\W\d])")
+_HEADING_IN_TEXT = re.compile(r"(?m)^#+ .*|\A.{1,80}(?<![.:|])$")
 # These bound the work for one figure, however often a source repeats a value or a word.
 _MOST_FOR_A_VALUE = 200
 _MOST_FOR_A_TERM = 400
@@ -51,6 +53,27 @@ class SourceIndex:
         """The words of its title and its file's name, which similar documents have in common."""
         stem = PurePosixPath(self.source.document).stem
         return set(re.findall(r"[^\W_]{3,}", f"{self.source.title} {stem}".casefold()))
+
+    @cached_property
+    def heading_names(self) -> Terms:
+        headings = [*self.source.headings, *_HEADING_IN_TEXT.findall(self.source.text)]
+        return frozenset(term for term in capitalised_in("\n".join(headings)) if not term.isdecimal())
+
+    @cached_property
+    def owners(self) -> Terms:
+        return owners_in(self.source.text)
+
+    @cached_property
+    def names(self) -> Terms:
+        """The words that may say whom it is about."""
+        return self.name_terms | self.heading_names | names_in(self.source.text)
+
+    @cached_property
+    def common_words(self) -> Terms:
+        return lower_case_in(self.source.text)
+
+    def shares_document_with(self, other: "SourceIndex") -> bool:
+        return other is self or (bool(self.source.document) and self.source.document == other.source.document)
 
     @cached_property
     def all_terms(self) -> Terms:

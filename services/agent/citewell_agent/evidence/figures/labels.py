@@ -38,6 +38,11 @@ _ABBREVIATIONS = {
 _ABBREVIATION = re.compile(rf"(?ai)\b(?:{'|'.join(_ABBREVIATIONS)})\b")
 _UNITED_STATES = re.compile(r"\bUS\b(?! ?\$)|\bUnited States\b")  # or it would be the pronoun
 _ABBREVIATION_DOT = re.compile(r"(?<=\b[A-Z])\.(?=[A-Z]\b)")
+# These letters name something, as in `grade A`. Otherwise they would be left out as an article or a pronoun.
+_LETTER_AS_NAME = re.compile(
+    r"(?<=[^\W\d] )[AS]\b(?![$&/.]\w|\$)|\A[\s*]*[AIS](?=[\s*]*\Z)"
+    r"|(?i:(?<=phase |grade |class |stage |level )|(?<=type |tier |band ))I\b"
+)
 _FOOTNOTE = re.compile(r"\(\d(?:, ?\d)*\)")
 
 
@@ -49,6 +54,7 @@ class Label:
     period: Period = NO_PERIOD
     names: tuple[Terms, ...] = ()  # of each cell that labels its row
     noun: Terms = NO_TERMS  # the word after it, which is what a plain number counts
+    implied: Terms = NO_TERMS  # of what its clause calls `it`
 
     @cached_property
     def near(self) -> Terms:
@@ -70,6 +76,7 @@ class Mention:
 def label_terms(text: str) -> Terms:
     plain = _FOOTNOTE.sub(" ", _ABBREVIATION_DOT.sub("", text)).replace("_", " ")
     plain = _UNITED_STATES.sub("USA", plain)
+    plain = _LETTER_AS_NAME.sub(lambda match: f" letter{match[0][-1]}x", plain)
     spelled_out = _ABBREVIATION.sub(lambda match: _ABBREVIATIONS[match[0].lower()], plain)
     return frozenset(terms(spelled_out) - _NO_LABELS)
 

@@ -1,21 +1,22 @@
-"""Finds the facts in a passage's prose and in its Markdown tables."""
+"""Finds the facts in a passage's prose and in its tables."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby, pairwise
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.blanking import without_struck_text_and_marks
+from citewell_agent.evidence.figures.bands import Band, only_range_in
 from citewell_agent.evidence.figures.clauses import mentions_in
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.labels import NO_TERMS, Label, label_terms
+from citewell_agent.evidence.figures.layouts import Layout, tables_in
 from citewell_agent.evidence.figures.numbers import Number
 from citewell_agent.evidence.figures.reading import Reading, read
-from citewell_agent.evidence.figures.tables import Table, cells_in
+from citewell_agent.evidence.figures.tables import Table
 from citewell_agent.evidence.figures.units import stated_unit, states_percent
 
-_TABLE = re.compile(r"(?m)^[ ]*\|.*\n[ ]*\|[ :|-]*-[ :|]*\r?$(?:\n[ ]*\|.*)*")
-_LINE = re.compile(r".+")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\bvs\.)[\"”’)]?\s++(?=[^a-z\d€$])|[。！？]"
     r"|\n(?=[ \t]*+(?:[-*•#|\nA-Z]|\d+[.)] ))"
@@ -29,15 +30,15 @@ def facts_in_text(source: Source, outer: Label) -> Iterator[Fact]:
     headings = "\n".join(source.headings)
     caption = headings
     position = 0
-    for number, table in enumerate(_TABLE.finditer(reading.text)):
-        yield from _in_prose(source, reading, position, table.start(), outer)
-        above = reading.text[position : table.start()].strip()[-_CAPTION_CHARACTERS:]
+    for number, table in enumerate(tables_in(reading)):
+        yield from _with_bands(list(_in_prose(source, reading, position, table.start, outer)), reading.text)
+        above = reading.text[position : table.start].strip()[-_CAPTION_CHARACTERS:]
         # A table keeps the unit of the one before it, or of its headings, unless it states its own.
         caption = above if stated_unit(above).scale or not stated_unit(caption).scale else caption
         wider = outer.wider | label_terms(above)
-        yield from _in_table(source, reading, number, table, caption or headings, Label(wider=wider))
-        position = table.end()
-    yield from _in_prose(source, reading, position, len(reading.text), outer)
+        yield from _in_table(source, number, table, caption or headings, Label(wider=wider))
+        position = table.end
+    yield from _with_bands(list(_in_prose(source, reading, position, len(reading.text), outer)), reading.text)
 
 
 def unlabelled_facts(source: Source, text: str) -> list[Fact]:
@@ -45,16 +46,31 @@ def unlabelled_facts(source: Source, text: str) -> list[Fact]:
     return [Fact(figure, Label(), source) for figure in read(text).figures]
 
 
-def _in_table(
-    source: Source, reading: Reading, number: int, match: re.Match[str], caption: str, outer: Label
-) -> Iterator[Fact]:
-    first, _, *lines = _LINE.finditer(reading.text, *match.span())
-    header = cells_in(reading, *first.span())
-    for figure in reading.between(*first.span()):
+def _in_table(source: Source, number: int, layout: Layout, caption: str, outer: Label) -> Iterator[Fact]:
+    for figure in (figure for cell in layout.header for figure in cell.figures):
         yield Fact(figure, Label(), source, {"source_start": figure.start, "source_end": figure.end})
-    table = Table(source, number, header, caption, outer)
-    for row, line in enumerate(lines):
-        yield from table.facts_in(row, cells_in(reading, *line.span()))
+    table = Table(source, number, layout.header, caption, outer)
+    for row, cells in enumerate(layout.rows):
+        yield from table.facts_in(row, cells)
+
+
+def _with_bands(facts: list[Fact], text: str) -> list[Fact]:
+    """Sentences or list items in a row that give values for separate ranges are read like a table's rows."""
+    ranged: list[tuple[Band, list[Fact]]] = []
+    for _, sentence in groupby(facts, key=lambda fact: fact.sentence):
+        in_order = sorted(sentence, key=lambda fact: fact.figure.start)
+        numbers = [fact.figure for fact in in_order if isinstance(fact.figure, Number)]
+        band = only_range_in(text, numbers)
+        if band and (values := [fact for fact in in_order if fact.figure not in band.numbers]):
+            ranged.append((band, values))
+    for pair in pairwise(ranged):
+        (first, first_values), (second, second_values) = pair
+        are_alike = first.is_comparable_with(second) and first_values[0].unit == second_values[0].unit
+        if are_alike and first.high <= second.low:
+            for band, values in pair:
+                for fact in values:
+                    fact.band = band
+    return facts
 
 
 def _in_prose(source: Source, reading: Reading, start: int, end: int, outer: Label) -> Iterator[Fact]:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property, reduce
 
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.evidence.figures.bands import Band, band_of_row
 from citewell_agent.evidence.figures.clauses import mentions_in
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.facts import Fact, Position
@@ -14,12 +15,19 @@ from citewell_agent.evidence.figures.labels import NO_TERMS, TOTAL, Label, Terms
 from citewell_agent.evidence.figures.numbers import Amount, Number, is_whole
 from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import Figure, Reading, without_spans
-from citewell_agent.evidence.figures.units import NO_UNIT, StatedUnit, stated_unit, states_percent
+from citewell_agent.evidence.figures.units import (
+    NO_UNIT,
+    StatedUnit,
+    stated_rate,
+    stated_unit,
+    states_percent,
+)
 
 _CELL = re.compile(r"(?:\\.|[^|\\\n])+")
 _BRACKETED = re.compile(r"\([^()]*\)")
 _PROFIT = label_terms("income profit earnings gain")
 _LONGEST_LABEL = 60  # characters. A longer cell is prose, unless it is the first.
+_MOST_WORDS_IN_A_BAND = 6
 _NAMES_A_TIME = re.compile(r"(?i)year|date|period|month|jahr|datum|ann[ée]e|año|\bfy\b|since|founded|年")
 # A rate is no amount, but an `Interest rate swap` is one.
 _NEVER_SCALED = re.compile(
@@ -115,6 +123,9 @@ class Table:
         columns = [*self._header, *[_EMPTY] * (len(cells) - len(self._header))]
         filled = [(place, cell) for place, cell in enumerate(cells) if cell.text]
         naming = _labels_among(filled, columns)
+        band = _band_in(cells[0], columns[0]) if len(filled) > 1 else None
+        if band and not any(cells[0] is each for each in naming):
+            naming.insert(0, cells[0])
         if len(filled) == 1 and len(cells) > 1 and naming:
             self._section = naming[0]
             self._section_period = naming[0].period or self._section_period
@@ -139,6 +150,7 @@ class Table:
                 for fact in self._values_in(cell, label, position, is_label=is_label):
                     if isinstance(fact.figure, Number):
                         self._add_units(fact, fact.figure, cell, row_name, column)
+                    fact.band = band
                     yield fact
         if row_name.terms == self._section.terms | TOTAL:  # that ends the section
             self._section = _EMPTY
@@ -160,6 +172,8 @@ class Table:
     def _add_units(self, fact: Fact, number: Number, cell: Cell, row: Cell, column: Cell) -> None:
         if cell.text.lstrip("$€£¥ ").startswith("(") and cell.text.rstrip("% ").endswith(")"):
             number = replace(number, is_negative=True)
+        if not number.per:
+            number = replace(number, per=stated_rate(column.text) or stated_rate(row.text))
         fact.figure = number
         if number.kind not in ("", "money"):
             return
@@ -188,6 +202,14 @@ class Table:
             elif is_count or (unit and not number.unit and not _MONEY.search(names)):
                 fact.plain_value = number.value
             fact.figure = replace(fact.figure, amounts=amounts, has_scale=True)
+
+
+def _band_in(cell: Cell, column: Cell) -> Band | None:
+    numbers = [each for each in cell.figures if isinstance(each, Number)]
+    # With more words, the range is only a part of a name, as in `Debt due within 90 days`.
+    if not numbers or len(cell.text.split()) > _MOST_WORDS_IN_A_BAND:
+        return None
+    return band_of_row(cell.reading.text, numbers, column.text)
 
 
 def _labels_among(filled: Sequence[tuple[int, Cell]], columns: Sequence[Cell]) -> list[Cell]:

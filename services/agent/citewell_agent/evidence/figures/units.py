@@ -114,6 +114,10 @@ _STATED_CURRENCY = re.compile(
 _STATED_MEASURE = re.compile(
     rf"(?i)(?:\(|\bin |^(?!(?:year|month|week|day|jahr|monat|woche|tag|年)$))({UNIT})\)?$"
 )
+_STATED_RATE = re.compile(
+    r"(?i)(?:\bper |\ban? |/ ?)(hour|day|week|month|year)\b"
+    r"|\b(hour|week|month|year)ly (?:price|fee|cost|rent|pay|salary)"
+)
 _STATED_PERCENT = re.compile(r"(?i)(?<!\d)(?<!\d )[%％]|\b(?:percent|pct|prozent|per cent)")
 
 
@@ -166,6 +170,12 @@ def stated_unit(label: str) -> StatedUnit:
     if not units and not scales:
         units = {unit_named(word) for word in _STATED_MEASURE.findall(label[-40:])}
     return StatedUnit(scales[-1] if scales else None, NO_UNIT.union(*units))
+
+
+def stated_rate(label: str) -> Unit:
+    """Return the time in `Price per month` or `Monthly price`."""
+    rate = _STATED_RATE.search(label)
+    return unit_named(rate[1] or rate[2]) if rate else NO_UNIT
 
 
 def states_percent(label: str) -> bool:

@@ -20,6 +20,13 @@ _HEDGE = re.compile(
 # How far a round number may be from the exact one, as a share of itself.
 _WIDEST_ROUNDING = Decimal("0.1")
 _WIDEST_CONVERSION = Decimal("0.02")
+_OTHER_DOLLARS = {
+    "CAD": re.compile(r"(?i)canad|\bcad\b|\bca?\$"),
+    "AUD": re.compile(r"(?i)australia|\baud\b|\bau?\$"),
+    "NZD": re.compile(r"(?i)zealand|\bnzd?\b"),
+    "SGD": re.compile(r"(?i)singapore|\bsgd\b|\bs\$"),
+    "HKD": re.compile(r"(?i)hong.?kong|\bhkd?\b"),
+}
 _SCALE_SLIPS = [Decimal(10) ** power for power in (0, 3, -3, 6, -6, 9, -9)]
 
 
@@ -82,7 +89,17 @@ def _agrees(number: Number, fact: Fact, accepts: Callable[[Fact, Number], bool])
         return False
     if number.is_negative and fact.is_signed and not found.is_negative:
         return False
-    return accepts(fact, found)
+    return accepts(fact, found) and not _is_unfounded_dollar(number, fact, found)
+
+
+def _is_unfounded_dollar(number: Number, fact: Fact, found: Number) -> bool:
+    """A plain `$` is another country's dollar only in a source that names that country or its currency."""
+    if "USD" not in found.unit or len(number.unit) != 1:
+        return False
+    [currency] = number.unit
+    source = fact.source
+    texts = source.document, source.title, *source.headings, *source.metadata.values(), source.text
+    return currency in _OTHER_DOLLARS and not any(map(_OTHER_DOLLARS[currency].search, texts))
 
 
 def _same_unit(number: Number) -> Callable[[Fact, Number], bool]:

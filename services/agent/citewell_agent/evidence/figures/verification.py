@@ -19,12 +19,15 @@ from citewell_agent.evidence.figures.calendar import (
 from citewell_agent.evidence.figures.claimed import ClaimedFigures
 from citewell_agent.evidence.figures.dates import Date, Moment
 from citewell_agent.evidence.figures.facts import Fact
+from citewell_agent.evidence.figures.implied_rows import ImpliedRows
 from citewell_agent.evidence.figures.index import SourceIndex, index_of
 from citewell_agent.evidence.figures.labels import Label, Mention
 from citewell_agent.evidence.figures.numbers import Amount, Number
 from citewell_agent.evidence.figures.outcomes import Outcome
+from citewell_agent.evidence.figures.ownership import Ownership
 from citewell_agent.evidence.figures.passages import unlabelled_facts
 from citewell_agent.evidence.figures.periods import is_baseline
+from citewell_agent.evidence.figures.qualifiers import is_opposite_limit, more_extreme_than
 from citewell_agent.evidence.figures.reading import is_followed_by_plural, may_be_year
 from citewell_agent.evidence.figures.trends import direction_of_arrival, opposing_fact, previous_of
 from citewell_agent.evidence.figures.values import Match, matches_for, with_same_digits
@@ -40,11 +43,13 @@ class Verifier:
         self,
         claim: ClaimedFigures,
         indexes: Sequence[SourceIndex],
+        retrieved: Sequence[SourceIndex],
         calendars: Mapping[int, Calendar],
         asker: Asker,
     ) -> None:
         self._claim = claim
         self._indexes = indexes
+        self._retrieved = retrieved
         self._calendars = [calendars[index.source.number] for index in indexes]
         self._asker = asker
         self._matches = {each.figure.start: self._facts_for(each) for each in claim.mentions}
@@ -79,11 +84,21 @@ class Verifier:
     def _attributed(self, mention: Mention, attribution: Attribution) -> Outcome:
         """Return the best-fitting fact with the figure's value, or why none of them will do."""
         candidates = sorted(self._matches[mention.figure.start], key=attribution.fit, reverse=True)
+        ownership = Ownership(mention, self._claim, self._retrieved)
+        implied = self._implied_rows(mention)
         failures = []
         for fact in candidates[:_MOST_CANDIDATES]:
             rival = attribution.rival_of(fact)
+            if not rival or implied.is_in_other_band(rival, fact):
+                rival = implied.rival_of(fact)
             if rival or attribution.is_for_another_period(fact) or attribution.is_from_another_document(fact):
                 failures.append(Outcome(fault=outcomes.MISATTRIBUTED, contradiction=rival))
+            elif ownership.is_of_another(fact):
+                failures.append(Outcome(fault=outcomes.MISATTRIBUTED))
+            elif is_opposite_limit(mention, fact):
+                failures.append(Outcome(fault=outcomes.OTHER_LIMIT, contradiction=fact))
+            elif extreme := more_extreme_than(mention, fact, self._in_line_with(fact)):
+                failures.append(Outcome(fault=outcomes.NOT_THE_EXTREME, contradiction=extreme))
             elif opposing := opposing_fact(mention, fact, self._previous_of(fact)):
                 return Outcome(fault=outcomes.OPPOSITE, contradiction=opposing)
             elif self._is_change_unfounded(mention, fact):
@@ -100,8 +115,10 @@ class Verifier:
         return not any(direction in index.directions for index in self._indexes)
 
     def _previous_of(self, fact: Fact) -> Fact | None:
-        in_line = index_of(fact, self._indexes).cells_in_line_with(fact)
-        return previous_of(fact, in_line, self._baseline_years)
+        return previous_of(fact, self._in_line_with(fact), self._baseline_years)
+
+    def _in_line_with(self, fact: Fact) -> list[Fact]:
+        return index_of(fact, self._indexes).cells_in_line_with(fact)
 
     @cached_property
     def _baseline_years(self) -> frozenset[int]:
@@ -123,6 +140,8 @@ class Verifier:
             return Outcome(max(unrivalled, key=attribution.fit))
         if fact := next(self._beside_the_text(mention, number), None):
             return Outcome(fact)
+        if not self._matches[number.start] and self._implied_rows(mention).chooses_a_band():
+            return Outcome()
         if failure.fault != outcomes.NOT_FOUND:
             return failure
         parts = [self._numbers_for(mention, part) for part in number.parts]
@@ -137,6 +156,9 @@ class Verifier:
         if related := [fact for fact in alike if fact.label.near & mention.label.near]:
             return Outcome(fault=outcomes.OTHER_UNIT, contradiction=max(related, key=attribution.fit))
         return replace(failure, contradiction=attribution.named_fact())
+
+    def _implied_rows(self, mention: Mention) -> ImpliedRows:
+        return ImpliedRows(mention, self._claim, self._indexes, self._matches)
 
     def _beside_the_text(self, mention: Mention, number: Number) -> Iterator[Fact]:
         """Yield a page or metadata that the claim is about. `position: 30` bears out no `30 days`."""
