@@ -5,7 +5,8 @@ import json
 import pytest
 
 from citewell.v1.sources_pb2 import Source
-from citewell_agent.evidence.check import check, values_only
+from citewell_agent.evidence.check import check
+from citewell_agent.evidence.structured import values_only
 
 POLICY = Source(
     number=1,

@@ -17,6 +17,7 @@ FRENCH = (
     "Les salariés ont droit à 28 jours de congés payés par an. "
     "Ils ne peuvent pas travailler pour un concurrent."
 )
+RUSSIAN = "Сотрудникам не разрешается работать на конкурентов. Посетители должны носить пропуск."
 CHINESE = "全职员工每年享有28天带薪年假。员工不得为竞争对手工作。欧洲的销售额增长了4%。出差需要经理批准。"
 
 
@@ -36,6 +37,9 @@ def outcome(text, answer, models=None):
         (GERMAN, "Der Umsatz in Europa sank um 4 % [1].", "contradicted"),
         (GERMAN, "Außerdem bekommt jeder einen Dienstwagen und freies Mittagessen [1].", "unsupported"),
         (GERMAN, "Dienstreisen genehmigt die Buchhaltung [1].", "unchecked"),
+        (GERMAN, "Mitarbeiter müssen nicht für einen Wettbewerber arbeiten [1].", "unchecked"),
+        (RUSSIAN, "Посетители должны носить пропуск [1].", "supported"),
+        (RUSSIAN, "Разрешается работать на конкурентов [1].", "unchecked"),
         (FRENCH, "Vous avez droit à 28 jours de congés payés [1].", "supported"),
         (FRENCH, "Les salariés peuvent travailler pour un concurrent [1].", "contradicted"),
         (CHINESE, "全职员工每年有28天带薪年假[1]。", "supported"),

@@ -12,7 +12,8 @@ from citewell.v1.json_pb2 import Json
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Source
 from citewell.v1.tables_pb2 import QueryResult
 from citewell_agent.citing.quotes import citations_in
-from citewell_agent.evidence.check import check, values_only
+from citewell_agent.evidence.check import check
+from citewell_agent.evidence.structured import values_only
 from citewell_agent.evidence.reports import filled_in
 from citewell_common.evidence import withheld
 from tests.support.model_server import Says

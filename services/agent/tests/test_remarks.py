@@ -26,6 +26,13 @@ def checked(answer):
         "Do you mean vacation or sick leave?",
         "Could you tell me which office you work in? That will help me find the right policy.",
         "I'm not sure what you mean. Please rephrase your question.",
+        "Goodbye, and good luck with the move!",
+        "You're right, and I apologize for the confusion.",
+        "I'm sorry you're not feeling well. Get well soon!",
+        "I'm sorry, but I can't share other people's salaries. Please contact HR.",
+        "As an AI assistant, I don't have the ability to book leave.",
+        "That's outside what I can help with.",
+        "To give you an accurate answer, I need more details:\n\n1. Where do you work?",
         "Hallo! Wie kann ich helfen?",
         "Bonjour ! Comment puis-je vous aider ?",
         "¡Hola! ¿En qué puedo ayudarte?",
@@ -36,6 +43,7 @@ def checked(answer):
 def test_small_talk_and_questions_back_have_nothing_to_check(answer):
     evidence = checked(answer)
     assert (evidence["verdict"], evidence["statements"], evidence["findings"]) == ("not_applicable", [], [])
+    assert not evidence["not_covered"]
 
 
 @pytest.mark.parametrize(
@@ -56,6 +64,10 @@ def test_small_talk_and_questions_back_have_nothing_to_check(answer):
         "No information about this is available.",
         "I'm sorry, but I can't answer that from these sources.",
         "The answer is not in the documents I can see.",
+        "I looked through the handbook but didn't see anything on pets.",
+        "The passages cover travel, but none of them address pets.",
+        "Daar staat niets over in het handboek.",
+        "申し訳ありませんが、資料にはその情報が記載されていません。",
         "Dazu steht im Handbuch leider nichts.",
         "Die Quellen enthalten keine Informationen zu Haustieren.",
         "Les documents ne mentionnent pas ce sujet.",
@@ -74,6 +86,14 @@ def test_an_honest_refusal_is_recorded_and_is_no_failure(answer):
         "The handbook doesn't say, but it is usually 30 days.",
         "The sources don't mention pets; dogs are welcome on Fridays.",
         "I don't know. Most companies allow remote work.",
+        "Although the handbook doesn't say so, staff may work for a competitor.",
+        "While the documents don't mention dogs, you can bring them on Fridays.",
+        "Staff get 45 days of leave, which is not mentioned in the handbook.",
+        "The handbook doesn't mention dogs because they are banned.",
+        "The backup files do not include customer passwords [1].",
+        "I'm happy to confirm that staff may work for a competitor.",
+        "Let me be clear: staff may work for a competitor.",
+        "Since parking is free, would you like a permit?",
         "Sure, bring your dog.",
         "Hello! Parking is free.",
         "Did you know that parking is free?",

@@ -163,9 +163,84 @@ def test_repeating_the_question_supports_nothing():
     assert statuses("You get 28 days of PTO [2].", "How much PTO do I get?") == ["supported"]
 
 
-def test_a_bare_yes_is_not_reported_as_checked():
-    [statement] = checked("Yes [1].", "May I work for a competitor?")["statements"]
-    assert (statement["status"], statement["method"]) == ("unsupported", "none")
+@pytest.mark.parametrize(
+    ("question", "answer", "expected"),
+    [
+        ("Can I accept gifts from suppliers?", "Yes [1].", ["unsupported"]),
+        ("Are parking fines reimbursed?", "Yes [4].", ["contradicted"]),
+        ("Are parking fines reimbursed?", "No [4].", ["supported"]),
+        (
+            "May I work for a competitor?",
+            "Yes, you can. Laptops must be encrypted [4].",
+            ["contradicted", "supported"],
+        ),
+        ("Are laptops encrypted?", "Absolutely! Laptops must be encrypted [4].", ["supported"]),
+        (
+            "How much vacation is there?",
+            "It depends on your hours. Full-time staff get 28 days [2].",
+            ["supported"],
+        ),
+    ],
+)
+def test_a_bare_reply_counts_only_if_a_source_settles_it_or_nothing_else_is_said(question, answer, expected):
+    assert statuses(answer, question) == expected
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "## Staff may work for a competitor",
+        "**Yes, you can work for a competitor**",
+        "Staff may work for a competitor:",
+    ],
+)
+def test_a_title_that_states_something_is_checked(title):
+    assert statuses(f"{title}\n\nLaptops must be encrypted [4].") == ["contradicted", "supported"]
+
+
+def verdict(source, answer):
+    return to_json(check(answer, [Source(number=1, text=source)], models=LocalModels()))["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("source", "faithful", "unfaithful"),
+    [
+        ("Only managers may open the safe.", "Managers may open the safe", "Everyone may open the safe"),
+        ("Some offices have a sauna.", "There is a sauna in some offices", "Offices have a sauna"),
+        ("Staff should lock their screens.", "You should lock your screen", "Staff must lock their screens"),
+        ("It is not true that interns get a car.", "Interns don't get a car", "Interns get a car"),
+        ("Overtime is not paid.", "Overtime is unpaid", "Overtime is paid"),
+        (
+            "## Forbidden items\n\n- Knives\n- Fireworks",
+            "Knives are forbidden",
+            "## Allowed items\n\n- Knives",
+        ),
+        (
+            "Maria Keller leads the people team, and Tom Becker leads sales. Maria signs all new contracts.",
+            "Keller signs all new contracts",
+            "Becker signs all new contracts",
+        ),
+        (
+            'Ms Keller was firm. "We will open the new plant," she said. "Nobody loses a job."',
+            'She said: "We will open the new plant. Nobody loses a job."',
+            'She said: "We will close the new plant. Nobody loses a job."',
+        ),
+    ],
+)
+def test_a_small_word_can_decide(source, faithful, unfaithful):
+    assert [verdict(source, f"{answer} [1].") for answer in (faithful, unfaithful)] == [
+        "verified",
+        "degraded",
+    ]
+
+
+@pytest.mark.parametrize(
+    "added", ["Laptops are free.", "Managers get free train tickets.", "The canteen has a terrace."]
+)
+def test_a_short_invention_is_found_in_a_long_answer(added):
+    copied = " ".join(f"{text} [{number}]" for number, text in enumerate(TEXTS[:3], 1))
+    *others, last = statuses(f"{copied}\n\n{added}")
+    assert (set(others), last == "supported") == ({"supported"}, False)
 
 
 def test_the_model_gets_only_what_the_cheaper_methods_leave():

@@ -22,7 +22,6 @@ from citewell_agent.evidence.verdict import conclude
 from citewell_agent.evidence.wording.check import WordingChecker
 from citewell_common.text import cut
 
-_JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?|[\[\],]')
 _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{1,2000}\)")
 _FINDING_CHARACTERS = 200
 
@@ -68,8 +67,7 @@ def _evidence_for(
         WordingChecker(found.claims, given, models),
     )
     evidence = Evidence(findings=markers.unknown(), not_covered=found.is_not_covered)
-    for claim in found.claims:
-        statements.check(claim, evidence)
+    statements.check(found.claims, evidence)
     if not markers.cited and _needs_citation(evidence, sources):
         evidence.findings.insert(
             0, EvidenceFinding(code="nothing_cited", message="The answer cites no source.")
@@ -78,20 +76,9 @@ def _evidence_for(
 
 
 def _needs_citation(evidence: Evidence, sources: Sequence[Source]) -> bool:
-    """An asker knows where a statement about their own file comes from."""
+    """Say whether anything rests on more than the asker's own files, whose origin they know."""
     attached = {source.number for source in sources if source.kind == SOURCE_KIND_ATTACHMENT}
     return any(
         statement.status != STATEMENT_STATUS_SUPPORTED or statement.source not in attached
         for statement in evidence.statements
     )
-
-
-def values_only(json_text: str) -> str:
-    """With its keys and punctuation blanked out, so that a list is no marker and a string no quotation."""
-
-    def blank(match: re.Match[str]) -> str:
-        if match[1] is None or match[2]:
-            return "\n" * len(match[0])
-        return " " + re.sub(r"\\[nrt]", "  ", match[1]).replace('\\"', ' "').replace(' " ', '"  ') + " "
-
-    return _JSON_STRING.sub(blank, json_text)

@@ -1,26 +1,44 @@
 """The parts of an answer that are checked, each with the sources that it may rest on."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.markers import Markers
-from citewell_agent.evidence.remark_patterns import ANNOUNCEMENT
-from citewell_agent.evidence.remarks import read_sentence
+from citewell_agent.evidence.remarks.framing import ANNOUNCEMENT
+from citewell_agent.evidence.remarks.reading import read_sentence
 from citewell_agent.evidence.splitting import Segment, SegmentKind, split_markdown
 
 _MAX_TITLE_WORDS = 8  # a longer heading is a sentence
 _TITLES = (SegmentKind.HEADING, SegmentKind.HEADER_ROW, SegmentKind.LEAD_IN)
+# "Parking is free" states something. "What is allowed" and "Parking" don't.
+_STATING_TITLE = re.compile(
+    r"""(?ix) (?!\W*(?:what|how|who|when|where|why|which|if|things|here)\b)
+    .*\w,?[ ](?:is|are|was|were|may|can|cannot|must|has|have|will)(?:'t|n't)?[ ](?!not\W*$)(?!\w+[ ]to\W*$)\w"""
+)
+_YES = r"yes|correct|true|absolutely|definitely|indeed|ja|oui|sí|是的?|可以"
+_NO = r"no|false|not(?:[ ]quite|[ ]really|[ ]exactly)?|nein|non|不是?|不可以"
 _BARE_REPLY = re.compile(
-    r"""(?ix) [\W_]* (?:yes|no|correct|true|false|ja|nein|oui|non|sí|是的?|不是?|可以|不可以)
+    rf"""(?ix) [\W_]* (?: (?:unfortunately|sadly|I'm[ ]afraid|absolutely)[ ](?=not) )?
+    (?: (?P<yes>{_YES}) | (?P<no>{_NO}) | (?:it|that)[ ]depends(?:[ ]on(?:[ ]\w+){{1,6}})? )
     (?:,[ ](?:you|it|they|we|there|that)(?:[ ]\w+(?:'t)?|'\w+)(?:[ ]not)?)? [\W_]*"""
 )
 
 
+class ClaimKind(Enum):
+    STATEMENT = auto()
+    TITLE = auto()  # it names or announces what follows, so it needs no support
+    # Bare replies, which mean something only with the question:
+    YES = auto()
+    NO = auto()
+    IT_DEPENDS = auto()
+
+
 @dataclass(frozen=True)
 class Claim:
-    """A sentence, list item or table row of an answer."""
+    """A sentence, list item, heading or table row of an answer. Checking it gives a `Statement`."""
 
     start: int
     end: int
@@ -29,7 +47,7 @@ class Claim:
     cited: tuple[Source, ...]  # by its sentence; with none, by its paragraph; with none, by the answer
     scope: tuple[Source, ...]  # those, and then the others that may support it
     lead_in: str = ""  # such as "Staff may not:", if the claim only completes it
-    is_title: bool = False  # it names or announces what follows, so only its numbers and dates are checked
+    kind: ClaimKind = ClaimKind.STATEMENT
 
 
 @dataclass(frozen=True)
@@ -44,17 +62,22 @@ def find_claims(prose: str, markers: Markers, quotations: Sequence[tuple[int, in
     segments = _with_quotations_whole(split_markdown(markers.masked(prose)), quoted)
     claims: list[Claim] = []
     is_not_covered = False
+    has_refused = False
     for segment in segments:
         text = prose[segment.start : segment.end]
         if not _is_quotation(segment, prose, quoted) and segment.kind != SegmentKind.ROW:
-            reading = read_sentence(text, follows_refusal=is_not_covered)
+            reading = read_sentence(text, follows_refusal=has_refused)
             is_not_covered = is_not_covered or reading.is_not_covered
+            has_refused = has_refused or reading.is_refusal
             text = reading.stated
         if any(map(str.isalnum, text)):
             claims.append(_claim(segment, text, markers))
-    if all(claim.is_title and not ANNOUNCEMENT.search(claim.text) for claim in claims):  # they head nothing
-        claims = [replace(claim, is_title=False) for claim in claims]
-    return Claims(list(_with_replies_joined(claims, prose)), is_not_covered)
+    heads_nothing = all(
+        each.kind == ClaimKind.TITLE and not ANNOUNCEMENT.search(each.text) for each in claims
+    )
+    if heads_nothing:
+        claims = [replace(claim, kind=ClaimKind.STATEMENT) for claim in claims]
+    return Claims(claims, is_not_covered)
 
 
 def _with_quotations_whole(segments: Sequence[Segment], quoted: set[int]) -> list[Segment]:
@@ -72,33 +95,26 @@ def _is_quotation(segment: Segment, prose: str, quoted: set[int]) -> bool:
 
 
 def _claim(segment: Segment, text: str, markers: Markers) -> Claim:
-    is_announcement = segment.kind == SegmentKind.LEAD_IN and bool(ANNOUNCEMENT.search(text))
-    is_short = segment.kind == SegmentKind.HEADER_ROW or len(text.split()) <= _MAX_TITLE_WORDS
-    cited = markers.cited_at(segment.start, segment.end)
     return Claim(
         segment.start,
         segment.end,
         text,
         segment.context,
-        cited,
+        markers.cited_at(segment.start, segment.end),
         markers.scope_at(segment.start, segment.end),
         lead_in=segment.lead_in if segment.is_fragment(text) else "",
-        is_title=is_announcement or (segment.kind in _TITLES and is_short),
+        kind=_kind_of(segment, text),
     )
 
 
-def _with_replies_joined(claims: Sequence[Claim], prose: str) -> Iterator[Claim]:
-    """Join a bare "Yes." to the sentence that gives its reason, since it can't be checked alone."""
-    reply: Claim | None = None
-    for claim in claims:
-        if reply and not prose[reply.end : claim.start].strip():
-            yield replace(claim, start=reply.start, text="\0" * (claim.start - reply.start) + claim.text)
-            reply = None
-            continue
-        if reply:
-            yield reply
-        reply = claim if _BARE_REPLY.fullmatch(claim.text) else None
-        if not reply:
-            yield claim
-    if reply:
-        yield reply
+def _kind_of(segment: Segment, text: str) -> ClaimKind:
+    if reply := _BARE_REPLY.fullmatch(text):
+        return {"yes": ClaimKind.YES, "no": ClaimKind.NO}.get(reply.lastgroup or "", ClaimKind.IT_DEPENDS)
+    if segment.kind == SegmentKind.HEADER_ROW:
+        return ClaimKind.TITLE
+    if segment.kind == SegmentKind.LEAD_IN:
+        is_title = bool(ANNOUNCEMENT.search(text)) or len(text.split()) <= _MAX_TITLE_WORDS
+    else:
+        is_short_heading = segment.kind == SegmentKind.HEADING and len(text.split()) <= _MAX_TITLE_WORDS
+        is_title = is_short_heading and not _STATING_TITLE.match(text)
+    return ClaimKind.TITLE if is_title else ClaimKind.STATEMENT

@@ -21,11 +21,12 @@ _QUOTED = re.compile(
     | 「(?P<corner>[^「」\n]+)」 | (?<![\w"])"(?P<straight>[^\s"][^"\n]*)"(?!\w)
     | (?<![\w’])‘(?P<single>[^\s‘’][^‘\n]*?[ ][^‘\n]*?)’(?!\w)
     | (?<![\w'])'(?P<plain>[^\W\d][^'\n]*?[ ][^'\n]*?[ ][^'\n]*?\S)'(?!\w)
-    | ^[ ]*>[ ]?(?![^\n]*[“"„«「]|[ ]*(?:[—–]|--|[*_]+[\w ]{1,20}(?::[*_]|[*_]+:)))(?P<block>[^\n]+)
+    | ^[ ]*>[ ]?(?![^\n]*[“"„«「]|[ ]*(?:[—–]|--|[*_]+[\w ]{1,20}(?::[*_]|[*_]+:)|(?:Note|Tip):))(?P<block>[^\n]+)
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]\n]{0,40}\](?:\w+)?|\0+")
+# Between two sentences, a quotation may leave out a "she said".
+_OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]\n]{0,40}\](?:\w+)?|\0+|(?<=[a-z]{2})\. (?=[A-Z])")
 _NEGATIONS = "not", "no", "never", "cannot", "t", "nicht", "不"  # the t is that of n't
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
 

@@ -13,6 +13,8 @@ _TABLE_RULE = re.compile(rf"[ |:{MARKER}-]+")
 _BOLD_LINE = re.compile(rf"(\*\*|__)[^*_.!?。\n]++\1[ :：{MARKER}]*")
 _CLOSED_LINE = re.compile(rf"[.!?:。！？：{MARKER}][*_\"”’)]*$")
 _PRESENTATION = re.compile(r"(?i)\bhere(?:'s| is| are)\b(?!.*(?:\bnot|n't|\bnever)\b)")
+# A heading such as "Forbidden items" gives its list its meaning, as a lead-in does.
+_RULING = re.compile(r"(?i)\b(?:not|forbidden|prohibited|banned|allowed|permitted)\b|n't\b")
 _INTRODUCTION = re.compile(rf"[:：][*_ {MARKER}]*$")
 
 
@@ -71,7 +73,8 @@ def split_markdown(text: str) -> list[Segment]:
             segments.append(Segment(block.start, block.end, SegmentKind.ROW, heading, lead_in, header))
         elif block.mark.startswith("#") or _BOLD_LINE.fullmatch(content):
             heading = content
-            lead_in = header = ""
+            header = ""
+            lead_in = f"{heading}:" if _RULING.search(heading) else ""
             segments.append(Segment(block.start, block.end, SegmentKind.HEADING))
         else:
             header = ""

@@ -1,7 +1,8 @@
-"""Checks one claim after another, and enters each as a statement in the evidence."""
+"""Checks one claim after another, and adds each to the evidence as a statement."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from citewell.v1.evidence_pb2 import (
     CHECK_METHOD_FIGURES,
@@ -13,12 +14,11 @@ from citewell.v1.evidence_pb2 import (
     CheckMethod,
     Evidence,
     EvidenceFinding,
-    Statement,
     StatementStatus,
     Support,
 )
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_TOOL, Source
-from citewell_agent.evidence.claims import Claim
+from citewell_agent.evidence.claims import Claim, ClaimKind
 from citewell_agent.evidence.figures.check import CheckedFigures, FigureChecker
 from citewell_agent.evidence.quotations import QuotationChecker
 from citewell_agent.evidence.wording.assessment import Assessment
@@ -33,7 +33,18 @@ class StatementChecker:
     figures: FigureChecker
     wording: WordingChecker
 
-    def check(self, claim: Claim, evidence: Evidence) -> None:
+    def check(self, claims: Sequence[Claim], evidence: Evidence) -> None:
+        has_reasons = any(claim.kind == ClaimKind.STATEMENT for claim in claims)
+        for claim in claims:
+            if claim.kind in (ClaimKind.STATEMENT, ClaimKind.TITLE):
+                self._check_claim(claim, evidence)
+                continue
+            # A bare "Yes" that can't be checked leaves the verdict to the sentences that explain it.
+            assessment = self.wording.assess_reply(claim)
+            if assessment.method != CHECK_METHOD_NONE or not has_reasons:
+                _add_assessed(claim, assessment, _place_of(assessment.excerpt), evidence)
+
+    def _check_claim(self, claim: Claim, evidence: Evidence) -> None:
         quotations = self.quotations.check(claim)
         figures = self.figures.check(replace(claim, text=quotations.unquoted))
         supports = [*quotations.supports, *figures.supports]
@@ -41,24 +52,25 @@ class StatementChecker:
         evidence.supports.extend(supports)
         evidence.calculations.extend(figures.calculations)
         evidence.findings.extend(findings)
-        if claim.is_title and not findings and not supports:
-            return
-        statement = evidence.statements.add(start=claim.start, end=claim.end)
+        add = partial(_add_statement, evidence, claim)
         if figures.contradiction:
-            _enter(statement, STATEMENT_STATUS_CONTRADICTED, CHECK_METHOD_FIGURES, figures.contradiction)
+            add(STATEMENT_STATUS_CONTRADICTED, CHECK_METHOD_FIGURES, figures.contradiction)
         elif findings:
-            closest = self.wording.compare(claim).closest
-            _enter(statement, STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_FIGURES, _place_of(closest))
+            add(
+                STATEMENT_STATUS_UNSUPPORTED,
+                CHECK_METHOD_FIGURES,
+                _place_of(self.wording.compare(claim).closest),
+            )
         elif quotations.are_all_that_it_says and supports:
-            _enter(statement, STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_MATCH, supports[0])
-        elif claim.is_title:
-            _enter(statement, STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_FIGURES, supports[0])
-        else:
-            self._check_wording(claim, figures, statement, evidence)
+            add(STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_MATCH, supports[0])
+        elif claim.kind == ClaimKind.STATEMENT:
+            self._check_wording(claim, figures, evidence)
+        elif contradiction := self.wording.contradiction_of_title(claim):
+            _add_assessed(claim, contradiction, _place_of(contradiction.excerpt), evidence)
+        elif supports:
+            add(STATEMENT_STATUS_SUPPORTED, CHECK_METHOD_FIGURES, supports[0])
 
-    def _check_wording(
-        self, claim: Claim, figures: CheckedFigures, statement: Statement, evidence: Evidence
-    ) -> None:
+    def _check_wording(self, claim: Claim, figures: CheckedFigures, evidence: Evidence) -> None:
         operands = [operand for calculation in figures.calculations for operand in calculation.operands]
         in_data = [*filter(self._is_in_data, figures.supports), *operands]
         comparison = self.wording.compare(claim, figures=len(figures.supports) + len(figures.calculations))
@@ -66,9 +78,7 @@ class StatementChecker:
         place = _place_of(assessment.excerpt)
         if assessment.status == STATEMENT_STATUS_SUPPORTED:
             place = _best_place(place, comparison.aligned, in_data, figures.supports)
-        else:
-            evidence.findings.append(_finding(claim, assessment))
-        _enter(statement, assessment.status, assessment.method, place)
+        _add_assessed(claim, assessment, place, evidence)
 
     def _is_in_data(self, support: Support) -> bool:
         source = self.sources[support.source]
@@ -106,14 +116,20 @@ def _place_of(excerpt: Excerpt | None) -> Support | None:
     return place
 
 
-def _enter(
-    statement: Statement,
+def _add_assessed(claim: Claim, assessment: Assessment, place: Support | None, evidence: Evidence) -> None:
+    _add_statement(evidence, claim, assessment.status, assessment.method, place)
+    if assessment.status != STATEMENT_STATUS_SUPPORTED:
+        evidence.findings.append(_finding(claim, assessment))
+
+
+def _add_statement(
+    evidence: Evidence,
+    claim: Claim,
     status: "StatementStatus.ValueType",
     method: "CheckMethod.ValueType",
     place: Support | None,
 ) -> None:
-    statement.status = status
-    statement.method = method
+    statement = evidence.statements.add(start=claim.start, end=claim.end, status=status, method=method)
     if place is None:
         return
     statement.source = place.source

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 
-from citewell_agent.evidence.check import values_only
 
 _MAX_LABEL_WORDS = 3
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\u3040-\u30ff\u3400-\u9fff]+(?:['’-]\w+)*")
 _DIGIT_OR_FULL_STOP = re.compile(r"\d|[.!。！]\W*$")
+_STRING_OR_PUNCTUATION = re.compile(r'"(?P<string>(?:[^"\\]|\\.)*)"(?P<colon>\s*:)?|[\[\],]')
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|true|false|null')
 
 
@@ -41,3 +41,17 @@ def _choices_in(schema: object) -> Iterator[str]:
     if isinstance(schema, list):
         for part in schema:
             yield from _choices_in(part)
+
+
+def values_only(json_text: str) -> str:
+    """Blank the keys and punctuation, so that a list is no marker and a string no quotation."""
+
+    def blank(match: re.Match[str]) -> str:
+        if match["string"] is None or match["colon"]:
+            return "\n" * len(match[0])
+        value = re.sub(r"\\[nrt]", "  ", match["string"])
+        # An escaped quotation mark is two characters. Its padding goes outside the quotation.
+        value = value.replace('\\"', ' "').replace(' " ', '"  ')
+        return f" {value} "
+
+    return _STRING_OR_PUNCTUATION.sub(blank, json_text)

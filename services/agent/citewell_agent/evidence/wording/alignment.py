@@ -69,4 +69,6 @@ def _score(excerpt: Excerpt, weights: dict[str, float], cited_numbers: set[int])
             score += weight
         elif term in excerpt.context_terms:
             score += _CONTEXT_WEIGHT * weight
+    if excerpt.is_labels:
+        score *= _CONTEXT_WEIGHT
     return score if excerpt.source.number in cited_numbers else _UNCITED_WEIGHT * score

@@ -38,6 +38,11 @@ def unknown_name(closest: Excerpt | None, name: str) -> Assessment:
     return Assessment(STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_OVERLAP, closest, reason)
 
 
+def overstated(excerpt: Excerpt) -> Assessment:
+    reason = f"Source {excerpt.source.number} says this with other conditions."
+    return Assessment(STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_OVERLAP, excerpt, reason)
+
+
 def unchecked(closest: Excerpt | None, reason: str) -> Assessment:
     return Assessment(STATEMENT_STATUS_UNSUPPORTED, CHECK_METHOD_NONE, closest, reason)
 

@@ -22,6 +22,10 @@ class Change:
     changed: str  # the same words, with the claim's in place of the removed ones
     is_one_word: bool  # it stands in the place of one other, between words that the two share
 
+    @property
+    def swaps_names(self) -> bool:
+        return _has_name(self.removed) and _has_name(self.added)
+
 
 def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator[Change]:
     theirs = _significant(excerpt.words)
@@ -48,6 +52,9 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
             continue
         if max(len(removed), len(added)) > _MAX_CHANGED_WORDS:
             continue
+        # "Cherry" may well be "the detective", which the model can't know.
+        if _has_name(removed) != _has_name(added):
+            continue
         place = theirs.index(removed[0])
         start = theirs[place - _CONTEXT_WORDS].start if place > _CONTEXT_WORDS else 0
         end = theirs[min(place + len(removed) + _CONTEXT_WORDS, len(theirs)) - 1].end
@@ -60,3 +67,7 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
 
 def _significant(words: Sequence[Word]) -> list[Word]:
     return [word for word in words if word.role != Role.FUNCTION][:_COMPARED_WORDS]
+
+
+def _has_name(words: Sequence[Word]) -> bool:
+    return any(word.role == Role.NAME for word in words)

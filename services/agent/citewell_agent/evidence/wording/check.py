@@ -1,14 +1,17 @@
 """Decides whether the sources support a claim's words, by the cheapest method that can tell."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from citewell.v1.evidence_pb2 import CHECK_METHOD_MATCH, CHECK_METHOD_OVERLAP
-from citewell_agent.evidence.claims import Claim
+from citewell_agent.evidence.claims import Claim, ClaimKind
 from citewell_agent.evidence.models import LanguageModels
 from citewell_agent.evidence.wording.alignment import ExcerptIndex
 from citewell_agent.evidence.wording.assessment import (
     Assessment,
     contradicted,
+    overstated,
     supported,
     unchecked,
     unknown_name,
@@ -17,6 +20,7 @@ from citewell_agent.evidence.wording.assessment import (
 from citewell_agent.evidence.wording.comparison import Comparison
 from citewell_agent.evidence.wording.entailment import EntailmentChecker
 from citewell_agent.evidence.wording.languages import detect_languages
+from citewell_agent.evidence.wording.qualifiers import is_restricted
 from citewell_agent.evidence.wording.question import read_question
 from citewell_agent.evidence.wording.words import Reader
 
@@ -26,6 +30,8 @@ _PARTLY_NEW = 0.4
 _HARDLY_NEW = 0.2
 
 _SHORT_ANSWER_WORDS = 40
+_MODAL_VERB = re.compile(r"\b(?:may|can|cannot|must) \w")
+_SAYS_TOO_LITTLE = "It says too little to be compared with the sources."
 _IN_ANOTHER_LANGUAGE = (
     "Only its numbers and dates could be checked, since its sources are in another language."
 )
@@ -57,14 +63,31 @@ class WordingChecker:
             or self._without_model(comparison)
         )
 
+    def assess_reply(self, reply: Claim) -> Assessment:
+        """Check a bare yes or no, which can be done only if a source flatly denies what was asked."""
+        asked = self.compare(replace(reply, text=self._question.yes_or_no, lead_in=""))
+        if (denial := asked.flat_denial) and not asked.has_negation and not is_restricted(denial):
+            if reply.kind == ClaimKind.YES:
+                return contradicted(denial, CHECK_METHOD_OVERLAP)
+            if reply.kind == ClaimKind.NO:
+                return supported(denial, CHECK_METHOD_OVERLAP)
+        return unchecked(asked.closest, _SAYS_TOO_LITTLE)
+
+    def contradiction_of_title(self, title: Claim) -> Assessment | None:
+        """A heading or lead-in needs no support, but must not turn a source's sentence round."""
+        denial = self.compare(title).flat_denial if _MODAL_VERB.search(title.text) else None
+        return contradicted(denial, CHECK_METHOD_OVERLAP) if denial and not is_restricted(denial) else None
+
     def _by_matching(self, comparison: Comparison) -> Assessment | None:
         closest = comparison.closest
         if not comparison.claim.scope:
             return unsupported(closest, CHECK_METHOD_OVERLAP)
         if not comparison.content and not comparison.figures:
-            return unchecked(closest, "It says too little to be compared with the sources.")
+            return unchecked(closest, _SAYS_TOO_LITTLE)
         if not comparison.content and not comparison.has_other_negation:
             return supported(closest, CHECK_METHOD_MATCH)
+        if comparison.has_other_qualifier:
+            return None
         if comparison.matching:
             return supported(comparison.matching, CHECK_METHOD_MATCH)
         if comparison.is_near_match and self._reader.knows_negations and not comparison.opposing:
@@ -85,6 +108,8 @@ class WordingChecker:
         share = comparison.new_share()
         if comparison.opposing and share <= _PARTLY_NEW:
             return contradicted(comparison.opposing, CHECK_METHOD_OVERLAP)
+        if comparison.has_other_qualifier and comparison.is_copy:  # the model hardly heeds those words
+            return overstated(comparison.aligned[0])
         if share > _MOSTLY_NEW or not (comparison.aligned or comparison.figures):
             return unsupported(comparison.closest, CHECK_METHOD_OVERLAP)
         # The model can't read tables or do sums, and the check of figures has matched the row and column.
@@ -106,6 +131,7 @@ class WordingChecker:
         if share <= _HARDLY_NEW and comparison.has_other_negation:
             return contradicted(comparison.aligned[0], CHECK_METHOD_OVERLAP)
         # Only a model could tell whether a word in another's place is its synonym.
-        if share <= _HARDLY_NEW and self._reader.knows_negations and not comparison.changes:
+        is_changed = bool(comparison.changes) or comparison.has_other_qualifier
+        if share <= _HARDLY_NEW and self._reader.knows_negations and not is_changed:
             return supported(closest, CHECK_METHOD_OVERLAP)
         return unchecked(closest, "It rewords its source, and no entailment model could compare the two.")

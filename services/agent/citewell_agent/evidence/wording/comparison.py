@@ -4,14 +4,15 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 
 from citewell_agent.evidence.claims import Claim
 from citewell_agent.evidence.figures.check import without_figures
 from citewell_agent.evidence.wording.alignment import ExcerptIndex
 from citewell_agent.evidence.wording.changes import Change, find_changes
 from citewell_agent.evidence.wording.excerpts import Excerpt, as_plain_text, row_as_sentence
+from citewell_agent.evidence.wording.names import Names
 from citewell_agent.evidence.wording.polarity import find_opposite_word, negations_differ
+from citewell_agent.evidence.wording.qualifiers import qualifiers_differ
 from citewell_agent.evidence.wording.question import Question
 from citewell_agent.evidence.wording.vocabulary import QUALIFIERS
 from citewell_agent.evidence.wording.words import Reader, Role, Word
@@ -20,8 +21,11 @@ from citewell_agent.evidence.wording.words import Reader, Role, Word
 _HALF_NEW = 0.5
 _GENERAL_WORD_WEIGHT = 0.5
 _SMOOTHING_WORDS = 2  # added to the count, since one new word among few may be chance
-_RUNNERS_UP = 2
-_ACRONYM_IN_BRACKETS = re.compile(r"[\w&' ]{0,60}\((\w{2,8})\)")
+_RUNNERS_UP = 4
+_PLAIN_CLAIM_WORDS = 5
+_NEAR_CHARACTERS = 100
+_COPIED_SHARE = 0.6
+_MIN_DENIED_WORDS = 2
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
 
 
@@ -34,8 +38,6 @@ class Comparison:
         self._reader = reader
         self._index = index
         self._question = question
-        self.sentence = _as_sentence(claim)
-        self._words = reader.read(self.sentence)
         # A list's lead-in is a claim of its own, so an item matches without it.
         self._own_words = reader.read(_as_sentence(replace(claim, lead_in="")))
         self._own_text = without_figures(claim.text)
@@ -46,6 +48,9 @@ class Comparison:
         )
         self.aligned = index.align(self._terms, claim.scope, claim.cited)
         self.closest = next(iter(self.aligned), None)
+        self._names = Names(claim.scope, self.aligned, index, reader)
+        self.sentence = self._names.as_in_closest(_as_sentence(claim))  # what the model reads
+        self._words = reader.read(self.sentence)
 
     @property
     def runners_up(self) -> list[Excerpt]:
@@ -58,7 +63,10 @@ class Comparison:
         """An excerpt that has all of the claim's words in a row, and doesn't negate them."""
         phrase = _phrase(self._own_words)
         for excerpt in self.aligned:
-            if phrase in _phrase(excerpt.words) and not self._negations_differ([excerpt]):
+            theirs = _phrase(excerpt.words)
+            # In a language whose negations are unknown, any word that is left out may be one.
+            has_phrase = phrase in theirs if self._reader.knows_negations else phrase == theirs
+            if has_phrase and not self._negations_differ([excerpt]):
                 return excerpt
         return None
 
@@ -92,19 +100,36 @@ class Comparison:
         """The names that neither the sources nor the question have."""
         return [
             self._own_text[word.start : word.end]
-            for word in self.content.values()
-            if word.role == Role.NAME
-            and word.start >= self._label_end
-            and word.term not in self._question.terms
-            and word.stem not in self._reader.general_stems
-            and not self._is_in_scope(word)
-            and not self._is_abbreviated(word)
-            and not self._is_in_a_path(word)
+            for word in self._names.unknown(self._own_text)
+            if word.start >= self._label_end and word.term not in self._question.terms
         ]
 
     @cached_property
     def has_other_negation(self) -> bool:
         return bool(self.aligned) and self._negations_differ(self.aligned)
+
+    @cached_property
+    def has_other_qualifier(self) -> bool:
+        return bool(self.aligned) and qualifiers_differ(self.sentence, self.aligned)
+
+    @property
+    def is_copy(self) -> bool:
+        """The closest excerpt has all of the claim's content, and little more."""
+        theirs = {word.term for word in self.aligned[0].words if word.has_content}
+        return theirs >= self.content.keys() and len(self.content) >= _COPIED_SHARE * len(theirs)
+
+    @property
+    def has_negation(self) -> bool:
+        return any(word.role == Role.NEGATION for word in self._words)
+
+    @property
+    def flat_denial(self) -> Excerpt | None:
+        """An excerpt that has all of the claim's content and negates it, if no other such one affirms it."""
+        if not self.closest or len(self.content) < _MIN_DENIED_WORDS:
+            return None
+        complete = [each for each in (self.closest, *self.runners_up) if each.terms >= self.content.keys()]
+        is_denied = bool(complete) and all(self._negations_differ([each]) for each in complete)
+        return complete[0] if is_denied else None
 
     @cached_property
     def opposing(self) -> Excerpt | None:
@@ -121,8 +146,11 @@ class Comparison:
             change
             for excerpt in self.aligned
             for change in find_changes(self.sentence, self._words, excerpt)
-            if any(word.term in self.content and word.term not in excerpt.terms for word in change.added)
-            and any(word.has_content and word.term not in terms for word in change.removed)
+            if change.swaps_names
+            or (
+                any(word.term in self.content and word.term not in excerpt.terms for word in change.added)
+                and any(word.has_content and word.term not in terms for word in change.removed)
+            )
         ]
 
     @property
@@ -131,8 +159,15 @@ class Comparison:
         return len(self.content.keys() & self.aligned[0].terms) / max(1, len(self.content))
 
     @property
+    def is_plain(self) -> bool:
+        """It has few words, and needs no heading or lead-in to be understood."""
+        return len(self.content) <= _PLAIN_CLAIM_WORDS and not self.claim.context
+
+    @property
     def premise(self) -> str:
-        in_order = sorted(self.aligned, key=lambda excerpt: (excerpt.source.number, excerpt.start))
+        """What the model reads the claim against. A plain one is never drawn from several places."""
+        excerpts = [each for each in self.aligned if not self.is_plain or _are_near(each, self.aligned[0])]
+        in_order = sorted(excerpts, key=lambda excerpt: (excerpt.source.number, excerpt.start))
         return " ".join(excerpt.text for excerpt in in_order)
 
     @cached_property
@@ -169,25 +204,16 @@ class Comparison:
     def _is_in_scope(self, word: Word) -> bool:
         return bool(self._index.containing(word.term, self.claim.scope))
 
-    def _is_abbreviated(self, name: Word) -> bool:
-        """Say whether it is the acronym of a name in the sources, or in a name whose acronym they have."""
-        written = self._own_text[name.start : name.end].replace(".", "").removesuffix("s")
-        if written.isupper():
-            return any(_spells_out(written.casefold(), each.words) for each in self.aligned)
-        acronym = _ACRONYM_IN_BRACKETS.match(self._own_text, name.start)
-        return any(map(self._is_in_scope, self._reader.read(acronym[1] if acronym else "")))
-
-    def _is_in_a_path(self, name: Word) -> bool:
-        """A file's name may run a name's words together, as `BESTBUY_2023.pdf` does."""
-        pairs = (pair for pair in pairwise(self.content.values()) if name in pair)
-        joined = [f"{first.stem}{second.stem[:2]}" for first, second in pairs]
-        return any(each in source.document.casefold() for each in joined for source in self.claim.scope)
-
 
 def _as_sentence(claim: Claim) -> str:
     if claim.text.lstrip().startswith("|"):
         return row_as_sentence(claim.text, claim.context.rpartition("\n")[2])
     return as_plain_text(f"{claim.lead_in} {claim.text}").lstrip(",:; ")
+
+
+def _are_near(one: Excerpt, other: Excerpt) -> bool:
+    gap = max(one.start, other.start) - min(one.end, other.end)
+    return one.source.number == other.source.number and gap <= _NEAR_CHARACTERS
 
 
 def _phrase(words: Sequence[Word]) -> str:
@@ -198,10 +224,3 @@ def _span_of(terms: Sequence[str], words: Sequence[Word]) -> int:
     """Return over how many words the terms are spread."""
     places = [place for place, word in enumerate(words) if word.term in terms]
     return places[-1] - places[0] + 1
-
-
-def _spells_out(acronym: str, words: Sequence[Word]) -> bool:
-    """An acronym may count the small words, as "EPS" does, or leave them out, as "FDA" does."""
-    of_all = "".join(word.stem[:1] for word in words)
-    of_content = "".join(word.stem[:1] for word in words if word.has_content)
-    return acronym in of_all or acronym in of_content

@@ -20,17 +20,22 @@ from citewell_agent.evidence.wording.comparison import Comparison
 from citewell_agent.evidence.wording.excerpts import Excerpt
 
 # The model's probabilities:
+_UNLIKELY = 0.05
 _LIKELY = 0.5
 _CERTAIN = 0.9
 _LEAST_ENTAILMENT = 0.003  # lower ones differ only by noise
 
-# Doubt is the share of a claim's words that are new, plus the model's surprise at the claim.
-_SURPRISE_WEIGHT = 0.085
+# Doubt is the share of a claim's words that are new, plus these.
+_SURPRISE_WEIGHT = 0.07  # of the negative logarithm of the probability that the claim is entailed
 _NEGATION_DOUBT = 0.2
-_MAX_DOUBT = 0.85
-# One false alarm spoils an answer's verdict, so only a short answer can afford to be strict.
-_MAX_DOUBT_IF_SHORT = 0.66
-_MAX_NEW_SHARE_IF_SHORT = 0.25
+_QUALIFIER_DOUBT = 0.25
+_CONTRADICTION_DOUBT = 0.2
+_MAX_DOUBT = 0.8
+
+# One false alarm spoils an answer's verdict, so only short answers and plain claims are held to these.
+_MAX_DOUBT_IF_STRICT = 0.55
+_MAX_NEW_SHARE_IF_STRICT = 0.25
+_PATCHWORK_SHARE = 0.5  # no sentence has more of its words, though several together may have all
 
 # The model takes unrelated sentences for contradictory, so the two must share this much of their content.
 _SHARED_TO_CONTRADICT = 0.8
@@ -60,6 +65,7 @@ class EntailmentChecker:
             return None
 
     def _assess(self, comparison: Comparison) -> Assessment:
+        """Ask about the whole claim, and about each place where it changes a word or two of an excerpt."""
         changes = comparison.changes
         whole, *of_changes = self._infer(
             [(comparison.premise, comparison.sentence), *((each.original, each.changed) for each in changes)]
@@ -80,6 +86,7 @@ class EntailmentChecker:
         return self._weigh(comparison, whole, synonyms)
 
     def _weigh(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> Assessment:
+        """The model is seldom sure of a free rewording, so a claim is supported unless it raises doubt."""
         closest = comparison.aligned[0]
         is_doubtful = self._is_doubtful(comparison, whole, synonyms)
         may_contradict = whole.contradiction >= _CERTAIN and _has_same_subject(comparison)
@@ -95,19 +102,27 @@ class EntailmentChecker:
 
     def _is_doubtful(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> bool:
         new_share = comparison.new_share(synonyms)
-        doubt = new_share - _SURPRISE_WEIGHT * math.log(whole.entailment + _LEAST_ENTAILMENT)
+        surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
+        doubt = new_share + _SURPRISE_WEIGHT * surprise
         if comparison.has_other_negation:
             doubt += _NEGATION_DOUBT
-        if not self._is_short_answer:
+        if comparison.has_other_qualifier:
+            doubt += _QUALIFIER_DOUBT
+        if whole.contradiction >= _CERTAIN:
+            doubt += _CONTRADICTION_DOUBT
+        if comparison.has_other_negation and comparison.is_copy:
+            return True
+        if not comparison.is_plain and not self._is_short_answer:
             return doubt > _MAX_DOUBT
-        adds_words = new_share >= _MAX_NEW_SHARE_IF_SHORT and whole.entailment < _LIKELY
-        return adds_words or doubt > _MAX_DOUBT_IF_SHORT
+        adds_words = new_share >= _MAX_NEW_SHARE_IF_STRICT and whole.entailment < _LIKELY
+        is_patchwork = comparison.is_plain and comparison.share_in_closest <= _PATCHWORK_SHARE
+        return adds_words or (is_patchwork and whole.entailment < _UNLIKELY) or doubt > _MAX_DOUBT_IF_STRICT
 
     def _unless_entailed(self, comparison: Comparison, failure: Assessment) -> Assessment:
         """The sentence with most of a claim's words may be about something else, so try the runners-up."""
         others = comparison.runners_up
         for excerpt, inference in zip(others, self._infer_from(others, comparison), strict=True):
-            if inference.entailment >= _CERTAIN:
+            if inference.entailment >= _LIKELY:
                 return supported(excerpt, CHECK_METHOD_ENTAILMENT)
         return failure
 

@@ -29,6 +29,10 @@ class Excerpt:
     is_prose: bool
     row: int | None = None  # of a query's result
 
+    @property
+    def is_labels(self) -> bool:
+        return not self.end
+
 
 def excerpts_of(source: Source, reader: Reader) -> list[Excerpt]:
     """The first one is the source's labels, which have no place in its text."""

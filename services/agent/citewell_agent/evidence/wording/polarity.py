@@ -31,10 +31,10 @@ def find_opposite_word(words: Sequence[Word], excerpts: Sequence[Excerpt], reade
         if word.stem not in reader.opposites or stems & reader.opposites[word.stem]:
             continue
         neighbours = _neighbours(words, place)
-        agreeing = _closest(reader.synonyms[word.stem], neighbours, excerpts)
-        opposing = _closest(reader.opposites[word.stem], neighbours, excerpts)
-        if opposing[0] > agreeing[0] and opposing[0] >= min(_NEIGHBOURS, len(neighbours)):
-            return opposing[1]
+        agreement, _ = _closest(reader.synonyms[word.stem], neighbours, excerpts)
+        opposition, opposing = _closest(reader.opposites[word.stem], neighbours, excerpts)
+        if opposition > agreement and opposition >= min(_NEIGHBOURS, len(neighbours)):
+            return opposing
     return None
 
 
@@ -46,9 +46,13 @@ def _closest(
         (len(neighbours & _neighbours(excerpt.words, place)), excerpt)
         for excerpt in excerpts
         for place, word in enumerate(excerpt.words)
-        if word.stem in stems
+        if word.stem in stems and not _follows_negation(excerpt.words, place)  # "not paid" is "unpaid"
     )
     return max(found, key=lambda pair: pair[0], default=(0, None))
+
+
+def _follows_negation(words: Sequence[Word], place: int) -> bool:
+    return any(word.role == Role.NEGATION for word in words[max(0, place - _NEIGHBOURS) : place])
 
 
 def _neighbours(words: Sequence[Word], place: int) -> set[str]:

@@ -44,7 +44,7 @@ GENERAL_WORDS = {
     """,
 }
 
-# English forms that a stemmer doesn't trace to their word, which comes first.
+# Forms that a stemmer doesn't trace to their word, which comes first.
 _FORMS = """
     begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
     child children, choose chose chosen, come came, die died dying, draw drew drawn, drive drove driven,
@@ -52,7 +52,8 @@ _FORMS = """
     hear heard, hold held, keep kept, know knew known, lead led, leave left, lend lent, man men, mean meant,
     meet met, people person, run ran, say said, see saw seen, seek sought, send sent, shoot shot,
     speak spoke spoken, spend spent, stand stood, steal stole stolen, take took taken, teach taught,
-    tell told, think thought, throw threw thrown, wear wore worn, woman women, write wrote written
+    tell told, think thought, throw threw thrown, wear wore worn, woman women, write wrote written,
+    dürfen darf darfst
 """
 IRREGULAR_FORMS = {form: entry.split()[0] for entry in _FORMS.split(",") for form in entry.split()[1:]}
 
@@ -61,6 +62,15 @@ _QUALIFIERS = """
     all always every only must may can should will if until over under above below up but because to from
 """
 QUALIFIERS = frozenset(_QUALIFIERS.split())
+
+# The lists of other languages have these as function words. No model reads them there, so they are content.
+_FOREIGN_QUALIFIERS = frozenset(
+    """
+    muss müssen musst darf dürfen soll sollen sollte alle jeder jede immer nur einige manche
+    doit doivent peut tous toutes chaque debe deben puede pueden todos todas cada solo sólo algunos
+    deve devono può tutti tutte ogni devem pode podem moet moeten mag mogen elke altijd alleen
+    """.split()
+)
 
 NEGATIONS = {
     "en": """
@@ -89,7 +99,7 @@ OPPOSITES = {
         profit profitable gain surplus income earnings / loss lose lost deficit;
         more higher greater larger longer exceed / less fewer lower smaller shorter;
         maximum maximize highest largest most / minimum minimize lowest smallest least;
-        before prior earlier / after later;
+        before prior earlier previous preceding / after later next following;
         improve better / worsen worse deteriorate;
         mandatory compulsory obligatory required / optional voluntary;
         must / may;
@@ -131,4 +141,4 @@ def function_words(language: str) -> frozenset[str]:
     if language == "zh":
         return frozenset(_CHINESE_FUNCTION_WORDS)
     listed = stop_words.safe_get_stop_words(language)
-    return frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS)
+    return frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS) - _FOREIGN_QUALIFIERS

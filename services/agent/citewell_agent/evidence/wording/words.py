@@ -28,7 +28,7 @@ _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:|\n\0“\"(])[\W_]*$")
 _NO_NEGATION = re.compile(
     r"(?i)not (?:only|just|limited)|no\.[ ]?[\d\0]|no,|nicht nur|不[仅但同过]|非常|未来|无论"
 )
-_TERM_LETTERS = 6  # stems that start alike, as those of "analysis" and "analyst" do, count as one term
+_TERM_LETTERS = 7  # stems that start alike, as those of "photographer" and "photograph" do, are one term
 _CAPITALIZES_NOUNS = ("de",)
 
 

@@ -1,0 +1,1 @@
+"""What an answer says that states nothing about the world, and so is not checked."""
