@@ -13,8 +13,8 @@ from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY, Sourc
 from citewell.v1.tables_pb2 import QueryResult
 from citewell_agent.citing.quotes import citations_in
 from citewell_agent.evidence.check import check
-from citewell_agent.evidence.structured import values_only
 from citewell_agent.evidence.reports import filled_in
+from citewell_agent.evidence.structured import values_only
 from citewell_common.evidence import withheld
 from tests.support.model_server import Says
 

@@ -16,7 +16,8 @@ _TITLES = (SegmentKind.HEADING, SegmentKind.HEADER_ROW, SegmentKind.LEAD_IN)
 # "Parking is free" states something. "What is allowed" and "Parking" don't.
 _STATING_TITLE = re.compile(
     r"""(?ix) (?!\W*(?:what|how|who|when|where|why|which|if|things|here)\b)
-    .*\w,?[ ](?:is|are|was|were|may|can|cannot|must|has|have|will)(?:'t|n't)?[ ](?!not\W*$)(?!\w+[ ]to\W*$)\w"""
+    .*\w,?[ ](?:is|are|was|were|may|can|cannot|must|has|have|will)(?:'t|n't)?
+    [ ](?!not\W*$)(?!\w+[ ]to\W*$)\w"""
 )
 _YES = r"yes|correct|true|absolutely|definitely|indeed|ja|oui|sí|是的?|可以"
 _NO = r"no|false|not(?:[ ]quite|[ ]really|[ ]exactly)?|nein|non|不是?|不可以"

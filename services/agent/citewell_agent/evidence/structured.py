@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 
-
 _MAX_LABEL_WORDS = 3
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\u3040-\u30ff\u3400-\u9fff]+(?:['’-]\w+)*")
 _DIGIT_OR_FULL_STOP = re.compile(r"\d|[.!。！]\W*$")

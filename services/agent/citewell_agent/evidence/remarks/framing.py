@@ -18,7 +18,8 @@ FRAMING = any_of(
     r"\bit(?:'s| is) (?:also )?(?:important to note|worth (?:noting|mentioning))(?: that)?",
     r"\b(?:it (?:appears|seems)|(?:please )?note|keep in mind|we can \w+) that\b",
     # In summary, …
-    r"\b(?:in (?:summary|short|conclusion|addition|other words)|for (?:example|instance)|on the other hand)\b",
+    r"\b(?:in (?:summary|short|conclusion|addition|other words)|for (?:example|instance)"
+    r"|on the other hand)\b",
     r"^\W*(?:however|therefore|so|thus|overall|also|additionally|actually|well)\b(?=,|$)",
     # The short answer is…
     r"\bthe (?:short )?answer(?: to (?:the|your) question(?: [\"“][^\"”]{1,200}[\"”])?)? (?:is|would be)\b",

@@ -17,7 +17,10 @@ MATERIAL = (
     rf"(?:{SOURCES}|documents?|texts?|materials?|information|data|files?|attachments?|articles?|e-?mail)"
 )
 # "the provided documents", "passage 2", "the information I have"
-THE_MATERIAL = rf"(?:(?:the|this|these|those|your|our|my|both) )?(?:{_GIVEN} ){{0,2}}{MATERIAL}(?: \d\d?)?(?: {_AT_HAND})?"
+THE_MATERIAL = (
+    rf"(?:(?:the|this|these|those|your|our|my|both) )?(?:{_GIVEN} ){{0,2}}{MATERIAL}"
+    rf"(?: \d\d?)?(?: {_AT_HAND})?"
+)
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:

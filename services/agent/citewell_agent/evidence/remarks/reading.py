@@ -29,7 +29,8 @@ _STATING_QUESTION = re.compile(
     r"(?i)\b(?:did you know|are you aware)\b|, (?:right|correct|okay|\w+n't \w+)\?"
 )
 _APPENDED_QUESTION = re.compile(
-    r"(?i)(?<=\w)(?:[;—]|,| [-–]) ?(?:so |but )?(?:would you|do you|shall I|should I|(?:can|could) (?:I|you))\b"
+    r"(?i)(?<=\w)(?:[;—]|,| [-–]) ?(?:so |but )?"
+    r"(?:would you|do you|shall I|should I|(?:can|could) (?:I|you))\b"
 )
 # As in "To help you, could you…?". What stands before the question is no statement then.
 _PURPOSE_OR_CONDITION = re.compile(r"(?i)\W*(?:if|to|for|before|when|just|so that)\b")

@@ -10,7 +10,10 @@ _DOES_NOT = (
 )
 _SAY = r"(?:say|mention|specify|state|discuss|explain|indicate|describe|tell|answer|clarify|detail|talk)s?\b"
 _HOLD = r"(?:provide|contain|include|cover|address|give|offer|have|list|show|hold)s?\b"
-_KNOWLEDGE = r"(?:information|details?|answer|mention|data|references?|guidance|context|instructions|anything|figures?)\b"
+_KNOWLEDGE = (
+    r"(?:information|details?|answer|mention|data|references?|guidance|context"
+    r"|instructions|anything|figures?)\b"
+)
 _STATED = (
     r"(?:mentioned|specified|stated|provided|given|covered|addressed|found|included|available|listed"
     r"|described|discussed|answered|clear)"
@@ -52,7 +55,8 @@ NOT_COVERED = any_of(
     r"\b(?:Quellen|Dokumenten|Handbuch|gefunden|finden|vor$)",
     r"\bweiß (?:ich|es)(?: leider)? nicht|\bich\b.{0,60}\bnicht (?:beantworten|finden|sagen)",
     # French
-    r"\b(?:sources?|documents?|manuel)\b.{0,40}\bn(?:e |')(?:\w+ )?(?:di[st]|mention|précis|indiq|conti|parl)",
+    r"\b(?:sources?|documents?|manuel)\b.{0,40}\bn(?:e |')(?:\w+ )?"
+    r"(?:di[st]|mention|précis|indiq|conti|parl)",
     r"\bje n(?:e |'ai )(?:sais pas|trouve|pas trouvé|peux pas répondre)|\baucune information",
     # Spanish, Italian and Portuguese
     r"\b(?:fuentes?|font(?:i|es)|document[oi]s?|manuale?)\b.{0,40}\b(?:no|non|não) (?:lo )?"

@@ -48,7 +48,8 @@ SELF_REFERENCE = any_of(
     r"as an? (?:AI|assistant|language model)[\w ]{0,20}$",
     r"I(?:'m| am) (?:an?|your|the|just|\w+,) (?:[\w']+ ){0,4}(?:assistant|bot|AI|model)\b",
     # I can help with that. I looked through the handbook.
-    r"I(?: can| could| will|'ll)(?: \w+ly| also| only)? (?:help|assist|answer|search|look|check|try|do my best)",
+    r"I(?: can| could| will|'ll)(?: \w+ly| also| only)? "
+    r"(?:help|assist|answer|search|look|check|try|do my best)",
     r"I(?:'ve| have)? (?:looked|searched|checked|reviewed|apologi[sz]e|appreciate|understand (?:your|how))\b",
     r"(?:to [\w ]{1,50}, )?I(?:'d| would|'ll| will)? need (?:\w+ ){0,3}(?:more|to know)\b",
     # Hope this helps.

@@ -52,9 +52,6 @@ def find_changes(text: str, words: Sequence[Word], excerpt: Excerpt) -> Iterator
             continue
         if max(len(removed), len(added)) > _MAX_CHANGED_WORDS:
             continue
-        # "Cherry" may well be "the detective", which the model can't know.
-        if _has_name(removed) != _has_name(added):
-            continue
         place = theirs.index(removed[0])
         start = theirs[place - _CONTEXT_WORDS].start if place > _CONTEXT_WORDS else 0
         end = theirs[min(place + len(removed) + _CONTEXT_WORDS, len(theirs)) - 1].end

@@ -31,6 +31,7 @@ _NEGATION_DOUBT = 0.2
 _QUALIFIER_DOUBT = 0.25
 _CONTRADICTION_DOUBT = 0.2
 _MAX_DOUBT = 0.8
+_MAX_RESTATED_EXCERPTS = 2  # a claim that sums up more of them shows signs of reversal by chance
 
 # One false alarm spoils an answer's verdict, so only short answers and plain claims are held to these.
 _MAX_DOUBT_IF_STRICT = 0.55
@@ -101,18 +102,15 @@ class EntailmentChecker:
         return supported(closest, CHECK_METHOD_ENTAILMENT)
 
     def _is_doubtful(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> bool:
+        if comparison.has_other_negation and comparison.is_copy:
+            return True
         new_share = comparison.new_share(synonyms)
         surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
         doubt = new_share + _SURPRISE_WEIGHT * surprise
-        if comparison.has_other_negation:
-            doubt += _NEGATION_DOUBT
-        if comparison.has_other_qualifier:
-            doubt += _QUALIFIER_DOUBT
-        if whole.contradiction >= _CERTAIN:
-            doubt += _CONTRADICTION_DOUBT
-        if comparison.has_other_negation and comparison.is_copy:
-            return True
-        if not comparison.is_plain and not self._is_short_answer:
+        is_strict = comparison.is_plain or self._is_short_answer
+        if is_strict or len(comparison.aligned) <= _MAX_RESTATED_EXCERPTS:
+            doubt += _signs_of_reversal(comparison, whole)
+        if not is_strict:
             return doubt > _MAX_DOUBT
         adds_words = new_share >= _MAX_NEW_SHARE_IF_STRICT and whole.entailment < _LIKELY
         is_patchwork = comparison.is_plain and comparison.share_in_closest <= _PATCHWORK_SHARE
@@ -134,6 +132,17 @@ class EntailmentChecker:
         if inferences is None:
             raise ModelsUnavailable(f"the model doesn't know the language {self._language}")
         return inferences
+
+
+def _signs_of_reversal(comparison: Comparison, whole: Inference) -> float:
+    doubt = 0.0
+    if comparison.has_other_negation:
+        doubt += _NEGATION_DOUBT
+    if comparison.has_other_qualifier:
+        doubt += _QUALIFIER_DOUBT
+    if whole.contradiction >= _CERTAIN:
+        doubt += _CONTRADICTION_DOUBT
+    return doubt
 
 
 def _has_same_subject(comparison: Comparison) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from citewell_agent.evidence.wording.excerpts import Excerpt
 
 _UNIVERSAL = re.compile(
-    r"(?i)\b(?:all|every(?:one|body|where)?|any(?:one|body)|always|regardless|whether or not|even (?:if|when))\b"
+    r"(?i)\b(?:all|every(?:one|body|where)?|any(?:one|body)|always"
+    r"|regardless|whether or not|even (?:if|when))\b"
 )
 _RESTRICTION = re.compile(
     r"(?i)\b(?:(?<!not )only|some|most|usually|if|unless|except|provided|until|without|after|more than)\b"

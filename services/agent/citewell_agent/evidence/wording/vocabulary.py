@@ -64,13 +64,11 @@ _QUALIFIERS = """
 QUALIFIERS = frozenset(_QUALIFIERS.split())
 
 # The lists of other languages have these as function words. No model reads them there, so they are content.
-_FOREIGN_QUALIFIERS = frozenset(
-    """
+_FOREIGN_QUALIFIERS = """
     muss müssen musst darf dürfen soll sollen sollte alle jeder jede immer nur einige manche
     doit doivent peut tous toutes chaque debe deben puede pueden todos todas cada solo sólo algunos
     deve devono può tutti tutte ogni devem pode podem moet moeten mag mogen elke altijd alleen
-    """.split()
-)
+"""
 
 NEGATIONS = {
     "en": """
@@ -141,4 +139,5 @@ def function_words(language: str) -> frozenset[str]:
     if language == "zh":
         return frozenset(_CHINESE_FUNCTION_WORDS)
     listed = stop_words.safe_get_stop_words(language)
-    return frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS) - _FOREIGN_QUALIFIERS
+    short = frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS)
+    return short.difference(_FOREIGN_QUALIFIERS.split())
