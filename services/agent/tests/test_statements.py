@@ -93,6 +93,12 @@ def test_a_faithful_answer_is_verified_in_any_wording(answer):
         ("Sales in Europe fell by 4%, mainly because of strong demand [3].", "weak"),
         ("Alcohol is reimbursed [4].", "alcohol"),
         ("Train tickets are not reimbursed [4].", "in full"),
+        (
+            "Side jobs need the written approval of Maria Lopez of the people team, and gifts from suppliers "
+            "are not forbidden while staff are employed here [1].",
+            "forbidden",
+        ),
+        ("Gifts from suppliers are not forbidden [1].", "forbidden"),
         ("Laptops need not be encrypted [4].", "must be"),
     ],
 )

@@ -9,7 +9,8 @@ FRAMING = any_of(
     # The passage explains that…
     rf"\b{THE_MATERIAL} (?:\w+ly |also |further )?(?:says?|states?|mentions?|notes?|explains?|indicates?"
     r"|suggests?|describes?|discuss(?:es)?|highlights?|emphasi[sz]es?|confirms?|reiterates?)(?: that)?\b",
-    r"^\W*it (?:also )?(?:says|states|reads)(?: that)?\b",
+    r"(?:^|(?<=[,:]))\W*it (?:also )?(?:says|states|reads)(?: that)?\b",
+    r"\baccording to(?=[\0 ]+[,:])",  # a marker was its object
     rf"\((?:see )?{THE_MATERIAL}\)",
     # I'm happy to confirm that…
     r"^\W*I(?:'m \w+ to| am \w+ to| can) (?:confirm|say|report|tell you)(?: that)?\b",

@@ -26,6 +26,8 @@ _PLAIN_CLAIM_WORDS = 5
 _NEAR_CHARACTERS = 100
 _COPIED_SHARE = 0.6
 _MIN_DENIED_WORDS = 2
+_CLAUSE_EXCERPTS = 2
+_CLAUSE_BREAK = re.compile(r"; |, (?:and|but|while) | and (?=(?:is|are|was|were|has|have|all|the) )")
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
 
 
@@ -137,6 +139,29 @@ class Comparison:
         if self.has_other_negation:  # "not more" may well mean "less"
             return None
         return find_opposite_word(self._words, self.aligned, self._reader)
+
+    @property
+    def perhaps_reversed(self) -> Excerpt | None:
+        """An excerpt that differs by a negation, or has the opposite of a new word, wherever that stands."""
+        new_stems = (word.stem for term, word in self.content.items() if self._newness[term])
+        opposites = set().union(*(self._reader.opposites.get(stem, ()) for stem in new_stems))
+        for excerpt in self.aligned:
+            has_opposite = any(word.stem in opposites for word in excerpt.words)
+            if has_opposite or self._negations_differ([excerpt]):
+                return excerpt
+        return None
+
+    @property
+    def clauses(self) -> list[tuple[str, str]]:
+        """Each clause of a compound claim, after its own closest excerpts. Empty if one has none."""
+        pairs = []
+        for clause in _CLAUSE_BREAK.split(self.sentence):
+            terms = [word.term for word in self._reader.read(clause) if word.role != Role.FUNCTION]
+            aligned = self._index.align(terms, self.claim.scope, self.claim.cited)[:_CLAUSE_EXCERPTS]
+            if not aligned:
+                return []
+            pairs.append((" ".join(excerpt.text for excerpt in aligned), clause))
+        return pairs if len(pairs) > 1 else []
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -25,17 +25,17 @@ _LIKELY = 0.5
 _CERTAIN = 0.9
 _LEAST_ENTAILMENT = 0.003  # lower ones differ only by noise
 
-# Doubt is the share of a claim's words that are new, plus these.
+_MAX_NEW_SHARE_TO_RESTATE = 0.25  # a claim with more new words adds something to its sources
+
+# Doubt is the share of a claim's words that are new, plus the model's surprise at the claim.
 _SURPRISE_WEIGHT = 0.07  # of the negative logarithm of the probability that the claim is entailed
-_NEGATION_DOUBT = 0.2
-_QUALIFIER_DOUBT = 0.25
-_CONTRADICTION_DOUBT = 0.2
 _MAX_DOUBT = 0.8
-_MAX_RESTATED_EXCERPTS = 2  # a claim that sums up more of them shows signs of reversal by chance
 
 # One false alarm spoils an answer's verdict, so only short answers and plain claims are held to these.
 _MAX_DOUBT_IF_STRICT = 0.55
-_MAX_NEW_SHARE_IF_STRICT = 0.25
+_NEGATION_DOUBT = 0.2
+_QUALIFIER_DOUBT = 0.25
+_CONTRADICTION_DOUBT = 0.2
 _PATCHWORK_SHARE = 0.5  # no sentence has more of its words, though several together may have all
 
 # The model takes unrelated sentences for contradictory, so the two must share this much of their content.
@@ -89,8 +89,12 @@ class EntailmentChecker:
     def _weigh(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> Assessment:
         """The model is seldom sure of a free rewording, so a claim is supported unless it raises doubt."""
         closest = comparison.aligned[0]
+        is_contradicted = whole.contradiction >= _CERTAIN
+        restates = comparison.new_share(synonyms) <= _MAX_NEW_SHARE_TO_RESTATE
+        if is_contradicted and restates and (excerpt := comparison.perhaps_reversed):
+            return self._unless_entailed(comparison, contradicted(excerpt, CHECK_METHOD_ENTAILMENT))
         is_doubtful = self._is_doubtful(comparison, whole, synonyms)
-        may_contradict = whole.contradiction >= _CERTAIN and _has_same_subject(comparison)
+        may_contradict = is_contradicted and _has_same_subject(comparison)
         if not is_doubtful and not may_contradict:
             return supported(closest, CHECK_METHOD_ENTAILMENT)
         # Sentences from different places mislead the model, so it also gets the closest one alone.
@@ -107,21 +111,24 @@ class EntailmentChecker:
         new_share = comparison.new_share(synonyms)
         surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
         doubt = new_share + _SURPRISE_WEIGHT * surprise
-        is_strict = comparison.is_plain or self._is_short_answer
-        if is_strict or len(comparison.aligned) <= _MAX_RESTATED_EXCERPTS:
-            doubt += _signs_of_reversal(comparison, whole)
-        if not is_strict:
+        if not comparison.is_plain and not self._is_short_answer:
             return doubt > _MAX_DOUBT
-        adds_words = new_share >= _MAX_NEW_SHARE_IF_STRICT and whole.entailment < _LIKELY
-        is_patchwork = comparison.is_plain and comparison.share_in_closest <= _PATCHWORK_SHARE
+        doubt += _signs_of_reversal(comparison, whole)
+        adds_words = new_share >= _MAX_NEW_SHARE_TO_RESTATE and whole.entailment < _LIKELY
+        is_patchwork = (
+            comparison.is_plain and not comparison.figures and comparison.share_in_closest <= _PATCHWORK_SHARE
+        )
         return adds_words or (is_patchwork and whole.entailment < _UNLIKELY) or doubt > _MAX_DOUBT_IF_STRICT
 
     def _unless_entailed(self, comparison: Comparison, failure: Assessment) -> Assessment:
-        """The sentence with most of a claim's words may be about something else, so try the runners-up."""
+        """The closest sentence may be beside the point, so try the runners-up, and then clause by clause."""
         others = comparison.runners_up
         for excerpt, inference in zip(others, self._infer_from(others, comparison), strict=True):
             if inference.entailment >= _LIKELY:
                 return supported(excerpt, CHECK_METHOD_ENTAILMENT)
+        of_clauses = self._infer(comparison.clauses)
+        if of_clauses and all(each.entailment >= _LIKELY for each in of_clauses):
+            return supported(comparison.closest, CHECK_METHOD_ENTAILMENT)
         return failure
 
     def _infer_from(self, excerpts: Sequence[Excerpt], comparison: Comparison) -> list[Inference]:
@@ -136,7 +143,7 @@ class EntailmentChecker:
 
 def _signs_of_reversal(comparison: Comparison, whole: Inference) -> float:
     doubt = 0.0
-    if comparison.has_other_negation:
+    if comparison.has_other_negation and whole.contradiction >= _UNLIKELY:
         doubt += _NEGATION_DOUBT
     if comparison.has_other_qualifier:
         doubt += _QUALIFIER_DOUBT

@@ -69,7 +69,7 @@ def _negated_terms(text: str, words: Sequence[Word]) -> tuple[set[str], set[str]
     for clause in _clauses(text, words):
         terms = [word.term for word in clause if word.has_content]
         count = 0
-        for word in clause:
+        for word in _without_double_negations(clause):
             if word.has_content:
                 count += 1
             elif word.role == Role.NEGATION:
@@ -77,6 +77,17 @@ def _negated_terms(text: str, words: Sequence[Word]) -> tuple[set[str], set[str]
                 negated.update(terms[count : count + _SCOPE_WORDS] or terms[-_SCOPE_WORDS:])
                 near.update(terms)
     return negated, near
+
+
+def _without_double_negations(clause: Sequence[Word]) -> list[Word]:
+    """What is "not forbidden" is allowed."""
+    kept: list[Word] = []
+    for word in clause:
+        if word.role == Role.NEGATION and kept and kept[-1].role == Role.NEGATION:
+            kept.pop()
+        else:
+            kept.append(word)
+    return kept
 
 
 def _clauses(text: str, words: Sequence[Word]) -> list[list[Word]]:
