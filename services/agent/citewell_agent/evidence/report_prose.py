@@ -21,7 +21,7 @@ from citewell.v1.evidence_pb2 import (
 from citewell.v1.sources_pb2 import SOURCE_KIND_METRIC, SOURCE_KIND_QUERY
 from citewell_agent.citing.quotes import terms
 from citewell_agent.evidence.blanking import without_code
-from citewell_agent.evidence.claims import find_claims
+from citewell_agent.evidence.claims import ClaimKind, find_claims
 from citewell_agent.evidence.markers import Markers
 from citewell_agent.evidence.references import NOT_AVAILABLE, Report
 from citewell_agent.evidence.report_changes import Change, change_in
@@ -111,7 +111,7 @@ def _unlisted_sentences(report: Report, checked: Evidence) -> Iterator[Statement
     listed = {place for each in checked.statements for place in range(each.start, each.end)}
     markers = Markers(report.prose, list(report.sources.values()))
     for claim in find_claims(without_code(report.prose), markers, []).claims:
-        if not claim.is_title and listed.isdisjoint(range(claim.start, claim.end)):
+        if claim.kind != ClaimKind.TITLE and listed.isdisjoint(range(claim.start, claim.end)):
             yield Statement(start=claim.start, end=claim.end, status=status, method=method)
 
 
