@@ -215,6 +215,23 @@ def verdict(source, answer):
         ("Some offices have a sauna.", "There is a sauna in some offices", "Offices have a sauna"),
         ("Staff should lock their screens.", "You should lock your screen", "Staff must lock their screens"),
         ("It is not true that interns get a car.", "Interns don't get a car", "Interns get a car"),
+        (
+            "Veltrazine lowered blood pressure.",
+            "Blood pressure fell with Veltrazine",
+            "Zentrafil lowered blood pressure",
+        ),
+        ("Norvik acquired Baltec.", "Baltec was bought by Norvik", "Nordtek was bought by Norvik"),
+        ("Staff must not smoke indoors.", "Staff may not smoke indoors", "Staff may smoke indoors"),
+        (
+            "Staff must not work for a competitor while employed.",
+            "Key points:\n\n- Staff are not allowed to work for a competitor",
+            "Key points:\n\n- Employees are allowed to work for a competitor",
+        ),
+        (
+            "The monthly fee is £12,000.",
+            "According to the attached contract, the monthly fee is £12000",
+            "The yearly fee is £12,000",
+        ),
         ("Overtime is not paid.", "Overtime is unpaid", "Overtime is paid"),
         (
             "## Forbidden items\n\n- Knives\n- Fireworks",

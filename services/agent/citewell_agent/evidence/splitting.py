@@ -15,6 +15,7 @@ _CLOSED_LINE = re.compile(rf"[.!?:。！？：{MARKER}][*_\"”’)]*$")
 _PRESENTATION = re.compile(r"(?i)\bhere(?:'s| is| are)\b(?!.*(?:\bnot|n't|\bnever)\b)")
 # A heading such as "Forbidden items" gives its list its meaning, as a lead-in does.
 _RULING = re.compile(r"(?i)\b(?:not|forbidden|prohibited|banned|allowed|permitted)\b|n't\b")
+_LABEL = re.compile(r"(?i)\W*(?:\w+ )?(?:points|facts|findings|details|takeaways|summary|overview|notes?)\W*")
 _INTRODUCTION = re.compile(rf"[:：][*_ {MARKER}]*$")
 
 
@@ -42,7 +43,8 @@ class Segment:
 
     def is_fragment(self, text: str) -> bool:
         """Say whether its text only completes its lead-in, as "smoke" does "Staff may not:"."""
-        if self.kind != SegmentKind.SENTENCE or _PRESENTATION.search(self.lead_in):
+        is_label = _LABEL.fullmatch(self.lead_in) and not _RULING.search(self.lead_in)
+        if self.kind != SegmentKind.SENTENCE or is_label or _PRESENTATION.search(self.lead_in):
             return False
         return (
             text[:1].islower() or not text.rstrip("\0 *").endswith(".") or len(text.split()) < _SENTENCE_WORDS

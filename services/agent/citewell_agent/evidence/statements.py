@@ -1,5 +1,6 @@
 """Checks one claim after another, and adds each to the evidence as a statement."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +25,8 @@ from citewell_agent.evidence.quotations import QuotationChecker
 from citewell_agent.evidence.wording.assessment import Assessment
 from citewell_agent.evidence.wording.check import WordingChecker
 from citewell_agent.evidence.wording.excerpts import Excerpt
+
+_YEAR = re.compile(r"(?:FY ?)?(?:19|20)\d\d")
 
 
 @dataclass(frozen=True)
@@ -77,8 +80,14 @@ class StatementChecker:
         assessment = self.wording.assess(comparison, rests_on_data=bool(in_data))
         place = _place_of(assessment.excerpt)
         if assessment.status == STATEMENT_STATUS_SUPPORTED:
-            place = _best_place(place, comparison.aligned, in_data, figures.supports)
+            cells = [each for each in in_data if not self._is_year(each)]
+            place = _best_place(place, comparison.aligned, cells, figures.supports)
         _add_assessed(claim, assessment, place, evidence)
+
+    def _is_year(self, support: Support) -> bool:
+        return bool(
+            _YEAR.fullmatch(self.sources[support.source].text, support.source_start, support.source_end)
+        )
 
     def _is_in_data(self, support: Support) -> bool:
         source = self.sources[support.source]
@@ -89,11 +98,11 @@ class StatementChecker:
 
 
 def _best_place(
-    place: Support | None, aligned: Sequence[Excerpt], in_data: Sequence[Support], supports: Sequence[Support]
+    place: Support | None, aligned: Sequence[Excerpt], cells: Sequence[Support], supports: Sequence[Support]
 ) -> Support | None:
     """Prefer the cell of a figure, and else take in the aligned sentences that adjoin the closest one."""
-    if in_data or not place:
-        return next(iter([*in_data, *supports]), None)
+    if cells or not place:
+        return next(iter([*cells, *supports]), None)
     for excerpt in sorted(aligned, key=lambda excerpt: abs(excerpt.start - place.source_start)):
         gap = excerpt.source.text[min(excerpt.end, place.source_end) : max(excerpt.start, place.source_start)]
         adjoins = excerpt.source.number == place.source and not gap.strip()

@@ -2,12 +2,18 @@
 
 from citewell_agent.evidence.remarks.phrases import THE_MATERIAL, any_of
 
+_A_DOCUMENT = (
+    rf"(?:{THE_MATERIAL}|(?:the|this|your|our) (?:\w+ )?"
+    r"(?:contract|agreement|policy|report|handbook|file|document))"
+    r"(?: (?:that )?you (?:uploaded|attached|sent))?"
+)
+
 FRAMING = any_of(
     # According to the handbook, …
-    rf"\b(?:based on|according to|as (?:\w+ed|shown) (?:in|by)|as per|per|from|in|using) {THE_MATERIAL}"
+    rf"\b(?:based on|according to|as (?:\w+ed|shown) (?:in|by)|as per|per|from|in|using) {_A_DOCUMENT}"
     rf"(?: (?:in|from) {THE_MATERIAL})?(?=[\0 ]*(?:[,:.)]|$))",
     # The passage explains that…
-    rf"\b{THE_MATERIAL} (?:\w+ly |also |further )?(?:says?|states?|mentions?|notes?|explains?|indicates?"
+    rf"\b{_A_DOCUMENT} (?:\w+ly |also |further )?(?:says?|states?|mentions?|notes?|explains?|indicates?"
     r"|suggests?|describes?|discuss(?:es)?|highlights?|emphasi[sz]es?|confirms?|reiterates?)(?: that)?\b",
     r"(?:^|(?<=[,:]))\W*it (?:also )?(?:says|states|reads)(?: that)?\b",
     r"\baccording to(?=[\0 ]+[,:])",  # a marker was its object

@@ -10,6 +10,10 @@ _DOES_NOT = (
 )
 _SAY = r"(?:say|mention|specify|state|discuss|explain|indicate|describe|tell|answer|clarify|detail|talk)s?\b"
 _HOLD = r"(?:provide|contain|include|cover|address|give|offer|have|list|show|hold)s?\b"
+# "The handbook doesn't provide paid leave" states a rule.
+_GRANTS_NO = (
+    r"(?:(?<=handbook)|(?<=manual)) does ?n[o']t (?:provide|offer|give) (?!an? (?:\w+ )?(?:number|date))"
+)
 _KNOWLEDGE = (
     r"(?:information|details?|answer|mention|data|references?|guidance|context"
     r"|instructions|anything|figures?)\b"
@@ -25,7 +29,8 @@ NOT_COVERED = any_of(
     # The policy doesn't say.
     rf"\b{_ANY_TEXT}{_DOES_NOT} {_SAY}",
     # The staff handbook doesn't cover pets.
-    rf"(?:\b{SOURCES}|(?:^|, ){THE_MATERIAL}){_DOES_NOT} {_HOLD}",
+    rf"(?:\b{SOURCES}|(?:^|, ){THE_MATERIAL})(?!{_GRANTS_NO}){_DOES_NOT} {_HOLD}",
+    rf"(?:\bnot|n't) something (?:that )?{THE_MATERIAL} (?:{_SAY}|address|cover)",
     # The contract doesn't give any details.
     rf"\b(?:{_ANY_TEXT}|they){_DOES_NOT} {_HOLD}(?: \w+){{0,3}} {_KNOWLEDGE}",
     # The report says nothing, or is silent.

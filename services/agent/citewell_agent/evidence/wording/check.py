@@ -108,7 +108,8 @@ class WordingChecker:
         share = comparison.new_share()
         if comparison.opposing and share <= _PARTLY_NEW:
             return contradicted(comparison.opposing, CHECK_METHOD_OVERLAP)
-        if comparison.has_other_qualifier and comparison.is_copy:  # the model hardly heeds those words
+        # The model hardly heeds words such as "must" and "only".
+        if comparison.has_other_qualifier and comparison.is_copy and not comparison.has_other_negation:
             return overstated(comparison.aligned[0])
         if share > _MOSTLY_NEW or not (comparison.aligned or comparison.figures):
             return unsupported(comparison.closest, CHECK_METHOD_OVERLAP)

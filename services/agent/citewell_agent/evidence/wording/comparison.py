@@ -14,7 +14,7 @@ from citewell_agent.evidence.wording.names import Names
 from citewell_agent.evidence.wording.polarity import find_opposite_word, negations_differ
 from citewell_agent.evidence.wording.qualifiers import qualifiers_differ
 from citewell_agent.evidence.wording.question import Question
-from citewell_agent.evidence.wording.vocabulary import QUALIFIERS
+from citewell_agent.evidence.wording.vocabulary import QUALIFIERS, english_words
 from citewell_agent.evidence.wording.words import Reader, Role, Word
 
 # A word counts as half new if only an unrelated sentence has it, or only the question.
@@ -23,9 +23,11 @@ _GENERAL_WORD_WEIGHT = 0.5
 _SMOOTHING_WORDS = 2  # added to the count, since one new word among few may be chance
 _RUNNERS_UP = 4
 _PLAIN_CLAIM_WORDS = 5
+_SENTENCE_WORDS = 4
 _NEAR_CHARACTERS = 100
 _COPIED_SHARE = 0.6
 _MIN_DENIED_WORDS = 2
+_DENIED_SHARE = 0.75
 _CLAUSE_EXCERPTS = 2
 _CLAUSE_BREAK = re.compile(r"; |, (?:and|but|while) | and (?=(?:is|are|was|were|has|have|all|the) )")
 _LABEL = re.compile(r"[*_]*[^:：\n]{1,40}[:：][*_]*(?=(?:\s+\S+){6})")  # as in "**Sick leave:** Tell your…"
@@ -106,6 +108,13 @@ class Comparison:
             if word.start >= self._label_end and word.term not in self._question.terms
         ]
 
+    @property
+    def replaces_a_name(self) -> bool:
+        """Say whether it has a new name that the model can't tell from one in the closest excerpt."""
+        names = [name.casefold() for name in self.new_names if not name.isupper()]
+        is_decisive = any(self.is_plain or name not in english_words() for name in names)
+        return is_decisive and self._names.leaves_out_a_name(self.sentence)
+
     @cached_property
     def has_other_negation(self) -> bool:
         return bool(self.aligned) and self._negations_differ(self.aligned)
@@ -121,15 +130,21 @@ class Comparison:
         return theirs >= self.content.keys() and len(self.content) >= _COPIED_SHARE * len(theirs)
 
     @property
+    def is_negated_copy(self) -> bool:
+        return self.has_other_negation and self.is_copy
+
+    @property
     def has_negation(self) -> bool:
         return any(word.role == Role.NEGATION for word in self._words)
 
     @property
     def flat_denial(self) -> Excerpt | None:
-        """An excerpt that has all of the claim's content and negates it, if no other such one affirms it."""
-        if not self.closest or len(self.content) < _MIN_DENIED_WORDS:
+        """An excerpt that has most of the claim's content and negates it, if no other such one affirms it."""
+        if not self.closest:
             return None
-        complete = [each for each in (self.closest, *self.runners_up) if each.terms >= self.content.keys()]
+        needed = max(_MIN_DENIED_WORDS, _DENIED_SHARE * len(self.content))
+        candidates = (self.closest, *self.runners_up)
+        complete = [each for each in candidates if len(each.terms & self.content.keys()) >= needed]
         is_denied = bool(complete) and all(self._negations_differ([each]) for each in complete)
         return complete[0] if is_denied else None
 
@@ -185,8 +200,10 @@ class Comparison:
 
     @property
     def is_plain(self) -> bool:
-        """It has few words, and needs no heading or lead-in to be understood."""
-        return len(self.content) <= _PLAIN_CLAIM_WORDS and not self.claim.context
+        """It has few words, and needs no heading, lead-in or header row to be understood."""
+        is_sentence = not self.claim.lead_in and len(self._own_words) >= _SENTENCE_WORDS
+        is_alone = not self.claim.context or (is_sentence and not self.claim.text.startswith("|"))
+        return is_alone and len(self.content) <= _PLAIN_CLAIM_WORDS
 
     @property
     def premise(self) -> str:

@@ -29,7 +29,7 @@ _MAX_NEW_SHARE_TO_RESTATE = 0.25  # a claim with more new words adds something t
 
 # Doubt is the share of a claim's words that are new, plus the model's surprise at the claim.
 _SURPRISE_WEIGHT = 0.07  # of the negative logarithm of the probability that the claim is entailed
-_MAX_DOUBT = 0.8
+_MAX_DOUBT = 0.83
 
 # One false alarm spoils an answer's verdict, so only short answers and plain claims are held to these.
 _MAX_DOUBT_IF_STRICT = 0.55
@@ -71,7 +71,8 @@ class EntailmentChecker:
         whole, *of_changes = self._infer(
             [(comparison.premise, comparison.sentence), *((each.original, each.changed) for each in changes)]
         )
-        if whole.entailment >= _CERTAIN:
+        # To the model, rare names are all alike.
+        if whole.entailment >= _CERTAIN and not comparison.replaces_a_name:
             return supported(comparison.closest, CHECK_METHOD_ENTAILMENT)
         synonyms: set[str] = set()
         for change, inference in zip(changes, of_changes, strict=True):
@@ -91,6 +92,8 @@ class EntailmentChecker:
         closest = comparison.aligned[0]
         is_contradicted = whole.contradiction >= _CERTAIN
         restates = comparison.new_share(synonyms) <= _MAX_NEW_SHARE_TO_RESTATE
+        if comparison.is_negated_copy and whole.contradiction >= _LIKELY:
+            return self._unless_entailed(comparison, contradicted(closest, CHECK_METHOD_ENTAILMENT))
         if is_contradicted and restates and (excerpt := comparison.perhaps_reversed):
             return self._unless_entailed(comparison, contradicted(excerpt, CHECK_METHOD_ENTAILMENT))
         is_doubtful = self._is_doubtful(comparison, whole, synonyms)
@@ -106,7 +109,7 @@ class EntailmentChecker:
         return supported(closest, CHECK_METHOD_ENTAILMENT)
 
     def _is_doubtful(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> bool:
-        if comparison.has_other_negation and comparison.is_copy:
+        if comparison.is_negated_copy:
             return True
         new_share = comparison.new_share(synonyms)
         surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)

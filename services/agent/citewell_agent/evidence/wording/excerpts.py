@@ -13,6 +13,7 @@ from citewell_agent.evidence.wording.words import Reader, Word
 _PIECE = re.compile(r"\S.{0,499}(?:$|(?<=[,;}\]]))|\S.{0,499}(?=\s)|\S.{0,499}", re.DOTALL)
 _MARKUP = re.compile(r"(?<=\])\([^()\s]{1,2000}\)|[\0\1*_`\[\]]|\\(?=\W)")
 _SPACE_BEFORE_PUNCTUATION = re.compile(r" (?=[.,;!?](?: |$))")
+_THOUSANDS_SEPARATOR = re.compile(r"(?<=\d),(?=\d{3}\b)")  # to the model, 1,850 is not 1850
 _CELLS_THAT_NEGATE = ("no", "none", "false", "✗", "❌")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
@@ -89,7 +90,7 @@ def _named(cell: str, name: str) -> str:
 
 
 def as_plain_text(text: str) -> str:
-    words = _MARKUP.sub(" ", text).split()
+    words = _MARKUP.sub(" ", _THOUSANDS_SEPARATOR.sub("", text)).split()
     return _SPACE_BEFORE_PUNCTUATION.sub("", " ".join(words))
 
 

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.wording.alignment import ExcerptIndex
 from citewell_agent.evidence.wording.excerpts import Excerpt
+from citewell_agent.evidence.wording.vocabulary import english_words
 from citewell_agent.evidence.wording.words import Reader, Role, Word
 
 _ACRONYM_IN_BRACKETS = re.compile(r"[\w&' ]{0,60}\((\w{2,8})\)")
@@ -31,7 +32,7 @@ class Names:
         return [
             word
             for word in words
-            if word.role == Role.NAME
+            if (word.role == Role.NAME or (word is words[0] and self._stands_for_a_name(word, text)))
             and word.stem not in self._reader.general_stems
             and word not in in_paths
             and not self._is_in_scope(word)
@@ -47,6 +48,21 @@ class Names:
             if name.term not in closest.terms and (other := self._other_part(text[name.start : name.end])):
                 text = text[: name.start] + other + text[name.end :]
         return text
+
+    def leaves_out_a_name(self, text: str) -> bool:
+        """Say whether the closest excerpt has a name that the text lacks."""
+        ours = {word.term for word in self._reader.read(text)}
+        return any(
+            word.role == Role.NAME or _is_coined(word, closest.text)
+            for closest in self._aligned[:1]
+            for word in closest.words
+            if word.has_content and word.term not in ours
+        )
+
+    def _stands_for_a_name(self, first: Word, text: str) -> bool:
+        """A first word has a capital anyway, so it is a name only if it is no word and replaces a name."""
+        is_new = self._reader.language == "en" and not self._is_in_scope(first)
+        return is_new and _is_coined(first, text) and self.leaves_out_a_name(text)
 
     def _other_part(self, name: str) -> str | None:
         closest = self._aligned[0]
@@ -72,6 +88,11 @@ class Names:
             return any(_spells_out(written.casefold(), each.words) for each in self._aligned)
         acronym = _ACRONYM_IN_BRACKETS.match(text, name.start)
         return any(map(self._is_in_scope, self._reader.read(acronym[1] if acronym else "")))
+
+
+def _is_coined(word: Word, text: str) -> bool:
+    written = text[word.start : word.end]
+    return written[0].isupper() and written.casefold().removesuffix("'s") not in english_words()
 
 
 def _lone_names(words: Sequence[Word], text: str) -> Iterator[Word]:

@@ -30,6 +30,10 @@ def find_opposite_word(words: Sequence[Word], excerpts: Sequence[Excerpt], reade
         # Where a claim has both sides, their neighbours overlap.
         if word.stem not in reader.opposites or stems & reader.opposites[word.stem]:
             continue
+        if any(
+            each.role == Role.NEGATION for each in words[place + 1 : place + 2]
+        ):  # "may not" is "must not"
+            continue
         neighbours = _neighbours(words, place)
         agreement, _ = _closest(reader.synonyms[word.stem], neighbours, excerpts)
         opposition, opposing = _closest(reader.opposites[word.stem], neighbours, excerpts)

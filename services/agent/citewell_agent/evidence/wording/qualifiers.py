@@ -15,7 +15,9 @@ _RESTRICTION = re.compile(
 _ONLY_SUBJECT = re.compile(r"(?i)\W*only\s+(?:the\s+)?(?P<stem>\w{2,5})")
 _SOME_SUBJECT = re.compile(r"(?i)\W*(?:some|a few)\s")
 _EXCEPTION = re.compile(r"(?i)\b(?:(?<!not )only|unless|except)\b")
-_OBLIGATION = re.compile(r"(?i)\b(?:must|(?:have|has|need|needs) to|required?|requires|mandatory|shall)\b")
+_OBLIGATION = re.compile(
+    r"(?i)\b(?:must|(?:have|has|need|needs) to|required?|requires|mandatory|shall)\b(?! not| never|n't)"
+)
 _OPTION = re.compile(r"(?i)\b(?:may|can|should|optional|recommend\w*|encouraged?)\b(?! ?not|'t)")
 _PERMISSION = re.compile(r"\bmay\b(?! not)")
 

@@ -3,6 +3,7 @@
 from functools import cache
 
 import stop_words
+from spellchecker import SpellChecker
 
 # The published English lists have hundreds of content words, such as "free", "million" and "work".
 _ENGLISH_FUNCTION_WORDS = """
@@ -141,3 +142,8 @@ def function_words(language: str) -> frozenset[str]:
     listed = stop_words.safe_get_stop_words(language)
     short = frozenset(word for word in listed if len(word) <= _MAX_FUNCTION_WORD_LETTERS)
     return short.difference(_FOREIGN_QUALIFIERS.split())
+
+
+@cache
+def english_words() -> frozenset[str]:
+    return frozenset(SpellChecker(language="en").word_frequency.keys())
