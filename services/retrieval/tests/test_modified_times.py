@@ -132,6 +132,12 @@ def test_front_matter_is_metadata_unless_the_uploader_gives_the_key(admin, name,
     assert add("status: draft") == {"status": "draft", "year": "2027"}
 
 
+def test_front_matter_may_have_stray_spaces_and_blank_lines(admin, name, folder):
+    [document] = admin.add(name, folder({"a.md": "\n--- \nowner: Legal \npassword: x \n--- \nParking."}))
+    assert dict(document.metadata) == {"owner": "Legal"}
+    assert admin.search(name, "parking").hits[0].text == "Parking."
+
+
 def test_front_matter_does_not_repeat_a_hidden_passage(admin, name, folder):
     def add(more_fields=""):
         fields = (

@@ -14,7 +14,7 @@ from citewell_retrieval.parsing.front_matter import metadata_in
 from citewell_retrieval.parsing.tables import TABLE, cells_in
 from citewell_retrieval.parsing.text import decode
 
-_FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:\s.*?\n)---(\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(?P<fields>\w[\w-]*:\s.*?\n)---[ \t]*(\n|\Z)", re.DOTALL)
 _MAX_HEADING_CHARACTERS = 1000  # a longer one is a paragraph that happens to have a rule below it
 
 _INDENT = "> \t"  # of a table in a quotation or a list
