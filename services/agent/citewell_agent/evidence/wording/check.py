@@ -20,9 +20,10 @@ from citewell_agent.evidence.wording.assessment import (
 from citewell_agent.evidence.wording.comparison import Comparison
 from citewell_agent.evidence.wording.entailment import EntailmentChecker
 from citewell_agent.evidence.wording.languages import detect_languages
-from citewell_agent.evidence.wording.qualifiers import is_restricted
+from citewell_agent.evidence.wording.matching import exact_match, is_copy, is_near_match
 from citewell_agent.evidence.wording.question import read_question
-from citewell_agent.evidence.wording.words import Reader
+from citewell_agent.evidence.wording.reversals import flat_denial, opposing
+from citewell_agent.evidence.wording.words import Reader, Role
 
 # Shares of a claim's words that its sources lack:
 _MOSTLY_NEW = 0.6
@@ -66,7 +67,8 @@ class WordingChecker:
     def assess_reply(self, reply: Claim) -> Assessment:
         """Check a bare yes or no, which can be done only if a source flatly denies what was asked."""
         asked = self.compare(replace(reply, text=self._question.yes_or_no, lead_in=""))
-        if (denial := asked.flat_denial) and not asked.has_negation and not is_restricted(denial):
+        is_negative_question = any(word.role == Role.NEGATION for word in asked.words)
+        if not is_negative_question and (denial := flat_denial(asked)):
             if reply.kind == ClaimKind.YES:
                 return contradicted(denial, CHECK_METHOD_OVERLAP)
             if reply.kind == ClaimKind.NO:
@@ -75,8 +77,8 @@ class WordingChecker:
 
     def contradiction_of_title(self, title: Claim) -> Assessment | None:
         """A heading or lead-in needs no support, but must not turn a source's sentence round."""
-        denial = self.compare(title).flat_denial if _MODAL_VERB.search(title.text) else None
-        return contradicted(denial, CHECK_METHOD_OVERLAP) if denial and not is_restricted(denial) else None
+        denial = flat_denial(self.compare(title)) if _MODAL_VERB.search(title.text) else None
+        return contradicted(denial, CHECK_METHOD_OVERLAP) if denial else None
 
     def _by_matching(self, comparison: Comparison) -> Assessment | None:
         closest = comparison.closest
@@ -88,9 +90,9 @@ class WordingChecker:
             return supported(closest, CHECK_METHOD_MATCH)
         if comparison.has_other_qualifier:
             return None
-        if comparison.matching:
-            return supported(comparison.matching, CHECK_METHOD_MATCH)
-        if comparison.is_near_match and self._reader.knows_negations and not comparison.opposing:
+        if excerpt := exact_match(comparison):
+            return supported(excerpt, CHECK_METHOD_MATCH)
+        if is_near_match(comparison) and not opposing(comparison):
             return supported(closest, CHECK_METHOD_MATCH)
         return None
 
@@ -106,10 +108,10 @@ class WordingChecker:
 
     def _by_overlap(self, comparison: Comparison, rests_on_data: bool) -> Assessment | None:
         share = comparison.new_share()
-        if comparison.opposing and share <= _PARTLY_NEW:
-            return contradicted(comparison.opposing, CHECK_METHOD_OVERLAP)
+        if share <= _PARTLY_NEW and (excerpt := opposing(comparison)):
+            return contradicted(excerpt, CHECK_METHOD_OVERLAP)
         # The model hardly heeds words such as "must" and "only".
-        if comparison.has_other_qualifier and comparison.is_copy and not comparison.has_other_negation:
+        if comparison.has_other_qualifier and is_copy(comparison) and not comparison.has_other_negation:
             return overstated(comparison.aligned[0])
         if share > _MOSTLY_NEW or not (comparison.aligned or comparison.figures):
             return unsupported(comparison.closest, CHECK_METHOD_OVERLAP)
@@ -118,7 +120,8 @@ class WordingChecker:
             if comparison.new_names:
                 return unknown_name(comparison.closest, comparison.new_names[0])
             # A table has no "rose" or "higher", which the check of figures has compared too.
-            if comparison.new_share(comparison.directions) <= _PARTLY_NEW:
+            directions = [word.term for word in comparison.words if word.stem in self._reader.direction_stems]
+            if comparison.new_share(ignored=directions) <= _PARTLY_NEW:
                 return supported(comparison.closest, CHECK_METHOD_OVERLAP)
         return None
 

@@ -18,6 +18,9 @@ from citewell_agent.evidence.wording.assessment import (
 )
 from citewell_agent.evidence.wording.comparison import Comparison
 from citewell_agent.evidence.wording.excerpts import Excerpt
+from citewell_agent.evidence.wording.premises import premise_of, premises_by_clause
+from citewell_agent.evidence.wording.reversals import is_negated_copy, perhaps_reversed
+from citewell_agent.evidence.wording.vocabulary import english_words
 
 # The model's probabilities:
 _UNLIKELY = 0.05
@@ -69,10 +72,12 @@ class EntailmentChecker:
         """Ask about the whole claim, and about each place where it changes a word or two of an excerpt."""
         changes = comparison.changes
         whole, *of_changes = self._infer(
-            [(comparison.premise, comparison.sentence), *((each.original, each.changed) for each in changes)]
+            [
+                (premise_of(comparison), comparison.sentence),
+                *((each.original, each.changed) for each in changes),
+            ]
         )
-        # To the model, rare names are all alike.
-        if whole.entailment >= _CERTAIN and not comparison.replaces_a_name:
+        if whole.entailment >= _CERTAIN and not _replaces_a_name(comparison):
             return supported(comparison.closest, CHECK_METHOD_ENTAILMENT)
         synonyms: set[str] = set()
         for change, inference in zip(changes, of_changes, strict=True):
@@ -92,9 +97,9 @@ class EntailmentChecker:
         closest = comparison.aligned[0]
         is_contradicted = whole.contradiction >= _CERTAIN
         restates = comparison.new_share(synonyms) <= _MAX_NEW_SHARE_TO_RESTATE
-        if comparison.is_negated_copy and whole.contradiction >= _LIKELY:
+        if is_negated_copy(comparison) and whole.contradiction >= _LIKELY:
             return self._unless_entailed(comparison, contradicted(closest, CHECK_METHOD_ENTAILMENT))
-        if is_contradicted and restates and (excerpt := comparison.perhaps_reversed):
+        if is_contradicted and restates and (excerpt := perhaps_reversed(comparison)):
             return self._unless_entailed(comparison, contradicted(excerpt, CHECK_METHOD_ENTAILMENT))
         is_doubtful = self._is_doubtful(comparison, whole, synonyms)
         may_contradict = is_contradicted and _has_same_subject(comparison)
@@ -109,7 +114,7 @@ class EntailmentChecker:
         return supported(closest, CHECK_METHOD_ENTAILMENT)
 
     def _is_doubtful(self, comparison: Comparison, whole: Inference, synonyms: Collection[str]) -> bool:
-        if comparison.is_negated_copy:
+        if is_negated_copy(comparison):
             return True
         new_share = comparison.new_share(synonyms)
         surprise = -math.log(whole.entailment + _LEAST_ENTAILMENT)
@@ -129,7 +134,7 @@ class EntailmentChecker:
         for excerpt, inference in zip(others, self._infer_from(others, comparison), strict=True):
             if inference.entailment >= _LIKELY:
                 return supported(excerpt, CHECK_METHOD_ENTAILMENT)
-        of_clauses = self._infer(comparison.clauses)
+        of_clauses = self._infer(premises_by_clause(comparison))
         if of_clauses and all(each.entailment >= _LIKELY for each in of_clauses):
             return supported(comparison.closest, CHECK_METHOD_ENTAILMENT)
         return failure
@@ -142,6 +147,13 @@ class EntailmentChecker:
         if inferences is None:
             raise ModelsUnavailable(f"the model doesn't know the language {self._language}")
         return inferences
+
+
+def _replaces_a_name(comparison: Comparison) -> bool:
+    """To the model, rare names are all alike. An acronym may be another spelling, so it doesn't count."""
+    names = [name.casefold() for name in comparison.new_names if not name.isupper()]
+    is_decisive = any(comparison.is_plain or name not in english_words() for name in names)
+    return is_decisive and comparison.names.leaves_out_a_name(comparison.sentence)
 
 
 def _signs_of_reversal(comparison: Comparison, whole: Inference) -> float:
