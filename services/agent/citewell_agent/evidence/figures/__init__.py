@@ -10,4 +10,5 @@ which holds the words and the period that the figure belongs to.
    `implied_rows`, `qualifiers` and `trends`.
 4. Recompute what no source has: `calculations`. A calculation that is written out goes through `formulas`
    and `worksheet`. Any other is searched for, with `operands`, `problems` and `arithmetic`.
+5. Compare the cells for a direction that has no amount: `comparisons`.
 """

@@ -31,6 +31,7 @@ _MILLION = 10**6
 _MOST_TERMS_SHOWN = 12
 _DIGITS_SHOWN = 6
 _MOST_IN_A_SUBSET = 6  # of more operands, only the sum of all is tried
+_ONE_OF_SEVERAL = re.compile(r"(?i)\b(?:twice|times|single|(?:each|per|every) (?!day))")
 _TIMES_IN = {("month", "year"): 12, ("week", "year"): 52, ("day", "week"): 7, ("day", "year"): 365}
 
 
@@ -144,6 +145,14 @@ def _products(problem: Problem) -> Iterator[Result]:
                 yield Result(amount.value * factor.value, "{} × {}", (amount, factor))
 
 
+def _daily_totals(problem: Problem) -> Iterator[Result]:
+    if _ONE_OF_SEVERAL.search(problem.wording):
+        return
+    for each in problem.operands:
+        if each.times_a_day > 1 and is_in_unit(each, problem.unit):
+            yield Result(each.value * each.times_a_day, f"{{}} × {each.times_a_day}", (each,))
+
+
 def _cue(words: str) -> re.Pattern[str]:
     return re.compile(words, re.IGNORECASE)
 
@@ -183,6 +192,7 @@ _OPERATIONS: list[tuple[re.Pattern[str], Callable[[Problem], Iterator[Result]]]]
         ),
         _products,
     ),
+    (_cue(r"daily|\bday\b"), _daily_totals),
 ]
 
 

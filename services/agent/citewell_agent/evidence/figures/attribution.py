@@ -186,14 +186,13 @@ class Attribution:
         if not for_rival:
             return False
         for_fact = self._said_of(fact, rival, for_rival)
+        if not self._is_alike(fact):  # `total` doesn't make `150 mg` of `a total of 150 patients`
+            for_fact -= _VAGUE
         if for_fact:
             # In `It starts in May and ends in June`, the first clause has the subject of both.
             is_later_clause = _share_sentence(rival, fact) and fact.figure.start < rival.figure.start
-            is_half_named = any(
-                coverage(name, claimed.near) <= 0.5
-                for name in (fact.label.near, fact.label.near - rival.label.near)
-            )
-            if is_later_clause and for_rival == distinct and is_half_named:
+            is_partly_named = bool(fact.label.near - claimed.near - _VAGUE)
+            if is_later_clause and for_rival == distinct and is_partly_named:
                 return not claimed.near - rival.label.near - fact.label.near
             # In `Days pay 15% on top of the rate, and nights 30%`, the second clause leaves words out.
             if _share_sentence(rival, fact) and not is_later_clause and fact.label.near <= claimed.near:
@@ -206,7 +205,11 @@ class Attribution:
             return False
         if isinstance(fact.figure, Date) and not _share_sentence(rival, fact):
             return len(for_rival) > 1 and coverage(distinct, for_rival) >= _NAMED
-        return len(for_rival) >= _ENOUGH_TERMS or coverage(distinct, for_rival) > 0.5
+        share_named = coverage(distinct - _VAGUE, for_rival)
+        # Half is enough to choose between two of a kind, such as the marine and the energy division.
+        # With no unit, the rival may be a mere number in a list.
+        are_of_a_kind = bool(rival.figure.kind and rival.label.near & fact.label.near & claimed.near)
+        return len(for_rival) >= _ENOUGH_TERMS or share_named > 0.5 or (are_of_a_kind and share_named == 0.5)
 
     def _said_of(self, fact: Fact, rival: Fact, for_rival: Terms) -> Terms:
         """Return the claim's terms that fit only the fact. A lead-in that names both has no say."""

@@ -89,9 +89,18 @@ class Calculator:
         self._formulas_left = waiting
 
     def explain(
-        self, mention: Mention, number: Number, claim: ClaimedFigures, indexes: Sequence[SourceIndex]
+        self,
+        mention: Mention,
+        number: Number,
+        claim: ClaimedFigures,
+        indexes: Sequence[SourceIndex],
+        *,
+        is_of_another: bool,
     ) -> Result | None:
-        """Return a calculation that gives the number. Its direction may be the opposite of the claim's."""
+        """Return a calculation that gives the number. Its direction may be the opposite of the claim's.
+
+        If it `is_of_another` item in a source, it was more likely miscopied than calculated.
+        """
         named = named_facts(mention.label.near, indexes)
         is_specific = any(fact.cell and fact.label.own & mention.label.near - TOTAL for fact in named)
         worked_out = next(self.worksheet.results_for(mention, number, is_specific=is_specific), None)
@@ -101,13 +110,15 @@ class Calculator:
             return worked_out
         if not worked_out and any(formula.result == number for formula in claim.formulas):
             return None  # no other calculation can make its formula right
-        is_copied = any(_has_words_of(mention, claim, fact) for fact in named)
+        related = (fact for index in indexes for fact in index.labelled_with(mention.label.near))
+        is_copied = any(_has_words_of(mention, claim, fact) for fact in [*named, *related])
         fitting = [
             result
             for problem in self._problems(mention, number, claim, indexes, named, is_specific=is_specific)
             for result in results_for(problem)
             if rounds_to(result.value, mention, number) and result.facts
             if not _is_circular(result, mention, number)
+            if not is_of_another or _is_beyond_chance(result)
             if not is_copied or any(not operand.facts for operand in result.operands)
         ]
         found = min(fitting, key=lambda result: result.direction * direction < 0, default=worked_out)
@@ -158,6 +169,11 @@ class Calculator:
                 yield replace(problem, operands=operands, related=related[: 2 * _MOST_NAMED])
 
 
+def _is_beyond_chance(result: Result) -> bool:
+    """Tell whether the answer states the operands, or names them as cells."""
+    return all(operand.is_stated or operand.cell for operand in result.operands)
+
+
 def _is_circular(result: Result, mention: Mention, number: Number) -> bool:
     """Tell whether an operand was itself worked out from the value that it is to explain."""
     facts = (fact for operand in result.operands if len(operand.facts) > 1 for fact in operand.facts)
@@ -170,10 +186,12 @@ def _has_words_of(mention: Mention, claim: ClaimedFigures, fact: Fact) -> bool:
         return False
     text = fact.source.text
     start, end = fact.figure.start, fact.figure.end
-    before = _words_in(text[max(0, start - _CLAUSE_CHARACTERS) : start])
-    after = _words_in(text[end : end + _CLAUSE_CHARACTERS])
+    before = _words_in(text[max(fact.sentence, start - _CLAUSE_CHARACTERS) : start])
+    after = _words_in(text[end : end + _CLAUSE_CHARACTERS].partition(". ")[0])
     said_before = _words_in(claim.text[: mention.figure.start][-_CLAUSE_CHARACTERS:])[-_WORDS_COMPARED:]
-    said_after = _words_in(claim.text[mention.figure.end :][:_CLAUSE_CHARACTERS])[:_WORDS_COMPARED]
+    said_after = _words_in(claim.text[mention.figure.end :][:_CLAUSE_CHARACTERS].partition(". ")[0])[
+        :_WORDS_COMPARED
+    ]
     is_in_its_place = said_before[-1:] == before[-1:] and said_after[:1] == after[:1]
     said = {*said_before, *said_after}
     is_same_time = not mention.label.period or mention.label.period == fact.label.period
@@ -219,6 +237,7 @@ def _with_fact(stated: Operand, mention: Mention, number: Number, fact: Fact) ->
         ),
         facts=(fact,),
         per=number.per or found.per,
+        times_a_day=found.times_a_day,
     )
 
 

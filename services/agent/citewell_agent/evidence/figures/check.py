@@ -15,6 +15,7 @@ from citewell_agent.evidence.figures.asker import Asker
 from citewell_agent.evidence.figures.calculations import Calculator
 from citewell_agent.evidence.figures.calendar import Calendar
 from citewell_agent.evidence.figures.claimed import ClaimedFigures, claimed_figures
+from citewell_agent.evidence.figures.comparisons import Comparison, comparisons_in
 from citewell_agent.evidence.figures.dates import Date
 from citewell_agent.evidence.figures.index import SourceIndex
 from citewell_agent.evidence.figures.labels import Mention, label_terms
@@ -33,6 +34,7 @@ _LATEX = re.compile(r"\\(?:text|[,;])?|[{}]")
 _ARTICLE = re.compile(r"(?i)\b(?:le|el|il|am|den)(?= $)")  # as in `le 4 mars`
 _STARTS_WITH_PRONOUN = re.compile(r"\W*(?:Its|It (?:is|was|has|costs|includes|allows|comes))\b")
 _SUBJECT_WORDS = 4
+_LONGEST_CONTEXT = 1000  # characters, since it is read again for each claim under it
 _MOST_OPERANDS_KEPT = 50
 _MOST_ROUNDS = 4  # of calculations in one claim that each rest on the one before
 
@@ -93,8 +95,13 @@ class _Pass:
             figures = claimed_figures(claim, self._names, self._asker.question.text)
             figures = self._for_question(self._with_subject(figures))
             checked = CheckedFigures()
+            indexes = [self._indexes[source.number] for source in claim.scope]
+            if not figures.numbers:
+                context = f"{self._asker.question.text}\n{claim.context}"[-_LONGEST_CONTEXT:]
+                for comparison in comparisons_in(figures.text, context, indexes):
+                    _record_comparison(checked, claim, comparison)
             if figures.mentions:
-                found = self._outcomes(figures, [self._indexes[source.number] for source in claim.scope])
+                found = self._outcomes(figures, indexes)
                 for mention in figures.mentions:
                     _record(checked, claim, mention, found[mention.figure.start])
             return checked
@@ -126,7 +133,8 @@ class _Pass:
         for mention, number in figures.numbers:
             if found[number.start].fault in ("", outcomes.OPPOSITE):
                 continue
-            result = self.calculator.explain(mention, number, figures, indexes)
+            is_of_another = found[number.start].fault == outcomes.MISATTRIBUTED
+            result = self.calculator.explain(mention, number, figures, indexes, is_of_another=is_of_another)
             if not result:
                 continue
             if result.facts and result.direction * direction_of_change(mention, figures.mentions) < 0:
@@ -188,6 +196,22 @@ def _record(checked: CheckedFigures, claim: Claim, mention: Mention, outcome: Ou
         checked.findings.append(EvidenceFinding(code=code, message=message, start=start, end=end))
     if outcome.contradiction and checked.contradiction is None:
         checked.contradiction = outcome.contradiction.support_at(start, end)
+
+
+def _record_comparison(checked: CheckedFigures, claim: Claim, comparison: Comparison) -> None:
+    start = claim.start + comparison.start
+    end = claim.start + comparison.end
+    cell = comparison.cell.support_at(start, end)
+    if comparison.holds:
+        checked.supports.append(cell)
+        return
+    message = f'"{claim.text[comparison.start : comparison.end]}" {outcomes.OPPOSITE_CHANGE}'
+    finding = EvidenceFinding(
+        code="contradicted_statement", message=message, start=claim.start, end=claim.end
+    )
+    checked.findings.append(finding)
+    if checked.contradiction is None:
+        checked.contradiction = cell
 
 
 def _calculation(claim: Claim, number: Figure, result: Result) -> Calculation:

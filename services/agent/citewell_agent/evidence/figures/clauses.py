@@ -39,6 +39,7 @@ _ONLY_A_SEPARATOR = re.compile(rf"(?:[ \0*]|[^\W\d]+\b(?<!and))?[^\s,]*?(?: [a-z
 _JOINED = re.compile(r"(?i)\b(?:and|plus) (?:(?:[a-z&]+ ){1,3}(?:was|were|of) )?[*$€£¥]*$")
 _PRONOUN = re.compile(r"(?i)(?:;|,? ?(?:and|but|while)) its?\b")
 _OF_A_WHOLE = re.compile(r"(?i)\W*(?:out of|of|among) (?:the )?")
+_SHARE_OF = re.compile(r"(?i)(?:%|per ?cent) of (?:the |all |its )?$")
 _NEXT_WORD = re.compile(r"[*_ -]{0,4}([^\W\d_]+)")
 # A clause longer than this says more than what its figure is of.
 _CHARACTERS_BEFORE = 120
@@ -109,6 +110,9 @@ class _Sentence:
                 noun=label_terms(noun[1]) if noun else NO_TERMS,
                 implied=self._opening_terms() if _PRONOUN.match(before) else NO_TERMS,
             )
+            if not figure.kind and label.noun and _SHARE_OF.search(self._reading.text, first, figure.start):
+                # In `It failed in 5% of the 600 patients`, the other words are about the share.
+                label = replace(label, own=label.noun, wider=label.wider | label.own)
             mentions.append(Mention(figure, label, before, after))
         return self._paired_with_lists(self._with_closing_period(_with_noun_of_whole(mentions)))
 

@@ -18,10 +18,11 @@ _NO_LABELS = terms(
     about according after against all almost also amount amounted annual approximately around been before
     being between both but came compared could decline decrease down drop dropped during each earlier end
     ended fall fell figure fiscal fy grew grow grown had he her higher him his increase into just last less
-    lower may million billion thousand more most nearly not now number only over per percent period previous
-    prior q1 q2 q3 q4 quarter reach recorded reported respectively rise risen rose said same she should
-    shrank some stood such than their them then there these they those through up us$ usd eur euro dollar
-    value versus vs went whereas while will would year month yoy der die das den dem des ein eine einer und
+    lower may million billion thousand more most must nearly not now number only over per percent period
+    previous prior q1 q2 q3 q4 quarter reach recorded reported respectively rise risen rose said same she
+    shall should shrank some stood such than their them then there these they those through up us$ usd
+    eur euro dollar value versus vs went whereas while will would year month yoy
+    der die das den dem des ein eine einer und
     im am um auf von bei mit für ist sind war waren betrug lag mio le la les de du et en est el los las y es
     """
 )

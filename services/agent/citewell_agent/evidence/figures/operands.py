@@ -1,11 +1,11 @@
 """Chooses the numbers that a claim may have calculated with.
 
 Almost any value is some combination of a table's numbers. So an operand must be stated in the answer or the
-question, or be named by its row and column.
+question, or be named by its row and column or by its own clause.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -13,16 +13,24 @@ from decimal import Decimal
 from citewell_agent.evidence.figures.attribution import names_row
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.index import SourceIndex
-from citewell_agent.evidence.figures.labels import Label, Terms, coverage, label_terms
+from citewell_agent.evidence.figures.labels import TOTAL, Label, Terms, coverage, label_terms
 from citewell_agent.evidence.figures.numbers import Number
 from citewell_agent.evidence.figures.periods import Period
-from citewell_agent.evidence.figures.units import NO_UNIT, Unit
+from citewell_agent.evidence.figures.trends import STARTS_FROM
+from citewell_agent.evidence.figures.units import NO_UNIT, Unit, stated_rate
 
 _TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?total|sum|gesamt\w*|summe|average)\b|合计")
 _MARGIN = label_terms("margin")
 _PROFIT = label_terms("income profit earnings")
 _REVENUE = label_terms("revenue sales turnover")
 _TOTAL_OR_NET = label_terms("total net")
+_STAFF = label_terms("headcount workforce jobs")
+_TIMES = {"twice": 2, "two times": 2, "three times": 3, "four times": 4}
+_TIMES_A_DAY = re.compile(
+    rf"(?i)[^\d,;.]{{0,20}}?\b({'|'.join(_TIMES)}|\d times) (?:daily|(?:a|per|each) day)"
+)
+_CHARACTERS_AROUND = 40
+_SHORTEST_ROOT = 4  # letters, as in `fail` for `failure`
 
 
 @dataclass(frozen=True)
@@ -32,8 +40,9 @@ class Operand:
     label: Label
     facts: tuple[Fact, ...] = ()  # none for the asker's number, and several for an earlier result
     is_stated: bool = False
-    is_start: bool = False  # the claim says `from` it
+    is_start: bool = False  # the claim or its source says `from` it
     per: Unit = NO_UNIT
+    times_a_day: int = 1  # as in `50 mg twice daily`
     as_written: Decimal | None = None  # if it is stated, and so may be rounded
     count: int = 1  # of the values in it, if it is the sum of the rest of a long column
 
@@ -45,7 +54,14 @@ class Operand:
 
 def operand_of(fact: Fact) -> Operand:
     assert isinstance(fact.figure, Number)
-    return Operand(fact.value, fact.figure.unit, fact.label, (fact,), per=fact.figure.per)
+    figure = fact.figure
+    operand = Operand(fact.value, figure.unit, fact.label, (fact,), per=figure.per)
+    if fact.sentence is None:
+        return operand
+    before = fact.source.text[max(fact.sentence, figure.start - _CHARACTERS_AROUND) : figure.start]
+    if times := _TIMES_A_DAY.match(fact.source.text, figure.end):
+        operand = replace(operand, times_a_day=_TIMES.get(times[1].lower()) or int(times[1][0]))
+    return replace(operand, per=figure.per or stated_rate(before), is_start=bool(STARTS_FROM.search(before)))
 
 
 def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
@@ -53,6 +69,8 @@ def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
     is_margin = said >= _MARGIN
     if is_margin:
         said |= _PROFIT | _REVENUE
+    if said & _STAFF:
+        said |= _STAFF
     named = []
     for index in indexes:
         numbers = [fact for fact in index.facts if isinstance(fact.figure, Number) and fact.figure.amounts]
@@ -60,7 +78,7 @@ def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
         # A claim that names no row of a table is about its total.
         cells = cells or [fact for fact in numbers if fact.cell and _TOTAL_ROW.fullmatch(fact.cell.row_name)]
         named += _in_best_columns(cells, said)
-        named += (fact for fact in numbers if fact.sentence is not None and _is_clause_named(fact, said))
+        named += _named_in_prose([fact for fact in numbers if fact.sentence is not None], said)
     return named
 
 
@@ -108,8 +126,25 @@ def _is_row_named(fact: Fact, said: Terms, *, is_margin: bool) -> bool:
     return not own or names_row(said, fact.label)
 
 
-def _is_clause_named(fact: Fact, said: Terms) -> bool:
-    return coverage(fact.label.own, said) >= 1 / 3 or bool(fact.label.noun & said)
+def _named_in_prose(facts: Sequence[Fact], said: Terms) -> list[Fact]:
+    """Where several numbers count patients, `patients` names only the largest, which is their whole."""
+    counts = [fact for fact in facts if not fact.figure.kind]
+    nouns = Counter(term for fact in counts for term in fact.label.noun)
+    # A total may be of all of them.
+    shared = frozenset(term for term, times in nouns.items() if times > 1 and not said & TOTAL)
+    named = [fact for fact in facts if _is_clause_named(fact, said, shared)]
+    for noun in sorted(shared & said.union(*(fact.label.noun for fact in named))):
+        named.append(max((fact for fact in counts if noun in fact.label.noun), key=lambda fact: fact.value))
+    chosen = set(named)
+    return [fact for fact in facts if fact in chosen]
+
+
+def _is_clause_named(fact: Fact, said: Terms, shared_nouns: Terms) -> bool:
+    own = fact.label.own - shared_nouns
+    roots = {
+        term for term in own if len(term) >= _SHORTEST_ROOT and any(each.startswith(term) for each in said)
+    }
+    return coverage(own, said | roots) >= 1 / 3 or bool((fact.label.noun - shared_nouns) & said)
 
 
 def _in_best_columns(cells: Sequence[Fact], said: Terms) -> list[Fact]:

@@ -14,6 +14,7 @@ OTHER_LIMIT = "is the opposite limit in the source."
 NOT_THE_EXTREME = "is in a source, but another row is higher or lower."
 WRONG_WAY = "is not in the stated direction from the value that it is compared with."
 NO_CHANGE_SHOWN = "is in a source, but no source shows that it rose or fell."
+OPPOSITE_CHANGE = "is the opposite of what the table shows."
 WRONG_WEEKDAY = "is not the weekday of that date."
 
 

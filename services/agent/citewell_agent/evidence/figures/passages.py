@@ -17,8 +17,9 @@ from citewell_agent.evidence.figures.reading import Reading, read
 from citewell_agent.evidence.figures.tables import Table
 from citewell_agent.evidence.figures.units import stated_unit, states_percent
 
+# A digit after a full stop may follow an abbreviation, unless it is set apart as the number of a step.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\bvs\.)[\"”’)]?\s++(?=[^a-z\d€$])|[。！？]"
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\bvs\.)[\"”’)]?\s++(?=[^a-z\d€$]|\d\d?\s\s)|[。！？]"
     r"|\n(?=[ \t]*+(?:[-*•#|\nA-Z]|\d+[.)] ))"
 )
 _LIST_NUMBER = re.compile(r"(?m)^\d\d?[.)] ")

@@ -16,9 +16,11 @@ _DIRECTION = re.compile(
     r"""(?xi)\b(?:
       (?P<up>ris(?:e|es|en|ing)|rose|gr[eo]w(?:s|n|th|ing)?|increas\w+|up(?![ ]to)|climb\w*|jump\w*
         |surge[ds]?|soared|expanded|widened|gain(?:ed)?|higher|more|greater|larger|above
+        |raised(?=[ ](?:by|to|in)\b)
         |stieg\w*|gestiegen|wuchs|anstieg|mehr|augment\w+|hausse|aument\w+)
     | (?P<down>f[ae]ll(?:s|en|ing)?|decreas\w+|declin\w+|drop\w*|down|shr[aiu]nk\w*|reduc\w+|slipp\w+
         |slid|dipped|plunged|contracted|narrowed|lower|less|fewer|smaller|below
+        |cut(?!-|[ ]?off)|shed|lowered|slashed|trimmed
         |sank\w*|gesunken|fiel(?:en)?|rückgang|weniger|baiss\w+|disminu\w+)
     | (?P<better>improve[ds]?|improvement) | (?P<worse>worsened|deteriorated)
     )\b(?![ ]than[ ]\W?[\0\d]) | (?P<cjk_up>增长|增加|上升) | (?P<cjk_down>下降|减少)"""
@@ -67,6 +69,20 @@ def direction_of_arrival(mention: Mention) -> int:
 
 def directions_in(text: str) -> set[int]:
     return {_sign_of(word) for word in _DIRECTION.finditer(text)}
+
+
+def direction_words(text: str) -> list[tuple[re.Match[str], int]]:
+    return [(word, _sign_of(word)) for word in _DIRECTION.finditer(text) if _sign_of(word)]
+
+
+def change_between(old: Fact, new: Fact, clause: str) -> Decimal:
+    """Return how much a value rose, or 0 if its signs leave that open. A loss or a cost rises in size."""
+    if min(old.value, new.value) >= 0:
+        return new.value - old.value
+    is_about_size = bool(_BETTER_IF_LOWER.search(clause))
+    if max(old.value, new.value) < 0:
+        return old.value - new.value if is_about_size else Decimal(0)
+    return new.value - old.value if _PROFIT.search(clause) and not is_about_size else Decimal(0)
 
 
 def direction_of_change(mention: Mention, mentions: Sequence[Mention]) -> int:

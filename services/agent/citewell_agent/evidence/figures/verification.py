@@ -30,11 +30,13 @@ from citewell_agent.evidence.figures.periods import is_baseline
 from citewell_agent.evidence.figures.qualifiers import is_opposite_limit, more_extreme_than
 from citewell_agent.evidence.figures.reading import is_followed_by_plural, may_be_year
 from citewell_agent.evidence.figures.trends import direction_of_arrival, opposing_fact, previous_of
+from citewell_agent.evidence.figures.units import unit_named
 from citewell_agent.evidence.figures.values import Match, matches_for, with_same_digits
 from citewell_agent.evidence.quotations import Words
 
 _PAGE_BEFORE = re.compile(r"(?i)\b(?:pages?|pp?\.|slides?|seiten?|s\.):? ?(?:\d+ ?(?:[-–,]|and|to) ?)*$")
 _TODAY = re.compile(r"(?i)\b(?:today|now|ago)\b")
+_OVER_THE = re.compile(r"(?i)\b(?:over|across|for|in|between|of|during) (?:the|these|those|all) $")
 _MOST_CANDIDATES = 8  # the best-fitting occurrences of a value that are tried
 
 
@@ -131,6 +133,8 @@ class Verifier:
         is_refuted_by_table = bool(failure.contradiction and failure.contradiction.cell)
         if not is_refuted_by_table and self._asker.gave_number(mention, number):
             return Outcome()
+        if self._counts_the_periods(mention, number):
+            return Outcome()
         later = [
             match.fact
             for index in self._indexes
@@ -156,6 +160,16 @@ class Verifier:
         if related := [fact for fact in alike if fact.label.near & mention.label.near]:
             return Outcome(fault=outcomes.OTHER_UNIT, contradiction=max(related, key=attribution.fit))
         return replace(failure, contradiction=attribution.named_fact())
+
+    def _counts_the_periods(self, mention: Mention, number: Number) -> bool:
+        """In `over the two years`, the number says how many years a table has values for."""
+        if number.unit != unit_named("year") or not _OVER_THE.search(mention.before):
+            return False
+        years = (
+            {fact.label.period.years for fact in index.labelled_with(mention.label.near) if fact.cell}
+            for index in self._indexes
+        )
+        return any(len(each - {frozenset()}) == number.value for each in years)
 
     def _implied_rows(self, mention: Mention) -> ImpliedRows:
         return ImpliedRows(mention, self._claim, self._indexes, self._matches)
