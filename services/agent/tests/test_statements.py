@@ -65,7 +65,7 @@ def words_behind(statement):
         "[Train tickets](https://rail.example.com/book) are reimbursed in full [4].",
         "Ingrid Dahl is the manager of the Oslo office [5].",
         "The Lisbon office has no canteen [5].",
-        "| Office | Manager |\n|---|---|\n| Lisbon | Rui Costa [5] |",
+        "| Office | Manager |\n|---|---|\n| Lisbon | Rui Costa [5] |\n| Other | — |",
         "## Vacation\n\nSure! Here is what I found:\n\n- Full-time staff get 28 days [2].\n\nAnything else?",
     ],
 )
@@ -231,6 +231,11 @@ def verdict(source, answer):
             "The monthly fee is £12,000.",
             "According to the attached contract, the monthly fee is £12000",
             "The yearly fee is £12,000",
+        ),
+        (
+            "In € million\n\n| | 2023 |\n|---|---|\n| Revenue | 5,120 |",
+            "| | 2023 |\n|---|---|\n| Revenue | €5,120 |\n\nAll amounts are in millions",
+            "| | 2023 |\n|---|---|\n| Revenue | €5,120 |\n\nAll amounts are in billions",
         ),
         ("Overtime is not paid.", "Overtime is unpaid", "Overtime is paid"),
         (

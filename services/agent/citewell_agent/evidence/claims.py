@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import takewhile
 
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.markers import Markers
@@ -12,12 +13,19 @@ from citewell_agent.evidence.remarks.reading import read_sentence
 from citewell_agent.evidence.splitting import Segment, SegmentKind, split_markdown
 
 _MAX_TITLE_WORDS = 8  # a longer heading is a sentence
-_TITLES = (SegmentKind.HEADING, SegmentKind.HEADER_ROW, SegmentKind.LEAD_IN)
+_ROWS = (SegmentKind.HEADER_ROW, SegmentKind.ROW)
 # "Parking is free" states something. "What is allowed" and "Parking" don't.
 _STATING_TITLE = re.compile(
     r"""(?ix) (?!\W*(?:what|how|who|when|where|why|which|if|things|here)\b)
     .*\w,?[ ](?:is|are|was|were|may|can|cannot|must|has|have|will)(?:'t|n't)?
     [ ](?!not\W*$)(?!\w+[ ]to\W*$)\w"""
+)
+_LABEL_ROW = re.compile(r"\|[^|\d]{0,40}(?:\|[ —–-]*){2,}")  # its other cells are empty
+# "All amounts are in $ millions." It belongs to the table beside it.
+_SCALE_NOTE = re.compile(
+    r"""(?ix) [\W_]* (?:note:\W*)? (?:all[ ])? (?:(?:amounts|figures|values|numbers|dollars)[ ])? (?:are[ ])?
+    (?:shown[ ])? \W? in[ ] (?:\S{1,4}[ ])? (?:thousand|million|billion)s? (?:[ ](?:of[ ])?[\w .]{1,14})?
+    (?:,[ ]except[\w -]{1,40})? [\W_]*"""
 )
 _YES = r"yes|correct|true|absolutely|definitely|indeed|ja|oui|sí|是的?|可以"
 _NO = r"no|false|not(?:[ ]quite|[ ]really|[ ]exactly)?|nein|non|不是?|不可以"
@@ -61,6 +69,7 @@ def find_claims(prose: str, markers: Markers, quotations: Sequence[tuple[int, in
     """`prose` is the answer with its code and markers blanked. A quoted sentence is never a mere remark."""
     quoted = {place for start, end in quotations for place in range(start, end)}
     segments = _with_quotations_whole(split_markdown(markers.masked(prose)), quoted)
+    segments = _with_scale_notes_as_captions(segments, prose)
     claims: list[Claim] = []
     is_not_covered = False
     has_refused = False
@@ -91,6 +100,21 @@ def _with_quotations_whole(segments: Sequence[Segment], quoted: set[int]) -> lis
     return joined
 
 
+def _with_scale_notes_as_captions(segments: Sequence[Segment], prose: str) -> list[Segment]:
+    """Add each note to the heading of the rows right above or below it, and leave out the note itself."""
+    captioned = list(segments)
+    notes = set()
+    for place, note in enumerate(segments):
+        text = prose[note.start : note.end]
+        if note.kind in _ROWS or not _SCALE_NOTE.fullmatch(text):
+            continue
+        for places in (range(place - 1, -1, -1), range(place + 1, len(segments))):
+            for row in takewhile(lambda each: segments[each].kind in _ROWS, places):
+                captioned[row] = replace(segments[row], heading=f"{segments[row].heading} {text}")
+                notes.add(place)
+    return [segment for place, segment in enumerate(captioned) if place not in notes]
+
+
 def _is_quotation(segment: Segment, prose: str, quoted: set[int]) -> bool:
     return all(place in quoted for place in range(segment.start, segment.end) if prose[place].isalnum())
 
@@ -111,7 +135,7 @@ def _claim(segment: Segment, text: str, markers: Markers) -> Claim:
 def _kind_of(segment: Segment, text: str) -> ClaimKind:
     if reply := _BARE_REPLY.fullmatch(text):
         return {"yes": ClaimKind.YES, "no": ClaimKind.NO}.get(reply.lastgroup or "", ClaimKind.IT_DEPENDS)
-    if segment.kind == SegmentKind.HEADER_ROW:
+    if segment.kind == SegmentKind.HEADER_ROW or _LABEL_ROW.fullmatch(text):
         return ClaimKind.TITLE
     if segment.kind == SegmentKind.LEAD_IN:
         is_title = bool(ANNOUNCEMENT.search(text)) or len(text.split()) <= _MAX_TITLE_WORDS
