@@ -43,6 +43,7 @@ def test_the_named_clause_contradicts_a_number_of_another(source, answer, cited)
         (TRIAL, "{} of patients withdrew.", "6.25%", "50%"),
         (TRIAL, "Headache was reported by {} of patients.", "7%", "12.5%"),
         (TRIAL, "The treatment failed in {} of the 2,400 patients.", "12.5%", "6.25%"),
+        (TRIAL, "A total of {} of patients withdrew.", "6.25%", "50%"),
         (TRIAL, "The failure rate was {}.", "12.5%", "50%"),
         (TRIAL, "The daily dose is {} mg in total.", "100", "150"),
         (TRIAL, "The dose for adults is {} mg twice a day.", "50", "100"),

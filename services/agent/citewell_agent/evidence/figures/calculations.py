@@ -101,7 +101,7 @@ class Calculator:
 
         If it `is_of_another` item in a source, it was more likely miscopied than calculated.
         """
-        named = named_facts(mention.label.near, indexes)
+        named = named_facts(mention.label.near, number.unit, indexes)
         is_specific = any(fact.cell and fact.label.own & mention.label.near - TOTAL for fact in named)
         worked_out = next(self.worksheet.results_for(mention, number, is_specific=is_specific), None)
         direction = direction_of_change(mention, claim.mentions)
@@ -138,7 +138,7 @@ class Calculator:
         said = mention.label.near
         if not any(fact.label.near & said for fact in named):
             said = claim.terms | mention.label.wider | self._question_terms
-            named = named_facts(said, indexes)
+            named = named_facts(said, number.unit, indexes)
         than = _THAN.search(mention.after)
         stated = [*self._stated, *self._asked]
         # In `The margin fell from 20% to 18%`, the second number has no words of its own.

@@ -96,10 +96,9 @@ class _Pass:
             figures = self._for_question(self._with_subject(figures))
             checked = CheckedFigures()
             indexes = [self._indexes[source.number] for source in claim.scope]
-            if not figures.numbers:
-                context = f"{self._asker.question.text}\n{claim.context}"[-_LONGEST_CONTEXT:]
-                for comparison in comparisons_in(figures.text, context, indexes):
-                    _record_comparison(checked, claim, comparison)
+            context = f"{self._asker.question.text}\n{claim.context}"[-_LONGEST_CONTEXT:]
+            for comparison in comparisons_in(figures.text, context, indexes):
+                _record_comparison(checked, claim, comparison)
             if figures.mentions:
                 found = self._outcomes(figures, indexes)
                 for mention in figures.mentions:

@@ -9,13 +9,13 @@ from citewell_agent.evidence.figures.attribution import names_row
 from citewell_agent.evidence.figures.claimed import single_period
 from citewell_agent.evidence.figures.facts import Fact
 from citewell_agent.evidence.figures.index import SourceIndex
-from citewell_agent.evidence.figures.labels import TOTAL, Terms, label_terms
+from citewell_agent.evidence.figures.labels import NO_TERMS, TOTAL, Terms, label_terms
 from citewell_agent.evidence.figures.numbers import Number
-from citewell_agent.evidence.figures.periods import Period, period_in
+from citewell_agent.evidence.figures.periods import NO_PERIOD, Period, period_in
 from citewell_agent.evidence.figures.reading import read, without_spans
 from citewell_agent.evidence.figures.trends import change_between, direction_words, previous_of
 
-_CLAUSE = re.compile(r"(?i)(?:(?![;:]|\b(?:but|while|whereas)\b).)+")
+_CLAUSE = re.compile(r"(?i)(?:(?![;:]|, and\b|\b(?:but|while|whereas)\b).)+")
 _AND = re.compile(r"(?i)\band\b")
 _REASON = re.compile(r"(?i)\b(?:due to|because|driven by|owing to|thanks to|helped by|despite|reflecting)\b")
 _NO_PLAIN_FACT = re.compile(
@@ -24,6 +24,8 @@ _NO_PLAIN_FACT = re.compile(
 _BASELINE = re.compile(
     r"(?i)\b(?:than|compared (?:with|to)|versus|vs\.?|against|since|from|between)\s(.*?)(?=\b(?:to|and)\b|$)"
 )
+_OF_WHAT = re.compile(r"(?i) (?:in|of) ")
+_THAN = re.compile(r"(?i)\s*than\b")
 _EARLIER_TIME = re.compile(r"(?i)prior|previous|earlier|before|\bago\b|\blast\b")
 _OF_NO_WEIGHT = label_terms(
     "also again overall company group did has have slightly sharply significantly strongly markedly "
@@ -48,29 +50,35 @@ class _Change:
     subject: Terms
     period: Period
     baseline: Period
+    other_row: Terms = NO_TERMS  # as in `higher than costs`
 
 
 def comparisons_in(text: str, context: str, indexes: Sequence[SourceIndex]) -> Iterator[Comparison]:
     """Yield a comparison for each clause that names a row and a direction, and nothing else."""
     if not direction_words(text) or _NO_PLAIN_FACT.search(text):
         return
+    default_period = single_period(read(text)) or single_period(read(context))
     for start, clause in _clauses_in(text):
         words = direction_words(clause)
         if len(words) != 1:
             continue
         [(word, direction)] = words
-        default_period = single_period(read(text)) or single_period(read(context))
         change = _change_in(clause[: word.start()], clause[word.end() :], default_period)
         if not change:
             continue
         shown = [
             (new, difference * direction > 0)
             for series in _named_series(change.subject, indexes)
-            for old, new in _pairs_in(series, change)
+            for old, new in (
+                _across_rows(series, change, indexes) if change.other_row else _pairs_in(series, change)
+            )
             if (difference := change_between(old, new, clause))
         ]
-        if shown:  # where several tables or baselines fit, one that agrees is enough
-            cell, holds = max(shown, key=lambda each: each[1])
+        if not shown:
+            continue
+        # Where several tables or baselines fit, one that agrees is enough.
+        cell, holds = max(shown, key=lambda each: each[1])
+        if not holds or not _REASON.search(text):  # cells can't bear out a reason
             yield Comparison(start + word.start(), start + word.end(), cell, holds)
 
 
@@ -90,9 +98,18 @@ def _clauses_in(text: str) -> Iterator[tuple[int, str]]:
 def _change_in(before: str, after: str, default_period: Period) -> _Change | None:
     """Return nothing for `Revenue fell in Asia`, which may be about a part of the row."""
     subject = _terms_in(before)
-    if not subject or _terms_in(_BASELINE.sub(r"\1", after)) or read(before + after).numbers:
-        return None
+    rest = _terms_in(_BASELINE.sub(r"\1", after))
+    if not subject and _OF_WHAT.match(after):  # as in `a fall in revenue`
+        subject, rest = rest, NO_TERMS
     clause = f"{before} {after}"
+    if not subject or read(clause).numbers:
+        return None
+    if rest:
+        return (
+            _Change(subject, _period_in(clause) or default_period, NO_PERIOD, rest)
+            if _THAN.match(after)
+            else None
+        )
     compared_with = " ".join(_BASELINE.findall(clause))
     baseline = _period_in(compared_with)
     period = _period_in(_BASELINE.sub(" ", clause))
@@ -147,6 +164,23 @@ def _pairs_in(series: Sequence[Fact], change: _Change) -> Iterator[tuple[Fact, F
         yield previous, new
     year, *time_of_year = new.label.period.order
     yield from ((old, new) for old in series if old.label.period.order == (year - 1, *time_of_year))
+
+
+def _across_rows(
+    series: Sequence[Fact], change: _Change, indexes: Sequence[SourceIndex]
+) -> Iterator[tuple[Fact, Fact]]:
+    """Yield the other row's cell and the subject's, where they share a column."""
+    others = [cell for cells in _named_series(change.other_row, indexes) for cell in cells]
+    for cell in _cells_for(change.period, series):
+        for other in others:
+            is_in_column = other.label.period == cell.label.period and other.label.column == cell.label.column
+            if (
+                is_in_column
+                and other.shares_table_with(cell)
+                and other.unit == cell.unit
+                and min(other.value, cell.value) >= 0
+            ):
+                yield other, cell
 
 
 def _cells_for(period: Period, series: Sequence[Fact]) -> list[Fact]:

@@ -17,7 +17,7 @@ from citewell_agent.evidence.figures.labels import TOTAL, Label, Terms, coverage
 from citewell_agent.evidence.figures.numbers import Number
 from citewell_agent.evidence.figures.periods import Period
 from citewell_agent.evidence.figures.trends import STARTS_FROM
-from citewell_agent.evidence.figures.units import NO_UNIT, Unit, stated_rate
+from citewell_agent.evidence.figures.units import NO_UNIT, PERCENT, Unit, stated_rate
 
 _TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?total|sum|gesamt\w*|summe|average)\b|合计")
 _MARGIN = label_terms("margin")
@@ -64,13 +64,14 @@ def operand_of(fact: Fact) -> Operand:
     return replace(operand, per=figure.per or stated_rate(before), is_start=bool(STARTS_FROM.search(before)))
 
 
-def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
+def named_facts(said: Terms, unit: Unit, indexes: Sequence[SourceIndex]) -> list[Fact]:
     """Return the numbers whose row and column, or whose clause, a claim names."""
     is_margin = said >= _MARGIN
     if is_margin:
         said |= _PROFIT | _REVENUE
     if said & _STAFF:
         said |= _STAFF
+    is_sum = bool(said & TOTAL) and unit != PERCENT
     named = []
     for index in indexes:
         numbers = [fact for fact in index.facts if isinstance(fact.figure, Number) and fact.figure.amounts]
@@ -78,7 +79,7 @@ def named_facts(said: Terms, indexes: Sequence[SourceIndex]) -> list[Fact]:
         # A claim that names no row of a table is about its total.
         cells = cells or [fact for fact in numbers if fact.cell and _TOTAL_ROW.fullmatch(fact.cell.row_name)]
         named += _in_best_columns(cells, said)
-        named += _named_in_prose([fact for fact in numbers if fact.sentence is not None], said)
+        named += _named_in_prose([fact for fact in numbers if fact.sentence is not None], said, is_sum=is_sum)
     return named
 
 
@@ -126,12 +127,12 @@ def _is_row_named(fact: Fact, said: Terms, *, is_margin: bool) -> bool:
     return not own or names_row(said, fact.label)
 
 
-def _named_in_prose(facts: Sequence[Fact], said: Terms) -> list[Fact]:
+def _named_in_prose(facts: Sequence[Fact], said: Terms, *, is_sum: bool) -> list[Fact]:
     """Where several numbers count patients, `patients` names only the largest, which is their whole."""
     counts = [fact for fact in facts if not fact.figure.kind]
     nouns = Counter(term for fact in counts for term in fact.label.noun)
-    # A total may be of all of them.
-    shared = frozenset(term for term, times in nouns.items() if times > 1 and not said & TOTAL)
+    # A sum may be of all of them.
+    shared = frozenset(term for term, times in nouns.items() if times > 1 and not is_sum)
     named = [fact for fact in facts if _is_clause_named(fact, said, shared)]
     for noun in sorted(shared & said.union(*(fact.label.noun for fact in named))):
         named.append(max((fact for fact in counts if noun in fact.label.noun), key=lambda fact: fact.value))
@@ -140,7 +141,7 @@ def _named_in_prose(facts: Sequence[Fact], said: Terms) -> list[Fact]:
 
 
 def _is_clause_named(fact: Fact, said: Terms, shared_nouns: Terms) -> bool:
-    own = fact.label.own - shared_nouns
+    own = fact.label.own - shared_nouns - TOTAL or fact.label.own & TOTAL
     roots = {
         term for term in own if len(term) >= _SHORTEST_ROOT and any(each.startswith(term) for each in said)
     }
