@@ -237,6 +237,11 @@ def verdict(source, answer):
             "| | 2023 |\n|---|---|\n| Revenue | €5,120 |\n\nAll amounts are in millions",
             "| | 2023 |\n|---|---|\n| Revenue | €5,120 |\n\nAll amounts are in billions",
         ),
+        (
+            "| | 2023 | 2022 |\n|---|---|---|\n| Revenue | 510 | 400 |\n\nHigher prices lifted revenue.",
+            "Revenue rose to 510 in 2023, driven by higher prices",
+            "Revenue rose to 510 in 2023, driven by strong demand",
+        ),
         ("Overtime is not paid.", "Overtime is unpaid", "Overtime is paid"),
         (
             "## Forbidden items\n\n- Knives\n- Fireworks",

@@ -32,6 +32,9 @@ _HARDLY_NEW = 0.2
 
 _SHORT_ANSWER_WORDS = 40
 _MODAL_VERB = re.compile(r"\b(?:may|can|cannot|must) \w")
+_REASON = re.compile(
+    r"(?i)\b(?:because|(?:due|thanks|owing) to|(?:driven|caused|helped) by|as a result of)\b"
+)
 _SAYS_TOO_LITTLE = "It says too little to be compared with the sources."
 _IN_ANOTHER_LANGUAGE = (
     "Only its numbers and dates could be checked, since its sources are in another language."
@@ -119,6 +122,8 @@ class WordingChecker:
         if rests_on_data and not comparison.has_other_negation:
             if comparison.new_names:
                 return unknown_name(comparison.closest, comparison.new_names[0])
+            if _gives_new_reason(comparison):
+                return unsupported(comparison.closest, CHECK_METHOD_OVERLAP)
             # A table has no "rose" or "higher", which the check of figures has compared too.
             directions = [word.term for word in comparison.words if word.stem in self._reader.direction_stems]
             if comparison.new_share(ignored=directions) <= _PARTLY_NEW:
@@ -139,3 +144,14 @@ class WordingChecker:
         if share <= _HARDLY_NEW and self._reader.knows_negations and not is_changed:
             return supported(closest, CHECK_METHOD_OVERLAP)
         return unchecked(closest, "It rewords its source, and no entailment model could compare the two.")
+
+
+def _gives_new_reason(comparison: Comparison) -> bool:
+    """A table shows that a number changed, but not why."""
+    cue = _REASON.search(comparison.sentence)
+    if not cue:
+        return False
+    reason = [
+        word for word in comparison.words if word.start >= cue.end() and word.term in comparison.newness
+    ]
+    return sum(comparison.newness[word.term] for word in reason) > _MOSTLY_NEW * len(reason)
