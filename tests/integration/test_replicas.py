@@ -102,10 +102,16 @@ def test_calls_spread_over_the_replicas(admin, agent, prometheus, workflow):
 
 
 def test_nothing_fails_in_a_rolling_update(replicas, agent, prometheus):
+    def rounds():
+        return min(len(traffic.seconds[task]) for task in ("add", "search", "ask", "run"))
+
     with Traffic(replicas.url, replicas.admin_key, users=2, seconds=600, agent=agent) as traffic:
-        replicas.roll()
+        # Starting processes starve the others, so one update may be over before much has been done.
+        for _ in range(4):
+            if rounds() <= 2:
+                replicas.roll()
     assert traffic.failures == []
-    assert min(len(traffic.seconds[task]) for task in ("add", "search", "ask", "run")) > 2
+    assert rounds() > 2
 
 
 def test_a_write_in_hand_ends_before_its_replica_does(replicas, admin, workflow, calls, called, tool_server):

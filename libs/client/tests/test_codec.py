@@ -67,7 +67,7 @@ def test_an_absent_secret_is_not_mentioned():
         (
             Model,
             {"provider": "ollama"},
-            "provider must be one of openai, anthropic, google, onnx, not 'ollama'",
+            "provider must be one of openai, anthropic, google, onnx, azure, bedrock, vertex, not 'ollama'",
         ),
         (
             CreateRunRequest,

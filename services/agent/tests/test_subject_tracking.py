@@ -1,5 +1,7 @@
 """The subject of a conversation, for any run of messages."""
 
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,3 +34,10 @@ def test_a_follow_up_belongs_to_the_latest_subject(before, subject, between):
     interpretation = interpret_last(list(map(searched, messages)))
     assert interpretation.follows_up
     assert [text for text in interpretation.subject if text in SUBJECTS] == [subject]
+
+
+def test_small_foreign_words_dont_start_a_subject_whichever_passage_ranks_first():
+    follow_up = searched("a co z contractors?")
+    for passages in (follow_up.passages, follow_up.passages[::-1]):
+        questions = [searched(SUBJECTS[0]), replace(follow_up, passages=passages)]
+        assert interpret_last(questions).follows_up

@@ -17,11 +17,15 @@ def tokens_in_bytes(size: int) -> int:
 def cut_to(text: str, tokens: int) -> str:
     if tokens_in(text) <= tokens:
         return text
-    return start_of(text, tokens - tokens_in(CUT_MARK)) + CUT_MARK
+    return _first_bytes(text, tokens * _BYTES_A_TOKEN - len(CUT_MARK)) + CUT_MARK
 
 
 def start_of(text: str, tokens: int) -> str:
-    return text.encode(errors="replace")[: max(0, tokens * _BYTES_A_TOKEN)].decode(errors="ignore")
+    return _first_bytes(text, tokens * _BYTES_A_TOKEN)
+
+
+def _first_bytes(text: str, size: int) -> str:
+    return text.encode(errors="replace")[: max(0, size)].decode(errors="ignore")
 
 
 def shares(sizes: Sequence[int], room: int) -> list[int]:

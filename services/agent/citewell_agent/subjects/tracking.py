@@ -10,6 +10,8 @@ from citewell_agent.subjects.wording import Form
 _ON_SUBJECT = 0.5
 _COVERS_QUESTION = 0.6
 
+_PARTICLE_LETTERS = 2
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -121,12 +123,18 @@ def _share_a_passage(subject: Question, question: Question) -> bool:
         return True
     weights = _weights(question.terms, passages)
     if question.could_be_subject:  # it has found passages of its own, perhaps by meaning alone
-        needed = sum(weights.values()) + _weight(len(passages), 2) * len(question.terms - weights.keys())
+        unknown = [term for term in question.terms - weights.keys() if not _is_particle(term)]
+        needed = sum(weights.values()) + _weight(len(passages), 2) * len(unknown)
     else:
         needed = max((_coverage(weights, terms) for terms in passages), default=0)
     return bool(weights) and any(
         _coverage(weights, terms) >= _COVERS_QUESTION * needed for terms in on_subject
     )
+
+
+def _is_particle(term: str) -> bool:
+    """Say whether it is too short to name anything, as another language's "and" or "with" is."""
+    return len(term) <= _PARTICLE_LETTERS and term.isascii() and term.isalpha()
 
 
 def _passages_about(subject: Question, passages: set[frozenset[str]]) -> list[frozenset[str]]:
