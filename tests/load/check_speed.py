@@ -54,7 +54,7 @@ class Benchmark:
         self.ask(QUESTIONS[0], USUAL_SENTENCES)  # loads the entailment model
 
     def ask(self, question, sentences):
-        """With no sentences the model only greets, which leaves nothing to check."""
+        """Ask for an answer of this many sentences. With none, the model only greets."""
         self._server.script(lambda call: Says([reworded_answer(call, sentences) or "Hello!"]))
         return self._client.ask(question, agent="handbook")
 

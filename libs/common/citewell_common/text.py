@@ -7,6 +7,9 @@ STORED_CHARACTERS = 400_000
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+")
 
+# Chinese and Japanese put no spaces between words. These are their characters, for a regular expression.
+UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+
 
 def printable(text: str) -> str:
     """A space takes the place of control characters, so that words stay apart."""

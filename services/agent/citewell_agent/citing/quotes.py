@@ -13,6 +13,7 @@ from citewell_agent.evidence.blanking import without_struck_text_and_marks
 from citewell_agent.sentences import sentence_spans, trimmed
 from citewell_common.markers import find_markers, without_markers
 from citewell_common.sources import cite
+from citewell_common.text import UNSPACED
 
 _QUOTE_CHARACTERS = 300  # a longer sentence is still quoted whole
 _QUESTION_WEIGHT = 0.25  # of a word that is in the question, against one that is in the claim
@@ -20,8 +21,7 @@ _QUESTION_WEIGHT = 0.25  # of a word that is in the question, against one that i
 # A blank line, a list item or a table row follows.
 _BLOCK_END = re.compile(r"(?=\n[ \t]*+(?:[-*+|#>\n]|\d+[.)]\s))")
 _HEADING = re.compile(r"^#{1,6} .*$", re.MULTILINE)
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W{_UNSPACED}]+)")  # two characters stand for a CJK word
+_WORD = re.compile(rf"(?=([{UNSPACED}]{{2}}))|([^\W{UNSPACED}]+)")  # two characters stand for a CJK word
 _FILLERS = re.compile(
     r"a|an|and|are|as|at|be|by|can|did|do|does|for|from|get|ha(s|ve)|how|i|if|in|is|it|its|many|me|much|my"
     r"|of|on|or|our|s|that|the|this|to|was|we|were|wh(at|en|ere|ich|o|y)|with|you|your"

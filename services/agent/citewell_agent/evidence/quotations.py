@@ -12,7 +12,7 @@ from citewell.v1.sources_pb2 import Source
 from citewell_agent.evidence.blanking import without_struck_text_and_marks
 from citewell_agent.evidence.claims import Claim
 from citewell_agent.evidence.wording.excerpts import labels_of
-from citewell_common.text import cut
+from citewell_common.text import UNSPACED, cut
 
 _QUOTED = re.compile(
     r"""
@@ -29,7 +29,7 @@ _QUOTED = re.compile(
 # Between two sentences, a quotation may leave out a "she said".
 _OMISSION = re.compile(r"\.\s?\.\s?\.|…|\[[^\]\n]{0,40}\](?:\w+)?|\0+|(?<=[a-z]{2})\. (?=[A-Z])")
 _NEGATIONS = "not", "no", "never", "cannot", "t", "nicht", "不"  # the t is that of n't
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 
 
 def quotations_in(prose: str) -> Iterator[tuple[int, int]]:
@@ -106,7 +106,7 @@ class Words:
         self._joined = _joined(match[0] for match in self._matches)
 
     def place_of(self, quotation: str) -> tuple[int, int] | None:
-        """What an ellipsis or brackets leave out may be anything but a negation."""
+        """Find a quotation. What its ellipses or brackets leave out may be anything but a negation."""
         quotation = without_struck_text_and_marks(quotation)
         whole = [_joined(_WORD.findall(quotation))]
         pieces = [_joined(words) for piece in _OMISSION.split(quotation) if (words := _WORD.findall(piece))]
@@ -117,13 +117,16 @@ class Words:
         return place if _negations(was_said) == _negations(_WORD.findall(quotation)) else None
 
     def _in_order(self, pieces: list[str]) -> tuple[int, int] | None:
-        starts, end = [], 1
+        starts = []
+        end = 1
         for piece in pieces:
             if (start := self._joined.find(piece, end - 1)) < 0:
                 return None
             starts.append(start)
             end = start + len(piece)
-        first, last = self._joined.count(" ", 0, starts[0]), self._joined.count(" ", 0, end) - 2
+        # A space stands before each word and after the last, so counting them gives a word's index.
+        first = self._joined.count(" ", 0, starts[0])
+        last = self._joined.count(" ", 0, end) - 2
         return self._matches[first].start(), self._matches[last].end()
 
 

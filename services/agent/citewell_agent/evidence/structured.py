@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from citewell_common.text import UNSPACED
+
 _MAX_LABEL_WORDS = 3
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\u3040-\u30ff\u3400-\u9fff]+(?:['’-]\w+)*")
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W{UNSPACED}]+(?:['’-]\w+)*")
 _DIGIT_OR_FULL_STOP = re.compile(r"\d|[.!。！]\W*$")
 _STRING_OR_PUNCTUATION = re.compile(r'"(?P<string>(?:[^"\\]|\\.)*)"(?P<colon>\s*:)?|[\[\],]')
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|true|false|null')

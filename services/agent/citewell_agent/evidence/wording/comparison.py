@@ -49,7 +49,7 @@ class Comparison:
         self.sentence = self.names.as_in_closest(_as_sentence(claim))
         self.words = reader.read(self.sentence)
 
-    @property
+    @cached_property
     def runners_up(self) -> list[Excerpt]:
         """The excerpts that come next to the closest one, each taken alone."""
         ranked = self.index.rank(self._terms, self.claim.scope, self.claim.cited, 1 + _RUNNERS_UP)

@@ -18,10 +18,10 @@ from citewell_agent.evidence.wording.vocabulary import (
     OPPOSITES,
     function_words,
 )
+from citewell_common.text import UNSPACED
 
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
-    rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*|(?:[A-Z]\.){{2,}}|[^\W\d_{_UNSPACED}]+(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
+    rf"[{UNSPACED}]|\d+(?:[.,]\d+)*|(?:[A-Z]\.){{2,}}|[^\W\d_{UNSPACED}]+(?:['’](?:s|t|re|ve|ll|d|m)\b)?"
 )
 _LATEX_COMMAND = re.compile(r"\\(?:text\w*|math\w+|[dt]?frac|times|div|cdot|approx|left|right|boxed|quad)")
 _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:|\n\0“\"(])[\W_]*$")
