@@ -46,4 +46,4 @@ def do_chores(
             except Unauthenticated:
                 return  # the token has run out in a long chore, which the next round goes on with
 
-    service.every(3, clean_up)
+    service.every("do chores", 3, clean_up)

@@ -27,4 +27,4 @@ def relay_outbox(
             await deliver(DeliverRequest(records=[row.record for row in rows]))
             await database.execute(delete(outbox).where(outbox.c.number.in_([row.number for row in rows])))
 
-    service.every(1, relay)
+    service.every("relay the outbox", 1, relay)

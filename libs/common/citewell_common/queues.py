@@ -9,13 +9,13 @@ from opentelemetry.metrics import Observation
 from sqlalchemy import Select, func, select
 
 from citewell_common.database.connection import Database
-from citewell_common.service import Service
+from citewell_common.reconciler import Reconciler
 from citewell_common.telemetry import is_exported
 
 _SECONDS = 10
 
 
-def report_queues(service: Service, database: Database, **queues: Select[datetime]) -> None:
+def report_queues(reconciler: Reconciler, database: Database, **queues: Select[datetime]) -> None:
     """A query gives, for each item, since when it has waited. All replicas report the same figures."""
     if not is_exported("METRICS"):
         return
@@ -32,7 +32,7 @@ def report_queues(service: Service, database: Database, **queues: Select[datetim
     meter = metrics.get_meter(__name__)
     meter.create_observable_gauge("citewell.queue.depth", [lambda _: _observations(depths)], "{item}")
     meter.create_observable_gauge("citewell.queue.age", [lambda _: _observations(ages)], "s")
-    service.every(_SECONDS, measure)
+    reconciler.add("measure queues", measure, _SECONDS)
 
 
 def _observations(by_queue: Mapping[str, float]) -> list[Observation]:

@@ -13,7 +13,8 @@ import uvloop
 from opentelemetry import metrics
 from opentelemetry.metrics import Observation
 
-from citewell.errors import DeadlineExceeded, FailedPrecondition, Unavailable
+from citewell.errors import FailedPrecondition, Unavailable
+from citewell_common.periodic import PeriodicJob
 from citewell_common.settings import Settings
 from citewell_common.telemetry import configure_export, configure_logs
 
@@ -61,14 +62,14 @@ class Service:
 
         self.on_stop(stop)
 
-    def every(self, seconds: float, job: Callable[[], Awaitable[object]]) -> None:
+    def every(self, name: str, seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+        """Start a periodic loop. `docs/architecture.md` lists them all."""
+        job = PeriodicJob(name, seconds, work)
+
         async def repeat() -> None:
             while True:
-                try:
-                    await job()
-                except (Unavailable, DeadlineExceeded) as error:
-                    log.warning("%s will be tried again: %s", getattr(job, "func", job).__qualname__, error)
-                await asyncio.sleep(seconds)
+                await job.run()
+                await asyncio.sleep(job.seconds_until_due)
 
         self.spawn(repeat())
 

@@ -66,7 +66,7 @@ async def start(service: Service, settings: IdentitySettings) -> None:
     )
     relay_outbox(service, database, lambda request: internal.deliver(service.name, request))
     for job in (secrets.delete_expired, sessions.delete_expired, usage.forget_old_receipts):
-        service.every(600, job)
+        service.every("delete what has expired", 600, job)
 
     quotas = Quotas(database, subjects)
     stores = users, groups, ServiceAccounts(database, subjects), models, providers, quotas

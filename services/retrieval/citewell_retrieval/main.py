@@ -20,6 +20,7 @@ from citewell_common.internal.v1 import data_pb2, entailment_pb2, languages_pb2,
 from citewell_common.onnx_files import onnx_files
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
+from citewell_common.reconciler import Reconciler
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.service import Service, once_available, run_service
@@ -88,12 +89,13 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     if at_once := settings.concurrent_ingestions:
         await start_worker(service, temporal, [IngestCollection], [work.ingest_batch], at_once)
     dispatcher = Dispatcher(database, spaces, temporal, service.name)
-    service.every(0.1, dispatcher.dispatch)
-    service.every(2, dispatcher.follow_embedders)
-    service.every(5, keywords.prepare)
-    service.every(2, lambda: purge_discarded(database, blobs, keywords, spaces))
+    service.every("dispatch", 0.1, dispatcher.dispatch)
+    service.every("follow embedders", 2, dispatcher.follow_embedders)
+    service.every("prepare", 5, keywords.prepare)
+    service.every("purge discarded", 2, lambda: purge_discarded(database, blobs, keywords, spaces))
     relay_outbox(service, database, identity.deliver)
-    report_queues(service, database, documents=QUEUED_SINCE)
+    reconciler = Reconciler(database)
+    report_queues(reconciler, database, documents=QUEUED_SINCE)
 
     collections = Collections(database, identity, spaces)
     policy, uploads = EgressPolicy(settings.egress_allow), Uploads(database, blobs)
@@ -111,13 +113,14 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     clock = Clock(temporal, SYNC_QUEUE, SyncConnector.run)
     connectors = Connectors(database, identity, collections, clock)
     do_chores(service, identity, Cleaner(database, collections, connectors))
-    service.every(300, connectors.restore_lost)
+    reconciler.add("restore schedules", connectors.restore_lost, seconds=300)
     syncing = Syncing(database, identity, blobs, connectors, collections, uploads, policy, dispatcher.wake)
     if at_once:  # on a queue of their own, since a sync may hold its place for hours
         await start_worker(service, temporal, [SyncConnector], [syncing.sync_connector], at_once, SYNC_QUEUE)
     entailment = EntailmentService(settings)
     if settings.entailment_model:  # the built-in one is on disk already, and takes no memory until it is used
         service.spawn(entailment.preload())
+    reconciler.start(service)
     await serve(
         service,
         identity.admit,

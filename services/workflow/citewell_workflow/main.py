@@ -23,6 +23,7 @@ from citewell_common.identity import Identity
 from citewell_common.internal.v1 import catalog_pb2, events_pb2, hooks_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
+from citewell_common.reconciler import Reconciler
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import (
@@ -131,18 +132,19 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     }
     work = activities.attempt_step, activities.give_up, schedules.fire_schedule
     await start_worker(service, temporal, [DriveRun, FireSchedule], work, settings.concurrent_steps)
-    service.every(0.5, activities.stop_unwanted)
+    service.every("stop unwanted", 0.5, activities.stop_unwanted)
     service.on_drain(partial(first_steps.drain, settings.drain_seconds))
-    service.every(LEASE_SECONDS / 4, activities.renew_leases)
-    service.every(LEASE_SECONDS / 2, launcher.launch_forgotten)
-    service.every(1, backlog.measure)
-    service.every(600, schedules.restore_lost)
-    report_queues(service, database, **QUEUES)
+    service.every("renew leases", LEASE_SECONDS / 4, activities.renew_leases)
+    service.every("launch forgotten", LEASE_SECONDS / 2, launcher.launch_forgotten)
+    service.every("measure", 1, backlog.measure)
+    reconciler = Reconciler(database)
+    reconciler.add("restore schedules", schedules.restore_lost, seconds=600)
+    report_queues(reconciler, database, **QUEUES)
 
-    service.every(1, partial(close_ended_sessions, database, broker))
+    service.every("close ended sessions", 1, partial(close_ended_sessions, database, broker))
     channels = Channels(database, identity, can_mail=can_mail)
     mailer = Mailer(settings.smtp_url.get_secret_value(), settings.smtp_from) if can_mail else None
-    service.every(1, Sender(database, identity, channels, web, mailer).send_due)
+    service.every("send due", 1, Sender(database, identity, channels, web, mailer).send_due)
 
     seals = Seals(database, identity)
     redactor = Redactor(database, programs)
@@ -155,14 +157,15 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         await redactor.redact_finished()
         await seals.seal_finished()
 
-    service.every(1, settle_finished_runs)
+    service.every("settle finished runs", 1, settle_finished_runs)
     workflows = Workflows(database, identity, references)
     test_sets = TestSets(targets, DataStub(retrieval), runs)
-    service.every(0.5, Trials(database, runs).advance_all)
+    service.every("advance all", 0.5, Trials(database, runs).advance_all)
     webhooks = Webhooks(database, identity, references, starter, settings.public_url)
     live_dependents = LiveDependents(targets, programs, workflows)
     cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
     do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
+    reconciler.start(service)
     await serve(
         service,
         identity.admit,

@@ -1,0 +1,50 @@
+"""A service's one loop, which tells Temporal of work that Postgres holds and Temporal lacks.
+
+That happens when a process dies between a commit and its call to Temporal, after a restore, and after an
+upgrade. Every check can be repeated, so all replicas run it.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Select, select
+
+from citewell_common.database.connection import Database
+from citewell_common.periodic import PeriodicJob
+from citewell_common.row_workflows import RowWorkflows
+from citewell_common.service import Service
+
+ROUND_SECONDS = 3
+PAGE_SIZE = 200  # the most rows that one check looks at in one round
+
+
+class Reconciler:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._checks: list[PeriodicJob] = []
+
+    def add(self, name: str, check: Callable[[], Awaitable[object]], seconds: float = ROUND_SECONDS) -> None:
+        self._checks.append(PeriodicJob(name, seconds, check))
+
+    def keep_running(self, workflows: RowWorkflows, unfinished: Select[Any]) -> None:
+        """See that each id that the query selects has an open workflow. Each round takes the next page."""
+        [row_id] = unfinished.subquery().c
+        first_page = select(row_id).order_by(row_id).limit(PAGE_SIZE)
+        after: UUID | None = None
+
+        async def check_next_page() -> None:
+            nonlocal after
+            page = first_page.where(row_id > after) if after else first_page
+            ids = [row[0] for row in await self._database.all(page)]
+            await workflows.start_missing(ids)
+            after = ids[-1] if len(ids) == PAGE_SIZE else None
+
+        self.add(f"start missing {workflows.id_prefix} workflows", check_next_page)
+
+    def start(self, service: Service) -> None:
+        service.every("reconcile", ROUND_SECONDS, self._run_due_checks)
+
+    async def _run_due_checks(self) -> None:
+        await asyncio.gather(*(check.run() for check in self._checks if not check.seconds_until_due))
