@@ -12,7 +12,7 @@ from citewell.errors import Unavailable
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY
 from citewell.v1.runs_pb2 import CancelRunRequest
-from citewell_workflow.driving.launcher import LEASE_SECONDS
+from citewell_workflow.orchestration.launcher import LEASE_SECONDS
 from tests.support.interruptions import ANSWER, assert_whole, in_mid_answer
 from tests.support.model_server import Says
 from tests.support.runs import QUESTION, until

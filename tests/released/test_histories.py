@@ -9,8 +9,8 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from citewell_retrieval.connectors.workflow import SyncConnector
 from citewell_retrieval.ingestion.workflow import IngestCollection
-from citewell_workflow.driving.loop import DriveRun
-from citewell_workflow.triggers.firing import FireSchedule
+from citewell_workflow.orchestration.fire_schedule import FireSchedule
+from citewell_workflow.orchestration.run_workflow import DriveRun
 
 RECORDED = Path(__file__).with_name("histories")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from citewell_common.internal.v1.journal_pb2 import GraphRecord, NodeRecord, StepRecord
-from citewell_workflow.deletion.tracing import Tracer, Write
+from citewell_workflow.journal.redaction.tracing import Tracer, Write
 from citewell_workflow.journal.step import Step
 
 keys = st.sampled_from("abcdef")

@@ -1,0 +1,1 @@
+"""A workflow's graph and its analysis, with no input or output."""

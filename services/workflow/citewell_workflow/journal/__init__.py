@@ -1,0 +1,1 @@
+"""A run's record in Postgres: its steps, state and events."""

@@ -24,12 +24,12 @@ from citewell_common.database.connection import Database
 from citewell_common.internal.v1.identity_pb2 import Record, Spending
 from citewell_common.internal.v1.journal_pb2 import Notification, RunState, StepRecord
 from citewell_common.usage import add_usage
-from citewell_workflow.driving.loop import Due
+from citewell_workflow.journal.addressing import addressed
 from citewell_workflow.journal.audiences import hide_sources, hide_tool_results
+from citewell_workflow.journal.due import Due
 from citewell_workflow.journal.entries import Entries
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.tree import StepTree
-from citewell_workflow.notifications.addressing import addressed
 from citewell_workflow.tables import BUSY, CANCELLED, OPEN, QUEUED, READY, RUNNING, WAITING
 
 _STRETCH_SECONDS = 0.05  # of nodes in one change, after which the next waits for a turn of its own

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from citewell_common.database.connection import Row
 from citewell_common.internal.v1.journal_pb2 import NodeRecord, StepRecord, ToolRecord
-from citewell_workflow.driving.loop import Due
+from citewell_workflow.journal.due import Due
 from citewell_workflow.tables import OPEN, QUEUED, READY
 
 

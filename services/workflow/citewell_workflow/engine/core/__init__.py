@@ -1,0 +1,1 @@
+"""What all steps share: how one leads to the next, attempts, and the rules for writes."""

@@ -1,0 +1,1 @@
+"""The types of node, with a file for each."""

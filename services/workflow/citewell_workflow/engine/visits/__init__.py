@@ -1,0 +1,1 @@
+"""What the types of node are built from."""

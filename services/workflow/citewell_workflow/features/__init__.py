@@ -1,0 +1,1 @@
+"""The RPCs, with a folder for each feature."""

@@ -1,0 +1,1 @@
+"""Temporal's workflows, and the activities that drive a run."""
