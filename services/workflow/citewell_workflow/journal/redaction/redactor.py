@@ -46,15 +46,15 @@ class Redactor:
         while rows := await self.database.all(_WAITING.where(~(runs.c.id == any_of(self._failed)))):
             for row in rows:
                 try:
-                    await self._redact_once(row.id)
+                    await self.redact(row.id)
                 except Unavailable:
                     raise
                 except Exception:
                     log.exception("run %s still holds the text of a deleted document", row.id)
                     self._failed.add(row.id)
 
-    async def _redact_once(self, run_id: UUID) -> None:
-        """Another replica may have come first."""
+    async def redact(self, run_id: UUID) -> None:
+        """Do nothing unless the run has ended and is marked. Another replica may have come first."""
         async with self.database.transaction() as transaction:
             locked = select(runs).where(runs.c.id == run_id, NEEDS_REDACTION).with_for_update()
             if run := (await transaction.execute(locked)).first():
