@@ -50,7 +50,8 @@ def test_a_workspace_with_too_many_runs_queued_is_refused_and_no_other_is(
         with stack.frozen("temporal"):
             assert not any(refusal() for _ in range(100))
             refused = eventually(refusal)
-            assert admin.ask(QUESTION, agent=agent).citations
+            elsewhere = admin.ask(QUESTION, agent=agent, wait=False)
+        assert admin.wait(elsewhere.id).citations
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")
         assert {status_of(workspace.admin.wait(each)) for each in accepted} == {"succeeded"}
         eventually(lambda: not refusal())

@@ -9,14 +9,19 @@ import httpx2
 import pytest
 
 from citewell.errors import Unavailable
+from citewell.v1.approvals_pb2 import ApproveRequest
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY
 from citewell.v1.runs_pb2 import CancelRunRequest
-from citewell_workflow.orchestration.launcher import LEASE_SECONDS
+from citewell_common.temporal import HEARTBEAT_TIMEOUT
+from tests.support.graphs import graph, status_of
 from tests.support.interruptions import ANSWER, assert_whole, in_mid_answer
 from tests.support.model_server import Says
 from tests.support.runs import QUESTION, until
+from tests.support.temporal import status_in_temporal
 from tests.support.waiting import eventually
+
+NAP = {"wait": {"seconds": 0.1}}
 
 
 @pytest.mark.parametrize("victim", ["workflow", "gateway", "nats", "postgres", "temporal", "identity"])
@@ -42,13 +47,12 @@ def test_a_service_that_is_told_to_stop_finishes_its_work(stack, admin, agent, m
     stack.await_restart(service, pid)
 
 
-def test_an_answer_is_made_once_though_it_and_a_pause_of_postgres_outlast_its_lease(
+def test_an_answer_is_made_once_though_postgres_pauses_for_longer_than_a_heartbeat_may(
     stack, admin, agent, model
 ):
     start, rest, gate = in_mid_answer(admin, agent, model)
     with stack.frozen("postgres"):
-        time.sleep(LEASE_SECONDS + 2)
-    time.sleep(2 * LEASE_SECONDS)
+        time.sleep(HEARTBEAT_TIMEOUT.total_seconds() + 2)
     gate.set()
     assert_whole([*start, *rest])
     assert len(model.calls) == 1
@@ -64,13 +68,23 @@ def test_a_run_outlasts_a_service_that_hangs_past_the_deadline_of_a_call(stack, 
     assert_whole([*start, *events])
 
 
-def test_a_run_that_never_reached_temporal_is_started_later(stack, admin, agent, model):
+def test_a_start_a_decision_and_a_cancellation_that_never_reached_temporal_are_made_up_for(
+    stack, admin, agent, model, workflow
+):
+    signed = workflow(graph("start sign:approved nap end", sign={"approval": {"prompt": "OK?"}}, nap=NAP))
+    approved, cancelled = admin.run(signed), admin.run(signed)
+    eventually(lambda: {status_in_temporal(stack, run) for run in (approved, cancelled)} == {"RUNNING"})
+    model.script(Says([ANSWER]))
     with stack.frozen("temporal"):
-        start, rest, _ = in_mid_answer(admin, agent, model)
-        workflow, temporal = stack.kill("workflow"), stack.kill("temporal")
-    assert_whole([*start, *rest])
-    stack.await_restart("workflow", workflow)
-    stack.await_restart("temporal", temporal)
+        asked = admin.ask(QUESTION, agent=agent, wait=False)
+        admin.approvals.Approve(ApproveRequest(run_id=approved.id))
+        assert status_of(admin.runs.CancelRun(CancelRunRequest(id=cancelled.id))) == "cancelled"
+        old_pids = {name: stack.kill(name) for name in ("workflow", "temporal")}
+    for name, pid in old_pids.items():
+        stack.await_restart(name, pid)
+    assert_whole(list(admin.events(asked.id)))
+    assert status_of(admin.wait(approved.id)) == "succeeded"
+    eventually(lambda: status_in_temporal(stack, cancelled) != "RUNNING")
 
 
 def test_with_opensearch_down_answers_go_on_and_say_so(stack, admin, agent, handbook):
@@ -91,12 +105,11 @@ def test_readiness_names_the_service_that_is_away(stack, http):
     assert (reply.status_code, reply.json()["error"]["message"]) == (503, "not ready: agent")
 
 
-def test_answers_and_cancellation_work_while_temporal_is_away(stack, admin, agent, model):
+def test_an_answer_under_way_is_finished_while_temporal_is_away(stack, admin, agent, model):
+    start, rest, gate = in_mid_answer(admin, agent, model)
     with stack.frozen("temporal"):
-        assert admin.ask(QUESTION, agent=agent).output == ANSWER
-        start, _, _ = in_mid_answer(admin, agent, model)
-        admin.runs.CancelRun(CancelRunRequest(id=start[0].run_started.id))
-        eventually(lambda: model.calls[-1].abandoned)
+        gate.set()
+        assert_whole([*start, *rest])
 
 
 @pytest.mark.parametrize("victim", ["retrieval", "opensearch"])

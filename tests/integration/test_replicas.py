@@ -21,7 +21,7 @@ from citewell_cli.topology import SERVICES
 from tests.load.traffic import Traffic
 from tests.support.control_plane import CHART
 from tests.support.graphs import graph, status_of
-from tests.support.model_server import ModelServer, Refuses, Says
+from tests.support.model_server import ModelServer, Says
 from tests.support.replicas import REPLICAS, Replicas
 from tests.support.runs import QUESTION
 from tests.support.tool_server import Reply
@@ -137,7 +137,6 @@ def test_a_renewed_certificate_is_served_with_no_restart(replicas):
 
 
 def test_one_trace_spans_the_gateway_temporal_the_agent_and_retrieval(replicas, admin, agent, model, name):
-    model.script(Refuses(500), Says(["It is 28 days [1]."]))  # a first attempt doesn't go through Temporal
     admin.apply(
         Model(name=name, provider=PROVIDER_OPENAI, model="scripted", base_url=f"{model.url}/v1"),
         Agent(name=name, model=name, collections=["handbook"]),
@@ -151,7 +150,7 @@ def test_one_trace_spans_the_gateway_temporal_the_agent_and_retrieval(replicas, 
         http.post("/api/v1/runs", json={"agent": name, "question": QUESTION, "wait": True}).raise_for_status()
     expected = {
         ("citewell-gateway", "POST /api/v1/runs"),
-        ("citewell-workflow", "RunWorkflow:DriveRun"),
+        ("citewell-workflow", "RunWorkflow:ExecuteRun"),
         ("citewell-workflow", "RunActivity:attempt_step"),
         ("citewell-agent", "citewell_common.internal.v1.StepService/TakeStep"),
         ("citewell-retrieval", "citewell_common.internal.v1.RetrievalService/FindExcerpts"),

@@ -9,10 +9,20 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from citewell_retrieval.connectors.workflow import SyncConnector
 from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_workflow.orchestration.evaluation_workflow import RunEvaluation
 from citewell_workflow.orchestration.fire_schedule import FireSchedule
-from citewell_workflow.orchestration.run_workflow import DriveRun
+from citewell_workflow.orchestration.notification_workflow import SendNotification
+from citewell_workflow.orchestration.run_workflow import ExecuteRun
 
 RECORDED = Path(__file__).with_name("histories")
+WORKFLOWS = [
+    ExecuteRun,
+    FireSchedule,
+    IngestCollection,
+    RunEvaluation,
+    SendNotification,
+    SyncConnector,
+]
 
 
 @pytest.mark.parametrize("recording", sorted(path.stem for path in RECORDED.iterdir()))
@@ -21,7 +31,5 @@ async def test_a_recorded_history_replays(recording):
     sandbox = SandboxedWorkflowRunner(
         restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell", "citewell_common")
     )
-    replayer = Replayer(
-        workflows=[DriveRun, FireSchedule, IngestCollection, SyncConnector], workflow_runner=sandbox
-    )
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=sandbox)
     assert (await replayer.replay_workflow(history)).replay_failure is None

@@ -10,8 +10,8 @@ class LoopbackServer(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, host="127.0.0.1"):
-        super().__init__((host, 0), _Handler)
+    def __init__(self, host="127.0.0.1", port=0):
+        super().__init__((host, port), _Handler)
         self.url = f"http://{host}:{self.server_port}"
 
     def __enter__(self):

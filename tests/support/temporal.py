@@ -3,6 +3,8 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+from temporalio.service import RPCError, RPCStatusCode
+
 from citewell_common.settings import TemporalSettings
 from citewell_common.temporal import connect_temporal
 
@@ -22,3 +24,17 @@ def with_temporal(stack, job):
 
     with ThreadPoolExecutor() as threads:
         return threads.submit(asyncio.run, run()).result()
+
+
+def with_workflow(stack, workflow_id, job):
+    return with_temporal(stack, lambda temporal: job(temporal.get_workflow_handle(workflow_id)))
+
+
+def status_in_temporal(stack, run):
+    """Return the status of the run's latest workflow, such as `RUNNING`, or None if it has had none."""
+    try:
+        return with_workflow(stack, f"run-{run.id}", lambda handle: handle.describe()).status.name
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
+        return None

@@ -30,8 +30,8 @@ class Reply:
 
 
 class ToolServer(LoopbackServer):
-    def __init__(self, host="127.0.0.1"):
-        super().__init__(host)
+    def __init__(self, host="127.0.0.1", port=0):
+        super().__init__(host, port)
         self.requests = []
         self.replies = {}  # by path: a reply, or a function from the request to one
 

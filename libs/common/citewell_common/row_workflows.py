@@ -11,6 +11,7 @@ from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHandle
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
+from citewell_common.service import Service
 from citewell_common.temporal import CALL_TIMEOUT, reaching_temporal
 
 
@@ -40,6 +41,10 @@ class RowWorkflows:
             )
             return True
         return False
+
+    def start_in_background(self, service: Service, row_id: UUID) -> None:
+        """For a row that has just been committed, whose caller needn't wait for Temporal."""
+        service.in_background(self.start(row_id))
 
     async def start_missing(self, row_ids: Sequence[UUID]) -> None:
         """Give a workflow to each of the rows that has none, or has one of an earlier release."""

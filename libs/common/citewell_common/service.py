@@ -35,6 +35,7 @@ class Service:
         self.settings = settings
         self.is_ready = False
         self._drains: list[Callable[[], Awaitable[object]]] = []
+        self._background: set[asyncio.Task[None]] = set()
         self._tasks = tasks
         self._parts = parts
 
@@ -61,6 +62,19 @@ class Service:
             await asyncio.wait([task])
 
         self.on_stop(stop)
+
+    def in_background(self, work: Coroutine[Any, Any, object]) -> None:
+        """Do something that nobody waits for, and that the reconciler makes up for if it fails."""
+
+        async def log_failure() -> None:
+            try:
+                await work
+            except Exception as error:
+                log.warning("left to the reconciler: %s", error, exc_info=not isinstance(error, Unavailable))
+
+        task = asyncio.create_task(log_failure())
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
 
     def every(self, name: str, seconds: float, work: Callable[[], Awaitable[object]]) -> None:
         """Start a periodic loop. `docs/architecture.md` lists them all."""

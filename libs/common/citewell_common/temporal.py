@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
+from temporalio.common import RetryPolicy
 from temporalio.contrib.opentelemetry import TracingInterceptor
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import GrpcCompression, HttpConnectProxyConfig, RPCError, TLSConfig
@@ -25,6 +26,11 @@ from citewell_common.settings import TemporalSettings
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 _HEARTBEAT_SECONDS = 2
 CALL_TIMEOUT = timedelta(seconds=10)
+# The options of a short activity that is retried until it succeeds.
+UNTIL_DONE: dict[str, Any] = {
+    "start_to_close_timeout": timedelta(minutes=1),
+    "retry_policy": RetryPolicy(maximum_interval=timedelta(seconds=5)),
+}
 
 
 async def connect_temporal(settings: TemporalSettings) -> Client:

@@ -1,5 +1,7 @@
 from functools import partial
 
+from sqlalchemy import select
+
 from citewell.v1 import (
     approvals_pb2,
     archive_pb2,
@@ -25,6 +27,7 @@ from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
 from citewell_common.reconciler import Reconciler
 from citewell_common.resources.dependents import dependents_handlers
+from citewell_common.row_workflows import RowWorkflows
 from citewell_common.rpc.server import handlers_of, serve
 from citewell_common.rpc.stubs import (
     AgentStub,
@@ -39,9 +42,9 @@ from citewell_common.rpc.stubs import (
 from citewell_common.service import Service, once_available, run_service
 from citewell_common.temporal import connect_temporal, start_worker
 from citewell_common.web import Web
+from citewell_workflow import tables
 from citewell_workflow.engine.core.flow import Flow
 from citewell_workflow.engine.core.references import References
-from citewell_workflow.engine.sandboxes.sessions import close_ended_sessions
 from citewell_workflow.engine.steps.agent import AgentKind
 from citewell_workflow.engine.steps.code import CodeKind
 from citewell_workflow.engine.steps.graph import GraphKind
@@ -83,11 +86,13 @@ from citewell_workflow.journal.redaction.redactor import Redactor
 from citewell_workflow.journal.seals import Seals
 from citewell_workflow.journal.store import Journal
 from citewell_workflow.metrics import QUEUES
+from citewell_workflow.orchestration.evaluation_workflow import RunEvaluation
 from citewell_workflow.orchestration.fire_schedule import FireSchedule
-from citewell_workflow.orchestration.first_steps import FirstSteps
-from citewell_workflow.orchestration.launcher import LEASE_SECONDS, Launcher
-from citewell_workflow.orchestration.run_activities import Activities
-from citewell_workflow.orchestration.run_workflow import DriveRun
+from citewell_workflow.orchestration.notification_workflow import NOTIFICATION_QUEUE, SendNotification
+from citewell_workflow.orchestration.run_activities import RunActivities
+from citewell_workflow.orchestration.run_driver import RunDriver
+from citewell_workflow.orchestration.run_finishing import RunFinisher
+from citewell_workflow.orchestration.run_workflow import RUN_QUEUE, ExecuteRun
 from citewell_workflow.settings import WorkflowSettings
 
 _CONVERSATION_SERVICE = conversations_pb2.DESCRIPTOR.services_by_name["ConversationService"]
@@ -114,11 +119,14 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         ("Collection", "DataSource", "Metric"), retrieval
     )
     references = References(database, identity, owners, can_mail)
-    journal, flow, launcher = Journal(database, live), Flow(), Launcher(database, temporal, service.name)
-    activities = Activities(database, journal, live, identity, flow, settings.concurrent_steps)
-    approvals = Approvals(database, journal, flow, launcher, identity)
-    first_steps, backlog = FirstSteps(activities, launcher), Backlog(database, settings.queued_runs)
-    starter = Starter(database, journal, flow, first_steps, backlog, launcher, approvals, planner)
+    run_workflows = RowWorkflows(temporal, ExecuteRun, "run", RUN_QUEUE)
+    evaluation_workflows = RowWorkflows(temporal, RunEvaluation, "evaluation", service.name)
+    notification_workflows = RowWorkflows(temporal, SendNotification, "notification", NOTIFICATION_QUEUE)
+    journal = Journal(database, live, partial(notification_workflows.start_in_background, service))
+    flow = Flow()
+    driver = RunDriver(service, database, journal, run_workflows)
+    approvals = Approvals(database, driver, flow, identity)
+    starter = Starter(database, driver, flow, Backlog(database, settings.queued_runs), approvals, planner)
     schedules = Schedules(
         database, identity, references, starter, Clock(temporal, service.name, FireSchedule.run)
     )
@@ -130,41 +138,44 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         "node": NodeKind(flow, peers),
         "code": CodeKind(flow, broker, planner.attachments),
     }
-    work = activities.attempt_step, activities.give_up, schedules.fire_schedule
-    await start_worker(service, temporal, [DriveRun, FireSchedule], work, settings.concurrent_steps)
-    service.every("stop unwanted", 0.5, activities.stop_unwanted)
-    service.on_drain(partial(first_steps.drain, settings.drain_seconds))
-    service.every("renew leases", LEASE_SECONDS / 4, activities.renew_leases)
-    service.every("launch forgotten", LEASE_SECONDS / 2, launcher.launch_forgotten)
-    service.every("measure", 1, backlog.measure)
     reconciler = Reconciler(database)
     reconciler.add("restore schedules", schedules.restore_lost, seconds=600)
+    reconciler.add("resend lost signals", driver.resend_lost_signals)
+    reconciler.keep_running(run_workflows, select(tables.runs.c.id).where(tables.NEEDS_WORKFLOW))
+    reconciler.keep_running(evaluation_workflows, select(tables.evaluations.c.id).where(tables.IS_UNFINISHED))
+    reconciler.keep_running(notification_workflows, select(tables.notifications.c.id))
     report_queues(reconciler, database, **QUEUES)
 
-    service.every("close ended sessions", 1, partial(close_ended_sessions, database, broker))
     channels = Channels(database, identity, can_mail=can_mail)
     mailer = Mailer(settings.smtp_url.get_secret_value(), settings.smtp_from) if can_mail else None
-    service.every("send due", 1, Sender(database, identity, channels, web, mailer).send_due)
+    sender = Sender(database, identity, channels, web, mailer)
 
     seals = Seals(database, identity)
     redactor = Redactor(database, programs)
-    canceller = Canceller(journal, flow, launcher)
+    canceller = Canceller(driver, flow)
     attachments = RunAttachments(database, programs, planner.attachments)
     deleter = RunDeleter(database, canceller, seals, attachments, ConversationStub(agent))
     runs = RunService(database, live, flow, starter, canceller, deleter, approvals, peers.agent, identity)
 
-    async def settle_finished_runs() -> None:
-        await redactor.redact_finished()
-        await seals.seal_finished()
-
-    service.every("settle finished runs", 1, settle_finished_runs)
+    service.every("redact", 1, redactor.redact_finished)
     workflows = Workflows(database, identity, references)
     test_sets = TestSets(targets, DataStub(retrieval), runs)
-    service.every("advance all", 0.5, Trials(database, runs).advance_all)
+    trials = Trials(database, runs)
+    start_evaluation = partial(evaluation_workflows.start_in_background, service)
     webhooks = Webhooks(database, identity, references, starter, settings.public_url)
     live_dependents = LiveDependents(targets, programs, workflows)
     cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
     do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
+    steps = RunActivities(journal, live, identity, flow)
+    finisher = RunFinisher(database, redactor, seals, broker, evaluation_workflows)
+    run_work = [
+        *(steps.attempt_step, steps.give_up, steps.read_journal, steps.cancel_run),
+        *(finisher.close_sessions, finisher.finish_run),
+    ]
+    await start_worker(service, temporal, [ExecuteRun], run_work, settings.concurrent_steps, RUN_QUEUE)
+    await start_worker(service, temporal, [SendNotification], [sender.try_to_send], 50, NOTIFICATION_QUEUE)
+    other_work = [schedules.fire_schedule, trials.advance_evaluation]
+    await start_worker(service, temporal, [FireSchedule, RunEvaluation], other_work, 50)
     reconciler.start(service)
     await serve(
         service,
@@ -183,7 +194,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
         handlers_of(workflows_pb2, workflows, standard=workflows.handlers()),
         handlers_of(test_sets_pb2, test_sets, standard=test_sets.handlers()),
         handlers_of(versions_pb2, VersionService(database, targets, pinning)),
-        handlers_of(evaluations_pb2, EvaluationService(database, pinning, test_sets, runs)),
+        handlers_of(evaluations_pb2, EvaluationService(database, pinning, test_sets, runs, start_evaluation)),
         handlers_of(grants_pb2, Grants(database, pinning, workflows, AgentStub(agent))),
         handlers_of(catalog_pb2, Catalog(pinning, workflows, AgentStub(agent))),
         handlers_of(archive_pb2, Archive(database)),

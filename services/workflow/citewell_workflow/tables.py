@@ -42,8 +42,10 @@ IS_DUE = literal_column(_DUE, Boolean)  # in the words of its index
 _TO_CLOSE = "ended_sessions <> '{}'"
 HAS_ENDED_SESSIONS = literal_column(_TO_CLOSE, Boolean)
 
-_UNSEALED = "end_time IS NOT NULL AND seal IS NULL"
-IS_UNSEALED = literal_column(_UNSEALED, Boolean)
+IS_UNSEALED = literal_column("end_time IS NOT NULL AND seal IS NULL", Boolean)
+
+_NEEDS_WORKFLOW = f"(seal IS NULL OR {_TO_CLOSE})"  # a run that is open, or has yet to be tidied up
+NEEDS_WORKFLOW = literal_column(_NEEDS_WORKFLOW, Boolean)
 
 _TO_REDACT = "deleted_sources <> '{}' AND end_time IS NOT NULL"
 NEEDS_REDACTION = literal_column(_TO_REDACT, Boolean)
@@ -89,6 +91,7 @@ runs = Table(
     Column("store", Uuid),  # of its files at the broker
     timestamp("create_time"),
     Column("end_time", DateTime(timezone=True)),
+    Column("unsignalled_time", DateTime(timezone=True)),  # of a change that its workflow may not know of
     Column("seal", Proto(Seal)),
     required("is_deleted", Boolean, server_default="false"),  # all but the record that it took place
     # The hashes of its sources, and the ids of the documents, that were deleted and have yet to be redacted.
@@ -104,7 +107,8 @@ runs = Table(
         unique=True,
         postgresql_where=text("fork_root IS NOT NULL"),
     ),
-    Index("runs_unsealed", "id", postgresql_where=text(_UNSEALED)),
+    Index("runs_needing_workflow", "id", postgresql_where=text(_NEEDS_WORKFLOW)),
+    Index("runs_unsignalled", "unsignalled_time", postgresql_where=text("unsignalled_time IS NOT NULL")),
     Index("runs_to_redact", "id", postgresql_where=text(_TO_REDACT)),
     Index(
         "runs_deleted_with_files", "workspace_id", postgresql_where=text("is_deleted AND store IS NOT NULL")
@@ -112,7 +116,6 @@ runs = Table(
     Index("runs_by_end", "workspace_id", "end_time"),
     Index("runs_by_reader", "readers", postgresql_using="gin", postgresql_where=text("readers <> '{}'")),
     Index("runs_by_store", "store", postgresql_where=text("store IS NOT NULL")),
-    Index("runs_with_ended_sessions", "id", postgresql_where=text(_TO_CLOSE)),
     Index("runs_by_owner", "owner_id", "create_time", "id"),
     Index("runs_with_feedback", "workspace_id", "create_time", postgresql_where=text("feedback IS NOT NULL")),
     Index("runs_not_covered", "workspace_id", "create_time", postgresql_where=text("not_covered")),
@@ -196,7 +199,7 @@ evaluations = Table(
     required("comparison", Text),  # the ids of its programs
     required("record", Proto(EvaluationRecord)),
     timestamp("create_time"),
-    Column("visit_time", DateTime(timezone=True)),  # until it has ended
+    Column("visit_time", DateTime(timezone=True)),  # set until it has ended
     Index("evaluations_by_test_set", "test_set_id", "create_time"),
     Index("evaluations_by_owner", "owner_id", "create_time", "id"),
     Index("evaluations_unfinished", "id", postgresql_where=text(_UNFINISHED)),

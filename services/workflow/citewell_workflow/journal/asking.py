@@ -45,7 +45,9 @@ def has_fixed_arguments(change: Change, step: Step) -> bool:
 
 
 def has_no_decider(change: Change, step: Step) -> bool:
-    """A widget's visitor can approve nothing, so such a request is rejected as soon as it is made."""
+    """Nobody attends an evaluation, and a widget's visitor can approve nothing. Such a request won't wait."""
+    if change.run.evaluation_id:
+        return True
     is_theirs = change.run.owner.startswith(VISITOR) and list(step.deciders) == [change.owner]
     return is_theirs and not takes_a_message(step.record.approvals[-1])
 

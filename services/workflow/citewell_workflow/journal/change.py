@@ -26,7 +26,7 @@ from citewell_common.internal.v1.journal_pb2 import Notification, RunState, Step
 from citewell_common.usage import add_usage
 from citewell_workflow.journal.addressing import addressed
 from citewell_workflow.journal.audiences import hide_sources, hide_tool_results
-from citewell_workflow.journal.due import Due
+from citewell_workflow.journal.due import ROOT_STEP, Due
 from citewell_workflow.journal.entries import Entries
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.tree import StepTree
@@ -50,6 +50,8 @@ class Change:
         self.outbox: list[Record] = []
         self.notifications: list[Notification] = []
         self.ended_sessions: list[str] = []
+        self.had_ended_sessions = False  # as it was stored
+        self.unsignalled_time: datetime | None = None  # set if the run's workflow must be told of the change
         self.is_replay = False
         self._agenda: deque[Callable[[], Awaitable[None]]] = deque()
         self._rescheduled: set[int] = set()
@@ -65,8 +67,15 @@ class Change:
 
     @property
     def due(self) -> list[Due]:
-        """What this change means for the durable loop."""
-        return [self.steps[number].due for number in sorted(self._rescheduled)]
+        """Return what this change means for the run's workflow."""
+        if self.has_ended:
+            return [Due(ROOT_STEP, None)]
+        changed = (self.steps[number] for number in sorted(self._rescheduled))
+        return [step.due for step in changed if step.has_work_due or not step.is_open]
+
+    @property
+    def has_sessions_to_close(self) -> bool:
+        return self.had_ended_sessions or bool(self.ended_sessions)
 
     @property
     def seconds_spent(self) -> float:
@@ -103,7 +112,8 @@ class Change:
             others = [approval for approval in self.run.approvals if approval.step != step.number]
             del self.run.approvals[:]
             self.run.approvals.extend(others)
-        if status == READY or alarm or step.alarm:
+        stops_attempt = status == CANCELLED and step.status in BUSY
+        if status == READY or alarm or step.alarm or stops_attempt:
             self._rescheduled.add(step.number)
         elif status == RUNNING:
             self._rescheduled.discard(step.number)

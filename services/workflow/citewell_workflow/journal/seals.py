@@ -16,7 +16,7 @@ from citewell_common.identity import Identity
 from citewell_common.internal.v1.identity_pb2 import SignSealsRequest
 from citewell_workflow.tables import IS_UNSEALED, events, runs
 
-_RUNS_AT_ONCE, _EVENTS_AT_ONCE = 50, 200
+_EVENTS_AT_ONCE = 200
 _SEAL = (
     update(runs)
     .where(runs.c.id == bindparam("run"), runs.c.version == bindparam("as_of"), IS_UNSEALED)
@@ -28,12 +28,6 @@ _SEAL = (
 class Seals:
     database: Database
     identity: Identity
-
-    async def seal_finished(self) -> None:
-        unsealed = page = select(runs.c.id).where(IS_UNSEALED).order_by(runs.c.id).limit(_RUNS_AT_ONCE)
-        while rows := await self.database.all(page):
-            await self.seal([row.id for row in rows])
-            page = unsealed.where(runs.c.id > rows[-1].id)
 
     async def seal(self, run_ids: Sequence[UUID]) -> None:
         """The first seal that is stored stands. During an upgrade, a newer release's run is left to it."""

@@ -6,7 +6,7 @@ from uuid import UUID
 from citewell_common.database.connection import Row
 from citewell_common.internal.v1.journal_pb2 import NodeRecord, StepRecord, ToolRecord
 from citewell_workflow.journal.due import Due
-from citewell_workflow.tables import OPEN, QUEUED, READY
+from citewell_workflow.tables import BUSY, OPEN, QUEUED
 
 
 @dataclass
@@ -39,8 +39,13 @@ class Step:
         return self.record.tool if self.kind == "tool" else self.record.node
 
     @property
+    def has_work_due(self) -> bool:
+        """Say whether the step needs an attempt, or has a timer."""
+        return self.status in BUSY or self.alarm is not None
+
+    @property
     def due(self) -> Due:
-        if self.status == READY:
+        if self.status in BUSY:
             return Due(self.number)
         return Due(self.number, seconds_until(self.alarm))
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from copy import deepcopy
 from datetime import UTC
 from typing import TypeVar
-from uuid import UUID
+from uuid import UUID, uuid4
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Executable, and_, bindparam, func, select, text
@@ -22,6 +22,7 @@ from citewell_common.internal.v1.journal_pb2 import RunState
 from citewell_common.resources.table import name_key
 from citewell_common.sources import References, withhold
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.due import ROOT_STEP
 from citewell_workflow.metrics import RunCounter
 from citewell_workflow.tables import runs, steps
 
@@ -66,8 +67,9 @@ def _with_the_rest(change_to_run: str) -> Executable:
         ),
         its_notifications AS (
             INSERT INTO notifications (id, workspace_id, notification, tries)
-            SELECT gen_random_uuid(), workspace_id, notification, 0
-            FROM run, unnest(CAST(:notifications AS bytea[])) AS notification
+            SELECT added.id, workspace_id, notification, 0
+            FROM run, unnest(CAST(:notification_ids AS uuid[]), CAST(:notifications AS bytea[]))
+                AS added (id, notification)
         )
         SELECT id FROM run
     """)
@@ -77,19 +79,20 @@ _CREATE = _with_the_rest("""
     INSERT INTO runs (
         id, workspace_id, owner_id, readers, conversation_id, agent_key, workflow_key, request_sha256,
         formal_level, evaluation_id, agent_keys, state, status, store, end_time, version,
-        fork_root, fork_number, not_covered
+        fork_root, fork_number, not_covered, unsignalled_time
     )
     VALUES (
         :id, :workspace, :owner, '{}', :conversation, :agent, :workflow, :request_sha256,
         :formal_level, :evaluation, :agents, :state, :status, :store, :end_time, 1,
-        :fork_root, :fork_number, :not_covered
+        :fork_root, :fork_number, :not_covered, :unsignalled_time
     )
     ON CONFLICT DO NOTHING
 """)
 _UPDATE = _with_the_rest("""
     UPDATE runs SET state = :state, status = :status, store = :store, end_time = :end_time,
         agent_keys = :agents, ended_sessions = ended_sessions || CAST(:ended_sessions AS text[]),
-        not_covered = :not_covered, version = version + 1
+        not_covered = :not_covered, unsignalled_time = coalesce(:unsignalled_time, unsignalled_time),
+        version = version + 1
     WHERE id = :id AND version = :version
 """)
 
@@ -104,7 +107,7 @@ _line = _line.union_all(
 )
 _IN_LINE = steps.c.number == func.any(func.array(select(_line.c.number).scalar_subquery()))
 _LOAD = (
-    select(runs.c.owner_id, runs.c.state, runs.c.version, steps)
+    select(runs.c.owner_id, runs.c.state, runs.c.version, runs.c.ended_sessions, steps)
     .join_from(runs, steps, and_(steps.c.run_id == runs.c.id, _IN_LINE))
     .where(runs.c.id == bindparam("id"))
 )
@@ -116,9 +119,12 @@ def references_in(event: RunEvent) -> list[References]:
 
 
 class Journal:
-    def __init__(self, database: Database, live: LiveEvents) -> None:
+    def __init__(
+        self, database: Database, live: LiveEvents, send_notification: Callable[[UUID], None]
+    ) -> None:
         self._database = database
         self._live = live
+        self._send_notification = send_notification
         self._counter = RunCounter()
         self._locks: WeakValueDictionary[UUID, asyncio.Lock] = WeakValueDictionary()
 
@@ -145,7 +151,7 @@ class Journal:
         )
 
     async def change(
-        self, run_id: UUID, make: Callable[[Change], Awaitable[T]], *, step: int = 1
+        self, run_id: UUID, make: Callable[[Change], Awaitable[T]], *, step: int = ROOT_STEP
     ) -> tuple[Change, T]:
         """`make` is called again if another process changed the run meanwhile, so it must only describe.
 
@@ -154,6 +160,7 @@ class Journal:
         async with self._locks.setdefault(run_id, asyncio.Lock()):
             while rows := await self._database.all(_LOAD, {"id": run_id, "step": step}):
                 change = Change(self._database, rows[0].workspace_id, rows[0].owner_id, rows[0].state)
+                change.had_ended_sessions = bool(rows[0].ended_sessions)
                 change.steps.take_in(rows)
                 result, before = await make(change), change.state.last_event
                 if await self._store(_UPDATE, change, version=rows[0].version):
@@ -171,6 +178,7 @@ class Journal:
             return True
         change.settle()
         change.state.last_event += len(change.events)
+        notification_ids = [uuid4() for _ in change.notifications]
         values |= _by_column(_STEP_COLUMNS, changed) | _by_column(_ENTRY_COLUMNS, change.entries.added)
         values |= {
             "id": change.run_id,
@@ -184,12 +192,17 @@ class Journal:
             "outbox": [record.SerializeToString() for record in change.outbox],
             "store": change.state.sandbox.store or None,
             "end_time": change.run.end_time.ToDatetime(UTC) if change.has_ended else None,
+            "unsignalled_time": change.unsignalled_time,
+            "notification_ids": notification_ids,
             "notifications": [notification.SerializeToString() for notification in change.notifications],
         }
-        is_stored = bool(await self._database.first(statement, values))
-        if is_stored and any(event.HasField("run_finished") for event in change.events):
+        if not await self._database.first(statement, values):
+            return False
+        if any(event.HasField("run_finished") for event in change.events):
             self._counter.finished(enum_name(RunStatus, change.run.status))
-        return is_stored
+        for notification_id in notification_ids:
+            self._send_notification(notification_id)
+        return True
 
 
 def _by_column(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, object]:

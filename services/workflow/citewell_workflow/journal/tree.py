@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from citewell_common.database.connection import Database, Row
 from citewell_workflow.journal.step import Step
-from citewell_workflow.tables import IS_DUE, OPEN, READY, steps
+from citewell_workflow.tables import IS_DUE, OPEN, steps
 
 
 class StepTree:
@@ -72,7 +72,7 @@ class StepTree:
 
     async def with_work_due(self) -> list[Step]:
         await self._load(IS_DUE)
-        return [step for step in self._by_number.values() if step.status == READY or step.alarm]
+        return [step for step in self._by_number.values() if step.has_work_due]
 
     async def _load(self, *conditions: ColumnElement[bool]) -> None:
         if self._stored_steps:

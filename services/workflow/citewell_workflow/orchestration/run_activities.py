@@ -1,19 +1,18 @@
-"""The loop's activities, and the attempts that this process has in hand."""
+"""The activities with which a run's workflow moves the run on."""
 
-import asyncio
-from contextlib import suppress
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import func, select, tuple_, update
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from citewell.errors import CitewellError, NotFound, Unavailable
 from citewell.v1.runs_pb2 import RunEvent, StepFailed
-from citewell_common.auth.caller import Caller
-from citewell_common.database.connection import Database
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
 from citewell_common.temporal import heartbeating
@@ -21,128 +20,93 @@ from citewell_workflow.engine.core.attempt import Attempt, Superseded
 from citewell_workflow.engine.core.flow import Flow
 from citewell_workflow.engine.core.owners import Owner, owner_or_end
 from citewell_workflow.journal.change import Change
-from citewell_workflow.journal.due import Due
+from citewell_workflow.journal.due import ROOT_STEP, Due
 from citewell_workflow.journal.step import Step
 from citewell_workflow.journal.store import Journal
-from citewell_workflow.orchestration.run_workflow import Order, Report
-from citewell_workflow.tables import BUSY, CANCELLED, RUNNING, steps
+from citewell_workflow.orchestration.run_workflow import Report, StepRef
+from citewell_workflow.tables import BUSY, RUNNING
 
-_ATTEMPT = steps.c.run_id, steps.c.number, steps.c.attempt
+_TRIES_AFTER_A_FAULT = 3  # an error that is no outage will hardly pass by itself
+_RUN_ENDED = Report([Due(ROOT_STEP, None)])
+
+log = logging.getLogger(__name__)
 
 
-class Activities:
-    def __init__(
-        self,
-        database: Database,
-        journal: Journal,
-        live: LiveEvents,
-        identity: Identity,
-        flow: Flow,
-        at_once: int,
-    ) -> None:
-        self._database = database
-        self._journal = journal
-        self._live = live
-        self._identity = identity
-        self._flow = flow
-        self._slots = asyncio.Semaphore(at_once)  # which first steps and activities share
-        self._in_hand: dict[asyncio.Timeout, tuple[UUID, int, int]] = {}  # each attempt, by its off switch
-
-    @property
-    def has_room(self) -> bool:
-        return not self._slots.locked()
-
-    def begin(self, change: Change, step: Step) -> None:
-        change.begin_attempt(step)
-        self._flow.kind_of(step).attempt_began(change, step)
-
-    async def perform_begun(self, change: Change, step: Step, caller: Caller) -> Report:
-        """Goes on with an attempt that began when its run was stored."""
-
-        async def owner() -> Caller:
-            return caller
-
-        return await self._perform(Attempt(self._journal, self._live, change, step, owner))
+@dataclass(frozen=True)
+class RunActivities:
+    journal: Journal
+    live: LiveEvents
+    identity: Identity
+    flow: Flow
 
     @activity.defn
-    async def attempt_step(self, order: Order) -> Report:
-        with heartbeating():
-            try:
-                return await self._attempt(order)
-            except Unavailable as error:
-                raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
-            except NotFound:
-                return Report(run_ended=True)
+    async def attempt_step(self, ref: StepRef) -> Report:
+        """Do the step's work, or fire its timer. If neither is due, nothing changes."""
+        with heartbeating(), _retrying_outages(), suppress(NotFound, Superseded):
+            report = await self._attempt(ref)
+            if activity.info().attempt == 1:  # otherwise an earlier attempt's report may have been lost
+                return report
+        return await self.read_journal(ref.run_id)
 
     @activity.defn
-    async def give_up(self, order: Order, cause: str) -> Report:
+    async def give_up(self, ref: StepRef, cause: str) -> Report:
         async def fail(change: Change) -> None:
-            if (step := change.steps[order.step]).status in BUSY or _is_ringing(step):
-                await self._flow.kind_of(step).went_wrong(
-                    change, step, Unavailable(f"the step gave up: {cause}")
-                )
+            step = change.steps[ref.step]
+            if step.status in BUSY or _has_timer_due(step):
+                error = Unavailable(f"the step gave up: {cause}")
+                await self.flow.kind_of(step).went_wrong(change, step, error)
 
-        change, _ = await self._journal.change(UUID(order.run_id), fail, step=order.step)
-        return await _all_that_is_due(change)
+        with suppress(NotFound):
+            await self.journal.change(UUID(ref.run_id), fail, step=ref.step)
+        return await self.read_journal(ref.run_id)
 
-    async def stop_unwanted(self) -> None:
-        """Stop the attempts that any replica has cancelled, replaced or deleted."""
-        if in_hand := dict(self._in_hand):  # others may begin or end during the query
-            places = [(run_id, number) for run_id, number, _ in in_hand.values()]
-            query = select(*_ATTEMPT, steps.c.status).where(
-                tuple_(steps.c.run_id, steps.c.number).in_(places)
-            )
-            stored = {(row.run_id, row.number): row for row in await self._database.all(query)}
-            for switch, (run_id, number, attempt) in in_hand.items():
-                row = stored.get((run_id, number))
-                is_unwanted = row is None or row.status == CANCELLED or row.attempt > attempt
-                if is_unwanted and switch in self._in_hand and not switch.expired():
-                    switch.reschedule(0)
+    @activity.defn
+    async def read_journal(self, run_id: str) -> Report:
+        """Report all that is due. A run that has been deleted has ended."""
 
-    async def renew_leases(self) -> None:
-        """Keeps the launcher from taking these attempts for lost."""
-        if self._in_hand:
-            # A row that is locked is being written, which renews it too.
-            mine = tuple_(*_ATTEMPT).in_(list(self._in_hand.values()))
-            running = select(*_ATTEMPT).where(mine, steps.c.status == RUNNING)
-            unlocked = tuple_(*_ATTEMPT).in_(running.with_for_update(skip_locked=True))
-            await self._database.execute(update(steps).where(unlocked).values(update_time=func.now()))
+        async def read(change: Change) -> Report:
+            if change.has_ended:
+                return _RUN_ENDED
+            due = [step.due for step in await change.steps.with_work_due()]
+            return Report(due, change.has_sessions_to_close)
 
-    async def _attempt(self, order: Order) -> Report:
-        async def begin(change: Change) -> Owner | None:
-            step = change.steps[order.step]
-            is_due = step.status in BUSY or _is_ringing(step)
-            if not (is_due and (owner := await owner_or_end(change, self._flow, self._identity))):
-                return None
-            if step.status in BUSY:
-                self.begin(change, step)
-            else:
-                await self._flow.ring(change, step)
-            return owner if step.status == RUNNING else None
+        with suppress(NotFound):
+            _, report = await self.journal.change(UUID(run_id), read)
+            return report
+        return _RUN_ENDED
 
-        change, owner = await self._journal.change(UUID(order.run_id), begin, step=order.step)
-        step = change.steps[order.step]
-        if owner:
-            return await self._perform(Attempt(self._journal, self._live, change, step, owner))
-        if activity.info().attempt > 1:  # an earlier attempt's report may be lost
-            return await _all_that_is_due(change)
-        return Report([*change.due, step.due], change.has_ended)
+    @activity.defn
+    async def cancel_run(self, run_id: str) -> None:
+        """The run is still open here only if an operator has cancelled its workflow in Temporal."""
+        with suppress(NotFound):
+            await self.journal.change(UUID(run_id), self.flow.cancel_run)
 
-    async def _perform(self, attempt: Attempt) -> Report:
-        switch = asyncio.timeout(None)
-        self._in_hand[switch] = attempt.seen.run_id, attempt.step.number, attempt.step.attempt
-        try:
-            with suppress(Superseded, TimeoutError):
-                async with switch, self._slots:
-                    await self._to_an_end(attempt)
-                return Report(attempt.due, attempt.seen.has_ended)
-        finally:
-            del self._in_hand[switch]
-        # It was replaced or cancelled, and the next look finds out which.
-        return Report([Due(attempt.step.number)])
+    async def _attempt(self, ref: StepRef) -> Report:
+        change, owner = await self.journal.change(UUID(ref.run_id), partial(self._begin, ref), step=ref.step)
+        step = change.steps[ref.step]
+        if not owner:
+            due = [*change.due, step.due] if step.has_work_due else change.due
+            return _RUN_ENDED if change.has_ended else Report(due, change.has_sessions_to_close)
+        attempt = Attempt(self.journal, self.live, change, step, owner)
+        await self._perform(attempt)
+        return Report(attempt.due, attempt.seen.has_sessions_to_close)
 
-    async def _to_an_end(self, attempt: Attempt) -> None:
-        kind = self._flow.kind_of(attempt.step)
+    async def _begin(self, ref: StepRef, change: Change) -> Owner | None:
+        """Return the run's owner if the step now has work to do outside the journal."""
+        step = change.steps[ref.step]
+        if not (step.status in BUSY or _has_timer_due(step)):
+            return None
+        if not (owner := await owner_or_end(change, self.flow, self.identity)):
+            return None
+        if step.status in BUSY:
+            change.begin_attempt(step)
+            self.flow.kind_of(step).attempt_began(change, step)
+        else:
+            await self.flow.ring(change, step)
+        return owner if step.status == RUNNING else None
+
+    async def _perform(self, attempt: Attempt) -> None:
+        kind = self.flow.kind_of(attempt.step)
         try:
             await kind.perform(attempt)
         except Unavailable as error:
@@ -152,9 +116,19 @@ class Activities:
             await attempt.change(partial(kind.went_wrong, error=error))
 
 
-def _is_ringing(step: Step) -> bool:
+def _has_timer_due(step: Step) -> bool:
     return bool(step.alarm and step.alarm <= datetime.now(UTC))
 
 
-async def _all_that_is_due(change: Change) -> Report:
-    return Report([step.due for step in await change.steps.with_work_due()], change.has_ended)
+@contextmanager
+def _retrying_outages() -> Iterator[None]:
+    try:
+        yield
+    except Unavailable as error:
+        raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
+    except Exception:
+        # The error may quote what was said, so it goes to the log and not into Temporal's history.
+        log.exception("a step failed unexpectedly")
+        is_last_try = activity.info().attempt >= _TRIES_AFTER_A_FAULT
+        cause = "it met an internal error, which is in the workflow service's log"
+        raise ApplicationError(cause, non_retryable=is_last_try) from None

@@ -1,99 +1,155 @@
-"""The durable loop that drives every run: it has each step attempted when it is due.
+"""A run's Temporal workflow, which is open from the run's start until the run is sealed.
 
-Its history holds numbers, and nothing that anyone said. It ends when nothing is due, so a run that waits for
-a person with no timeout has no workflow until the decision starts one.
+It has each step attempted when that is due. The journal says which steps there are, so the history holds only
+their numbers, and a new workflow can take over a run at any point.
 """
 
 import asyncio
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
+from typing import Any
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError
+from temporalio.exceptions import ActivityError, ApplicationError, is_cancelled_exception
 
-from citewell_common.temporal import HEARTBEAT_TIMEOUT
+from citewell_common.temporal import HEARTBEAT_TIMEOUT, UNTIL_DONE
 from citewell_workflow.engine.core.attempt import WORK_SECONDS
-from citewell_workflow.journal.due import Due
+from citewell_workflow.journal.due import ROOT_STEP, Due
 
-_TIME_LIMIT = timedelta(seconds=WORK_SECONDS + 60)  # so that the step itself reports running out of time
+RUN_QUEUE = "runs"
 
-# Citewell's own parts come back by themselves, so a step waits out ten minutes or so without them.
-_WHILE_SERVICES_RESTART = RetryPolicy(
-    initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5), maximum_attempts=50
+_ATTEMPT_TIMEOUT = timedelta(seconds=WORK_SECONDS + 60)  # so that the step itself reports running out of time
+# Citewell's own services come back by themselves, so a step waits about 15 minutes for them.
+_ATTEMPT_RETRIES = RetryPolicy(
+    initial_interval=timedelta(seconds=0.5), maximum_interval=timedelta(seconds=5), maximum_attempts=180
 )
+# A run that was erased while Temporal was down sends no signal, and its workflow must still end.
+_LONGEST_WAIT_SECONDS = timedelta(days=1).total_seconds()
 
 
 @dataclass(frozen=True)
-class Order:
+class StepRef:
     run_id: str
     step: int
 
 
 @dataclass(frozen=True)
 class Report:
-    due: list[Due] = field(default_factory=list)
-    run_ended: bool = False
+    due: list[Due]
+    has_sessions_to_close: bool = False
 
 
 @workflow.defn
-class DriveRun:
-    def __init__(self) -> None:
-        self._due: dict[int, float] = {}  # when, by step
-        self._under_way: dict[int, asyncio.Task[None]] = {}
-        self._has_news = self._run_ended = False
-
-    @workflow.signal
-    def wake(self, due: list[Due]) -> None:
-        for each in due:
-            if each.in_seconds is None:
-                self._due.pop(each.step, None)
-            else:
-                self._due[each.step] = workflow.time() + each.in_seconds
-        self._has_news = True
+class ExecuteRun:
+    @workflow.init
+    def __init__(self, run_id: str, due: list[Due] | None = None) -> None:
+        self._run_id = run_id
+        self._due_times: dict[int, float] = {}
+        self._attempts: dict[int, asyncio.Task[None]] = {}
+        self._has_ended = False
+        self._must_read_journal = False
+        self._has_news = False
+        self.wake(due)
 
     @workflow.run
-    async def run(self, run_id: str, due: list[Due]) -> None:
-        self.wake(due)
-        while (self._due or self._under_way) and not self._run_ended:
-            now, pause = workflow.time(), None
-            if not workflow.info().is_continue_as_new_suggested():
-                pause = self._start_those_due(run_id, now)
-            elif not self._under_way:
-                workflow.continue_as_new(
-                    args=[run_id, [Due(step, time - now) for step, time in self._due.items()]]
-                )
-            self._has_news = False
-            with suppress(TimeoutError):
-                await workflow.wait_condition(lambda: self._has_news, timeout=pause)
-
-    def _start_those_due(self, run_id: str, now: float) -> float | None:
-        """How long it is until the next."""
-        for step in [step for step, time in self._due.items() if time <= now and step not in self._under_way]:
-            del self._due[step]
-            self._under_way[step] = asyncio.create_task(self._attempt(Order(run_id, step)))
-        return min((time - now for time in self._due.values() if time > now), default=None)
-
-    async def _attempt(self, order: Order) -> None:
+    async def run(self, run_id: str, due: list[Due] | None = None) -> None:
         try:
-            report: Report = await workflow.execute_activity(
+            await self._drive()
+            await self._do_briefly("finish_run")
+        except (asyncio.CancelledError, ActivityError):  # these activities fail only by being cancelled
+            self._call_off(ROOT_STEP)
+            await self._do_briefly("cancel_run")
+            await self._do_briefly("finish_run")
+            raise
+
+    @workflow.signal
+    def wake(self, due: list[Due] | None) -> None:
+        """Take in a change to the run, such as a decision. With no list, the journal is read to find out."""
+        self._has_news = True
+        self._must_read_journal |= due is None
+        for each in due or []:
+            if each.in_seconds is None:
+                self._call_off(each.step)
+            else:
+                # Reports may arrive out of order. The earlier time is safe: an early attempt does nothing.
+                time = workflow.time() + each.in_seconds
+                self._due_times[each.step] = min(time, self._due_times.get(each.step, time))
+
+    async def _drive(self) -> None:
+        while not self._has_ended:
+            self._has_news = False
+            if self._must_read_journal:
+                self._must_read_journal = False
+                await self._follow(await self._do_briefly("read_journal", Report))
+            elif not workflow.info().is_continue_as_new_suggested():
+                await self._wait(self._start_due_attempts())
+            elif self._attempts:
+                await self._wait(None)
+            else:
+                workflow.continue_as_new(self._run_id)
+
+    def _start_due_attempts(self) -> float | None:
+        """Return the seconds until the next step is due."""
+        now = workflow.time()
+        for step, time in list(self._due_times.items()):
+            if time <= now and step not in self._attempts:
+                del self._due_times[step]
+                self._attempts[step] = asyncio.create_task(self._attempt(StepRef(self._run_id, step)))
+                self._attempts[step].add_done_callback(partial(self._attempt_ended, step))
+        return min((time - now for time in self._due_times.values() if time > now), default=None)
+
+    async def _wait(self, seconds: float | None) -> None:
+        is_idle = not (seconds or self._attempts)
+        try:
+            timeout = _LONGEST_WAIT_SECONDS if is_idle else seconds
+            await workflow.wait_condition(lambda: self._has_news, timeout=timeout)
+        except TimeoutError:
+            self._must_read_journal |= is_idle
+
+    async def _attempt(self, step: StepRef) -> None:
+        try:
+            report = await workflow.execute_activity(
                 "attempt_step",
-                order,
+                step,
                 result_type=Report,
-                start_to_close_timeout=_TIME_LIMIT,
+                start_to_close_timeout=_ATTEMPT_TIMEOUT,
                 heartbeat_timeout=HEARTBEAT_TIMEOUT,
-                retry_policy=_WHILE_SERVICES_RESTART,
+                retry_policy=_ATTEMPT_RETRIES,
             )
         except ActivityError as error:
+            if is_cancelled_exception(error):
+                raise
             cause = error.cause.message if isinstance(error.cause, ApplicationError) else "it kept timing out"
             report = await workflow.execute_activity(
-                "give_up",
-                args=[order, cause],
-                result_type=Report,
-                start_to_close_timeout=timedelta(seconds=30),
-                retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=10)),
+                "give_up", args=[step, cause], result_type=Report, **UNTIL_DONE
             )
-        del self._under_way[order.step]
-        self._run_ended |= report.run_ended
+        await self._follow(report)
+
+    def _attempt_ended(self, step: int, attempt: asyncio.Task[None]) -> None:
+        del self._attempts[step]
+        was_cancelled = attempt.cancelled() or attempt.exception() is not None
+        self.wake(None if was_cancelled else [])  # the report of a cancelled one is lost
+
+    async def _follow(self, report: Report) -> None:
         self.wake(report.due)
+        if report.has_sessions_to_close and not self._has_ended:
+            await workflow.execute_activity("close_sessions", self._run_id, **UNTIL_DONE)
+
+    def _call_off(self, step: int) -> None:
+        self._due_times.pop(step, None)
+        self._has_ended |= step == ROOT_STEP
+        for number, attempt in self._attempts.items():
+            if (number == step or self._has_ended) and attempt is not asyncio.current_task():
+                attempt.cancel()
+
+    async def _do_briefly(self, activity: str, result_type: type | None = None) -> Any:
+        """A local activity costs a tenth of an ordinary one, but holds up signals while it runs."""
+        return await workflow.execute_local_activity(
+            activity,
+            self._run_id,
+            result_type=result_type,
+            local_retry_threshold=timedelta(seconds=1),
+            **UNTIL_DONE,
+        )

@@ -13,6 +13,7 @@ from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_common.sources import withhold
 from citewell_workflow.journal.asking import close, has_no_decider
 from citewell_workflow.journal.change import Change
+from citewell_workflow.journal.due import ROOT_STEP
 from citewell_workflow.journal.entries import ORIGINS, Entry
 from citewell_workflow.journal.involvement import note_involvement
 from citewell_workflow.journal.recordings import give_recording, recording_of
@@ -83,6 +84,9 @@ class Flow:
     async def ring(self, change: Change, step: Step) -> None:
         if not (step.status == WAITING and has_no_decider(change, step)):
             return await self.kind_of(step).alarm(change, step)
+        if change.run.evaluation_id:
+            change.state.unrecorded = f"the run waited for a person: {step.record.approvals[-1].prompt}"
+            return await self.cancel_run(change)
         refusal = Approval(status=APPROVAL_STATUS_REJECTED, comment="A visitor can approve nothing.")
         step.record.approvals[-1].MergeFrom(refusal)
         await self.kind_of(step).decided(change, step, close(change, step))
@@ -139,6 +143,12 @@ class Flow:
     async def fail(self, change: Change, step: Step, error: CitewellError) -> None:
         step.record.error_status = error.status_name()
         await self.finish(change, step, Outcome(text=str(error), failed=True))
+
+    async def cancel_run(self, change: Change) -> None:
+        if not change.has_ended:
+            await self.stop_parts(change, change.steps[ROOT_STEP])
+            change.cancel([change.steps[ROOT_STEP]])
+            change.end(RUN_STATUS_CANCELLED)
 
     async def stop_parts(self, change: Change, step: Step) -> None:
         for part in await change.steps.parts(step, only_open=True):

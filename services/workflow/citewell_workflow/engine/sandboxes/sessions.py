@@ -1,6 +1,7 @@
 """A run's session at the broker: opened when code needs one, and closed once the journal has ended it."""
 
 from functools import partial
+from uuid import UUID
 
 from sqlalchemy import func, select, update
 
@@ -12,7 +13,7 @@ from citewell_common.rpc.stubs import SandboxStub
 from citewell_workflow.engine.core.attempt import WORK_SECONDS, Attempt, Superseded
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
-from citewell_workflow.tables import HAS_ENDED_SESSIONS, runs
+from citewell_workflow.tables import runs
 
 _MAX_LOST_NAMES = 1000
 
@@ -31,9 +32,9 @@ async def open_session(attempt: Attempt, broker: SandboxStub) -> None:
         raise
 
 
-async def close_ended_sessions(database: Database, broker: SandboxStub) -> None:
-    for run_id, session in await database.all(
-        select(runs.c.id, func.unnest(runs.c.ended_sessions)).where(HAS_ENDED_SESSIONS)
+async def close_ended_sessions(database: Database, broker: SandboxStub, run_id: UUID) -> None:
+    for (session,) in await database.all(
+        select(func.unnest(runs.c.ended_sessions)).where(runs.c.id == run_id)
     ):
         await _close(broker, session)
         rest = func.array_remove(runs.c.ended_sessions, session)

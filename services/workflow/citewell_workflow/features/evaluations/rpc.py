@@ -1,5 +1,6 @@
+from collections.abc import Callable
 from dataclasses import dataclass
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sqlalchemy import func, insert
 
@@ -39,6 +40,7 @@ class EvaluationService:
     pinning: Pinning
     test_sets: TestSets
     runs: RunService
+    start_workflow: Callable[[UUID], None]
 
     async def create_evaluation(self, caller: Caller, request: CreateEvaluationRequest) -> Evaluation:
         row = await self._usable(caller, request.test_set)
@@ -86,6 +88,7 @@ class EvaluationService:
         async with self.database.transaction() as transaction:
             await transaction.execute(stored)
             await transaction.execute(insert(trials), its_trials)
+        self.start_workflow(UUID(evaluation.id))
         return evaluation
 
     async def get_evaluation(self, caller: Caller, request: GetEvaluationRequest) -> Evaluation:

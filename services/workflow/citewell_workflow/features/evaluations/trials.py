@@ -1,11 +1,12 @@
 """Moves evaluations on. A trial is one case on one version, and its runs have ids that follow from it."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from uuid import UUID, uuid5
 
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
+from temporalio import activity
 
 from citewell.errors import CitewellError, DeadlineExceeded, Unavailable
 from citewell.v1.evaluations_pb2 import (
@@ -17,9 +18,6 @@ from citewell.v1.evaluations_pb2 import (
 )
 from citewell.v1.runs_pb2 import (
     RUN_STATUS_FAILED,
-    RUN_STATUS_RUNNING,
-    RUN_STATUS_WAITING,
-    CancelRunRequest,
     CreateRunRequest,
     Run,
 )
@@ -28,6 +26,7 @@ from citewell_common.auth.admission import check_budget
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
+from citewell_common.temporal import heartbeating
 from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_workflow.features.evaluations.checks import asserted, judging, opinion_in, unmet
 from citewell_workflow.features.evaluations.scores import conclude
@@ -40,13 +39,7 @@ from citewell_workflow.tables import IS_UNFINISHED, evaluations, runs, trials
 
 _AT_ONCE = 4  # in each evaluation
 
-# For a moment, each replica leaves alone what another has just looked at. It does no harm if both do.
-_TAKE_UP = (
-    update(evaluations)
-    .where(IS_UNFINISHED, evaluations.c.visit_time < func.now() - timedelta(seconds=0.2))
-    .values(visit_time=func.now())
-    .returning(evaluations)
-)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,18 +47,24 @@ class Trials:
     database: Database
     runs: RunService
 
-    async def advance_all(self) -> None:
-        for evaluation in await self.database.all(_TAKE_UP):
-            while await self._advance(evaluation):
-                pass
+    @activity.defn
+    async def advance_evaluation(self, evaluation_id: str) -> bool:
+        """Score the trials whose runs have ended, and start the next. Return whether all is done."""
+        unfinished = select(evaluations).where(evaluations.c.id == evaluation_id, IS_UNFINISHED)
+        with heartbeating():
+            while evaluation := await self.database.first(unfinished):
+                if not await self._advance(evaluation):
+                    return False
+        return True
 
     async def _advance(self, evaluation: Row) -> bool:
-        """Whether there is more to do at once."""
+        """Return whether there is more to do at once."""
         its_own = trials.c.evaluation_id == evaluation.id
-        waiting = select(trials).join(evaluations).where(its_own, trials.c.result.is_(None), IS_UNFINISHED)
+        waiting = select(trials).where(its_own, trials.c.result.is_(None))
         due = await self.database.all(waiting.order_by(trials.c.position, trials.c.side).limit(_AT_ONCE))
         if not due:
             await conclude(self.database, evaluation)
+            return True
         has_moved = False
         for trial in due:
             try:
@@ -74,6 +73,10 @@ class Trials:
                 raise
             except CitewellError as error:
                 result = CaseResult(status=CASE_STATUS_ERROR, problems=[cut(str(error), EVENT_CHARACTERS)])
+            except Exception:
+                log.exception("a test case could not be scored")
+                problem = "it met an internal error, which is in the workflow service's log"
+                result = CaseResult(status=CASE_STATUS_ERROR, problems=[problem])
             if result:
                 this = its_own, trials.c.position == trial.position, trials.c.side == trial.side
                 await self.database.execute(
@@ -133,23 +136,17 @@ class Trials:
     ) -> RunState | None:
         """Starts the run if need be, and gives it once it has ended."""
         run_id, starter = uuid5(evaluation.id, f"{trial.position} {trial.side} {role}"), self.runs.starter
-        row = await self.database.first(select(runs.c.state).where(runs.c.id == run_id))
-        state: RunState | None = row.state if row else None
-        if state and state.run.status != RUN_STATUS_WAITING:
-            return None if state.run.status == RUN_STATUS_RUNNING else state
+        row = await self.database.first(select(runs.c.state, runs.c.end_time).where(runs.c.id == run_id))
+        if row:
+            return row.state if row.end_time else None
         owner = await self.runs.identity.caller_with_id(evaluation.owner_id)
-        if state:
-            await self.runs.cancel_run(owner, CancelRunRequest(id=str(run_id)))
-            state.unrecorded = f"the run waited for a person: {state.run.approvals[0].prompt}"
-            state.run.end_time.GetCurrentTime()
-            return state
         check_budget(owner)
         first = await first_step(owner, str(run_id))
         change = await starter.open(
             owner, run_id, first, RunState(run=Run(evaluation_id=str(evaluation.id), exploratory=True))
         )
         rehearse_with(change, trial.test_case.recordings)
-        is_stored = await starter.store(change, first, owner, b"")
+        is_stored = await starter.store(change, first, b"")
         return change.state if is_stored and change.has_ended else None
 
 

@@ -9,6 +9,7 @@ from uuid import UUID
 
 import httpx2
 from sqlalchemy import delete, func, insert, select, update
+from temporalio import activity
 
 from citewell.codec import to_json
 from citewell.errors import CitewellError
@@ -26,21 +27,8 @@ from citewell_workflow.features.notifications.channels import Channels
 from citewell_workflow.features.notifications.mail import Mailer
 from citewell_workflow.tables import notifications
 
-_AT_ONCE = 20
 _SECONDS = 20
 _TRIES = 10  # with pauses of 2 s, 6 s, 18 s and so on, which take up about five hours
-
-_due = (
-    select(notifications.c.id)
-    .where(notifications.c.due_time <= func.now())
-    .order_by(notifications.c.due_time)
-)
-_CLAIM = (
-    update(notifications)
-    .where(notifications.c.id.in_(_due.limit(_AT_ONCE).with_for_update(skip_locked=True)))
-    .values(tries=notifications.c.tries + 1, due_time=func.now() + timedelta(seconds=_SECONDS + 10))
-    .returning(notifications)
-)
 
 log = logging.getLogger(__name__)
 
@@ -53,23 +41,34 @@ class Sender:
     web: Web
     mailer: Mailer | None
 
-    async def send_due(self) -> None:
-        while rows := await self.database.all(_CLAIM):
-            await asyncio.gather(*map(self._try, rows))
+    @activity.defn
+    async def try_to_send(self, notification_id: str) -> int | None:
+        """Return the seconds until the next try, if there is to be one."""
+        this = notifications.c.id == notification_id
+        row = await self.database.first(select(notifications).where(this))
+        if row is None:
+            return None
+        if cause := await self._failure_to_deliver(row):
+            log.warning("a notification to %s failed: %s", ", ".join(row.notification.recipients), cause)
+            if row.tries + 1 < _TRIES:
+                pause: int = 2 * 3**row.tries
+                next_try = {"tries": row.tries + 1, "due_time": func.now() + timedelta(seconds=pause)}
+                await self.database.execute(update(notifications).where(this).values(next_try))
+                return pause
+            await self._note_loss(row, cause)
+        await self.database.execute(delete(notifications).where(this))
+        return None
 
-    async def _try(self, row: Row) -> None:
-        this = notifications.c.id == row.id
+    async def _failure_to_deliver(self, row: Row) -> str | None:
         try:
             async with asyncio.timeout(_SECONDS):
                 await self._deliver(row)
         except (CitewellError, TimeoutError) as error:
-            cause = cut(printable(str(error)), 200) or "no answer"
-            log.warning("a notification to %s failed: %s", ", ".join(row.notification.recipients), cause)
-            if row.tries < _TRIES:
-                again = func.now() + timedelta(seconds=2 * 3 ** (row.tries - 1))
-                return await self.database.execute(update(notifications).where(this).values(due_time=again))
-            await self._note_loss(row, cause)
-        await self.database.execute(delete(notifications).where(this))
+            return cut(printable(str(error)), 200) or "no answer"
+        except Exception:
+            log.exception("a notification failed unexpectedly")
+            return "an internal error, which is in the workflow service's log"
+        return None
 
     async def _deliver(self, row: Row) -> None:
         first, *_ = recipients = row.notification.recipients

@@ -104,7 +104,7 @@ class RerunService:
                 if any(run.id == run_id for run in family.runs):
                     return None
                 change, first = await self._open_fork(caller, origin, family, run_id, request)
-                if run := await self.starter.store(change, first, caller, fingerprint):
+                if run := await self.starter.store(change, first, fingerprint):
                     await family.note_fork(self.database, change.state.fork_number)
                     return run
                 if await self.database.first(select(runs.c.id).where(runs.c.id == run_id)):

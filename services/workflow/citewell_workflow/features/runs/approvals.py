@@ -42,8 +42,7 @@ from citewell_workflow.features.runs.edits import edit_arguments
 from citewell_workflow.journal.asking import close, keep_waiting
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
-from citewell_workflow.journal.store import Journal
-from citewell_workflow.orchestration.launcher import Launcher
+from citewell_workflow.orchestration.run_driver import RunDriver
 from citewell_workflow.tables import WAITING, steps
 
 _NEED_AN_ANSWER = APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM
@@ -52,9 +51,8 @@ _NEED_AN_ANSWER = APPROVAL_KIND_QUESTION, APPROVAL_KIND_FORM
 @dataclass(frozen=True)
 class Approvals:
     database: Database
-    journal: Journal
+    driver: RunDriver
     flow: Flow
-    launcher: Launcher
     identity: Identity
 
     async def list_approvals(self, caller: Caller, request: ListApprovalsRequest) -> ListApprovalsResponse:
@@ -105,8 +103,7 @@ class Approvals:
                 change.emit(step, RunEvent(approval_updated=approval))
             return approval
 
-        change, approval = await self.journal.change(parse_id(run_id, "run"), make)
-        self.launcher.wake(change)
+        approval = await self.driver.change(parse_id(run_id, "run"), make)
         if approval is None:
             raise FailedPrecondition("the run has ended, since its owner's account is disabled or deleted")
         return approval
@@ -124,8 +121,7 @@ class Approvals:
             _waiting_for([UUID(authorization.principal_id)]).with_only_columns(steps.c.run_id).distinct()
         )
         for row in await self.database.all(waiting):
-            change, _ = await self.journal.change(row.run_id, try_again)
-            self.launcher.wake(change)
+            await self.driver.change(row.run_id, try_again)
 
     async def _chosen(self, change: Change, caller: Caller, approval_id: str) -> Step:
         if change.workspace != caller.workspace:

@@ -33,9 +33,7 @@ from citewell_workflow.features.runs.approvals import Approvals
 from citewell_workflow.features.runs.backlog import Backlog
 from citewell_workflow.features.runs.lookup import find_run
 from citewell_workflow.journal.change import Change
-from citewell_workflow.journal.store import Journal
-from citewell_workflow.orchestration.first_steps import FirstSteps
-from citewell_workflow.orchestration.launcher import Launcher
+from citewell_workflow.orchestration.run_driver import RunDriver
 from citewell_workflow.tables import runs
 
 _EVERYWHERE = "/"  # the path with which a follow-up ends its conversation's filter
@@ -55,11 +53,9 @@ _FOR_AGENT_KEYS = _FOR_VISITORS | {
 @dataclass(frozen=True)
 class Starter:
     database: Database
-    journal: Journal
+    driver: RunDriver
     flow: Flow
-    first_steps: FirstSteps
     backlog: Backlog
-    launcher: Launcher
     approvals: Approvals
     planner: Planner
 
@@ -73,7 +69,7 @@ class Starter:
             latest = await self._latest_in_conversation(caller, request)
             if latest and (answered := await self._as_answer(caller, request, run_id, latest)):
                 return answered
-            self.backlog.check(caller.workspace)
+            await self.backlog.check(caller.workspace)
             if request.workflow:
                 first = await self.planner.for_workflow(caller, request)
             else:
@@ -82,7 +78,7 @@ class Starter:
             unattended = request.unattended if request.HasField("unattended") else None
             run = _as_requested(request, trigger, latest.state.run if latest else None)
             state = RunState(run=run, notify=notify, unattended=unattended)
-            return await self.store(await self.open(caller, run_id, first, state), first, caller, fingerprint)
+            return await self.store(await self.open(caller, run_id, first, state), first, fingerprint)
 
         essence = deepcopy(request)
         essence.ClearField("wait")
@@ -139,22 +135,12 @@ class Starter:
             state.facts.CopyFrom(
                 packed({"id": run.id, "owner": run.owner, "time": run.create_time.ToJsonString()})
             )
-        return self.journal.new(caller, state)
+        return self.driver.journal.new(caller, state)
 
-    async def store(
-        self, change: Change, first: StepRecord, caller: Caller, fingerprint: bytes
-    ) -> Run | None:
+    async def store(self, change: Change, first: StepRecord, fingerprint: bytes) -> Run | None:
         """Goes as far as it can without reaching outside, so a pure graph may end before it is stored."""
         await self.flow.start(change, change.add(None, first))
-        await change.catch_up()
-        begun = self.first_steps.begin(change)
-        if not await self.journal.create(change, fingerprint):
-            return None
-        if begun:
-            self.first_steps.perform(change, begun, caller)
-        elif change.due and not change.has_ended:
-            self.launcher.launch(change.run_id, change.due)
-        return change.run
+        return change.run if await self.driver.create(change, fingerprint) else None
 
     async def _latest_in_conversation(self, caller: Caller, request: CreateRunRequest) -> Row | None:
         if not (conversation := conversation_in(caller, request)):
