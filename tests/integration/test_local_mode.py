@@ -12,6 +12,7 @@ import pytest
 
 from citewell_cli.topology import SERVICES
 from tests.support.processes import alive, of_each
+from tests.support.waiting import eventually
 
 
 def test_status_lists_each_process_and_all_listen_on_loopback(stack):
@@ -80,10 +81,30 @@ def test_a_service_that_cannot_start_is_named_with_its_cause(second):
     assert "CITEWELL_SANDBOX_SESSIONS: Input should be a valid integer" in message
 
 
-def test_data_survives_a_killed_supervisor(stack, name, folder):
+def test_after_a_killed_supervisor_commands_say_what_is_so_and_data_survives(stack, name, folder, tmp_path):
     stack.run("add", name, folder({"a.txt": "The walrus sleeps."}))
     orphans = stack.every_process()
     os.kill(orphans[0].pid, signal.SIGKILL)
-    stack.up()
+    try:
+        broker = psutil.Process(stack.processes()["sandbox-broker"]["pid"])
+        broker.kill()
+        eventually(lambda: not alive([orphans[0], broker]))
+        status = stack.run("status", check=False)
+        states = {line.split()[0]: line.split()[-1] for line in status.stdout.splitlines()[2:]}
+        assert states == dict.fromkeys(stack.processes(), "running") | {"sandbox-broker": "stopped"}
+        assert status.returncode == 1
+        assert "the supervisor has died, so nothing restarts" in status.stderr
+        assert "run `citewell up`" in status.stderr
+        assert stack.json("status", check=False)["supervised"] is False
+
+        checks = stack.json("doctor", check=False)["checks"]
+        assert {each["name"] for each in checks if not each["ok"]} >= {"supervisor", "sandbox-broker"}
+        assert {each["name"] for each in checks if each["ok"]} >= {"postgres", "gateway", "retrieval"}
+        assert stack.json("env")["CITEWELL_URL"] == stack.url
+        stack.run("backup", tmp_path)
+        assert stack.client().search(name, "walrus").hits
+    finally:
+        restart = stack.run("up", "--detach")
+    assert f"Citewell is ready at {stack.url}" in restart.stdout
     assert alive(orphans) == []
     assert "“The walrus sleeps.” [1]" in stack.run("ask", "Who sleeps?", "--collection", name).stdout

@@ -33,7 +33,7 @@ def back_up(home: Home, file: Path) -> None:
         raise InvalidArgument(f"can't write in the folder {file.parent}: {error.strerror}") from None
     with home.lock("control"), home.scratch("backup") as folder:
         manifest = Manifest(format=FORMAT, version=version("citewell"), time=datetime.now(UTC))
-        if (state := State.read(home)) and state.supervisor.find():
+        if (state := State.read(home)) and (state.supervisor.find() or "postgres" in state.orphans()):
             asyncio.run(_gather(home, folder, Ports(state.ports)))
         else:
             control.run_briefly(home, ["postgres"], partial(_gather, home, folder))

@@ -16,7 +16,7 @@ from citewell_cli.local import control
 from citewell_cli.local.home import Home
 from citewell_cli.local.isolation import NOT_ISOLATED
 from citewell_cli.local.services import admin_key
-from citewell_cli.local.state import State
+from citewell_cli.local.state import ORPHANS_ADVICE, ProcessState, State
 from citewell_cli.output import AsJson, show, show_json, show_table, tell
 
 
@@ -77,20 +77,33 @@ def rotate_master_key() -> None:
 
 
 def status(as_json: AsJson = False) -> None:
-    state = control.running_state(Home.default())
+    """It exits with 1 unless Citewell is running under its supervisor."""
+    home = Home.default()
+    if (state := State.read(home)) and state.orphans():
+        _show_status(state, as_json=as_json)
+        raise FailedPrecondition(f"{state.describe_orphans()}; {ORPHANS_ADVICE}")
+    _show_status(control.running_state(home), as_json=as_json)
+
+
+def _show_status(state: State, *, as_json: bool) -> None:
     if as_json:
         show_json(_status(state))
         return
     show(f"Citewell is at {state.url}")
-    rows = (
-        (each.name, each.pid or "-", "ready" if each.is_ready() else "starting") for each in state.processes
-    )
+    is_supervised = bool(state.supervisor.find())
+    rows = (_status_row(each, is_supervised=is_supervised) for each in state.processes)
     show_table(("NAME", "PID", "STATE"), rows)
+
+
+def _status_row(process: ProcessState, *, is_supervised: bool) -> tuple[object, ...]:
+    if is_supervised:
+        return process.name, process.pid or "-", "ready" if process.is_ready() else "starting"
+    return (process.name, process.pid, "running") if process.find() else (process.name, "-", "stopped")
 
 
 def _status(state: State) -> dict[str, object]:
     processes = [{"name": each.name, "pid": each.pid, "ready": each.is_ready()} for each in state.processes]
-    return {"url": state.url, "processes": processes}
+    return {"url": state.url, "supervised": bool(state.supervisor.find()), "processes": processes}
 
 
 def env(as_json: AsJson = False) -> None:

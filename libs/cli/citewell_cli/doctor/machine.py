@@ -20,7 +20,7 @@ from citewell_cli.local.isolation import NOT_ISOLATED
 from citewell_cli.local.ports import Ports
 from citewell_cli.local.programs import Programs
 from citewell_cli.local.services import services
-from citewell_cli.local.state import State
+from citewell_cli.local.state import ORPHANS_ADVICE, State
 
 _LEAST_DISK_BYTES, _LEAST_MEMORY_BYTES = 10**9, 3.5 * 10**9
 _LOG_OF = {"blobs": "retrieval", "entailment": "retrieval", "sandbox": "sandbox-broker"}
@@ -31,7 +31,7 @@ def local_checks(home: Home) -> list[Check]:
         Check("disk", partial(_check_disk, home.path), "check CITEWELL_HOME"),
         Check("memory", _check_memory, ""),
     ]
-    if not ((state := State.read(home)) and state.supervisor.find()):
+    if not ((state := State.read(home)) and (state.supervisor.find() or state.orphans())):
         return [*machine, Check("local mode", partial(_explain_stop, home, state), "")]
     for service in services(home, Programs.install(), Ports(state.ports), is_isolated=state.is_isolated):
         os.environ.update(service.environment)
@@ -40,7 +40,9 @@ def local_checks(home: Home) -> list[Check]:
         replace(check, advice=f"read `citewell logs {_LOG_OF.get(check.name, check.name)}`, {restart}")
         for check in dependency_checks()
     ]
-    return [*machine, Check("isolation", partial(_describe_isolation, state), ""), *parts, key_check()]
+    supervisor = Check("supervisor", partial(_check_supervisor, state), "")
+    isolation = Check("isolation", partial(_describe_isolation, state), "")
+    return [*machine, supervisor, isolation, *parts, key_check()]
 
 
 def key_check() -> Check:
@@ -75,6 +77,12 @@ async def _check_memory() -> str:
     if total < _LEAST_MEMORY_BYTES:
         raise Trouble(detail, "use a machine with 4 GB or more")
     return detail
+
+
+async def _check_supervisor(state: State) -> str:
+    if state.orphans():
+        raise Trouble(state.describe_orphans(), ORPHANS_ADVICE)
+    return "it restarts any process that stops"
 
 
 async def _describe_isolation(state: State) -> str:

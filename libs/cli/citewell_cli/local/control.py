@@ -12,7 +12,7 @@ from citewell_cli.local.home import Home
 from citewell_cli.local.isolation import ISOLATED_SERVERS, choose_isolation
 from citewell_cli.local.ports import Ports, why_unusable
 from citewell_cli.local.programs import Programs
-from citewell_cli.local.state import ProcessState, State
+from citewell_cli.local.state import ORPHANS_ADVICE, ProcessState, State
 from citewell_cli.local.stopping import stop_processes, stop_together
 from citewell_cli.local.supervisor import Supervisor, all_processes
 from citewell_cli.output import tell
@@ -26,6 +26,8 @@ _STOP_SECONDS = 90
 
 def running_state(home: Home) -> State:
     state = State.read(home)
+    if state and state.orphans():
+        raise FailedPrecondition(f"{state.describe_orphans()}; {ORPHANS_ADVICE}")
     if not (state and state.supervisor.find()):
         raise FailedPrecondition(f"Citewell is not running in {home.path}; start it with `citewell up`")
     return state
@@ -42,7 +44,10 @@ def start(home: Home, port: int | None) -> subprocess.Popen[bytes] | None:
                 )
             _await_ready(home, state.supervisor.pid, lambda: bool(state.supervisor.find()))
             return None
-        _stop(home)  # what a killed supervisor left behind
+        if state and state.orphans():
+            tell("The supervisor has died. Stopping the processes that it left, to start them anew.")
+            port = port or state.port  # where their clients expect them
+        _stop(home)
         port = port or _DEFAULT_PORT
         for each, use in ((port, "HTTP"), (port + 1, "gRPC")):
             if reason := why_unusable(each):
@@ -79,7 +84,9 @@ def attend(home: Home, supervisor: subprocess.Popen[bytes]) -> None:
     """Stays until Ctrl-C, or until `down` is run elsewhere."""
     try:
         if supervisor.wait():
-            raise FailedPrecondition("the supervisor died; see `citewell logs supervisor`")
+            raise FailedPrecondition(
+                "the supervisor died; see `citewell status` and `citewell logs supervisor`"
+            )
     except KeyboardInterrupt:
         stop(home)
 

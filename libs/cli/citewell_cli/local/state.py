@@ -8,6 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from citewell_cli.local.home import Home, write_privately
 
+ORPHANS_ADVICE = (
+    "run `citewell up` to restart them all under a new supervisor, or `citewell down` to stop them"
+)
+
 
 class ProcessState(BaseModel):
     name: str
@@ -49,6 +53,17 @@ class State(BaseModel):
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    def orphans(self) -> list[str]:
+        """Return the names of the processes that have outlived their supervisor."""
+        # A backup or a restore supervises its own processes, and records no pid.
+        if not self.supervisor.pid or self.supervisor.find():
+            return []
+        return [process.name for process in self.processes if process.find()]
+
+    def describe_orphans(self) -> str:
+        names = ", ".join(self.orphans())
+        return f"the supervisor has died, so nothing restarts a process that stops; these still run: {names}"
 
     @classmethod
     def read(cls, home: Home) -> "State | None":
