@@ -76,14 +76,23 @@ class Service:
         self._background.add(task)
         task.add_done_callback(self._background.discard)
 
-    def every(self, name: str, seconds: float, work: Callable[[], Awaitable[object]]) -> None:
-        """Start a periodic loop. `docs/architecture.md` lists them all."""
+    def every(
+        self,
+        name: str,
+        seconds: float,
+        work: Callable[[], Awaitable[object]],
+        wake: asyncio.Event | None = None,
+    ) -> None:
+        """Start a periodic loop. `docs/architecture.md` lists them all. `wake` starts a round early."""
         job = PeriodicJob(name, seconds, work)
+        woken = wake or asyncio.Event()
 
         async def repeat() -> None:
             while True:
                 await job.run()
-                await asyncio.sleep(job.seconds_until_due)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(woken.wait(), job.seconds_until_due)
+                woken.clear()
 
         self.spawn(repeat())
 

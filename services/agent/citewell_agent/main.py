@@ -108,7 +108,6 @@ def _tool_service(
     http, mcp = HttpBackend(web), McpBackend(policy, oauth, settings.mcp_commands)
     service.on_stop(web.close)
     service.on_stop(mcp.pool.close)
-    service.every("close idle", 10, mcp.pool.close_idle)
     store = Tools(database, identity, builtins.by_name, settings.mcp_commands)
     remote = RemoteTools(database, identity, store, {"http": http, "openapi": http, "mcp": mcp})
     return ToolService(identity, builtins, remote, Offers(builtins, remote), oauth)

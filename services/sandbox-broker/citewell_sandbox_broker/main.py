@@ -16,7 +16,7 @@ async def start(service: Service, settings: BrokerSettings) -> None:
     if settings.sandbox_backend != "none":
         pool = Pool(await _backend(service, settings), settings)
         service.on_stop(pool.close)
-        service.spawn(pool.keep_warm())
+        pool.keep_warm(service)
     sandboxes = SandboxService(settings, Blobs(settings.blob_url, service.name), pool)
     await serve(service, Identity(service, settings).admit, handlers_of(sandbox_pb2, sandboxes))
 

@@ -1,7 +1,6 @@
 """Hands out sandboxes that no code has run in, and keeps a few ready."""
 
 import asyncio
-import logging
 import secrets
 import time
 from collections import deque
@@ -9,15 +8,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from citewell.errors import CitewellError, Unavailable
+from citewell_common.service import Service
 from citewell_sandbox_broker.backends.protocol import Backend
 from citewell_sandbox_broker.guest.wire import SPARE_SECONDS
 from citewell_sandbox_broker.sandbox import Sandbox
 from citewell_sandbox_broker.settings import BrokerSettings
 
 START_SECONDS = 300  # a node may have to pull the image
-_SWEEP_SECONDS, _MOST_DOUBLINGS = 2, 5
+_SWEEP_SECONDS = 2
 _IDLE_ENOUGH_TO_YIELD_SECONDS = 60
-log = logging.getLogger(__name__)
 
 
 class Pool:
@@ -25,8 +24,7 @@ class Pool:
         self.backend = backend
         self._settings = settings
         self._spares: deque[tuple[asyncio.Task[str], float]] = deque()  # each with its last time for use
-        self._failures = 0  # in a row
-        self.trouble = ""  # the cause of the last, until a sandbox starts
+        self.trouble = ""  # the cause of the last failure, until a sandbox starts
         self._admission = asyncio.Lock()
         self._was_drawn_on = asyncio.Event()
 
@@ -42,31 +40,38 @@ class Pool:
     def refill_soon(self) -> None:
         self._was_drawn_on.set()
 
-    async def keep_warm(self) -> None:
-        while True:
-            try:
-                await self._replace_spares()
-            except CitewellError as error:
-                log.warning("no spare sandbox: %s", error)
-                self._failures, self.trouble = self._failures + 1, str(error)
-            pause = _SWEEP_SECONDS * 2 ** min(self._failures, _MOST_DOUBLINGS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._was_drawn_on.wait(), pause)
-            self._was_drawn_on.clear()
+    def keep_warm(self, service: Service) -> None:
+        service.every("keep sandboxes warm", _SWEEP_SECONDS, self._run_round, wake=self._was_drawn_on)
 
     async def close(self) -> None:
         for start, _ in self._spares:
             start.cancel()
-            with suppress(CitewellError, asyncio.CancelledError):
+            with suppress(Exception, asyncio.CancelledError):
                 await self.backend.destroy(await start)
 
+    async def _run_round(self) -> None:
+        try:
+            await self._replace_spares()
+        except Exception as error:
+            is_expected = isinstance(error, CitewellError)
+            self.trouble = (
+                str(error) if is_expected else "no sandbox can be started; the broker's log has the cause"
+            )
+            raise
+
     async def _replace_spares(self) -> None:
+        """A spare's failure is raised once it has been replaced, so rounds back off until one starts."""
         ready = [spare for spare in self._spares if spare[0].done()]
         living = await self.backend.sweep()
+        failure: BaseException | None = None
         for spare in ready:
             start, last_time = spare
-            is_stale = start.exception() or start.result() not in living or last_time < time.monotonic()
-            if is_stale and spare in self._spares:
+            if spare not in self._spares:  # it was taken meanwhile
+                continue
+            if start.exception():
+                failure = start.exception()
+                self._spares.remove(spare)
+            elif start.result() not in living or last_time < time.monotonic():
                 self._spares.remove(spare)
                 await self.backend.destroy(start.result())
         shelf_life = min(SPARE_SECONDS * 2 / 3, self._settings.sandbox_lifetime_seconds / 4)
@@ -75,6 +80,8 @@ class Pool:
             self._spares.append(
                 (asyncio.create_task(self._start(may_evict=False)), time.monotonic() + shelf_life)
             )
+        if failure:
+            raise failure
 
     async def _start(self, *, may_evict: bool) -> str:
         name = f"sandbox-{secrets.token_hex(16)}"
@@ -91,7 +98,7 @@ class Pool:
             if isinstance(error, ConnectionError | TimeoutError):
                 raise Unavailable("a sandbox did not start") from error
             raise
-        self._failures, self.trouble = 0, ""
+        self.trouble = ""
         return name
 
     async def _make_room(self, *, may_evict: bool) -> None:

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import Generic, TypeVar
 
 log = logging.getLogger(__name__)
@@ -25,9 +26,15 @@ class _Held(Generic[C]):
         self.last_used = time.monotonic()
         self.ready: asyncio.Future[C] = asyncio.get_running_loop().create_future()
         self.closing = asyncio.Event()
+        self.idle_timer: asyncio.TimerHandle | None = None
         self.task = asyncio.create_task(self._hold(opening))
 
+    def stop_idle_timer(self) -> None:
+        if self.idle_timer:
+            self.idle_timer.cancel()
+
     def close(self) -> None:
+        self.stop_idle_timer()
         self.closing.set()
         if not self.ready.done():
             self.task.cancel()
@@ -46,10 +53,14 @@ class _Held(Generic[C]):
 
 class Pool(Generic[K, C]):
     def __init__(
-        self, connect: Callable[[K], AbstractAsyncContextManager[C]], check: Callable[[C], Awaitable[object]]
+        self,
+        connect: Callable[[K], AbstractAsyncContextManager[C]],
+        check: Callable[[C], Awaitable[object]],
+        idle_seconds: float = _IDLE_SECONDS,
     ) -> None:
         self._connect = connect
         self._check = check
+        self._idle_seconds = idle_seconds
         self._held: dict[K, _Held[C]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -65,7 +76,8 @@ class Pool(Generic[K, C]):
         if not (held := self._held.get(key)) or held.closing.is_set():
             held = self._held[key] = _Held(self._connect(key))
             self._tasks.add(held.task)
-            held.task.add_done_callback(self._tasks.discard)
+            held.task.add_done_callback(partial(self._forget, key, held))
+        held.stop_idle_timer()
         held.users += 1
         held.last_used = 0
         try:
@@ -73,21 +85,25 @@ class Pool(Generic[K, C]):
             held.last_used = time.monotonic()
         finally:
             held.users -= 1
-
-    async def close_idle(self) -> None:
-        idle = sorted(
-            (key for key, held in self._held.items() if not held.users),
-            key=lambda key: -self._held[key].last_used,
-        )
-        for place, key in enumerate(idle):
-            if place >= _MOST_IDLE or time.monotonic() - self._held[key].last_used > _IDLE_SECONDS:
-                self._held.pop(key).close()
+            if not held.users:
+                self._leave_idle(held)
 
     async def close(self) -> None:
         for held in self._held.values():
             held.close()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=5)
+
+    def _leave_idle(self, held: _Held[C]) -> None:
+        held.idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, held.close)
+        idle = [each for each in self._held.values() if not each.users and not each.closing.is_set()]
+        if len(idle) > _MOST_IDLE:
+            min(idle, key=lambda each: each.last_used).close()
+
+    def _forget(self, key: K, held: _Held[C], task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if self._held.get(key) is held:
+            del self._held[key]
 
     async def _close_if_broken(self, held: _Held[C]) -> None:
         try:
