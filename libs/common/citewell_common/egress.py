@@ -16,6 +16,7 @@ import httpcore2
 import httpx2
 
 from citewell.errors import InvalidArgument, PermissionDenied
+from citewell_common.charsets import assume_utf8
 
 Address = IPv4Address | IPv6Address
 Resolver = Callable[[str], Awaitable[list[str]]]
@@ -98,7 +99,13 @@ def egress_client(
         max_connections=100,
     )
     # A proxy from the environment would connect wherever it is told to.
-    return httpx2.AsyncClient(transport=transport, trust_env=False, follow_redirects=True, timeout=30)
+    return httpx2.AsyncClient(
+        transport=transport,
+        trust_env=False,
+        follow_redirects=True,
+        timeout=30,
+        event_hooks={"response": [assume_utf8]},
+    )
 
 
 class _GuardedNetwork(httpcore2.AsyncNetworkBackend):

@@ -8,7 +8,9 @@ from http.cookiejar import DefaultCookiePolicy
 import httpx2
 
 from citewell.errors import FailedPrecondition, PermissionDenied
+from citewell_common.charsets import decode_reply
 from citewell_common.egress import EgressPolicy, egress_client
+from citewell_common.text import printable
 
 _MAX_REDIRECTS = 5
 _BYTES_A_CHARACTER = 4  # at most
@@ -112,7 +114,7 @@ async def _result(response: httpx2.Response, characters: int) -> Reply:
     if response.status_code in _FROM_A_PROXY and response.request.method not in SAFE_METHODS:
         raise Unanswered(f"{status}; the call may have taken effect")
     if not response.is_success:
-        raise CallFailure(f"{status}: {text}".removesuffix(": "))
+        raise CallFailure(printable(f"{status}: {text}".removesuffix(": ")))
     return Reply(status, text)
 
 
@@ -122,4 +124,4 @@ async def _text(response: httpx2.Response, characters: int) -> str:
         content += piece
         if len(content) > _BYTES_A_CHARACTER * characters:
             break
-    return content.decode(response.encoding or "utf-8", errors="replace")
+    return decode_reply(response, bytes(content))

@@ -157,3 +157,10 @@ def test_each_kind_of_outlook_body_is_read(body):
 def test_another_kind_of_file_is_refused(ending, cause):
     with pytest.raises(UnreadableFile, match=cause):
         text_of(ending, word("Hello"))
+
+
+@pytest.mark.parametrize("charset", ["base64", "idna", "unicode_escape", "utf-7", "nonsense"])
+def test_a_body_is_read_when_its_charset_is_no_charset(charset):
+    body = "Schöne Grüße aus Köln, in C:\\new"
+    message = f"Subject: Hello\nContent-Type: text/plain; charset={charset}\n\n{body}"
+    assert text_of("eml", message.encode("cp1252")) == f"Subject: Hello\n\n{body}"

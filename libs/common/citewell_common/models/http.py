@@ -8,6 +8,7 @@ from functools import cache
 import httpx2
 
 from citewell.v1.models_pb2 import Model
+from citewell_common.charsets import assume_utf8
 
 NO_KEY = "none"  # local servers want no key, but the SDKs insist on one
 _DEFAULT_TIMEOUT_SECONDS = 120
@@ -23,7 +24,7 @@ def timeout_seconds(model: Model) -> int:
 @cache
 def shared_http(*response_hooks: Callable[[httpx2.Response], Awaitable[None]]) -> httpx2.AsyncClient:
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
-    hooks = [_close_later, *response_hooks]
+    hooks = [_close_later, assume_utf8, *response_hooks]
     # Each call sets a timeout of its own.
     return httpx2.AsyncClient(limits=limits, timeout=1800, event_hooks={"response": hooks})
 

@@ -23,6 +23,8 @@ def decode(data: bytes, *, is_html: bool = False, declared: str | None = None) -
     if _SHIFT_TO_KANJI in data and data.isascii():  # Japanese mail has 7 bits a byte, so it passes for UTF-8
         data = data.decode("iso2022_jp_ext", "replace").encode()
     declared = declared or EncodingDetector.find_declared_encoding(data, is_html) or "utf-8"
+    if "escape" in declared.lower():  # Python's `unicode_escape` is no charset, yet it takes any bytes
+        declared = "utf-8"
     text = (
         UnicodeDammit(data, user_encodings=["utf-8", declared, chardetng_py.detect(data)]).unicode_markup
         or ""

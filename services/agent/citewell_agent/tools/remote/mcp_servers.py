@@ -111,7 +111,7 @@ class McpBackend:
             client = egress_client(self._policy)
             client.auth = self._oauth.auth(access) if access.tool.auth.type == AUTH_TYPE_OAUTH else access
             client.timeout = httpx2.Timeout(15, read=_SILENCE_SECONDS)
-            client.event_hooks = {"response": [note]}
+            client.event_hooks["response"].append(note)
             return client
 
         http = await stack.enter_async_context(http_client())
