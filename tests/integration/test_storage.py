@@ -12,11 +12,13 @@ from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell_common.database.connection import Database
 from citewell_common.outbox import outbox
 from citewell_common.resources.table import resources
+from citewell_common.set_aside import marks
 
 
 @pytest.mark.parametrize("service", ["identity", "retrieval", "agent", "workflow"])
 async def test_the_migrations_build_the_tables_that_the_code_describes(stack, service):
-    described = [import_module(f"citewell_{service}.tables").metadata, resources.metadata, outbox.metadata]
+    shared = [resources.metadata, outbox.metadata, marks.metadata]
+    described = [*shared, import_module(f"citewell_{service}.tables").metadata]
     made_at_run_time = ("alembic_", "vectors_")
     options = {"include_name": lambda name, kind, _: kind != "table" or not name.startswith(made_at_run_time)}
     database = Database(stack.setting(service, "database_url"), service)

@@ -57,6 +57,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A document has waited over an hour. Check the embedder, or add ingestion replicas.
+      - alert: CitewellRowsAreSetAside
+        expr: max by (namespace, component) (citewell_rows_set_aside{job="citewell"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A job of {{ $labels.component }} has set rows aside. `citewell doctor` in one of its pods names them.
+      - alert: CitewellJobFails
+        expr: sum by (namespace, component, name) (increase(citewell_job_failures_total{job="citewell"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The job "{{ $labels.name }}" of {{ $labels.component }} keeps failing. Its log has the cause.
       - alert: CitewellTokensSurge
         expr: |
           sum by (namespace) (increase(citewell_model_tokens_total{job="citewell"}[1h]))

@@ -1,7 +1,7 @@
 """What identity does for the other services, and which of them may ask."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -9,8 +9,9 @@ from uuid import UUID
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.empty_pb2 import Empty
 from pydantic import SecretStr
+from sqlalchemy.exc import DBAPIError
 
-from citewell.errors import PermissionDenied, Unauthenticated
+from citewell.errors import InvalidArgument, PermissionDenied, Unauthenticated
 from citewell.fields import option
 from citewell.v1.roles_pb2 import ROLE_UNSPECIFIED
 from citewell_common.auth.admission import check_permission
@@ -36,6 +37,7 @@ from citewell_common.internal.v1.identity_pb2 import (
     OpenModelResponse,
     PutSecretRequest,
     PutSecretResponse,
+    Record,
     RenewTokenRequest,
     ResolveSubjectsRequest,
     ResolveSubjectsResponse,
@@ -152,18 +154,29 @@ class IdentityService:
         return Empty()
 
     async def deliver(self, service: str, request: DeliverRequest) -> Empty:
+        if not all(record.WhichOneof("about") for record in request.records):
+            raise InvalidArgument("the record is of a kind that this release of identity doesn't know")
         for workspace in {record.workspace_id for record in request.records}:
             records = [record for record in request.records if record.workspace_id == workspace]
-            async with self.database.transaction() as transaction:
-                if files := [record.file_audience for record in records if record.HasField("file_audience")]:
-                    await file_names.store_audiences(transaction, UUID(workspace), files)
-                if entries := [record.audit for record in records if record.HasField("audit")]:
-                    await chain.append(transaction, UUID(workspace), entries)
-                if calls := [record for record in records if record.HasField("spending")]:
-                    await usage.count(transaction, UUID(workspace), calls)
-                if deleted := [record for record in records if record.HasField("deletion")]:
-                    await transaction.execute(deletions.enqueue(deleted))
+            try:
+                await self._store(UUID(workspace), records)
+            except (DBAPIError, OverflowError, ValueError) as error:
+                cause = getattr(error, "orig", error)
+                kind = records[0].WhichOneof("about")  # a relay reports only a record that failed alone
+                raise InvalidArgument(f"identity can't store this {kind} record: {cause}") from error
         return Empty()
+
+    async def _store(self, workspace: UUID, records: Sequence[Record]) -> None:
+        async with self.database.transaction() as transaction:
+            if files := [record.file_audience for record in records if record.HasField("file_audience")]:
+                await file_names.store_audiences(transaction, workspace, files)
+            if entries := [record.audit for record in records if record.HasField("audit")]:
+                await chain.append(transaction, workspace, entries)
+            if deleted := [record for record in records if record.HasField("deletion")]:
+                await transaction.execute(deletions.enqueue(deleted))
+            # Usage comes last, since its metrics can't be rolled back.
+            if calls := [record for record in records if record.HasField("spending")]:
+                await usage.count(transaction, workspace, calls)
 
     async def sign_seals(self, service: str, request: SignSealsRequest) -> SignSealsResponse:
         self.sealer.sign(request.seals)

@@ -10,6 +10,7 @@ from sqlalchemy import text
 
 from citewell.errors import FailedPrecondition
 from citewell_cli.doctor.findings import Trouble
+from citewell_cli.doctor.set_aside import check_nothing_is_set_aside
 from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database
 from citewell_common.database.migrate import SCHEMAS, is_current
@@ -49,6 +50,7 @@ async def check_postgres() -> str:
         raise Trouble(in_use, "raise max_connections: each replica of a service may open 12 to 16")
     for service in SCHEMAS:
         await _check_schema(url, service)
+    await check_nothing_is_set_aside(url)
     return f"Postgres {about.version}, pgvector {about.pgvector}, {in_use}"
 
 

@@ -1,6 +1,7 @@
 """One streamed call to a chat model."""
 
 import asyncio
+import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +27,7 @@ from citewell_common.models.provider_errors import is_schema_refusal, translatin
 from citewell_common.models.providers import chat_client
 from citewell_common.models.sizes import fractional_tokens, likely_tokens, texts_in
 from citewell_common.models.truncation import Truncation, truncation_of, window_cut_to
-from citewell_common.usage import add_usage
+from citewell_common.usage import add_usage, is_possible_count
 
 _THINKING_BY_EFFORT: dict[ReasoningEffort.ValueType, ThinkingLevel] = {
     models_pb2.REASONING_EFFORT_NONE: False,
@@ -39,6 +40,8 @@ _THINKING_BY_EFFORT: dict[ReasoningEffort.ValueType, ThinkingLevel] = {
 
 Listener = Callable[[str], None]
 StoppedAt = Literal["time", "tokens"]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -233,7 +236,23 @@ async def _stream(
             received.take(event)
             if received.is_too_long:
                 break
-    return stream.get()
+    response = stream.get()
+    _drop_impossible_usage(model, response)
+    return response
+
+
+def _drop_impossible_usage(model: Model, response: messages.ModelResponse) -> None:
+    """Treat a count that can't be true as no count, so that it reaches no budget, quota or bill."""
+    usage = response.usage
+    counts = [usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens]
+    if not all(map(is_possible_count, counts)) or not is_possible_count(usage.total_tokens):
+        log.warning(
+            "model %r reported %.30r input and %.30r output tokens, which can't be; an estimate is used",
+            model.name,
+            usage.input_tokens,
+            usage.output_tokens,
+        )
+        response.usage = RequestUsage()
 
 
 async def _check_truncation(

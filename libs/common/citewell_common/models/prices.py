@@ -8,7 +8,9 @@ from pydantic_ai.usage import RequestUsage
 
 from citewell.v1.models_pb2 import PROVIDER_ONNX, Model
 from citewell.v1.runs_pb2 import Usage
+from citewell_common.models.failures import ModelFailure
 from citewell_common.models.providers import chat_client
+from citewell_common.usage import MAX_COST_PER_CALL
 
 _MILLION = 1_000_000
 _SAMPLE_TOKENS = 1000  # few enough to stay below the higher rates for long prompts
@@ -63,6 +65,8 @@ async def usage_of(model: Model, response: ModelResponse) -> Usage:
         input_cost = usage.input_tokens * (prices.input_price or 0)
         output_cost = usage.output_tokens * (prices.output_price or 0)
         usage.cost = (input_cost + output_cost) / _MILLION
+        if not usage.cost <= MAX_COST_PER_CALL:  # 0.1.0 stored any price, even an infinite one
+            raise ModelFailure(model, "has an input_price or output_price that is too high", retryable=False)
     return usage
 
 

@@ -22,6 +22,7 @@ from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of
 from citewell_common.internal.v1.identity_pb2 import Record, Spending
+from citewell_common.usage import MAX_COST_PER_CALL, is_possible_count
 from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.keys.visitors import is_key_of
 from citewell_identity.tables import api_keys, memberships, usage, usage_receipts
@@ -41,7 +42,17 @@ async def _charge_visitors_to_accounts(transaction: AsyncConnection, calls: Sequ
             call.principal_id = str(key.principal_id)
 
 
+def _refuse_if_impossible(call: Spending) -> None:
+    for tokens in (call.usage.input_tokens, call.usage.output_tokens, call.usage.total_tokens):
+        if not is_possible_count(tokens):
+            raise InvalidArgument(f"model {call.model!r} reported {tokens:,} tokens, which no call can take")
+    if not 0 <= call.usage.cost <= MAX_COST_PER_CALL:
+        raise InvalidArgument(f"a call to model {call.model!r} can't have cost {call.usage.cost}")
+
+
 async def count(transaction: AsyncConnection, workspace: UUID, records: Sequence[Record]) -> None:
+    for record in records:
+        _refuse_if_impossible(record.spending)
     receipts = insert(usage_receipts).values([{"id": UUID(record.id)} for record in records])
     new = set(await transaction.scalars(receipts.on_conflict_do_nothing().returning(usage_receipts.c.id)))
     calls = [record.spending for record in records if UUID(record.id) in new]
@@ -54,9 +65,6 @@ async def count(transaction: AsyncConnection, workspace: UUID, records: Sequence
     for call in calls:
         account, used = UUID(call.principal_id), call.usage
         amounts = 1, used.input_tokens, used.output_tokens, used.total_tokens, Decimal(str(used.cost))
-        _tokens.add(used.input_tokens, {"model": call.model, "direction": "input"})
-        _tokens.add(used.output_tokens, {"model": call.model, "direction": "output"})
-        _cost.add(used.cost, {"model": call.model})
         for subject in (account, workspace, *groups[account]):
             what = call.time.ToDatetime().date(), call.agent, call.workflow, call.model
             key = subject, *what, workspace, subject not in (account, workspace)
@@ -68,6 +76,10 @@ async def count(transaction: AsyncConnection, workspace: UUID, records: Sequence
         await transaction.execute(
             statement.on_conflict_do_update(constraint=usage.primary_key, set_=added), rows
         )
+    for call in calls:
+        _tokens.add(call.usage.input_tokens, {"model": call.model, "direction": "input"})
+        _tokens.add(call.usage.output_tokens, {"model": call.model, "direction": "output"})
+        _cost.add(call.usage.cost, {"model": call.model})
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ async def post(model: Model, path: str, body: dict[str, Any], read: Callable[[An
     reply = await post_json(model, path, {"model": model.model, **body}, _seconds(model, urgent))
     try:
         return read(reply)
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise ModelFailure(model, f"sent a reply that can't be read ({error!r})", retryable=False) from error
 
 

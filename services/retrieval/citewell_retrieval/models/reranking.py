@@ -1,5 +1,6 @@
 """Scores passages against a query, with a model that reads both together."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -60,4 +61,6 @@ async def _ask_tei(model: Model, query: str, texts: Sequence[str]) -> list[float
 def _read_scores(ranks: Any, *, field: str, count: int) -> list[float]:
     """Return them in the order of the texts. Servers send the best first."""
     scores = {rank["index"]: float(rank[field]) for rank in ranks}
+    if not all(map(math.isfinite, scores.values())):
+        raise ValueError("a score is not a finite number")
     return [scores[index] for index in range(count)]
