@@ -21,6 +21,7 @@ from tests.support.graphs import ends, graph, status_of
 from tests.support.model_server import Refuses, Says
 from tests.support.runs import QUESTION
 from tests.support.storage import in_transaction, sql
+from tests.support.temporal import status_in_temporal
 from tests.support.tool_server import Reply
 from tests.support.waiting import eventually
 
@@ -97,6 +98,18 @@ def test_bad_records_are_set_aside_until_they_are_retried_or_discarded(stack, wo
     assert "is not set aside" in stack.refusal("doctor", "--discard", names[0])
     assert sql(stack, "workflow", "SELECT key FROM set_aside") == []
     assert sql(stack, "workflow", f"SELECT number FROM outbox WHERE number <= {numbers[-1]}") == []
+
+
+def test_a_damaged_run_is_set_aside_and_goes_on_once_it_is_mended(stack, admin, workflow):
+    run = admin.run(workflow(graph(nap={"wait": {"seconds": 2}}, end=ends("Done"))), wait=False)
+    its_root = f"run_id = '{run.id}' AND number = 1"
+    sql(stack, "workflow", f"UPDATE steps SET record = '\\xff'::bytea || record WHERE {its_root} RETURNING 1")
+    eventually(lambda: status_in_temporal(stack, run) == "FAILED")
+    assert list(rows_set_aside(stack)) == [f"workflow/run/{run.id}"]
+
+    sql(stack, "workflow", f"UPDATE steps SET record = substring(record FROM 2) WHERE {its_root} RETURNING 1")
+    stack.run("doctor", "--retry")
+    assert admin.wait(run.id).output == "Done"
 
 
 def test_an_upgrade_drops_the_impossible_counts_that_were_stored(stack, workspace):

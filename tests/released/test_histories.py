@@ -29,7 +29,9 @@ WORKFLOWS = [
 async def test_a_recorded_history_replays(recording):
     history = WorkflowHistory.from_json(recording, (RECORDED / f"{recording}.json").read_text())
     sandbox = SandboxedWorkflowRunner(
-        restrictions=SandboxRestrictions.default.with_passthrough_modules("citewell", "citewell_common")
+        restrictions=SandboxRestrictions.default.with_passthrough_modules(
+            "citewell", "citewell_common", "citewell_workflow.engine"
+        )
     )
     replayer = Replayer(workflows=WORKFLOWS, workflow_runner=sandbox)
     assert (await replayer.replay_workflow(history)).replay_failure is None

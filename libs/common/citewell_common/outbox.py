@@ -7,20 +7,18 @@ from opentelemetry import metrics
 from opentelemetry.metrics import Observation
 from sqlalchemy import BigInteger, Column, Identity, LargeBinary, MetaData, Table, delete, func, select
 
-from citewell.errors import DeadlineExceeded, InvalidArgument, PermissionDenied, Unauthenticated, Unavailable
+from citewell.errors import InvalidArgument
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import Proto, required
 from citewell_common.internal.v1.identity_pb2 import DeliverRequest, Record
 from citewell_common.service import Service
-from citewell_common.set_aside import is_set_aside, marks, set_aside
+from citewell_common.set_aside import OUTAGES, is_set_aside, marks, set_aside
 from citewell_common.telemetry import is_exported
 
 Deliver = Callable[[DeliverRequest], Awaitable[object]]
 
 _BATCH_SIZE = 200
 _BATCHES_PER_ROUND = 25  # more records than a bulk import writes in the second between rounds
-# These say nothing about the records. The last two mean that the service's key is wrong.
-_OUTAGES = (Unavailable, DeadlineExceeded, Unauthenticated, PermissionDenied)
 
 outbox = Table(
     "outbox",
@@ -65,7 +63,7 @@ class _Relay:
         """Deliver the rows. A batch that fails is halved until the rows at fault stand alone."""
         try:
             await self._deliver(DeliverRequest(records=[_parse(row.record) for row in rows]))
-        except _OUTAGES:
+        except OUTAGES:
             raise
         except Exception as error:  # noqa: BLE001 - no record may hold up those behind it
             if len(rows) == 1:

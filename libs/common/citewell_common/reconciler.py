@@ -15,6 +15,7 @@ from citewell_common.database.connection import Database
 from citewell_common.periodic import PeriodicJob
 from citewell_common.row_workflows import RowWorkflows
 from citewell_common.service import Service
+from citewell_common.set_aside import is_set_aside
 
 ROUND_SECONDS = 3
 PAGE_SIZE = 200  # the most rows that one check looks at in one round
@@ -29,9 +30,13 @@ class Reconciler:
         self._checks.append(PeriodicJob(name, seconds, check))
 
     def keep_running(self, workflows: RowWorkflows, unfinished: Select[Any]) -> None:
-        """See that each id that the query selects has an open workflow. Each round takes the next page."""
+        """See that each id that the query selects has an open workflow, unless its row is set aside.
+
+        Each round takes the next page.
+        """
         [row_id] = unfinished.subquery().c
-        first_page = select(row_id).order_by(row_id).limit(PAGE_SIZE)
+        is_wanted = ~is_set_aside(workflows.id_prefix, row_id)
+        first_page = select(row_id).where(is_wanted).order_by(row_id).limit(PAGE_SIZE)
         after: UUID | None = None
 
         async def check_next_page() -> None:

@@ -9,11 +9,13 @@ from typing import Any
 from sqlalchemy import Column, ColumnElement, MetaData, Table, Text, exists
 from sqlalchemy.dialects.postgresql import insert
 
-from citewell.errors import CitewellError
+from citewell.errors import CitewellError, DeadlineExceeded, PermissionDenied, Unauthenticated, Unavailable
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import required, timestamp
 from citewell_common.text import cut, printable
 
+# These say nothing about a row. The last two mean that the service's key is wrong.
+OUTAGES = (Unavailable, DeadlineExceeded, Unauthenticated, PermissionDenied)
 _CAUSE_CHARACTERS = 300
 
 log = logging.getLogger(__name__)

@@ -166,7 +166,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     live_dependents = LiveDependents(targets, programs, workflows)
     cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
     do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
-    steps = RunActivities(journal, live, identity, flow)
+    steps = RunActivities(database, journal, live, identity, flow)
     finisher = RunFinisher(database, redactor, seals, broker, evaluation_workflows)
     run_work = [
         *(steps.attempt_step, steps.give_up, steps.read_journal, steps.cancel_run),

@@ -1,11 +1,12 @@
 """The activities with which a run's workflow moves the run on."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from typing import TypeVar
 from uuid import UUID
 
 from temporalio import activity
@@ -13,6 +14,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from citewell.errors import CitewellError, NotFound, Unavailable
 from citewell.v1.runs_pb2 import RunEvent, StepFailed
+from citewell_common.activity_faults import TRIES_AFTER_A_FAULT, setting_aside
+from citewell_common.database.connection import Database
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
 from citewell_common.temporal import heartbeating
@@ -26,7 +29,8 @@ from citewell_workflow.journal.store import Journal
 from citewell_workflow.orchestration.run_workflow import Report, StepRef
 from citewell_workflow.tables import BUSY, RUNNING
 
-_TRIES_AFTER_A_FAULT = 3  # an error that is no outage will hardly pass by itself
+T = TypeVar("T")
+
 _RUN_ENDED = Report([Due(ROOT_STEP, None)])
 
 log = logging.getLogger(__name__)
@@ -34,6 +38,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RunActivities:
+    database: Database
     journal: Journal
     live: LiveEvents
     identity: Identity
@@ -56,8 +61,7 @@ class RunActivities:
                 error = Unavailable(f"the step gave up: {cause}")
                 await self.flow.kind_of(step).went_wrong(change, step, error)
 
-        with suppress(NotFound):
-            await self.journal.change(UUID(ref.run_id), fail, step=ref.step)
+        await self._change(ref.run_id, fail, ref.step)
         return await self.read_journal(ref.run_id)
 
     @activity.defn
@@ -70,16 +74,22 @@ class RunActivities:
             due = [step.due for step in await change.steps.with_work_due()]
             return Report(due, change.has_sessions_to_close)
 
-        with suppress(NotFound):
-            _, report = await self.journal.change(UUID(run_id), read)
-            return report
-        return _RUN_ENDED
+        return await self._change(run_id, read) or _RUN_ENDED
 
     @activity.defn
     async def cancel_run(self, run_id: str) -> None:
         """The run is still open here only if an operator has cancelled its workflow in Temporal."""
-        with suppress(NotFound):
-            await self.journal.change(UUID(run_id), self.flow.cancel_run)
+        await self._change(run_id, self.flow.cancel_run)
+
+    async def _change(
+        self, run_id: str, make: Callable[[Change], Awaitable[T]], step: int = ROOT_STEP
+    ) -> T | None:
+        """Return None if the run has been deleted."""
+        async with setting_aside(self.database, "run", run_id):
+            with suppress(NotFound):
+                _, result = await self.journal.change(UUID(run_id), make, step=step)
+                return result
+        return None
 
     async def _attempt(self, ref: StepRef) -> Report:
         change, owner = await self.journal.change(UUID(ref.run_id), partial(self._begin, ref), step=ref.step)
@@ -129,6 +139,6 @@ def _retrying_outages() -> Iterator[None]:
     except Exception:
         # The error may quote what was said, so it goes to the log and not into Temporal's history.
         log.exception("a step failed unexpectedly")
-        is_last_try = activity.info().attempt >= _TRIES_AFTER_A_FAULT
+        is_last_try = activity.info().attempt >= TRIES_AFTER_A_FAULT
         cause = "it met an internal error, which is in the workflow service's log"
         raise ApplicationError(cause, non_retryable=is_last_try) from None

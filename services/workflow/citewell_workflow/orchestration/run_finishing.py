@@ -6,6 +6,7 @@ from uuid import UUID
 from sqlalchemy import select
 from temporalio import activity
 
+from citewell_common.activity_faults import setting_aside
 from citewell_common.database.connection import Database
 from citewell_common.row_workflows import RowWorkflows
 from citewell_common.rpc.stubs import SandboxStub
@@ -32,18 +33,20 @@ class RunFinisher:
 
     @activity.defn
     async def finish_run(self, run_id: str) -> None:
-        run = await self.database.first(_WHAT_IS_LEFT.where(runs.c.id == run_id))
-        if run is None:
-            return
-        if run.evaluation_id:
-            await self.evaluations.start(run.evaluation_id, start_signal="wake")
-        if run.to_redact:
-            await self.redactor.redact(UUID(run_id))
-        if run.to_seal or run.to_redact:
-            await self.seals.seal([UUID(run_id)])
-        if run.to_close:
-            await self.close_sessions(run_id)
+        async with setting_aside(self.database, "run", run_id):
+            run = await self.database.first(_WHAT_IS_LEFT.where(runs.c.id == run_id))
+            if run is None:
+                return
+            if run.evaluation_id:
+                await self.evaluations.start(run.evaluation_id, start_signal="wake")
+            if run.to_redact:
+                await self.redactor.redact(UUID(run_id))
+            if run.to_seal or run.to_redact:
+                await self.seals.seal([UUID(run_id)])
+            if run.to_close:
+                await close_ended_sessions(self.database, self.broker, UUID(run_id))
 
     @activity.defn
     async def close_sessions(self, run_id: str) -> None:
-        await close_ended_sessions(self.database, self.broker, UUID(run_id))
+        async with setting_aside(self.database, "run", run_id):
+            await close_ended_sessions(self.database, self.broker, UUID(run_id))

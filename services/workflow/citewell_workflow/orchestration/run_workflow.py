@@ -7,7 +7,6 @@ their numbers, and a new workflow can take over a run at any point.
 import asyncio
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from temporalio import workflow
@@ -58,7 +57,9 @@ class ExecuteRun:
         try:
             await self._drive()
             await self._do_briefly("finish_run")
-        except (asyncio.CancelledError, ActivityError):  # these activities fail only by being cancelled
+        except (asyncio.CancelledError, ActivityError) as error:
+            if not is_cancelled_exception(error):
+                raise  # the run has been set aside
             self._call_off(ROOT_STEP)
             await self._do_briefly("cancel_run")
             await self._do_briefly("finish_run")
@@ -80,6 +81,7 @@ class ExecuteRun:
     async def _drive(self) -> None:
         while not self._has_ended:
             self._has_news = False
+            self._collect_ended_attempts()
             if self._must_read_journal:
                 self._must_read_journal = False
                 await self._follow(await self._do_briefly("read_journal", Report))
@@ -97,7 +99,7 @@ class ExecuteRun:
             if time <= now and step not in self._attempts:
                 del self._due_times[step]
                 self._attempts[step] = asyncio.create_task(self._attempt(StepRef(self._run_id, step)))
-                self._attempts[step].add_done_callback(partial(self._attempt_ended, step))
+                self._attempts[step].add_done_callback(lambda _: self.wake([]))
         return min((time - now for time in self._due_times.values() if time > now), default=None)
 
     async def _wait(self, seconds: float | None) -> None:
@@ -127,10 +129,14 @@ class ExecuteRun:
             )
         await self._follow(report)
 
-    def _attempt_ended(self, step: int, attempt: asyncio.Task[None]) -> None:
-        del self._attempts[step]
-        was_cancelled = attempt.cancelled() or attempt.exception() is not None
-        self.wake(None if was_cancelled else [])  # the report of a cancelled one is lost
+    def _collect_ended_attempts(self) -> None:
+        for step in [step for step, attempt in self._attempts.items() if attempt.done()]:
+            try:
+                self._attempts.pop(step).result()
+            except (asyncio.CancelledError, ActivityError) as error:
+                if not is_cancelled_exception(error):
+                    raise
+                self._must_read_journal = True  # its report is lost
 
     async def _follow(self, report: Report) -> None:
         self.wake(report.due)

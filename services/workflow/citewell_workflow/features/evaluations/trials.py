@@ -22,6 +22,7 @@ from citewell.v1.runs_pb2 import (
     Run,
 )
 from citewell.v1.test_sets_pb2 import TestCase
+from citewell_common.activity_faults import setting_aside
 from citewell_common.auth.admission import check_budget
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
@@ -51,10 +52,11 @@ class Trials:
     async def advance_evaluation(self, evaluation_id: str) -> bool:
         """Score the trials whose runs have ended, and start the next. Return whether all is done."""
         unfinished = select(evaluations).where(evaluations.c.id == evaluation_id, IS_UNFINISHED)
-        with heartbeating():
-            while evaluation := await self.database.first(unfinished):
-                if not await self._advance(evaluation):
-                    return False
+        async with setting_aside(self.database, "evaluation", evaluation_id):
+            with heartbeating():
+                while evaluation := await self.database.first(unfinished):
+                    if not await self._advance(evaluation):
+                        return False
         return True
 
     async def _advance(self, evaluation: Row) -> bool:

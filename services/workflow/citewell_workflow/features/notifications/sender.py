@@ -15,6 +15,7 @@ from citewell.codec import to_json
 from citewell.errors import CitewellError
 from citewell.v1.audit_pb2 import AuditEntry
 from citewell.values import timestamp
+from citewell_common.activity_faults import setting_aside
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found
 from citewell_common.identity import Identity
@@ -44,6 +45,10 @@ class Sender:
     @activity.defn
     async def try_to_send(self, notification_id: str) -> int | None:
         """Return the seconds until the next try, if there is to be one."""
+        async with setting_aside(self.database, "notification", notification_id):
+            return await self._try(notification_id)
+
+    async def _try(self, notification_id: str) -> int | None:
         this = notifications.c.id == notification_id
         row = await self.database.first(select(notifications).where(this))
         if row is None:
