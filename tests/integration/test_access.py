@@ -94,6 +94,7 @@ class World:
             "CreateRun": {"workflow": self.name},
             "CreateKey": {"user": self.name},
             "CreateWorkspace": {"name": f"w{uuid4().hex}"},
+            "Reassign": {"run_id": self.ids["Run"], "approvers": [f"user:{self.name}"]},
             "ForkRun": {"id": self.ids["Run"], "node": "ask"},
             "AddTestCase": {"run_id": self.ids["Run"]},
             "CreateEvaluation": {"test_set": self.name},

@@ -48,7 +48,18 @@ def request_in(approval: Approval) -> str:
     return "\n".join(filter(None, lines))
 
 
+def how_to_reassign(approval: Approval) -> str:
+    return (
+        f"A run of {approval.workflow} by {approval.requester} waits at the node {approval.node}, "
+        f"and too few of its approvers are left to decide it: {', '.join(approval.approvers)}.\n"
+        "An administrator can reassign it under Approvals in the portal, or with: "
+        f"citewell runs reassign {approval.run_id} --approval {approval.id} --to user:EMAIL"
+    )
+
+
 def what_to_do(approval: Approval) -> str:
+    if approval.stranded:
+        return f"{request_in(approval)}\n{how_to_reassign(approval)}".lstrip()
     which = f"{approval.run_id} --approval {approval.id}" if approval.node else approval.run_id
     who = f", {' or '.join([*approval.approvers, *approval.escalated_to])} can run" * bool(approval.approvers)
     if approval.kind == APPROVAL_KIND_AUTHORIZATION:

@@ -27,6 +27,8 @@ from citewell_common.internal.v1.identity_pb2 import (
     GetAddressesResponse,
     GetChoresRequest,
     GetChoresResponse,
+    GetDecidersRequest,
+    GetDecidersResponse,
     GetSecretRequest,
     GetSubjectsRequest,
     GetSubjectsResponse,
@@ -48,6 +50,7 @@ from citewell_common.internal.v1.identity_pb2 import (
 )
 from citewell_identity import deletions
 from citewell_identity.accounts.callers import Tokens, account_with, as_caller
+from citewell_identity.accounts.deciders import find_deciders
 from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit import chain, file_names
 from citewell_identity.erasures import Erasures
@@ -142,6 +145,9 @@ class IdentityService:
         return GetAddressesResponse(
             addresses=await self.subjects.addresses(UUID(request.workspace_id), request.subjects)
         )
+
+    async def get_deciders(self, service: str, request: GetDecidersRequest) -> GetDecidersResponse:
+        return await find_deciders(self.database, list(map(UUID, request.subject_ids)), request.max_accounts)
 
     async def get_secret(self, service: str, request: GetSecretRequest) -> Secret:
         return await self.secrets.get(service, request.key)

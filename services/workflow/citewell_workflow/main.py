@@ -73,6 +73,7 @@ from citewell_workflow.features.runs.cancelling import Canceller
 from citewell_workflow.features.runs.deleting import RunDeleter
 from citewell_workflow.features.runs.rpc import RunService
 from citewell_workflow.features.runs.starting import Starter
+from citewell_workflow.features.runs.stranded import StrandedRequests
 from citewell_workflow.features.triggers.schedules import Schedules
 from citewell_workflow.features.triggers.self_scheduling import SelfScheduling
 from citewell_workflow.features.triggers.webhooks import Webhooks
@@ -125,7 +126,8 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     journal = Journal(database, live, partial(notification_workflows.start_in_background, service))
     flow = Flow()
     driver = RunDriver(service, database, journal, run_workflows)
-    approvals = Approvals(database, driver, flow, identity)
+    stranded = StrandedRequests(database, driver, flow, programs, identity)
+    approvals = Approvals(database, driver, flow, identity, stranded)
     starter = Starter(database, driver, flow, Backlog(database, settings.queued_runs), approvals, planner)
     schedules = Schedules(
         database, identity, references, starter, Clock(temporal, service.name, FireSchedule.run)
@@ -141,6 +143,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     reconciler = Reconciler(database)
     reconciler.add("restore schedules", schedules.restore_lost, seconds=600)
     reconciler.add("resend lost signals", driver.resend_lost_signals)
+    reconciler.add("find stranded requests", stranded.check_next_page)
     reconciler.keep_running(run_workflows, select(tables.runs.c.id).where(tables.NEEDS_WORKFLOW))
     reconciler.keep_running(evaluation_workflows, select(tables.evaluations.c.id).where(tables.IS_UNFINISHED))
     reconciler.keep_running(notification_workflows, select(tables.notifications.c.id))

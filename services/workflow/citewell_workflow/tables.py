@@ -50,6 +50,9 @@ NEEDS_WORKFLOW = literal_column(_NEEDS_WORKFLOW, Boolean)
 _TO_REDACT = "deleted_sources <> '{}' AND end_time IS NOT NULL"
 NEEDS_REDACTION = literal_column(_TO_REDACT, Boolean)
 
+_WAITING = "status = 'waiting'"
+IS_WAITING = literal_column(_WAITING, Boolean)
+
 _RUN_ENTRY = "scope <= 0"  # one that the run keeps for itself, as opposed to a value of the state
 IS_RUN_ENTRY = literal_column(_RUN_ENTRY, Boolean)
 
@@ -136,12 +139,13 @@ steps = Table(
     required("record", Proto(StepRecord)),
     subjects("deciders"),  # of its latest request
     Column("alarm_time", DateTime(timezone=True)),
+    Column("stranded_workflow_id", Uuid),  # while its request is stranded
     timestamp("update_time"),
     Index("steps_by_parent", "run_id", "parent", "number"),
     Index("steps_due", "run_id", postgresql_where=text(_DUE)),
-    Index(
-        "steps_by_decider", "deciders", postgresql_using="gin", postgresql_where=text("status = 'waiting'")
-    ),
+    Index("steps_by_decider", "deciders", postgresql_using="gin", postgresql_where=text(_WAITING)),
+    Index("steps_waiting", "run_id", "number", postgresql_where=text(_WAITING)),
+    Index("steps_stranded", "workspace_id", postgresql_where=text("stranded_workflow_id IS NOT NULL")),
 )
 
 entries = Table(

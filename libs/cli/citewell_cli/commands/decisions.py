@@ -4,13 +4,14 @@ import typer
 
 from citewell import Client
 from citewell.codec import from_json
-from citewell.pauses import what_to_do
+from citewell.pauses import how_to_reassign, what_to_do
 from citewell.v1.approvals_pb2 import (
     APPROVAL_STATUS_PENDING,
     AnswerRequest,
     Approval,
     ApproveRequest,
     ListApprovalsRequest,
+    ReassignRequest,
     RejectRequest,
 )
 from citewell.values import packed, parsed
@@ -24,10 +25,12 @@ Which = Annotated[str, typer.Option(metavar="ID", help="Which request, if the ru
 def list_approvals(as_json: AsJson = False) -> None:
     client = Client()
     found = list(client.items(client.approvals.ListApprovals, ListApprovalsRequest()))
+    stranded = list(client.items(client.approvals.ListApprovals, ListApprovalsRequest(stranded=True)))
     if as_json:
-        show_json({"approvals": found})
-    elif found:
-        show("\n\n".join(f"From {each.requester}: {what_to_do(each)}" for each in found))
+        show_json({"approvals": found, "stranded": stranded})
+    elif found or stranded:
+        own = (f"From {each.requester}: {what_to_do(each)}" for each in found)
+        show("\n\n".join([*own, *map(how_to_reassign, stranded)]))
     else:
         tell("Nothing is waiting for you.")
 
@@ -69,6 +72,22 @@ def answer(
         "values": object_in(values, "--values"),
     }
     _show_decision(Client().approvals.Answer(from_json(AnswerRequest, fields)), as_json)
+
+
+def reassign(
+    run_id: str,
+    to: Annotated[
+        list[str], typer.Option(metavar="user:EMAIL", help="A new approver. Repeat it for several.")
+    ],
+    approval: Which = "",
+    as_json: AsJson = False,
+) -> None:
+    """Give a request whose approvers are gone to other people. Only administrators can."""
+    request = Client().approvals.Reassign(ReassignRequest(run_id=run_id, approval_id=approval, approvers=to))
+    if as_json:
+        show_json(request)
+    else:
+        show(f"The request now waits for {', '.join(request.approvers)}.")
 
 
 def _show_decision(approval: Approval, as_json: bool) -> None:

@@ -34,6 +34,7 @@ for command in (
     decisions.approve,
     decisions.reject,
     decisions.answer,
+    decisions.reassign,
     reruns.state,
     reruns.replay,
     reruns.fork,

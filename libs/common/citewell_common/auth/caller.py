@@ -42,6 +42,10 @@ _PERMISSIONS = {
 _INCLUDE_READING = {PERMISSION_RUN, PERMISSION_CONTRIBUTE, PERMISSION_BUILD, PERMISSION_ADMINISTER}
 
 
+def roles_with(permission: Permission.ValueType) -> list[Role.ValueType]:
+    return [role for role, permissions in _PERMISSIONS.items() if permission in permissions]
+
+
 def bearer(secret: str) -> Credentials:
     return (("authorization", f"Bearer {secret}"),)
 

@@ -73,6 +73,7 @@ def tell(change: Change, step: Step, what: str, others: Iterable[str]) -> None:
 def close(change: Change, step: Step) -> Approval:
     approval = step.record.approvals[-1]
     approval.decide_time.GetCurrentTime()
+    approval.stranded = False
     note_involvement(change, step)
     change.emit(step, RunEvent(approval_decided=approval))
     return approval

@@ -1,8 +1,23 @@
-"""Removes from a finished run what its sources say, for those who have no right to them."""
+"""Removes from a run, or from one of its requests, what its audience has no right to."""
 
+from citewell.v1.approvals_pb2 import Approval
 from citewell.v1.runs_pb2 import Run
 from citewell.v1.sources_pb2 import SOURCE_KIND_TOOL
 from citewell_common.evidence import operand_hashes, remove_calculations, remove_judges_words
+from citewell_common.resources.changes import only
+
+_TERMS = [
+    *("id", "run_id", "step", "kind", "status", "create_time", "due_time", "requester", "workflow", "node"),
+    *("approvers", "required", "all", "escalated_to", "decisions", "stranded", "reassigned_by"),
+]
+
+
+def terms_of(approval: Approval) -> Approval:
+    """Return who is asked and who has decided, without anything that was said."""
+    terms: Approval = only(approval, _TERMS)
+    for decision in terms.decisions:
+        decision.ClearField("comment")
+    return terms
 
 
 def hide_tool_results(run: Run) -> None:

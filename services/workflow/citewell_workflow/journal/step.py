@@ -6,7 +6,7 @@ from uuid import UUID
 from citewell_common.database.connection import Row
 from citewell_common.internal.v1.journal_pb2 import NodeRecord, StepRecord, ToolRecord
 from citewell_workflow.journal.due import Due
-from citewell_workflow.tables import BUSY, OPEN, QUEUED
+from citewell_workflow.tables import BUSY, OPEN, QUEUED, WAITING
 
 
 @dataclass
@@ -52,7 +52,9 @@ class Step:
     def columns(self) -> tuple[object, ...]:
         record = self.record.SerializeToString(deterministic=True)
         deciders = ",".join(map(str, self.deciders))
-        return self.number, self.parent, self.status, self.attempt, record, deciders, self.alarm
+        is_stranded = self.status == WAITING and self.record.approvals[-1].stranded
+        stranded_in = self.record.stranded_workflow_id if is_stranded else None
+        return self.number, self.parent, self.status, self.attempt, record, deciders, self.alarm, stranded_in
 
 
 def from_now(seconds: float) -> datetime:

@@ -28,7 +28,7 @@ from citewell_workflow.tables import runs, steps
 
 T = TypeVar("T")
 
-_STEP_COLUMNS = ("numbers", "parents", "statuses", "attempts", "records", "deciders", "alarms")
+_STEP_COLUMNS = ("numbers", "parents", "statuses", "attempts", "records", "deciders", "alarms", "stranded")
 _ENTRY_COLUMNS = ("scopes", "names", "ticks", "writers", "contents")
 
 
@@ -37,18 +37,19 @@ def _with_the_rest(change_to_run: str) -> Executable:
         WITH run AS ({change_to_run} RETURNING id, workspace_id),
         its_steps AS (
             INSERT INTO steps (
-                run_id, workspace_id, number, parent, status, attempt, record, deciders, alarm_time
+                run_id, workspace_id, number, parent, status, attempt, record, deciders, alarm_time,
+                stranded_workflow_id
             )
             SELECT id, workspace_id, number, parent, status, attempt, record,
-                CAST(string_to_array(deciders, ',') AS uuid[]), alarm
+                CAST(string_to_array(deciders, ',') AS uuid[]), alarm, stranded
             FROM run, unnest(
                 CAST(:numbers AS int[]), CAST(:parents AS int[]), CAST(:statuses AS text[]),
                 CAST(:attempts AS int[]), CAST(:records AS bytea[]), CAST(:deciders AS text[]),
-                CAST(:alarms AS timestamptz[])
-            ) AS step (number, parent, status, attempt, record, deciders, alarm)
+                CAST(:alarms AS timestamptz[]), CAST(:stranded AS uuid[])
+            ) AS step (number, parent, status, attempt, record, deciders, alarm, stranded)
             ON CONFLICT (run_id, number) DO UPDATE SET status = excluded.status, attempt = excluded.attempt,
                 record = excluded.record, deciders = excluded.deciders, alarm_time = excluded.alarm_time,
-                update_time = now()
+                stranded_workflow_id = excluded.stranded_workflow_id, update_time = now()
         ),
         its_entries AS (
             INSERT INTO entries (run_id, workspace_id, scope, name, tick, step, value)

@@ -68,7 +68,12 @@ export function ApprovalCard({ approval: given, isMine, isGone }: Props) {
         <Value value={approval.values ?? approval.arguments} />
       )}
       {isPending && isAsked && isGone && <p className="text-dim">{t("approval.gone")}</p>}
-      {isPending && !isAsked && (
+      {isPending && approval.stranded && (
+        <p className="wrap-anywhere">
+          {t("approval.stranded", { names: asked.map(subject).join(", ") })} {t("approval.ask_admin")}
+        </p>
+      )}
+      {isPending && !isAsked && !approval.stranded && (
         <p className="text-dim">{t("approval.waiting_for", { names: asked.map(subject).join(", ") })}</p>
       )}
     </section>

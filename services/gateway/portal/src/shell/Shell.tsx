@@ -79,7 +79,9 @@ export function Shell() {
 function Navigation() {
   const me = useMe();
   const [isOpen, setOpen] = useState(false);
-  const waiting = useApprovals(me.may("run")).items?.length;
+  const own = useApprovals({ enabled: me.may("run") }).items ?? [];
+  const stranded = useApprovals({ enabled: me.may("run"), stranded: true }).items ?? [];
+  const waiting = own.length + stranded.length;
   const close = () => setOpen(false);
   return (
     <nav

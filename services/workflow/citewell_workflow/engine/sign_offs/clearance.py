@@ -4,8 +4,10 @@ import hashlib
 import json
 from collections.abc import Sequence
 from functools import partial
+from uuid import uuid4
 
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_APPROVED, Approval, CoveredCall
+from citewell_common.internal.v1.identity_pb2 import ResolveSubjectsResponse
 from citewell_workflow.engine.sign_offs.changes import (
     has_input_since,
     has_subject_changed,
@@ -97,17 +99,32 @@ def _may_judge(other: SignOff, sign_off: SignOff) -> bool:
     return bool(other.visit.request["ask"]) and not is_other_item
 
 
+async def _resolve_keeping_deleted(work: Work, names: Sequence[str]) -> ResolveSubjectsResponse:
+    """Give an approver who has been deleted an id that nobody has, so that the request can be reassigned."""
+    subjects = await work.visit.peers.identity.resolve(await work.attempt.owner(), names, skip_unknown=True)
+    for name in set(names) - set(subjects.ids_by_name):
+        subjects.ids_by_name[name] = nobody = str(uuid4())
+        subjects.names_by_id[nobody] = name
+    return subjects
+
+
 async def _ask_again(work: Work, sign_off: SignOff, call: CoveredCall) -> Then:
     """Put the call to those whom the sign-off asked, on the same terms."""
     original = sign_off.visit
-    request = {"ask": original.request["ask"], "escalate_to": []}
-    subjects = await work.visit.peers.identity.resolve(await work.attempt.owner(), request["ask"])
+    reassigned = next((each for each in original.step.record.approvals if each.reassigned_by), None)
+    request = {
+        "ask": list(reassigned.approvers) if reassigned else original.request["ask"],
+        "escalate_to": [],
+    }
+    subjects = await _resolve_keeping_deleted(work, request["ask"])
     prompt = await prompt_now(sign_off) or original.request["prompt"]
 
     async def ask_approvers(visit: Visit) -> None:
         change = visit.change
         write = change.steps[work.attempt.step.number]
         approval = sign_off_terms(original.spec)
+        if reassigned and reassigned.required:
+            approval.required = reassigned.required
         approval.prompt = _ASK_AGAIN.format(prompt)
         approval.workflow = original.plan.workflow.name
         approval.node = original.node.id

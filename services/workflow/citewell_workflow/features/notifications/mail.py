@@ -12,7 +12,7 @@ import aiosmtplib
 
 from citewell.codec import enum_name
 from citewell.errors import FailedPrecondition
-from citewell.pauses import what_to_do
+from citewell.pauses import how_to_reassign, what_to_do
 from citewell.v1.runs_pb2 import RunStatus
 from citewell_common.internal.v1.journal_pb2 import Notification
 from citewell_common.text import cut, printable
@@ -21,6 +21,7 @@ _SUBJECTS = {
     "approval.requested": "Waiting for you",
     "approval.reminder": "Still waiting for you",
     "approval.escalated": "Escalated",
+    "approval.reassigned": "Reassigned",
 }
 
 
@@ -54,6 +55,10 @@ class Mailer:
 
 
 def _worded(notification: Notification) -> tuple[str, str]:
+    if notification.type == "approval.stranded":
+        return f"A run of {notification.approval.workflow} needs another approver", how_to_reassign(
+            notification.approval
+        )
     if notification.HasField("approval"):
         request = notification.approval
         origin = f"Asked by {request.requester}" + f", through the workflow {request.workflow}" * bool(

@@ -23,6 +23,7 @@ from citewell.v1.approvals_pb2 import (
     Decision,
     ListApprovalsRequest,
     ListApprovalsResponse,
+    ReassignRequest,
     RejectRequest,
 )
 from citewell.v1.runs_pb2 import RunEvent, RunStatus
@@ -35,11 +36,14 @@ from citewell_common.database.tables import not_found, parse_id, scoped
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.calls_pb2 import Authorization
 from citewell_common.resources.changes import only
+from citewell_common.resources.table import resources
 from citewell_workflow.engine.core.flow import Flow
 from citewell_workflow.engine.core.owners import owner_or_end
 from citewell_workflow.features.runs import quorum
 from citewell_workflow.features.runs.edits import edit_arguments
+from citewell_workflow.features.runs.stranded import StrandedRequests
 from citewell_workflow.journal.asking import close, keep_waiting
+from citewell_workflow.journal.audiences import terms_of
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.step import Step
 from citewell_workflow.orchestration.run_driver import RunDriver
@@ -54,12 +58,17 @@ class Approvals:
     driver: RunDriver
     flow: Flow
     identity: Identity
+    stranded: StrandedRequests
 
     async def list_approvals(self, caller: Caller, request: ListApprovalsRequest) -> ListApprovalsResponse:
-        query = _waiting_for(caller.subjects).where(steps.c.workspace_id == caller.workspace)
+        query = _stranded_for(caller) if request.stranded else _waiting_for(caller.subjects)
+        query = query.where(steps.c.workspace_id == caller.workspace)
         order = [steps.c.update_time, steps.c.run_id, steps.c.number]
         rows, token = await fetch_page(self.database, query, request, order)
-        theirs = [row.record.approvals[-1] for row in rows if quorum.may_decide(caller, Step.of(row))]
+        if request.stranded:
+            theirs = [terms_of(row.record.approvals[-1]) for row in rows]
+        else:
+            theirs = [row.record.approvals[-1] for row in rows if quorum.may_decide(caller, Step.of(row))]
         return ListApprovalsResponse(approvals=theirs, next_page_token=token)
 
     async def approve(self, caller: Caller, request: ApproveRequest) -> Approval:
@@ -77,6 +86,9 @@ class Approvals:
         if request.HasField("values"):
             said.values.CopyFrom(packed(unpacked(request.values, "values"), "values"))
         return await self.decide(caller, request.run_id, said)
+
+    async def reassign(self, caller: Caller, request: ReassignRequest) -> Approval:
+        return await self.stranded.reassign(caller, request)
 
     async def decide(self, caller: Caller, run_id: str, said: Approval, *, answer_id: str = "") -> Approval:
         """`said` has the fields that the decision sets."""
@@ -152,6 +164,13 @@ class Approvals:
 
 def _waiting_for(subjects: list[UUID]) -> Select[*tuple[Any, ...]]:
     return select(steps).where(steps.c.status == WAITING, steps.c.deciders.overlap(subjects))
+
+
+def _stranded_for(caller: Caller) -> Select[*tuple[Any, ...]]:
+    if caller.is_admin:
+        return select(steps).where(steps.c.stranded_workflow_id.is_not(None))
+    their_own = select(resources.c.id).where(resources.c.owner_id == caller.id)
+    return select(steps).where(steps.c.stranded_workflow_id.in_(their_own))
 
 
 def _status(said: Approval, approval: Approval) -> ApprovalStatus.ValueType:
