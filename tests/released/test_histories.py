@@ -9,6 +9,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from citewell_retrieval.connectors.workflow import SyncConnector
 from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_workflow.features.cleanup.wiring import CLEANUP_WORKFLOWS
 from citewell_workflow.orchestration.evaluation_workflow import RunEvaluation
 from citewell_workflow.orchestration.fire_schedule import FireSchedule
 from citewell_workflow.orchestration.notification_workflow import SendNotification
@@ -16,6 +17,7 @@ from citewell_workflow.orchestration.run_workflow import ExecuteRun
 
 RECORDED = Path(__file__).with_name("histories")
 WORKFLOWS = [
+    *CLEANUP_WORKFLOWS,
     ExecuteRun,
     FireSchedule,
     IngestCollection,

@@ -37,11 +37,10 @@ from citewell_agent.tools.remote.tools import RemoteTools
 from citewell_agent.tools.rpc import ToolService
 from citewell_agent.tools.store import Tools
 from citewell_common.blobs import Blobs
-from citewell_common.chores import do_chores
 from citewell_common.database.connection import Database, open_database
 from citewell_common.egress import EgressPolicy
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import calls_pb2, context_pb2, snapshots_pb2, steps_pb2
+from citewell_common.internal.v1 import calls_pb2, cleanup_pb2, context_pb2, snapshots_pb2, steps_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
@@ -82,7 +81,6 @@ async def start(service: Service, settings: AgentSettings) -> None:
     steps = StepService(
         identity, tasks, conversations, inquiries, contexts, snapshots, calculations, opener, checker, modes
     )
-    do_chores(service, identity, Cleaner(database, attachments, tools.remote.store))
     await serve(
         service,
         identity.admit,
@@ -93,6 +91,7 @@ async def start(service: Service, settings: AgentSettings) -> None:
         handlers_of(attachments_pb2, attachments),
         handlers_of(sources_pb2, SourceService(snapshots, identity, retrieval)),
         handlers_of(snapshots_pb2, OrphanedSources(database, retrieval)),
+        handlers_of(cleanup_pb2, Cleaner(database, attachments, tools.remote.store)),
         handlers_of(context_pb2, ContextService(contexts)),
         handlers_of(memories_pb2, memories),
         handlers_of(conversations_pb2, ConversationService(database, conversations, snapshots, identity)),

@@ -1,21 +1,18 @@
 """A queue of deletions, from the services that made them to the workflow service, which clears the copies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from uuid import UUID, uuid5
 
-from sqlalchemy import Executable, delete, func, select
+from sqlalchemy import Executable, func
 from sqlalchemy.dialects.postgresql import insert
 
-from citewell_common.database.tables import any_of
 from citewell_common.internal.v1.identity_pb2 import Record
 from citewell_identity.tables import deletions
 
 # A step that was under way may store what it had read after the deletion. Nearly all have done so by the
 # first pass, and a slow query has by the second.
 _PASSES = (timedelta(seconds=10), timedelta(minutes=15))
-
-DUE = select(deletions).where(deletions.c.due_time <= func.now()).order_by(deletions.c.due_time).limit(100)
 
 
 def enqueue(records: Sequence[Record]) -> Executable:
@@ -30,7 +27,3 @@ def enqueue(records: Sequence[Record]) -> Executable:
         for delay in _PASSES
     ]
     return insert(deletions).values(rows).on_conflict_do_nothing()
-
-
-def dequeue(ids: Iterable[str]) -> Executable:
-    return delete(deletions).where(deletions.c.id == any_of(map(UUID, ids)))

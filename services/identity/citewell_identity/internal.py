@@ -53,7 +53,6 @@ from citewell_identity.accounts.callers import Tokens, account_with, as_caller
 from citewell_identity.accounts.deciders import find_deciders
 from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit import chain, file_names
-from citewell_identity.erasures import Erasures
 from citewell_identity.keys import storage, visitors
 from citewell_identity.limits import usage
 from citewell_identity.models import Models
@@ -94,7 +93,6 @@ class IdentityService:
     subjects: Subjects
     models: Models
     secrets: ServiceSecrets
-    erasures: Erasures
     sealer: Sealer
 
     async def authenticate(self, service: str, request: AuthenticateRequest) -> Token:
@@ -189,7 +187,7 @@ class IdentityService:
         return SignSealsResponse(seals=request.seals)
 
     async def get_chores(self, service: str, request: GetChoresRequest) -> GetChoresResponse:
-        return await self.erasures.chores_for(service, request)
+        return GetChoresResponse()
 
     async def resolve_subjects(
         self, caller: Caller, request: ResolveSubjectsRequest

@@ -12,7 +12,7 @@ from citewell.v1 import (
 )
 from citewell_common.auth.tokens import TokenVerifier
 from citewell_common.database.connection import open_database
-from citewell_common.internal.v1 import identity_pb2, scim_pb2, sign_in_pb2
+from citewell_common.internal.v1 import cleanup_queue_pb2, identity_pb2, scim_pb2, sign_in_pb2
 from citewell_common.outbox import relay_outbox
 from citewell_common.resources.dependents import dependents_handlers
 from citewell_common.rpc.server import handlers_of, serve
@@ -21,6 +21,7 @@ from citewell_identity.accounts.callers import Tokens
 from citewell_identity.accounts.stores import Groups, ServiceAccounts, Users
 from citewell_identity.accounts.subjects import Subjects
 from citewell_identity.audit.rpc import AuditService
+from citewell_identity.cleanup_queue import CleanupQueue
 from citewell_identity.erasures import Erasures
 from citewell_identity.internal import Doorkeeper, IdentityService
 from citewell_identity.keys.dependents import find_keys
@@ -60,13 +61,10 @@ async def start(service: Service, settings: IdentitySettings) -> None:
         SessionService(database, users, subjects, settings.public_url),
         UsageService(database, subjects),
     )
-    erasures = Erasures(database, subjects, users, signer)
-    internal = IdentityService(
-        database, Tokens(database, signer), subjects, models, secrets, erasures, sealer
-    )
+    erasures = Erasures(database, subjects, users)
+    internal = IdentityService(database, Tokens(database, signer), subjects, models, secrets, sealer)
     relay_outbox(service, database, lambda request: internal.deliver(service.name, request))
-    for job in (secrets.delete_expired, sessions.delete_expired, usage.forget_old_receipts):
-        service.every("delete what has expired", 600, job)
+    expiry_jobs = secrets.delete_expired, sessions.delete_expired, usage.forget_old_receipts
 
     quotas = Quotas(database, subjects)
     stores = users, groups, ServiceAccounts(database, subjects), models, providers, quotas
@@ -84,6 +82,7 @@ async def start(service: Service, settings: IdentitySettings) -> None:
         handlers_of(usage_pb2, usage),
         handlers_of(workspaces_pb2, WorkspaceService(database)),
         handlers_of(identity_pb2, internal),
+        handlers_of(cleanup_queue_pb2, CleanupQueue(database, signer, expiry_jobs)),
         handlers_of(scim_pb2, ScimService(database, {"User": users, "Group": groups}, settings.public_url)),
         handlers_of(sign_in_pb2, SignInService(database, providers, vault)),
     )

@@ -134,7 +134,7 @@ departures = Table(
     Column("name_key", Text),  # until they are erased
     timestamp("create_time"),
     Column("heir_id", Uuid),
-    Column("erasing_service", Text),  # whose turn it is
+    Column("erasing_service", Text),  # only release 0.1.0 uses it
     _time("erase_start_time"),
     _time("erase_end_time"),
 )

@@ -11,12 +11,11 @@ from citewell.v1 import (
     tables_pb2,
 )
 from citewell_common.blobs import Blobs
-from citewell_common.chores import do_chores
 from citewell_common.clock import Clock
 from citewell_common.database.connection import open_database
 from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.identity import Identity
-from citewell_common.internal.v1 import data_pb2, entailment_pb2, languages_pb2, retrieval_pb2
+from citewell_common.internal.v1 import cleanup_pb2, data_pb2, entailment_pb2, languages_pb2, retrieval_pb2
 from citewell_common.onnx_files import onnx_files
 from citewell_common.outbox import relay_outbox
 from citewell_common.queues import report_queues
@@ -112,7 +111,6 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     tables = TableService(queries, metrics, collections)
     clock = Clock(temporal, SYNC_QUEUE, SyncConnector.run)
     connectors = Connectors(database, identity, collections, clock)
-    do_chores(service, identity, Cleaner(database, collections, connectors))
     reconciler.add("restore schedules", connectors.restore_lost, seconds=300)
     syncing = Syncing(database, identity, blobs, connectors, collections, uploads, policy, dispatcher.wake)
     if at_once:  # on a queue of their own, since a sync may hold its place for hours
@@ -140,6 +138,7 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         handlers_of(languages_pb2, LanguageService(lookups, keywords, spaces)),
         handlers_of(entailment_pb2, entailment),
         handlers_of(data_pb2, tables),
+        handlers_of(cleanup_pb2, Cleaner(database, collections, connectors), leave_out=["ExpireData"]),
     )
 
 

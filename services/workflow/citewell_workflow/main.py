@@ -16,7 +16,6 @@ from citewell.v1 import (
     versions_pb2,
     workflows_pb2,
 )
-from citewell_common.chores import do_chores
 from citewell_common.clock import Clock
 from citewell_common.database.connection import open_database
 from citewell_common.egress import EgressPolicy
@@ -36,7 +35,6 @@ from citewell_common.rpc.stubs import (
     ConversationStub,
     DataStub,
     SandboxStub,
-    SnapshotStub,
     StepStub,
 )
 from citewell_common.service import Service, once_available, run_service
@@ -52,7 +50,12 @@ from citewell_workflow.engine.steps.model import ModelKind
 from citewell_workflow.engine.steps.node import NodeKind
 from citewell_workflow.engine.steps.tool import ToolKind
 from citewell_workflow.engine.visits.visit import Peers
-from citewell_workflow.features.cleanup.cleaner import Cleaner
+from citewell_workflow.features.cleanup.queue import CleanupQueue
+from citewell_workflow.features.cleanup.wiring import (
+    CLEANUP_WORKFLOWS,
+    build_cleanup_activities,
+    reconcile_cleanup,
+)
 from citewell_workflow.features.evaluations.rpc import EvaluationService
 from citewell_workflow.features.evaluations.test_sets import TestSets
 from citewell_workflow.features.evaluations.trials import Trials
@@ -160,15 +163,25 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     deleter = RunDeleter(database, canceller, seals, attachments, ConversationStub(agent))
     runs = RunService(database, live, flow, starter, canceller, deleter, approvals, peers.agent, identity)
 
-    service.every("redact", 1, redactor.redact_finished)
     workflows = Workflows(database, identity, references)
     test_sets = TestSets(targets, DataStub(retrieval), runs)
     trials = Trials(database, runs)
     start_evaluation = partial(evaluation_workflows.start_in_background, service)
     webhooks = Webhooks(database, identity, references, starter, settings.public_url)
     live_dependents = LiveDependents(targets, programs, workflows)
-    cleaner = Cleaner(database, broker, SnapshotStub(agent), [schedules, webhooks])
-    do_chores(service, identity, cleaner, on_deletion=cleaner.delete_copies)
+    cleanup_queue = CleanupQueue(identity)
+    cleanup_work = build_cleanup_activities(
+        database,
+        cleanup_queue,
+        agent=agent,
+        retrieval=retrieval,
+        broker=broker,
+        canceller=canceller,
+        triggers=[schedules, webhooks],
+        redactor=redactor,
+        seals=seals,
+    )
+    reconcile_cleanup(reconciler, cleanup_queue, temporal, service.name)
     steps = RunActivities(database, journal, live, identity, flow)
     finisher = RunFinisher(database, redactor, seals, broker, evaluation_workflows)
     run_work = [
@@ -177,8 +190,8 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     ]
     await start_worker(service, temporal, [ExecuteRun], run_work, settings.concurrent_steps, RUN_QUEUE)
     await start_worker(service, temporal, [SendNotification], [sender.try_to_send], 50, NOTIFICATION_QUEUE)
-    other_work = [schedules.fire_schedule, trials.advance_evaluation]
-    await start_worker(service, temporal, [FireSchedule, RunEvaluation], other_work, 50)
+    other_work = [schedules.fire_schedule, trials.advance_evaluation, *cleanup_work]
+    await start_worker(service, temporal, [FireSchedule, RunEvaluation, *CLEANUP_WORKFLOWS], other_work, 50)
     reconciler.start(service)
     await serve(
         service,

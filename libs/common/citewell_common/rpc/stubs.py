@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from citewell.v1.attachments_pb2_grpc import AttachmentServiceAsyncStub as AttachmentStub
     from citewell.v1.conversations_pb2_grpc import ConversationServiceAsyncStub as ConversationStub
     from citewell_common.internal.v1.calls_pb2_grpc import CallServiceAsyncStub as CallStub
+    from citewell_common.internal.v1.cleanup_pb2_grpc import CleanupServiceAsyncStub as CleanupStub
+    from citewell_common.internal.v1.cleanup_queue_pb2_grpc import (
+        CleanupQueueServiceAsyncStub as CleanupQueueStub,
+    )
     from citewell_common.internal.v1.data_pb2_grpc import DataServiceAsyncStub as DataStub
     from citewell_common.internal.v1.entailment_pb2_grpc import EntailmentServiceAsyncStub as EntailmentStub
     from citewell_common.internal.v1.languages_pb2_grpc import LanguageServiceAsyncStub as LanguageStub
@@ -19,6 +23,8 @@ else:
     from citewell.v1.attachments_pb2_grpc import AttachmentServiceStub as AttachmentStub
     from citewell.v1.conversations_pb2_grpc import ConversationServiceStub as ConversationStub
     from citewell_common.internal.v1.calls_pb2_grpc import CallServiceStub as CallStub
+    from citewell_common.internal.v1.cleanup_pb2_grpc import CleanupServiceStub as CleanupStub
+    from citewell_common.internal.v1.cleanup_queue_pb2_grpc import CleanupQueueServiceStub as CleanupQueueStub
     from citewell_common.internal.v1.data_pb2_grpc import DataServiceStub as DataStub
     from citewell_common.internal.v1.entailment_pb2_grpc import EntailmentServiceStub as EntailmentStub
     from citewell_common.internal.v1.languages_pb2_grpc import LanguageServiceStub as LanguageStub
@@ -31,6 +37,8 @@ __all__ = [
     "AgentStub",
     "AttachmentStub",
     "CallStub",
+    "CleanupQueueStub",
+    "CleanupStub",
     "ConversationStub",
     "DataStub",
     "EntailmentStub",

@@ -4,11 +4,10 @@ A run that is still open needs its state, so its turn comes when it has ended.
 """
 
 import json
-import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +20,7 @@ from citewell_common.database.tables import any_of
 from citewell_common.deletions import report_deletion
 from citewell_common.evidence import remove_calculations
 from citewell_common.internal.v1.identity_pb2 import Deletion
+from citewell_common.set_aside import is_set_aside, set_aside
 from citewell_workflow.journal.entries import CHECKED, RECORDINGS, SOURCES
 from citewell_workflow.journal.programs import Programs
 from citewell_workflow.journal.redaction import scrubbing
@@ -30,35 +30,27 @@ from citewell_workflow.tables import FAILED, NEEDS_REDACTION, entries, events, r
 
 _EVENTS_AT_ONCE = 200
 _FETCHING_NODES = ("search", "query")
-_WAITING = select(runs.c.id).where(NEEDS_REDACTION).limit(100)
+_SET_ASIDE_AS = "redactions"
 
-log = logging.getLogger(__name__)
+IS_TO_BE_REDACTED = NEEDS_REDACTION & ~is_set_aside(_SET_ASIDE_AS, runs.c.id)
 
 
 @dataclass(frozen=True)
 class Redactor:
     database: Database
     programs: Programs
-    # A run that can't be redacted must not stop the service or hold up the others. A restart tries it again.
-    _failed: set[UUID] = field(default_factory=set)
-
-    async def redact_finished(self) -> None:
-        while rows := await self.database.all(_WAITING.where(~(runs.c.id == any_of(self._failed)))):
-            for row in rows:
-                try:
-                    await self.redact(row.id)
-                except Unavailable:
-                    raise
-                except Exception:
-                    log.exception("run %s still holds the text of a deleted document", row.id)
-                    self._failed.add(row.id)
 
     async def redact(self, run_id: UUID) -> None:
-        """Do nothing unless the run has ended and is marked. Another replica may have come first."""
-        async with self.database.transaction() as transaction:
-            locked = select(runs).where(runs.c.id == run_id, NEEDS_REDACTION).with_for_update()
-            if run := (await transaction.execute(locked)).first():
-                await self._redact(transaction, run)
+        """Do nothing unless the run has ended and is marked. A run that can't be redacted is set aside."""
+        locked = select(runs).where(runs.c.id == run_id, IS_TO_BE_REDACTED).with_for_update(of=runs)
+        try:
+            async with self.database.transaction() as transaction:
+                if run := (await transaction.execute(locked)).first():
+                    await self._redact(transaction, run)
+        except Unavailable:
+            raise
+        except Exception as error:  # noqa: BLE001 - no run may hold up the others
+            await set_aside(self.database, _SET_ASIDE_AS, run_id, error)
 
     async def _redact(self, transaction: AsyncConnection, run: Row) -> None:
         rows = await transaction.execute(select(steps).where(steps.c.run_id == run.id))

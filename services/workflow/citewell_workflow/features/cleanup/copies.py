@@ -1,49 +1,56 @@
-"""Carries out identity's chores: expiry, erasure, and clearing away the copies of what has been deleted."""
+"""The activity of `DeleteCopies` that deletes stored sources and files, and marks runs for redaction."""
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
-from sqlalchemy import ColumnElement, Text, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Text, exists, func, select, update
 
-from citewell_common.auth.caller import NO_CALLER, Caller
-from citewell_common.database.connection import Database, Row
+from citewell_common.auth.caller import Caller
+from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of, scoped
+from citewell_common.internal.v1.cleanup_queue_pb2 import FinishDeletionsRequest
 from citewell_common.internal.v1.identity_pb2 import Deletion
-from citewell_common.internal.v1.sandbox_pb2 import CloseSessionRequest, DeleteFileRequest, DeleteStoreRequest
+from citewell_common.internal.v1.sandbox_pb2 import DeleteFileRequest
 from citewell_common.internal.v1.snapshots_pb2 import DeleteSourcesRequest, ListOrphanedSourcesRequest
-from citewell_common.resources.table import bequest, resources
 from citewell_common.rpc.stubs import SandboxStub, SnapshotStub
-from citewell_workflow.features.triggers.store import Triggers
+from citewell_workflow.features.cleanup.activities import OUTAGES, cleanup_activity
+from citewell_workflow.features.cleanup.purging import RunPurger
+from citewell_workflow.features.cleanup.queue import CleanupQueue
 from citewell_workflow.journal.entries import ARTIFACTS, ORIGINS, PLACED, SOURCES
-from citewell_workflow.tables import IS_RUN_ENTRY, entries, evaluations, runs, triggers
+from citewell_workflow.tables import IS_RUN_ENTRY, entries, runs
 
-_BATCH = 200
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Cleaner:
+class CopyDeleter:
     database: Database
+    queue: CleanupQueue
+    purger: RunPurger
     broker: SandboxStub
     snapshots: SnapshotStub
-    triggers: Sequence[Triggers[Any]]
 
-    async def expire(self, caller: Caller, before: datetime) -> None:
-        await self._delete_runs(caller, runs.c.end_time < before)
-        old = evaluations.c.workspace_id == caller.workspace, evaluations.c.create_time < before
-        await self.database.execute(delete(evaluations).where(*old))
+    @cleanup_activity
+    async def delete_copies(self, workspace_id: str) -> bool:
+        """Carry out one batch of deletions, and return whether there may be more."""
+        caller, deletions, has_more = await self.queue.due_deletions(workspace_id)
+        outcome = FinishDeletionsRequest()
+        for deletion in deletions:
+            try:
+                await self._carry_out(caller, deletion)
+                outcome.done_ids.append(deletion.id)
+            except OUTAGES:
+                raise
+            except Exception:
+                log.exception("deletion %s has left copies behind", deletion.id)
+                outcome.failed_ids.append(deletion.id)
+        await self.queue.finish_deletions(outcome)
+        return has_more
 
-    async def erase(self, caller: Caller, account: UUID, heir: UUID) -> None:
-        running_as_them = resources.c.id.in_(select(triggers.c.id).where(triggers.c.principal_id == account))
-        for store in self.triggers:
-            await store.remove_all(caller, running_as_them)
-        await self.database.execute(delete(evaluations).where(evaluations.c.owner_id == account))
-        await self._delete_runs(caller, runs.c.owner_id == account)
-        await self.database.execute(bequest(account, heir))
-
-    async def delete_copies(self, caller: Caller, deletion: Deletion) -> None:
+    async def _carry_out(self, caller: Caller, deletion: Deletion) -> None:
         if deletion.origin_ids or deletion.all_origins:
             await self._delete_sources(caller, deletion)
         if deletion.source_hashes:
@@ -51,11 +58,7 @@ class Cleaner:
             await self.snapshots.DeleteSources(unused, metadata=caller.credentials)
         for attachment_id, sha256 in deletion.attachments.items():
             await self._delete_working_copies(caller, attachment_id, sha256, deletion.time.ToDatetime(UTC))
-
-        deleted_with_files = scoped(runs, caller).where(runs.c.is_deleted, runs.c.store.is_not(None))
-        while rows := await self.database.all(deleted_with_files.limit(_BATCH)):
-            await self._delete_files(caller, rows)
-            await self.database.execute(update(runs).where(_among(rows)).values(store=None))
+        await self.purger.delete_files_of_deleted_runs(caller)
 
     async def _delete_sources(self, caller: Caller, deletion: Deletion) -> None:
         """Runs are marked first, since only the stored sources say which document a hash stands for."""
@@ -105,25 +108,3 @@ class Cleaner:
         ):
             request = DeleteFileRequest(store=str(store), sha256=sha256)
             await self.broker.DeleteFile(request, metadata=caller.credentials)
-
-    async def _delete_runs(self, caller: Caller, which: ColumnElement[bool]) -> None:
-        """Files go first, since only their run knows of them."""
-        query = scoped(runs, caller).with_only_columns(runs.c.id, runs.c.store, runs.c.state).where(which)
-        while rows := await self.database.all(query.limit(_BATCH)):
-            await self._delete_files(caller, rows)
-            await self.database.execute(delete(runs).where(_among(rows)))
-
-    async def _delete_files(self, caller: Caller, rows: Sequence[Row]) -> None:
-        """A run and its forks share a store, which goes with the last of them."""
-        for session in filter(None, (row.state.sandbox.session for row in rows)):
-            await self.broker.CloseSession(CloseSessionRequest(session=session), metadata=NO_CALLER)
-        stores = {row.store for row in rows if row.store}
-        needed = await self.database.all(
-            select(runs.c.store).where(runs.c.store == any_of(stores), ~_among(rows))
-        )
-        for store in stores - {row.store for row in needed}:
-            await self.broker.DeleteStore(DeleteStoreRequest(store=str(store)), metadata=caller.credentials)
-
-
-def _among(rows: Sequence[Row]) -> ColumnElement[bool]:
-    return runs.c.id == any_of(row.id for row in rows)
