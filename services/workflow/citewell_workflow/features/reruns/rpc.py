@@ -98,7 +98,7 @@ class RerunService:
             request = ForkRunRequest(id=str(origin.id), idempotency_key=f"resume {origin.id}")
 
         async def create(run_id: UUID, fingerprint: bytes) -> Run | None:
-            self.starter.backlog.check(caller.workspace)
+            await self.starter.backlog.check(caller.workspace)
             while True:  # until no other fork of the family has been stored in between
                 family = await Family.of(self.database, origin)
                 if any(run.id == run_id for run in family.runs):
