@@ -21,6 +21,7 @@ from citewell_cli.topology import SERVICES
 from tests.load.traffic import Traffic
 from tests.support.control_plane import CHART
 from tests.support.graphs import graph, status_of
+from tests.support.ingesting import finished, upload_notes
 from tests.support.model_server import ModelServer, Says
 from tests.support.replicas import REPLICAS, Replicas
 from tests.support.runs import QUESTION
@@ -191,3 +192,15 @@ def test_each_panel_has_data_and_each_alert_has_its_metrics(admin, agent, promet
         assert prometheus("query", query=f"count_over_time({of_any_status}[10m])")["result"], selector
     [group] = prometheus("rules")["groups"]
     assert [rule["health"] for rule in group["rules"]] == ["ok"] * len(rules)
+
+
+def test_one_collection_is_ingested_by_both_replicas(admin, name, folder, remote, embedding_server):
+    admin.apply(Collection(name=name, embedder=remote()))
+    admin.add(name, folder({"first.txt": "The embedder is in use."}))
+    embedding_server.hold()
+    upload_notes(admin, name, 400)
+    eventually(lambda: embedding_server.held == 8)  # each replica has four slots
+    embedding_server.release()
+    assert [each.error for each in finished(admin, name)] == [""] * 401
+    hits = admin.search(name, "walrus", mode="keyword", limit=200).hits
+    assert len({hit.document for hit in hits}) == 200

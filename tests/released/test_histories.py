@@ -8,7 +8,7 @@ from temporalio.worker import Replayer
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from citewell_retrieval.connectors.workflow import SyncConnector
-from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_retrieval.ingestion.workflow import ProcessQueue
 from citewell_workflow.features.cleanup.wiring import CLEANUP_WORKFLOWS
 from citewell_workflow.orchestration.evaluation_workflow import RunEvaluation
 from citewell_workflow.orchestration.fire_schedule import FireSchedule
@@ -20,7 +20,7 @@ WORKFLOWS = [
     *CLEANUP_WORKFLOWS,
     ExecuteRun,
     FireSchedule,
-    IngestCollection,
+    ProcessQueue,
     RunEvaluation,
     SendNotification,
     SyncConnector,

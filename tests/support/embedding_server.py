@@ -8,6 +8,7 @@ import base64
 import json
 import re
 import threading
+import time
 import zlib
 from functools import cache
 from io import BytesIO
@@ -42,17 +43,26 @@ class EmbeddingServer(LoopbackServer):
         super().__init__()
         self.requests = []
         self.refusal = None  # a status to answer with
+        self.allowance = 0  # how many requests pass before the refusals begin
+        self.retry_after = 0  # None leaves the header out
         self.refused_word = None
+        self.status_for_word = 400
+        self.delay_seconds = 0
+        self._held = []
         self._open = threading.Event()
         self._open.set()
-        self._holding = False
 
     def hold(self):
         """Passages then wait for `release`. Queries, which start with `query:`, don't."""
         self._open.clear()
 
     def is_holding(self):
-        return self._holding
+        return bool(self._held)
+
+    @property
+    def held(self):
+        """How many requests have been made to wait."""
+        return len(self._held)
 
     def release(self):
         self._open.set()
@@ -60,9 +70,10 @@ class EmbeddingServer(LoopbackServer):
     def respond(self, request, body):
         asked = json.loads(body)
         self.remember(asked | {"authorization": request.headers["Authorization"]})
-        if self.refusal or (self.refused_word and self.refused_word.encode() in body):
-            request.start(self.refusal or 400, {"Retry-After": "0"})
+        if status := self._refusal_of(body):
+            request.start(status, {} if self.retry_after is None else {"Retry-After": str(self.retry_after)})
             return
+        time.sleep(self.delay_seconds)
         if request.path == "/v1/rerank":
             results = [
                 {"index": index, "relevance_score": len(text)}
@@ -71,7 +82,7 @@ class EmbeddingServer(LoopbackServer):
             reply = {"results": sorted(results, key=lambda result: -result["relevance_score"])}
         else:
             if not self._open.is_set() and not str(asked["input"][0]).startswith("query:"):
-                self._holding = True
+                self._held.append(asked)
                 self._open.wait(60)
             vectors = (vector_of(_as_text(item), int(asked["model"])) for item in asked["input"])
             reply = {
@@ -81,6 +92,14 @@ class EmbeddingServer(LoopbackServer):
             }
         request.start(200, {"Content-Type": "application/json"})
         request.wfile.write(json.dumps(reply).encode())
+
+    def _refusal_of(self, body):
+        if self.refused_word and self.refused_word.encode() in body:
+            return self.status_for_word
+        if self.allowance:
+            self.allowance -= 1
+            return None
+        return self.refusal
 
     def remember(self, asked):
         self.requests.append(asked)

@@ -36,6 +36,12 @@ class Blobs:
                 for start in range(0, len(chunk), _PIECE_BYTES):
                     yield bytes(chunk[start : start + _PIECE_BYTES])
 
+    async def keys(self, prefix: str) -> list[str]:
+        """`prefix` ends with a slash."""
+        with _reaching_the_store():
+            found = await self._store.list_async(self._prefix + prefix).collect_async()
+        return [each["path"].removeprefix(self._prefix) for each in found]
+
     async def delete(self, key: str) -> None:
         with _reaching_the_store(), suppress(FileNotFoundError):
             await self._store.delete_async(self._prefix + key)

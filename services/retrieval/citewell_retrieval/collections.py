@@ -17,9 +17,10 @@ from citewell_common.resources.store import ResourceStore
 from citewell_common.resources.table import may_edit, resources
 from citewell_retrieval.connectors.restrictions import check_restrictions
 from citewell_retrieval.documents.removal import remove_documents
+from citewell_retrieval.ingestion.backoffs import Wait
 from citewell_retrieval.ingestion.reader_version import AWAITS_REREAD
 from citewell_retrieval.models.spaces import Spaces
-from citewell_retrieval.tables import IS_QUEUED, IS_STALE, documents, setbacks
+from citewell_retrieval.tables import IS_QUEUED, IS_STALE, backoffs, documents
 
 _PURPOSES = {
     "embedder": PURPOSE_EMBEDDING,
@@ -52,10 +53,11 @@ class Collections(ResourceStore[Collection]):
         self, transaction: AsyncConnection, caller: Caller, row: Row, resource: Collection
     ) -> None:
         await check_restrictions(transaction, self._directory, caller, row.name)
-        await transaction.execute(delete(setbacks).where(setbacks.c.collection_id == row.id))
+        await transaction.execute(delete(backoffs).where(backoffs.c.collection_id == row.id))
 
     async def complete(self, by_id: dict[UUID, Collection]) -> None:
-        query = select(resources, setbacks.c.error).outerjoin(setbacks).where(resources.c.id == any_of(by_id))
+        query = select(resources, *backoffs.c["error", "waiting_for"]).outerjoin(backoffs)
+        query = query.where(resources.c.id == any_of(by_id))
         for row in await self._database.all(query):
             wanted = await self._spaces.wanted_id(row.workspace_id, row.spec.get("embedder"))
             behind = (
@@ -64,7 +66,7 @@ class Collections(ResourceStore[Collection]):
             its_documents = select(func.count()).where(documents.c.collection_id == row.id)
             [(backlog,)] = await self._database.all(its_documents.where(behind))
             [(rereads,)] = await self._database.all(its_documents.where(AWAITS_REREAD))
-            error = row.error if backlog or rereads else None
+            error = row.error if (backlog or rereads) and row.waiting_for == Wait.EMBEDDER else None
             by_id[row.id].MergeFrom(Collection(backlog=backlog, reread_backlog=rereads, backlog_error=error))
 
     async def deleting(self, transaction: AsyncConnection, caller: Caller, row: Row) -> None:

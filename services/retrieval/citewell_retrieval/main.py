@@ -35,17 +35,13 @@ from citewell_retrieval.data.queries import Queries
 from citewell_retrieval.data.rpc import TableService
 from citewell_retrieval.data.sheets.store import Sheets
 from citewell_retrieval.documents.passages import PassageService
-from citewell_retrieval.documents.removal import purge_discarded
 from citewell_retrieval.documents.rpc import DocumentService
 from citewell_retrieval.documents.upload import Uploads
 from citewell_retrieval.entailment import EntailmentService
-from citewell_retrieval.ingestion.activity import CollectionWork
-from citewell_retrieval.ingestion.batch import Ingestion
-from citewell_retrieval.ingestion.dispatcher import QUEUED_SINCE, Dispatcher
-from citewell_retrieval.ingestion.drafts import Drafter
-from citewell_retrieval.ingestion.queues import Outdated, Uploaded
-from citewell_retrieval.ingestion.upkeep import Upkeep, mark_for_reindexing
-from citewell_retrieval.ingestion.workflow import IngestCollection
+from citewell_retrieval.ingestion.dispatcher import Dispatcher
+from citewell_retrieval.ingestion.queues import QUEUED_SINCE
+from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
+from citewell_retrieval.ingestion.workers import start_ingestion
 from citewell_retrieval.internal import RetrievalService
 from citewell_retrieval.models.checks import ModelChecks
 from citewell_retrieval.models.embedding import embed_queries
@@ -76,24 +72,24 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     await load_lexicon("en")
     temporal = await once_available(partial(connect_temporal, settings))
 
-    limits = Limits(settings.parse_seconds, settings.parse_memory_mb)
-    sheets = Sheets(database, blobs, limits)
-    drafter = Drafter(database, blobs, identity, tokenizer, limits, sheets)
-    work = CollectionWork(
-        database,
-        uploads=Ingestion(database, keywords, spaces, drafter, Uploaded(database)),
-        upkeep=Upkeep(database, blobs, keywords, spaces, sheets),
-        rereads=Ingestion(database, keywords, spaces, drafter, Outdated(database, spaces)),
+    sheets = Sheets(database, blobs, Limits(settings.parse_seconds, settings.parse_memory_mb))
+    dispatcher = Dispatcher(database, spaces, temporal)
+    await start_ingestion(
+        service,
+        settings,
+        database=database,
+        blobs=blobs,
+        identity=identity,
+        keywords=keywords,
+        spaces=spaces,
+        sheets=sheets,
+        tokenizer=tokenizer,
+        dispatcher=dispatcher,
     )
-    if at_once := settings.concurrent_ingestions:
-        await start_worker(service, temporal, [IngestCollection], [work.ingest_batch], at_once)
-    dispatcher = Dispatcher(database, spaces, temporal, service.name)
-    service.every("dispatch", 0.1, dispatcher.dispatch)
-    service.every("follow embedders", 2, dispatcher.follow_embedders)
-    service.every("prepare", 5, keywords.prepare)
-    service.every("purge discarded", 2, lambda: purge_discarded(database, blobs, keywords, spaces))
     relay_outbox(service, database, identity.deliver)
     reconciler = Reconciler(database)
+    dispatcher.add_checks(reconciler)
+    reconciler.add("prepare the keyword index", keywords.prepare, seconds=5)
     report_queues(reconciler, database, documents=QUEUED_SINCE)
 
     collections = Collections(database, identity, spaces)
@@ -113,7 +109,8 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
     connectors = Connectors(database, identity, collections, clock)
     reconciler.add("restore schedules", connectors.restore_lost, seconds=300)
     syncing = Syncing(database, identity, blobs, connectors, collections, uploads, policy, dispatcher.wake)
-    if at_once:  # on a queue of their own, since a sync may hold its place for hours
+    # Syncs have a queue of their own, since one may hold its place for hours.
+    if at_once := settings.concurrent_ingestions:
         await start_worker(service, temporal, [SyncConnector], [syncing.sync_connector], at_once, SYNC_QUEUE)
     entailment = EntailmentService(settings)
     if settings.entailment_model:  # the built-in one is on disk already, and takes no memory until it is used
@@ -126,7 +123,8 @@ async def start(service: Service, settings: RetrievalSettings) -> None:
         dependents_handlers(database, identity, collections, connectors, data_sources, metrics),
         handlers_of(documents_pb2, documents),
         handlers_of(
-            passages_pb2, PassageService(database, blobs, collections, spaces, sheets, dispatcher.wake)
+            passages_pb2,
+            PassageService(database, blobs, collections, spaces, sheets, dispatcher.await_upkeep),
         ),
         handlers_of(model_checks_pb2, ModelChecks(identity)),
         handlers_of(search_pb2, search),

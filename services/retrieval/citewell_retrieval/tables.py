@@ -69,6 +69,16 @@ documents = Table(
     Column("error", Text),
     Column("waiting_metadata", JSONB(none_as_null=True)),  # takes the place of `metadata` once it is ready
     Column("waiting_modified_time", DateTime(timezone=True)),  # likewise, of `modified_time`
+    # Its place in a queue, as an upload or to be read again. `UNQUEUED` resets these.
+    Column("claim", Text),  # the turn that is working on it: see `ingestion/turns.py`
+    required("interruptions", Integer, server_default=text("0")),  # turns in a row that died with it in hand
+    required("is_slow", Boolean, server_default=false()),  # it needs OCR, or took long to read
+    required("has_checkpoint", Boolean, server_default=false()),
+    Column("next_page", Integer),  # set while its checkpoint has only the pages before this one
+    Column("retry_time", DateTime(timezone=True)),  # these four are about a passing failure
+    Column("waiting_for", Text),  # an `IngestionWait`
+    Column("waiting_cause", Text),
+    required("waited_seconds", Double, server_default=text("0")),  # since it last made progress
     # The upload that is searched.
     Column("live_revision", Uuid),
     subjects("audience"),  # who may read it, even if the latest upload has more readers
@@ -168,13 +178,16 @@ contents = Table(
     required("workspace_id", Uuid),
 )
 
-# Why a collection's re-embedding failed, and when to try again.
-setbacks = Table(
-    "setbacks",
+# A failure that holds up all of a collection's work, and when to try again.
+backoffs = Table(
+    "backoffs",
     metadata,
     Column("collection_id", Uuid, ForeignKey(resources.c.id, ondelete="CASCADE"), primary_key=True),
     required("workspace_id", Uuid),
+    required("waiting_for", Text, server_default=text("'embedder'")),  # an `IngestionWait`
     required("error", Text),
+    required("is_passing", Boolean, server_default=false()),  # if not, uploads fail instead of waiting
+    timestamp("start_time"),
     timestamp("retry_time"),
 )
 
@@ -251,3 +264,18 @@ IS_STALE = documents.c.vectors_stale | documents.c.keywords_stale
 PASSAGES_WITH_DOCUMENTS = passages.join(documents, passages.c.document_id == documents.c.id)
 # A literal, so that the planner can match the partial index.
 IS_QUEUED = documents.c.status == text("'pending'")
+LARGE_BYTES = 2**20
+IS_LARGE = documents.c.is_slow | (documents.c.size_bytes > LARGE_BYTES)
+UNQUEUED = {
+    "claim": None,
+    "interruptions": 0,
+    "is_slow": False,
+    "has_checkpoint": False,
+    "next_page": None,
+    "pages_read": None,
+    "page_count": None,
+    "retry_time": None,
+    "waiting_for": None,
+    "waiting_cause": None,
+    "waited_seconds": 0,
+}

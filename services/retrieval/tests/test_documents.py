@@ -87,9 +87,9 @@ def test_the_cli_adds_an_archive_filters_and_deletes(stack, name, folder):
 
 def test_a_failed_document_says_why_and_can_be_retried(stack, admin, name, folder, remote, embedding_server):
     admin.apply(Collection(name=name, embedder=remote()))
-    embedding_server.refusal = 503
-    assert "answered HTTP 503" in admin.add(name, folder({"a.txt": "The walrus sleeps."}))[0].error
-    assert len(embedding_server.requests) == 4
+    embedding_server.refusal = 401
+    assert "HTTP 401" in admin.add(name, folder({"a.txt": "The walrus sleeps."}))[0].error
+    assert len(embedding_server.requests) == 1
     embedding_server.refusal = None
     assert [each["status"] for each in stack.json("documents", "retry", name)["documents"]] == ["ready"]
     assert texts(admin, name, "walrus", mode="vector") == ["The walrus sleeps."]

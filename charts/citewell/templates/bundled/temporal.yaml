@@ -57,6 +57,7 @@ metadata: {{- include "citewell.metadata" (list . "temporal") | nindent 2 }}
 data:
   dynamic.yaml: |
     system.enableActivityEagerExecution: [{value: true}]
+    matching.autoEnableV2: [{value: true}] # honours the keys by which workspaces share ingestion
     matching.numTaskqueueReadPartitions: [{value: 1}]
     matching.numTaskqueueWritePartitions: [{value: 1}]
 ---

@@ -14,6 +14,7 @@ from citewell.v1.documents_pb2 import (
     Document,
     DocumentStatus,
     GetDocumentRequest,
+    IngestionWait,
     ListDocumentsRequest,
     ReindexDocumentsRequest,
     RetryDocumentRequest,
@@ -21,6 +22,14 @@ from citewell.v1.documents_pb2 import (
 from citewell_cli.output import AsJson, count, key_values, show, show_json, show_table, tell
 from citewell_cli.times import format_local_time
 
+_WAITS = {
+    "turn": "its turn",
+    "large_file_queue": "the queue for scans and large files",
+    "embedder": "the embedder",
+    "chat_model": "the model that writes captions or questions",
+    "keyword_index": "OpenSearch",
+    "service": "a part of Citewell that is away",
+}
 _SECONDS_BETWEEN_REPORTS = 2
 _SECONDS_BETWEEN_LOGGED_REPORTS = 5  # where the output is not a terminal
 
@@ -61,7 +70,8 @@ class _Report:
         self._last_line = ""
 
     def waiting(self, document: Document) -> None:
-        line = f"  {document.path}: {_progress(document)}"
+        cause = f" ({document.waiting_cause})" if document.waiting_cause else ""
+        line = f"  {document.path}: {_progress(document)}{cause}"
         if line != self._last_line and time.monotonic() - self._last > self._pause:
             self._last = time.monotonic()
             self._last_line = line
@@ -76,9 +86,12 @@ class _Report:
 
 
 def _progress(document: Document) -> str:
+    done = f"{document.progress:.0%}"
     if document.HasField("page_count"):
-        return f"page {document.pages_read} of {document.page_count}"
-    return f"{document.progress:.0%}"
+        done = f"page {document.pages_read} of {document.page_count}"
+    if not document.waiting_for:
+        return done
+    return f"{done}, waiting for {_WAITS.get(enum_name(IngestionWait, document.waiting_for), 'its turn')}"
 
 
 def _conclude(collection: str, added: list[Document], as_json: bool) -> None:
@@ -118,7 +131,7 @@ def list_documents(
             _progress(each),
             each.passage_count,
             format_local_time(each.modified_time),
-            each.error or "; ".join(each.warnings),
+            each.error or each.waiting_cause or "; ".join(each.warnings),
         )
         for each in found
     )
@@ -135,6 +148,8 @@ def get_document(collection: str, path: str, as_json: AsJson = False) -> None:
     show(f"{document.path}: {enum_name(DocumentStatus, document.status)}")
     show(f"title: {document.title}")
     show(f"progress: {_progress(document)}")
+    if document.waiting_cause:
+        show(f"cause: {document.waiting_cause}")
     show(f"passages: {document.passage_count}")
     show(f"modified: {format_local_time(document.modified_time)}")
     for key, value in sorted(document.metadata.items()):

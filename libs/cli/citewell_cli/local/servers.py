@@ -65,6 +65,7 @@ def _temporal(home: Home, programs: Programs, ports: Ports) -> Process:
         "history.transferProcessorMaxPollRPS": 1000,
         "history.hostLevelCacheMaxSize": 500,  # by default it keeps every run of the last hour in memory
         "system.enableActivityEagerExecution": "true",
+        "matching.autoEnableV2": "true",  # honours the keys by which workspaces share ingestion
     }
     options = [
         f"--db-filename={home.folder('temporal') / 'temporal.db'}",

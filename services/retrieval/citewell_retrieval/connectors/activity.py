@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC
+from functools import partial
 from uuid import UUID
 
 from sqlalchemy import Executable, func, select, update
@@ -44,13 +45,16 @@ class Syncing:
     collections: Collections
     uploads: Uploads
     policy: EgressPolicy
-    on_queued: Callable[[], None]
+    on_queued: Callable[[Row], None]
 
     @activity.defn
     async def sync_connector(self, connector_id: str) -> None:
         with heartbeating():
+            info = activity.info()
+            if not await self.connectors.is_due(UUID(connector_id), str(info.workflow_id)):
+                return None
             if not (begun := await self._begin(UUID(connector_id))):
-                if activity.info().attempt < 5:  # it is not yet committed, or never was
+                if info.attempt < 5:  # it is not yet committed, or never was
                     raise Unavailable("the connector is not stored")
                 return await self.connectors.clock.remove(UUID(connector_id))
             row, sync = begun
@@ -74,7 +78,6 @@ class Syncing:
 
     async def _close_expired(self, row: Row, sync: Sync) -> None:
         sync.closed += await Closer(self.database, row).close_expired(sync.start_time.ToDatetime(UTC))
-        self.on_queued()
 
     async def _begin(self, connector_id: UUID) -> tuple[Row, Sync] | None:
         stored = select(resources, func.now().label("now")).where(resources.c.id == connector_id)
@@ -116,7 +119,7 @@ class Syncing:
                 database=self.database,
                 blobs=self.blobs,
                 uploads=self.uploads,
-                on_queued=self.on_queued,
+                on_queued=partial(self.on_queued, folder.collection),
                 connector_id=row.id,
                 connector=connector,
                 folder=folder,

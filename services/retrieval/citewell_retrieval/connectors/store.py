@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy import Executable, func, select
@@ -119,6 +120,19 @@ class Connectors(ResourceStore[Connector]):
             if not await self._database.first(collection):
                 await self.remove_all(caller, resources.c.id == row.id)
 
+    async def is_due(self, connector_id: UUID, workflow_id: str) -> bool:
+        """Return False for a firing that Temporal makes only because the clocks change."""
+        # The lock waits for a request for a sync that is being committed.
+        stored = select(resources).where(resources.c.id == connector_id).with_for_update(read=True)
+        if not (row := await self._database.first(stored)):
+            return True
+        state = await self._database.first(select(syncs).where(syncs.c.id == connector_id))
+        if state and _is_unfinished(state):
+            return True
+        # Temporal ends the id with the scheduled time, as in `fire-ID-2030-03-31T01:30:00Z`.
+        instant = datetime.fromisoformat(workflow_id.partition(f"{connector_id}-")[2])
+        return await self.clock.is_due(connector_id, _times(self.spec_of(row)), instant)
+
     async def restore_lost(self) -> None:
         """Temporal is in no backup, so it is told again of connectors that it lacks."""
         stored = select(resources, syncs.c.is_queued, syncs.c.sync).outerjoin(syncs)
@@ -126,8 +140,7 @@ class Connectors(ResourceStore[Connector]):
             row.id: row for row in await self._database.all(stored.where(resources.c.kind == self.kind.name))
         }
         for row in map(rows.__getitem__, await self.clock.missing(rows) if rows else ()):
-            was_due = row.is_queued or (row.sync and row.sync.status == SYNC_STATUS_RUNNING)
-            await self.clock.restore(row.id, _times(self.spec_of(row)), fire=bool(was_due))
+            await self.clock.restore(row.id, _times(self.spec_of(row)), fire=_is_unfinished(row))
 
     async def _present(self, caller: Caller, rows: Sequence[Row]) -> list[Connector]:
         connectors = await super()._present(caller, rows)
@@ -153,6 +166,10 @@ class Connectors(ResourceStore[Connector]):
 def marking_queued(row: Row, is_queued: bool) -> Executable:
     statement = insert(syncs).values(id=row.id, workspace_id=row.workspace_id, is_queued=is_queued)
     return statement.on_conflict_do_update(index_elements=["id"], set_={"is_queued": is_queued})
+
+
+def _is_unfinished(state: Row) -> bool:
+    return bool(state.is_queued or (state.sync and state.sync.status == SYNC_STATUS_RUNNING))
 
 
 def _addresses(connector: Connector) -> list[object]:

@@ -9,5 +9,9 @@ def blob_key(workspace: UUID, revision: UUID, part: str) -> str:
     return f"{workspace}/documents/{revision}.{part}"
 
 
+def checkpoints_folder(workspace: UUID, revision: UUID) -> str:
+    return f"{workspace}/checkpoints/{revision}/"
+
+
 def tables_folder(workspace: UUID, revision: UUID) -> str:
     return f"{workspace}/tables/{revision}/"

@@ -1,9 +1,7 @@
 """Listing, locating and editing passages."""
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from uuid import UUID
 
 from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import ColumnElement, LargeBinary, delete, exists, func, literal, select, update
@@ -48,7 +46,6 @@ from citewell_retrieval.search.hits import cited_text, placed
 from citewell_retrieval.search.row_blocks import has_cited_row
 from citewell_retrieval.search.scope import Scope, readable_collections
 from citewell_retrieval.tables import (
-    IS_STALE,
     PASSAGES_WITH_DOCUMENTS,
     documents,
     former_passages,
@@ -68,7 +65,7 @@ class PassageService:
     collections: Collections
     spaces: Spaces
     sheets: Sheets
-    on_queued: Callable[[], None]
+    await_upkeep: Callable[[Row, float], Awaitable[None]]
 
     async def list_passages(self, caller: Caller, request: ListPassagesRequest) -> ListPassagesResponse:
         collection, document = await readable_document(
@@ -138,8 +135,7 @@ class PassageService:
                 transaction, caller, collection.name, "passage.update", [document], **details
             )
             row = (await transaction.execute(query)).one()
-        self.on_queued()
-        await self._until_indexed(document.id)
+        await self.await_upkeep(collection, _INDEXING_SECONDS)
         return placed(row)
 
     async def dismiss_lapsed_edits(self, caller: Caller, request: DismissLapsedEditsRequest) -> Empty:
@@ -191,14 +187,6 @@ class PassageService:
         for row in await self.database.all(holders.order_by(passages.c.position)):
             place.boxes.extend(row.passage.boxes if row.passage.page == request.page else ())
         return place
-
-    async def _until_indexed(self, document_id: UUID) -> None:
-        for _ in range(_INDEXING_SECONDS * 10):
-            await asyncio.sleep(0.1)
-            if not await self.database.first(
-                select(documents.c.id).where(documents.c.id == document_id, IS_STALE)
-            ):
-                return
 
 
 def _merge(passage: Passage, request: UpdatePassageRequest, *, is_picture: bool) -> list[str]:

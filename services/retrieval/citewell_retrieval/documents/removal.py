@@ -12,7 +12,7 @@ from citewell_common.blobs import Blobs
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
 from citewell_common.deletions import report_deleted_origins
-from citewell_retrieval.documents.blobs import PARTS, blob_key, tables_folder
+from citewell_retrieval.documents.blobs import PARTS, blob_key, checkpoints_folder, tables_folder
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.tables import discarded, documents, passages
@@ -72,20 +72,25 @@ async def discard_strays(database: Database, keywords: KeywordIndex, collection:
             await keywords.remove(revisions)
 
 
-async def purge_discarded(database: Database, blobs: Blobs, keywords: KeywordIndex, spaces: Spaces) -> None:
-    due = select(discarded).where(discarded.c.due_time <= func.now()).limit(_BATCH)
-    while rows := await database.all(due):
-        for workspace in {row.workspace_id for row in rows if row.document_id}:
-            ids = [row.document_id for row in rows if row.document_id and row.workspace_id == workspace]
-            its_spaces = await spaces.of_workspace(workspace)
-            async with database.transaction() as transaction:
-                await erase_passages(transaction, its_spaces, ids)
-        for row in rows:
-            for part in PARTS:
-                await blobs.delete(blob_key(row.workspace_id, row.revision, part))
-            await blobs.delete_all(tables_folder(row.workspace_id, row.revision))
-        await keywords.remove(row.revision for row in rows)
-        purged = [(row.revision, row.due_time) for row in rows]
-        await database.execute(
-            delete(discarded).where(tuple_(discarded.c.revision, discarded.c.due_time).in_(purged))
-        )
+async def purge_discarded(
+    database: Database, blobs: Blobs, keywords: KeywordIndex, spaces: Spaces, workspace: UUID
+) -> float | None:
+    """Take one turn at a workspace's discarded revisions. Return 0 if there may be more."""
+    due = select(discarded).where(discarded.c.workspace_id == workspace, discarded.c.due_time <= func.now())
+    if not (rows := await database.all(due.limit(_BATCH))):
+        return None
+    if ids := [row.document_id for row in rows if row.document_id]:
+        its_spaces = await spaces.of_workspace(workspace)
+        async with database.transaction() as transaction:
+            await erase_passages(transaction, its_spaces, ids)
+    for row in rows:
+        for part in PARTS:
+            await blobs.delete(blob_key(workspace, row.revision, part))
+        for folder in (tables_folder, checkpoints_folder):
+            await blobs.delete_all(folder(workspace, row.revision))
+    await keywords.remove(row.revision for row in rows)
+    purged = [(row.revision, row.due_time) for row in rows]
+    await database.execute(
+        delete(discarded).where(tuple_(discarded.c.revision, discarded.c.due_time).in_(purged))
+    )
+    return 0

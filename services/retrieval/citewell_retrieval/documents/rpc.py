@@ -63,7 +63,9 @@ from citewell_retrieval.documents.upload import (
     checked_path,
     whole_file,
 )
+from citewell_retrieval.documents.waiting import wait_of
 from citewell_retrieval.editing.store import edited_text, overrides_file
+from citewell_retrieval.ingestion.backoffs import backoff_of
 from citewell_retrieval.ingestion.upkeep import mark_for_reindexing
 from citewell_retrieval.parsing.child import Limits, in_child
 from citewell_retrieval.parsing.content import UnreadableFile
@@ -93,7 +95,7 @@ class DocumentService:
     collections: Collections
     uploads: Uploads
     web: httpx2.AsyncClient
-    on_queued: Callable[[], None]
+    on_queued: Callable[[Row], None]
 
     async def upload_document(
         self, caller: Caller, requests: AsyncIterator[UploadDocumentRequest]
@@ -110,8 +112,9 @@ class DocumentService:
                 yield request.content
 
         row = await self.uploads.receive(destination, checked_ending(first.path), pieces())
-        self.on_queued()
-        return _document(caller, destination.collection, row, subjects)
+        self.on_queued(destination.collection)
+        backoff = await backoff_of(self.database, destination.collection)
+        return _document(caller, destination.collection, row, subjects, backoff)
 
     async def batch_upload_documents(
         self, caller: Caller, request: BatchUploadDocumentsRequest
@@ -128,7 +131,7 @@ class DocumentService:
         if len({arrival.destination.path for arrival in arrivals}) < len(arrivals):
             raise InvalidArgument("two of the files have the same path")
         rows = await self.uploads.take(arrivals)
-        self.on_queued()
+        self.on_queued(first.collection)
         return BatchUploadDocumentsResponse(documents=await self._present(caller, first.collection, rows))
 
     async def fetch_document(self, caller: Caller, request: FetchDocumentRequest) -> Document:
@@ -141,8 +144,9 @@ class DocumentService:
         async with download(self.web, url) as file:
             destination = replace(destination, metadata=metadata, modified_time=file.modified_time)
             row = await self.uploads.receive(destination, file.ending, file.pieces)
-        self.on_queued()
-        return _document(caller, destination.collection, row, subjects)
+        self.on_queued(destination.collection)
+        backoff = await backoff_of(self.database, destination.collection)
+        return _document(caller, destination.collection, row, subjects, backoff)
 
     async def retry_document(self, caller: Caller, request: RetryDocumentRequest) -> Document:
         collection = await self.collections.editable(caller, request.collection)
@@ -158,7 +162,7 @@ class DocumentService:
 
         destination = Destination(caller, collection, row.path)
         row = await self.uploads.receive(destination, row.ending, stored_copy(), even_unchanged=True)
-        self.on_queued()
+        self.on_queued(collection)
         return (await self._present(caller, collection, [row]))[0]
 
     async def restrict_document(self, caller: Caller, request: RestrictDocumentRequest) -> Document:
@@ -169,7 +173,7 @@ class DocumentService:
             row := await self.uploads.relabel(Destination(caller, collection, stored.path, readers), stored)
         ):
             raise FailedPrecondition(f"the readers of {stored.path!r} can be changed once it is ready")
-        self.on_queued()
+        self.on_queued(collection)
         return (await self._present(caller, collection, [row]))[0]
 
     async def reindex_documents(self, caller: Caller, request: ReindexDocumentsRequest) -> Empty:
@@ -178,7 +182,7 @@ class DocumentService:
         await discard_strays(self.database, self.keywords, collection)
         # The old entries serve searches until each is overwritten.
         await mark_for_reindexing(self.database, documents.c.collection_id == collection.id)
-        self.on_queued()
+        self.on_queued(collection)
         return Empty()
 
     async def get_document(self, caller: Caller, request: GetDocumentRequest) -> Document:
@@ -251,6 +255,7 @@ class DocumentService:
         async with self.database.transaction() as transaction:
             await remove_documents(transaction, documents.c.id == row.id)
             await audit_documents(transaction, caller, collection.name, "document.delete", [row])
+        self.on_queued(collection)
         return Empty()
 
     async def _downloadable(self, caller: Caller, collection_name: str, path: str) -> Row:
@@ -282,7 +287,8 @@ class DocumentService:
 
     async def _present(self, caller: Caller, collection: Row, rows: Sequence[Row]) -> list[Document]:
         subjects = await self.directory.resolve(caller, ids=_mentioned(rows))
-        return [_document(caller, collection, row, subjects) for row in rows]
+        backoff = await backoff_of(self.database, collection)
+        return [_document(caller, collection, row, subjects, backoff) for row in rows]
 
 
 def _time_of(file: UploadDocumentRequest | SmallFile) -> datetime | None:
@@ -296,7 +302,9 @@ def _mentioned(rows: Sequence[Row]) -> set[UUID]:
     return {subject for row in rows for subject in (row.owner_id, *row.readers)}
 
 
-def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjectsResponse) -> Document:
+def _document(
+    caller: Caller, collection: Row, row: Row, subjects: ResolveSubjectsResponse, backoff: Row | None
+) -> Document:
     catching_up = row.status == READY and (row.vectors_stale or row.keywords_stale)
     shown = {name: getattr(row, name) for name in _SHOWN_COLUMNS}
     shown["metadata"] = row.stated_metadata | latest_given_metadata(row)
@@ -306,7 +314,7 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
         shown["metadata"] = latest_given_metadata(row)
     if row.status == PENDING:
         shown |= {"pages_read": row.pages_read, "page_count": row.page_count}
-    return Document(
+    document = Document(
         id=str(row.id),
         modified_time=timestamp(latest_time(row)),
         collection=collection.name,
@@ -315,3 +323,5 @@ def _document(caller: Caller, collection: Row, row: Row, subjects: ResolveSubjec
         owner=subjects.names_by_id.get(str(row.owner_id), ""),
         **shown,
     )
+    document.MergeFrom(wait_of(row, backoff))
+    return document

@@ -29,7 +29,7 @@ from citewell_retrieval.documents.auditing import announce_audiences, audit_docu
 from citewell_retrieval.documents.blobs import FILE, blob_key
 from citewell_retrieval.documents.labels import latest_given_metadata, latest_time, plausible
 from citewell_retrieval.documents.removal import discard
-from citewell_retrieval.tables import FAILED, PENDING, READY, discarded, documents
+from citewell_retrieval.tables import FAILED, PENDING, READY, UNQUEUED, discarded, documents
 
 _IN_MEMORY_BYTES = 4 * 2**20
 
@@ -242,8 +242,7 @@ async def _queue(transaction: AsyncConnection, arrivals: Sequence[Arrival]) -> l
             "size_bytes": arrival.size,
             "status": PENDING,
             "progress": 0,
-            "pages_read": None,
-            "page_count": None,
+            **UNQUEUED,
             "error": None,
             "modified_time": _modified_time(arrival, old),
             **arrival.destination.changes_to(old),

@@ -1,6 +1,7 @@
 """Prepares a document's new revision: reads it, and has models add to it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,16 +24,18 @@ from citewell_retrieval.editing.labels import Captions, without_hidden_text
 from citewell_retrieval.editing.prefixes import set_prefix
 from citewell_retrieval.editing.rereading import FormerPassage
 from citewell_retrieval.editing.text import EditedText
+from citewell_retrieval.ingestion.backoffs import LONGEST_WAIT_SECONDS, Outage, Wait
+from citewell_retrieval.ingestion.checkpoints import Checkpoint, key_of
 from citewell_retrieval.ingestion.indexing import CONTEXT_TOKENS, Titled, VectorRow, keyword_entries
 from citewell_retrieval.ingestion.inheritance import Inheritance, Inherited
 from citewell_retrieval.ingestion.queues import is_reread
+from citewell_retrieval.ingestion.turns import TURN_SECONDS, deadline_for_models
 from citewell_retrieval.models.embedding import embed_picture
 from citewell_retrieval.models.onnx import DEFAULT_WINDOW_TOKENS
-from citewell_retrieval.models.retries import patiently
 from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.models.writing import caption_for, questions_for
 from citewell_retrieval.parsing.child import Limits, Parsed, parse
-from citewell_retrieval.parsing.content import File, UnreadableFile
+from citewell_retrieval.parsing.content import ALL_PAGES, File, PageRange, ReadingPaused, UnreadableFile
 from citewell_retrieval.parsing.formats import ending_of, has_tables
 from citewell_retrieval.parsing.progress import OnProgress
 from citewell_retrieval.parsing.row_blocks import RowBlock
@@ -40,13 +43,19 @@ from citewell_retrieval.search.keyword import Entry
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
+_SLOW_FILE_SECONDS = 2 * TURN_SECONDS  # a file that takes longer to read goes to the queue for large files
 _NO_QUESTIONS = "questions are missing"
 _NO_CAPTION = "it has no caption"
+
+
+class TurnIsOver(Exception):
+    """The draft's checkpoint holds what models have written so far."""
 
 
 @dataclass
 class Draft:
     document: Row
+    checkpoint: Checkpoint
     title: str
     items: list[Titled]
     is_picture: bool
@@ -61,6 +70,7 @@ class Draft:
     former: list[FormerPassage] = field(default_factory=list)
     prefixes_as_read: dict[int, str] = field(default_factory=dict)  # by position, where edits changed them
     embedded: set[str] = field(default_factory=set)  # the ids of passages that keep their stored vectors
+    is_embedded: bool = False  # `vectors` has those of all other passages
 
     @property
     def searchable(self) -> list[Titled]:
@@ -98,12 +108,15 @@ class Draft:
             document, document.revision, self.audience, self.metadata, self.modified_time, items, row_blocks
         )
 
-    async def optionally(self, what: str, work: Callable[[], Awaitable[None]]) -> None:
-        """The document is still of use without it."""
+    async def optionally(self, warning: str, needs: Wait, work: Callable[[], Awaitable[None]]) -> None:
+        """Do work that the document is of use without. Raises `Outage` while it is worth waiting for."""
         try:
             await work()
         except (ModelFailure, NotFound) as error:
-            self.warnings.append(f"{what}: {error}".replace("\0", ""))
+            is_passing = isinstance(error, ModelFailure) and error.retryable
+            if is_passing and self.document.waited_seconds < LONGEST_WAIT_SECONDS:
+                raise Outage(needs, error) from error
+            self.warnings.append(f"{warning}: {error}".replace("\0", ""))
 
 
 @dataclass(frozen=True)
@@ -114,6 +127,7 @@ class Drafter:
     tokenizer: Path
     limits: Limits
     sheets: Sheets
+    takes_slow_files: bool
 
     async def draft(
         self,
@@ -121,23 +135,35 @@ class Drafter:
         document: Row,
         space: Space,
         embedder: Model,
+        checkpoint: Checkpoint,
+        *,
         on_progress: OnProgress,
         index_rows: Callable[[Draft], Awaitable[None]],
     ) -> Draft:
-        """Make all but the vectors of its texts, which small files get together. Raises `UnreadableFile`."""
+        """Make all but the vectors of its texts, which small files get together.
+
+        Raises `UnreadableFile`, and `ReadingPaused` or `TurnIsOver` if it takes another turn.
+        """
+        start = time.monotonic()
         key = partial(blob_key, document.workspace_id, document.revision)
         languages = tuple(collection.spec.get("ocr_languages", ()))
         room = (embedder.max_input_tokens or DEFAULT_WINDOW_TOKENS) - CONTEXT_TOKENS
         tokens = min(room, _PASSAGE_TOKENS)
 
-        async def read(data: bytes) -> Parsed:
-            file = File(data, languages)
-            return await parse(document.ending, file, self.tokenizer, tokens, self.limits, on_progress)
+        async def read(data: bytes, pages: PageRange = ALL_PAGES) -> Parsed:
+            file = File(data, languages, page_range=pages, may_use_ocr=self.takes_slow_files)
+            try:
+                async with asyncio.timeout(None if self.takes_slow_files else _SLOW_FILE_SECONDS):
+                    return await parse(
+                        document.ending, file, self.tokenizer, tokens, self.limits, on_progress
+                    )
+            except TimeoutError:
+                raise ReadingPaused from None
 
         data = await self._original(document)
-        parsed = await read(data)
+        parsed = await read(data, await _next_pages(document, checkpoint))
         inherited = await Inheritance(self.database, self.blobs, self.limits).apply(document, parsed, read)
-        draft = _draft_of(document, parsed, inherited)
+        draft = _draft_of(document, checkpoint, parsed, inherited)
         await self.blobs.put(key(TEXT), parsed.text.encode())
         if is_reread(document):
             await self.blobs.put(key(FILE), data)
@@ -155,7 +181,8 @@ class Drafter:
             await self._look_at(draft, parsed.picture, collection, space, embedder)
         # Nobody has asked for a re-read, so it calls no chat model, and keeps what those wrote before.
         if (name := collection.spec.get("question_model")) and not is_reread(document):
-            await draft.optionally(_NO_QUESTIONS, partial(self._write_questions, draft, name))
+            write = partial(self._write_questions, draft, name, deadline_for_models(start))
+            await draft.optionally(_NO_QUESTIONS, Wait.CHAT_MODEL, write)
         return draft
 
     async def _original(self, document: Row) -> bytes:
@@ -179,33 +206,39 @@ class Drafter:
 
         async def caption() -> None:
             model = await self.identity.named_model(collection.workspace_id, collection.spec["caption_model"])
-            first.passage.caption = await patiently(partial(caption_for, model, picture))
+
+            async def describe() -> list[str]:
+                return [await caption_for(model, picture)]
+
+            [first.passage.caption] = await draft.checkpoint.cached(key_of("caption", model.name), describe)
 
         async def embed() -> None:
             [vector] = space.checked(await embed_picture(embedder, picture, urgent=False))
             draft.vectors.append(first.vector_row(vector))
 
         if "caption_model" in collection.spec and not (first.passage.caption or is_reread(draft.document)):
-            await draft.optionally(_NO_CAPTION, caption)
+            await draft.optionally(_NO_CAPTION, Wait.CHAT_MODEL, caption)
         is_embedded = first.passage.id in draft.embedded
         if embedder.takes_images and not (first.passage.disabled or is_embedded):
-            await draft.optionally("the picture has no vector", embed)
+            await draft.optionally("the picture has no vector", Wait.EMBEDDER, embed)
         has_vector = draft.vectors or (embedder.takes_images and is_embedded)
         if not (first.passage.text or first.passage.caption or has_vector or draft.warnings):
             draft.warnings.append(
                 "OCR found no text, so only its name finds it; set the collection's caption_model"
             )
 
-    async def _write_questions(self, draft: Draft, name: str) -> None:
+    async def _write_questions(self, draft: Draft, name: str, deadline: float) -> None:
         model = await self.identity.named_model(draft.document.workspace_id, name)
         wanting = [item for item in draft.searchable if item.passage.text and not item.passage.questions]
 
         async def write(passage: Passage, context: str) -> None:
-            passage.questions.extend(
-                await patiently(partial(questions_for, model, f"{context}\n\n{passage.text}"))
-            )
+            text = f"{context}\n\n{passage.text}"
+            ask = partial(questions_for, model, text)
+            passage.questions.extend(await draft.checkpoint.cached(key_of("questions", name, text), ask))
 
         for start in range(0, len(wanting), _PARALLEL_QUESTIONS):
+            if time.monotonic() > deadline:
+                raise TurnIsOver
             calls = (
                 write(item.passage, item.context) for item in wanting[start : start + _PARALLEL_QUESTIONS]
             )
@@ -214,10 +247,19 @@ class Drafter:
                     raise outcome
 
 
-def _draft_of(document: Row, parsed: Parsed, inherited: Inherited) -> Draft:
+async def _next_pages(document: Row, checkpoint: Checkpoint) -> PageRange:
+    """Turns read a range of pages each, and the last one joins them all."""
+    if document.next_page or not document.has_checkpoint:
+        return PageRange(first=document.next_page or 1, seconds=TURN_SECONDS)
+    await checkpoint.load()
+    return PageRange(saved=checkpoint.pages)
+
+
+def _draft_of(document: Row, checkpoint: Checkpoint, parsed: Parsed, inherited: Inherited) -> Draft:
     title = inherited.title or PurePosixPath(document.path).stem
     draft = Draft(
         document,
+        checkpoint,
         title,
         [Titled(each, document.id, title) for each in inherited.passages],
         is_picture=bool(parsed.picture),

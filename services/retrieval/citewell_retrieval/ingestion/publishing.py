@@ -18,7 +18,15 @@ from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.search.index_definition import INDEX_VERSION
 from citewell_retrieval.search.naming.labels import labels_of
 from citewell_retrieval.search.row_blocks import block_id
-from citewell_retrieval.tables import READY, documents, former_passages, passages, row_blocks, sheets
+from citewell_retrieval.tables import (
+    READY,
+    UNQUEUED,
+    documents,
+    former_passages,
+    passages,
+    row_blocks,
+    sheets,
+)
 
 _UPDATE = update(documents).where(documents.c.id == bindparam("document"))
 _MAKE_UPLOAD_LIVE = _UPDATE.values(
@@ -141,6 +149,7 @@ def _live_values(draft: Draft, space: Space) -> dict[str, object]:
         "reader_version": READER_VERSION,
         "tried_reader_version": READER_VERSION,
         "reread_revision": None,
+        **UNQUEUED,
     }
 
 

@@ -1,150 +1,154 @@
-"""The two queues in the documents table: new uploads, and files that an older reader has read."""
+"""The documents table is the queue of new uploads, and of files that an older reader has read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any, Protocol
+from datetime import timedelta
+from itertools import accumulate, takewhile
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    Uuid,
-    all_,
-    delete,
-    exists,
-    func,
-    literal,
-    select,
-    tuple_,
-    update,
-)
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import ColumnElement, Select, exists, func, select, tuple_, union, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from citewell.errors import InvalidArgument, NotFound
+from citewell.errors import InvalidArgument
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import any_of
-from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.documents.removal import discard
 from citewell_retrieval.editing.store import lock_document
+from citewell_retrieval.ingestion.backoffs import COLLECTIONS_BACKING_OFF, LONGEST_WAIT_SECONDS, storable
 from citewell_retrieval.ingestion.reader_version import AWAITS_REREAD, READER_VERSION
-from citewell_retrieval.ingestion.setbacks import SET_BACK_COLLECTIONS, set_back
-from citewell_retrieval.models.embedding import embed_passages
-from citewell_retrieval.models.spaces import Spaces
+from citewell_retrieval.ingestion.turns import Claim
 from citewell_retrieval.parsing.content import UnreadableFile
-from citewell_retrieval.tables import FAILED, IS_QUEUED, IS_STALE, documents, setbacks, sheets
-
-# Small files share a refresh of the keyword index and a commit.
-_BATCH_DOCUMENTS = 100
-_BATCH_BYTES = 2**20
-_REREAD_FAILED = "it keeps the text that an older reader made, until it is retried: "
-
-_IS_DUE = AWAITS_REREAD & ~IS_QUEUED
-# Collections are read again one at a time, which leaves the other workers to new uploads.
-COLLECTION_TO_REREAD = (
-    select(documents.c.collection_id)
-    .where(_IS_DUE, documents.c.collection_id.not_in(SET_BACK_COLLECTIONS))
-    .order_by(documents.c.tried_reader_version, documents.c.collection_id)
-    .limit(1)
+from citewell_retrieval.tables import (
+    FAILED,
+    IS_LARGE,
+    IS_OUTDATED,
+    IS_QUEUED,
+    IS_STALE,
+    UNQUEUED,
+    documents,
+    sheets,
 )
 
+_BATCH_BYTES = 2**18  # of text, about 300 passages
+_ALONE_AFTER_INTERRUPTIONS = 2  # then a file that crashes the service takes no other with it
+_REREAD_FAILED = "it keeps the text that an older reader made, until it is retried: "
 
-class Queue(Protocol):
-    async def next_batch(self, collection: Row, taken: Sequence[UUID]) -> Sequence[Row]:
-        """Return documents other than those taken. Each one's `revision` is the revision to make."""
+QUEUED_SINCE = select(documents.c.update_time).where(IS_QUEUED)
+# Collections are read again one at a time, which leaves most turns to new uploads.
+_COLLECTION_TO_REREAD = (
+    select(documents.c.collection_id)
+    .where(AWAITS_REREAD, ~IS_QUEUED, documents.c.collection_id.not_in(COLLECTIONS_BACKING_OFF))
+    .order_by(documents.c.tried_reader_version, documents.c.collection_id)
+    .limit(1)
+    .correlate(None)
+    .scalar_subquery()
+)
+# Upkeep goes first, since it writes keyword entries under the same ids as a re-read does.
+_NEEDS_REREAD = (
+    AWAITS_REREAD
+    & ~IS_QUEUED
+    & ~IS_STALE
+    & ~IS_OUTDATED
+    & (documents.c.collection_id == _COLLECTION_TO_REREAD)
+)
+_IS_DUE = documents.c.retry_time.is_(None) | (documents.c.retry_time <= func.now())
 
-    async def fail(self, collection: Row, batch: Sequence[Row], error: Exception) -> None:
-        """Record why the documents got no new text. The text that they have stays searchable."""
 
+@dataclass(frozen=True, eq=False)
+class FileQueue:
+    holds: ColumnElement[bool]
+    order: Sequence[ColumnElement[Any]]
+    batch_size: int
 
-@dataclass(frozen=True)
-class Uploaded:
-    database: Database
+    def collections_with_work(self) -> Select[Any]:
+        collections = select(documents.c.collection_id).where(self.holds)
+        return select(union(collections.where(IS_QUEUED), collections.where(_NEEDS_REREAD)).subquery())
 
-    async def next_batch(self, collection: Row, taken: Sequence[UUID]) -> Sequence[Row]:
-        pending = _documents_of(collection, taken).where(IS_QUEUED)
-        return await _first_batch(self.database, pending.order_by(documents.c.update_time))
+    def has_due_work(self, collection: Row, claim: Claim | None = None) -> ColumnElement[bool]:
+        free = exists().where(self._free(collection, claim), _IS_DUE)
+        return free.where(IS_QUEUED) | free.where(_NEEDS_REREAD)
 
-    async def fail(self, collection: Row, batch: Sequence[Row], error: Exception) -> None:
-        failed = update(documents).where(still_queued(batch))
-        await self.database.execute(failed.values(status=FAILED, error=_reason(error)))
-
-
-@dataclass(frozen=True)
-class Outdated:
-    """A document's live file is read again into a revision of its own, while the document stays as it is."""
-
-    database: Database
-    spaces: Spaces
-
-    async def next_batch(self, collection: Row, taken: Sequence[UUID]) -> Sequence[Row]:
-        if not (await self._has_turn(collection) and await self._embedder_is_back(collection)):
-            return []
-        batch = await _first_batch(self.database, _documents_of(collection, taken).where(_IS_DUE))
-        unlocked = select(documents.c.id).where(documents.c.id == any_of(row.id for row in batch), _IS_DUE)
-        # An attempt after a crash takes the same revision, and so overwrites what the first one left.
-        claim = (
-            update(documents)
-            .where(documents.c.id.in_(unlocked.with_for_update(skip_locked=True)))
-            .values(reread_revision=func.coalesce(documents.c.reread_revision, func.gen_random_uuid()))
-            .returning(documents)
-            .cte()
+    async def seconds_until_due(self, database: Database, collection: Row, claim: Claim) -> float | None:
+        [(is_due,)] = await database.all(select(self.has_due_work(collection, claim)))
+        if is_due:
+            return 0
+        first_retry = func.min(func.coalesce(documents.c.retry_time, func.now()))
+        waiting = select(func.date_part("epoch", first_retry - func.now()))
+        [(seconds,)] = await database.all(
+            waiting.where(self._free(collection, claim), IS_QUEUED | _NEEDS_REREAD)
         )
-        claimed = select(
-            *(column for column in claim.c if column.name != "revision"),
-            claim.c.reread_revision.label("revision"),
-            (claim.c.revision == claim.c.live_revision).label("is_latest_upload"),
-            sheets.c.folder.label("tables_folder"),
-        ).outerjoin_from(claim, sheets, sheets.c.document_id == claim.c.id)
-        async with self.database.transaction() as transaction:
-            return (await transaction.execute(claimed)).all()
+        return None if seconds is None else max(float(seconds), 0)
 
-    async def fail(self, collection: Row, batch: Sequence[Row], error: Exception) -> None:
-        for document in batch:
-            async with self.database.transaction() as transaction:
-                present = await lock_document(transaction, document.id)
-                if present and present.reread_revision == document.revision:
-                    others = [each for each in present.warnings if not each.startswith(_REREAD_FAILED)]
-                    warnings = [*others, _REREAD_FAILED + _reason(error)]
-                    failed = update(documents).where(documents.c.id == document.id)
-                    await transaction.execute(
-                        failed.values(warnings=warnings, tried_reader_version=READER_VERSION)
-                    )
-                await abandon_reread(transaction, document, present)
-        if isinstance(error, ModelFailure | NotFound):
-            await set_back(self.database, collection, error)
+    async def claim_batch(self, database: Database, collection: Row, claim: Claim) -> Sequence[Row]:
+        """Uploads come before re-reads. Each row's `revision` is the revision to make."""
+        due = select(*documents.c["id", "size_bytes", "interruptions"])
+        due = due.where(self._free(collection, claim), _IS_DUE).limit(self.batch_size)
+        due = due.with_for_update(skip_locked=True)
+        async with database.transaction() as transaction:
+            if rows := (await transaction.execute(due.where(IS_QUEUED).order_by(*self.order))).all():
+                claiming = update(documents).where(_first_batch(rows)).values(claim=str(claim))
+                claimed = await transaction.execute(claiming.returning(documents))
+                return sorted(claimed, key=lambda row: row.update_time)
+            if rows := (await transaction.execute(due.where(_NEEDS_REREAD))).all():
+                return (await transaction.execute(_claiming_rereads(_first_batch(rows), claim))).all()
+        return []
 
-    async def _has_turn(self, collection: Row) -> bool:
-        other_work = exists().where(documents.c.collection_id == collection.id, IS_QUEUED | IS_STALE)
-        [(is_next, has_other_work)] = await self.database.all(
-            select(COLLECTION_TO_REREAD.scalar_subquery() == collection.id, other_work)
-        )
-        return bool(is_next and not has_other_work)
+    def _free(self, collection: Row, claim: Claim | None) -> ColumnElement[bool]:
+        is_unclaimed: ColumnElement[bool] = documents.c.claim.is_(None)
+        if claim:  # the claims of an earlier workflow have lapsed, as after a restore
+            is_unclaimed |= ~documents.c.claim.startswith(claim.run_id)
+        return (documents.c.collection_id == collection.id) & self.holds & is_unclaimed
 
-    async def _embedder_is_back(self, collection: Row) -> bool:
-        """Try an embedder that has failed on a few words, so that an outage costs only the batch at hand."""
-        its_setback = setbacks.c.collection_id == collection.id
-        if not await self.database.first(select(setbacks).where(its_setback)):
-            return True
-        try:
-            _, embedder = await self.spaces.wanted(collection)
-            await embed_passages(embedder, ["Is the embedder back?"])
-        except (ModelFailure, NotFound) as error:
-            await set_back(self.database, collection, error)
-            return False
-        await self.database.execute(delete(setbacks).where(its_setback))
-        return True
+
+# Small files share calls to the embedder, a refresh of the keyword index and a commit.
+SMALL_FILES = FileQueue(~IS_LARGE, [documents.c.update_time], batch_size=50)
+# Each large file gets one turn before any gets its second, so a photo doesn't wait for a scanned book.
+LARGE_FILES = FileQueue(IS_LARGE, [documents.c.has_checkpoint, documents.c.update_time], batch_size=1)
 
 
 def is_reread(document: Row) -> bool:
-    """Say whether a queue gave the document to have its live file read again."""
+    """Say whether the document was claimed to have its live file read again."""
     return bool(document.revision == document.reread_revision)
 
 
-def still_queued(batch: Sequence[Row]) -> ColumnElement[bool]:
-    uploads = [(row.id, row.revision) for row in batch]
-    return tuple_(documents.c.id, documents.c.revision).in_(uploads) & IS_QUEUED
+def still_claimed(batch: Sequence[Row]) -> ColumnElement[bool]:
+    """A claim ends when its document is finished, replaced or deleted."""
+    return tuple_(documents.c.id, documents.c.claim).in_([(row.id, row.claim) for row in batch])
+
+
+async def release(database: Database, batch: Sequence[Row], **values: object) -> None:
+    await database.execute(update(documents).where(still_claimed(batch)).values(claim=None, **values))
+
+
+async def release_interrupted(database: Database, collection: Row, claim: Claim) -> None:
+    """Put back what earlier attempts at this turn had claimed when they died."""
+    earlier_attempts = update(documents).where(
+        documents.c.collection_id == collection.id, documents.c.claim.startswith(claim.turn_prefix)
+    )
+    await database.execute(earlier_attempts.values(claim=None, interruptions=documents.c.interruptions + 1))
+
+
+async def fail(database: Database, document: Row, error: Exception) -> None:
+    """Record why the document got no new text. The text that it has stays searchable."""
+    if not is_reread(document):
+        return await _fail_uploads(database, still_claimed([document]), error)
+    async with database.transaction() as transaction:
+        present = await lock_document(transaction, document.id)
+        if not present or present.claim != document.claim:
+            return None
+        others = [each for each in present.warnings if not each.startswith(_REREAD_FAILED)]
+        warnings = [*others, _REREAD_FAILED + _reason(error)]
+        failed = update(documents).where(documents.c.id == document.id)
+        await transaction.execute(failed.values(warnings=warnings, tried_reader_version=READER_VERSION))
+        await abandon_reread(transaction, document, present)
+
+
+async def fail_overdue_uploads(database: Database, collection: Row, error: Exception) -> None:
+    """For when the embedder has been away too long. Later uploads get their full wait."""
+    is_overdue = documents.c.update_time < func.now() - timedelta(seconds=LONGEST_WAIT_SECONDS)
+    which = (documents.c.collection_id == collection.id) & IS_QUEUED & documents.c.claim.is_(None)
+    await _fail_uploads(database, which & is_overdue, error)
 
 
 async def abandon_reread(transaction: AsyncConnection, document: Row, present: Row | None) -> None:
@@ -152,24 +156,40 @@ async def abandon_reread(transaction: AsyncConnection, document: Row, present: R
     if present and present.live_revision == document.revision:  # another attempt has finished it
         return
     await transaction.execute(discard(document.workspace_id, document.revision))
+    await transaction.execute(update(documents).where(still_claimed([document])).values(UNQUEUED))
     # Its unchanged passages keep their ids, so the re-read may have taken over their keyword entries.
     abandoned = update(documents).where(documents.c.id == document.id)
     reread_revision = func.nullif(documents.c.reread_revision, document.revision)
     await transaction.execute(abandoned.values(reread_revision=reread_revision, keywords_stale=True))
 
 
-def _documents_of(collection: Row, taken: Sequence[UUID]) -> Select[*tuple[Any, ...]]:
-    is_new = documents.c.id != all_(literal(list(taken), ARRAY(Uuid)))
-    return select(documents).where(documents.c.collection_id == collection.id, is_new)
+async def _fail_uploads(database: Database, which: ColumnElement[bool], error: Exception) -> None:
+    await database.execute(
+        update(documents).where(which).values(status=FAILED, error=_reason(error), **UNQUEUED)
+    )
 
 
-async def _first_batch(database: Database, query: Select[*tuple[Any, ...]]) -> list[Row]:
-    rows = await database.all(query.limit(_BATCH_DOCUMENTS))
-    totals = accumulate(row.size_bytes for row in rows)
-    return [row for row, total in zip(rows, totals, strict=True) if total <= _BATCH_BYTES] or list(rows[:1])
+def _first_batch(rows: Sequence[Row]) -> ColumnElement[bool]:
+    shareable = list(takewhile(lambda row: row.interruptions < _ALONE_AFTER_INTERRUPTIONS, rows))
+    totals = accumulate(row.size_bytes for row in shareable)
+    ids: list[UUID] = [row.id for row, total in zip(shareable, totals, strict=True) if total <= _BATCH_BYTES]
+    return documents.c.id == any_of(ids or [rows[0].id])
+
+
+def _claiming_rereads(which: ColumnElement[bool], claim: Claim) -> Select[*tuple[Any, ...]]:
+    """A live file is read again into a revision of its own, while its document stays as it is."""
+    # A later turn takes the same revision, and so finds or overwrites what an earlier one left.
+    revision = func.coalesce(documents.c.reread_revision, func.gen_random_uuid())
+    claiming = update(documents).where(which).values(claim=str(claim), reread_revision=revision)
+    claimed = claiming.returning(documents).cte()
+    return select(
+        *(column for column in claimed.c if column.name != "revision"),
+        claimed.c.reread_revision.label("revision"),
+        (claimed.c.revision == claimed.c.live_revision).label("is_latest_upload"),
+        sheets.c.folder.label("tables_folder"),
+    ).outerjoin_from(claimed, sheets, sheets.c.document_id == claimed.c.id)
 
 
 def _reason(error: Exception) -> str:
     stage = "indexed" if isinstance(error, InvalidArgument) else "embedded"
-    text = str(error) if isinstance(error, UnreadableFile) else f"it could not be {stage}: {error}"
-    return text.replace("\0", "").encode(errors="replace").decode()[:600]
+    return storable(str(error) if isinstance(error, UnreadableFile) else f"it could not be {stage}: {error}")

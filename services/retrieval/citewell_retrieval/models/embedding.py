@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,16 @@ from citewell.v1.models_pb2 import PROVIDER_BEDROCK, PROVIDER_GOOGLE, PROVIDER_O
 from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.models.onnx import run_onnx
 from citewell_retrieval.models.remote import InputType, embed_with_sdk, post
-from citewell_retrieval.models.retries import patiently
 
 Vectors = NDArray[np.float16]  # one a row
 
 _REMOTE_BATCH = 32  # the most that Hugging Face's server takes by default
+_LOCAL_BATCH = 256  # enough to keep all cores busy
 _PROVIDERS_WITH_OWN_PROTOCOL = (PROVIDER_BEDROCK, PROVIDER_GOOGLE, PROVIDER_VERTEX)
+
+
+def batch_size(model: Model) -> int:
+    return _LOCAL_BATCH if model.provider == PROVIDER_ONNX else _REMOTE_BATCH
 
 
 async def embed_queries(model: Model, queries: Sequence[str]) -> Vectors:
@@ -26,15 +29,13 @@ async def embed_queries(model: Model, queries: Sequence[str]) -> Vectors:
 
 async def embed_passages(model: Model, texts: Sequence[str]) -> Vectors:
     inputs = [model.document_prefix + text for text in texts]
-    size = len(inputs) if model.provider == PROVIDER_ONNX else _REMOTE_BATCH
+    size = batch_size(model)
     batches = (inputs[start : start + size] for start in range(0, len(inputs), size))
-    calls = (partial(_embed, model, batch, "document", urgent=False) for batch in batches)
-    return np.concatenate([await patiently(call) for call in calls])
+    return np.concatenate([await _embed(model, batch, "document", urgent=False) for batch in batches])
 
 
 async def embed_picture(model: Model, jpeg: bytes, *, urgent: bool) -> Vectors:
-    call = partial(_embed, model, [{"image": base64.b64encode(jpeg).decode()}], "document", urgent=urgent)
-    return await (call() if urgent else patiently(call))
+    return await _embed(model, [{"image": base64.b64encode(jpeg).decode()}], "document", urgent=urgent)
 
 
 async def _embed(model: Model, inputs: list[Any], input_type: InputType, *, urgent: bool) -> Vectors:

@@ -16,7 +16,7 @@ from citewell_common.models.failures import ModelFailure
 from citewell_retrieval.models.local.files import describe_failure, find_model
 from citewell_retrieval.models.local.modules import load_final_steps
 from citewell_retrieval.models.local.network import load_network
-from citewell_retrieval.models.retries import query_seconds
+from citewell_retrieval.models.timeouts import query_seconds
 from citewell_retrieval.right_of_way import CORES, HALF_THE_CORES, RIGHT_OF_WAY
 
 DEFAULT_WINDOW_TOKENS = 256

@@ -10,7 +10,7 @@ from citewell_common.models.failures import ModelFailure
 from citewell_common.models.http import timeout_seconds
 from citewell_common.models.json_requests import post_json
 from citewell_common.models.providers import embedding_client
-from citewell_retrieval.models.retries import query_seconds
+from citewell_retrieval.models.timeouts import query_seconds
 
 T = TypeVar("T")
 

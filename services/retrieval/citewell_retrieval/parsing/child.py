@@ -3,6 +3,7 @@
 import gc
 import resource
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
@@ -16,7 +17,7 @@ import psutil
 from citewell.v1.passages_pb2 import Passage
 from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
 from citewell_common.text import cut
-from citewell_retrieval.parsing.content import Content, File, UnreadableFile
+from citewell_retrieval.parsing.content import OCR_IS_ALLOWED, Content, File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.languages import language_of
 from citewell_retrieval.parsing.passages import passages_of
@@ -135,12 +136,13 @@ def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...])
     reserved = max(memory.data - memory.rss, 0)
     resource.setrlimit(resource.RLIMIT_DATA, (reserved + memory_mb * 2**20, usual[1]))
     try:
-        return work(*arguments)
+        return copy_context().run(work, *arguments)  # so that the next work inherits nothing
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, usual)
 
 
 def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> Parsed:
+    OCR_IS_ALLOWED.set(file.may_use_ocr)
     content = read(ending, file)
     document = render(content.blocks)
     passages = list(islice(passages_of(document, splitter, passage_tokens), _MAX_PASSAGES + 1))

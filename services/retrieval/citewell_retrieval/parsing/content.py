@@ -1,7 +1,8 @@
 """What a reader takes and gives."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,10 +10,41 @@ from citewell_retrieval.parsing.blocks import Block, Heading
 from citewell_retrieval.parsing.row_blocks import RowBlock
 
 MAX_PAGES = 5000
+# A file's `may_use_ocr`, which also holds for the pictures and files inside it.
+OCR_IS_ALLOWED = ContextVar("ocr_is_allowed", default=True)
 
 
 class UnreadableFile(Exception):
     """Its message tells the person who added the file what is wrong with it."""
+
+
+class ReadingPaused(Exception):
+    """Nothing is wrong with the file, but it can't be finished now. Readers let this pass."""
+
+
+class NeedsOcr(ReadingPaused):
+    """The caller has forbidden OCR."""
+
+
+class PagesRemain(ReadingPaused):
+    """Only a range of the pages has been read. It holds each of them, serialized, by its number."""
+
+    def __init__(self, pages: dict[int, bytes], page_count: int) -> None:
+        super().__init__(pages, page_count)
+        self.pages = pages
+        self.page_count = page_count
+
+
+@dataclass(frozen=True)
+class PageRange:
+    """Which pages of a PDF or a TIFF to read. By default, all of them."""
+
+    first: int = 1
+    seconds: float = math.inf  # the range ends with the page that is being read then
+    saved: Mapping[int, bytes] = field(default_factory=dict)  # as `PagesRemain` gave them
+
+
+ALL_PAGES = PageRange()
 
 
 def _ignore_progress(pages_read: int, page_count: int) -> None:
@@ -26,6 +58,8 @@ class File:
     report_progress: Callable[[int, int], None] = _ignore_progress  # takes the pages read, and their total
     # As a Unix time. The pictures that a document's reader meets later are named in a warning, and not read.
     picture_deadline: float = math.inf
+    page_range: PageRange = ALL_PAGES
+    may_use_ocr: bool = True
 
 
 @dataclass(frozen=True)

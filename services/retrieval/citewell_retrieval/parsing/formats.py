@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from citewell.errors import InvalidArgument
-from citewell_retrieval.parsing.content import Content, File, UnreadableFile
+from citewell_retrieval.parsing.content import Content, File, ReadingPaused, UnreadableFile
 
 _TEXT = "txt text log rst adoc tex org srt vtt ics vcf xml yaml yml toml ini cfg conf properties"
 _CODE = (
@@ -94,7 +94,7 @@ def read(ending: str, file: File) -> Content:
     module, _, function = reader.rpartition(".")
     try:
         content: Content = getattr(import_module(f"{__package__}.{module}"), function)(file)
-    except (UnreadableFile, MemoryError):
+    except (UnreadableFile, ReadingPaused, MemoryError):
         raise
     except Exception as error:  # each parser has errors of its own, and none may stop the other files
         article = "an" if label[0] in "AEIOU" else "a"

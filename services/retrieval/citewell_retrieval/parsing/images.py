@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from citewell_retrieval.parsing.blocks import Block
-from citewell_retrieval.parsing.content import Content, File, UnreadableFile, check_page_count
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile
+from citewell_retrieval.parsing.page_ranges import read_pages
 from citewell_retrieval.parsing.pdf import read_picture
 
 OCR_PIXELS = 5000
@@ -22,14 +23,15 @@ _MODEL_PIXELS = 1024
 def read_image(file: File) -> Content:
     image = open_image(file.data)
     picture = _jpeg(image, _MODEL_PIXELS)
-    pages = _page_count(image)
-    check_page_count(pages)
-    blocks: list[Block] = []
-    for page in range(1, pages + 1):
-        image.seek(page - 1)
-        blocks += read_picture(flattened(image, OCR_PIXELS), file.ocr_languages, page if pages > 1 else None)
-        file.report_progress(page, pages)
-    return Content(blocks, picture=picture)
+    page_count = _page_count(image)
+
+    def read_page(number: int) -> list[Block]:
+        image.seek(number - 1)
+        page = number if page_count > 1 else None
+        return read_picture(flattened(image, OCR_PIXELS), file.ocr_languages, page)
+
+    pages = read_pages(file, page_count, read_page)
+    return Content([block for page in pages for block in page], picture=picture)
 
 
 def as_jpeg(data: bytes, page: int = 1, longest_side: int = _MODEL_PIXELS) -> bytes:

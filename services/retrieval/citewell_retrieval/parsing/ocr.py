@@ -1,10 +1,13 @@
 """Finds the words in a picture, with Tesseract."""
 
 import csv
+import ctypes
 import os
+import signal
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from io import BytesIO
 from itertools import groupby
 from statistics import fmean
@@ -13,12 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from citewell_retrieval.parsing.content import UnreadableFile
+from citewell_retrieval.parsing.content import OCR_IS_ALLOWED, NeedsOcr, UnreadableFile
 
 MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
 _DARK = 176  # of 255
 _SHORTEST_RULE = 100  # pixels, or a 25th of a large picture. A letter's stroke is shorter, or thicker.
 _RULE_SLENDERNESS = 14
+_PR_SET_PDEATHSIG = 1
+# Reading is stopped by killing its process, and Tesseract must not go on alone.
+_die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +47,8 @@ class Recognized:
 def recognize_words(
     picture: Image.Image, languages: Sequence[str], min_confidence: int = MIN_CONFIDENCE
 ) -> Recognized:
+    if not OCR_IS_ALLOWED.get():
+        raise NeedsOcr
     rows = csv.DictReader(
         _run_tesseract(picture, languages).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE
     )
@@ -91,7 +99,11 @@ def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
     command = [os.environ.get("CITEWELL_TESSERACT", "tesseract"), "stdin", "stdout", *options]
     try:
         result = subprocess.run(
-            command, input=pixels.getvalue(), capture_output=True, env={**os.environ, "OMP_THREAD_LIMIT": "1"}
+            command,
+            input=pixels.getvalue(),
+            capture_output=True,
+            env={**os.environ, "OMP_THREAD_LIMIT": "1"},
+            preexec_fn=_die_with_parent,
         )
     except FileNotFoundError:
         raise UnreadableFile(

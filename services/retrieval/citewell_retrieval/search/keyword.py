@@ -30,6 +30,10 @@ _BOOSTS = {"words": 0.3, "identifiers": 1.0, "stems": 0.5, "around": 1.0}
 Clause = dict[str, Any]  # of OpenSearch's query language
 
 
+class IndexUnavailable(Unavailable):
+    pass
+
+
 @dataclass(frozen=True)
 class Entry:
     id: str
@@ -94,7 +98,9 @@ class KeywordIndex:
                 await self._client.indices.put_mapping(index=self._name, body=MAPPINGS)
 
     async def _version(self) -> int | None:
-        found = await self._client.indices.get_mapping(index=self._name, ignore_unavailable=True)
+        found = await self._client.indices.get_mapping(
+            index=self._name, ignore_unavailable=True, request_timeout=_SEARCH_SECONDS
+        )
         versions = (index["mappings"].get("_meta", {}).get("version", 1) for index in found.values())
         return min(versions, default=None)
 
@@ -259,7 +265,7 @@ def _reaching_opensearch() -> Iterator[None]:
     try:
         yield
     except OpenSearchException as error:
-        raise Unavailable("the keyword index is unavailable") from error
+        raise IndexUnavailable("the keyword index is unavailable") from error
 
 
 @contextmanager

@@ -3,9 +3,9 @@ import { t } from "~/text";
 import { number } from "~/text/format";
 import { Progress } from "~/ui/controls";
 
-/** Shows how far a pending document has come, and the page while a long file is being read. */
+/** Shows how far a pending document has come, the page of a long file, and what it waits for. */
 export function IngestionProgress({ document }: { document: Got<"Document"> }) {
-  const { progress, pages_read, page_count } = document;
+  const { progress, pages_read, page_count, waiting_for, waiting_cause } = document;
   return (
     <div>
       <Progress label={t("status.pending")} share={progress} />
@@ -14,6 +14,8 @@ export function IngestionProgress({ document }: { document: Got<"Document"> }) {
           {t("knowledge.page_of", { page: number(pages_read ?? 0), count: number(page_count) })}
         </p>
       )}
+      {waiting_for && <p className="text-xs text-dim">{t(`knowledge.waiting_for.${waiting_for}`)}</p>}
+      {waiting_cause && <p className="max-w-80 text-xs break-words text-dim">{waiting_cause}</p>}
     </div>
   );
 }

@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 import pypdfium2
 
 from citewell_retrieval.parsing.archives import NEEDS_PASSWORD
-from citewell_retrieval.parsing.content import Content, File, UnreadableFile, check_page_count
+from citewell_retrieval.parsing.content import Content, File, ReadingPaused, UnreadableFile
+from citewell_retrieval.parsing.page_ranges import read_pages
 from citewell_retrieval.parsing.pdf.extraction import extract
 from citewell_retrieval.parsing.pdf.headings import Bookmarks, bookmark_key
 from citewell_retrieval.parsing.pdf.layout import Part, lay_out, lay_out_aside, with_inserted
@@ -21,17 +24,22 @@ _DAMAGED = "it is damaged, or built in a way that is not supported"
 _XFA = "The form's fields were not read: it is an XFA form; print it to PDF and add that"
 
 
+@dataclass
+class _ReadPage:
+    parts: list[Part] = field(default_factory=list)
+    sizes: list[tuple[float, int]] = field(default_factory=list)  # how many words have each font size
+    problems: list[str] = field(default_factory=list)
+
+    def add_sizes(self, page: Page) -> None:
+        self.sizes += Counter([word.size for word in page.words]).items()
+
+
 def read_pdf(file: File) -> Content:
     with _open(file.data) as document:
-        page_count = len(document)
-        check_page_count(page_count)
-        reader = _PageReader(document, file.ocr_languages)
-        pages = []
-        for number in range(1, page_count + 1):
-            pages.append(reader.read(number))
-            file.report_progress(number, page_count)
-        blocks = blocks_of(pages, _bookmarks(document), reader.usual_size)
-        warnings = [_warning(numbers, reason) for reason, numbers in reader.problems.items()]
+        read_page = partial(_read_page, document, ScanReader(file.ocr_languages))
+        pages = read_pages(file, len(document), read_page)
+        blocks = blocks_of([page.parts for page in pages], _bookmarks(document), _usual_size(pages))
+        warnings = _warnings(pages)
         if document.get_formtype() == pypdfium2.raw.FORMTYPE_XFA_FULL:
             warnings.append(_XFA)
         # The first heading is often that of a form or a letterhead, and says less than the file's name.
@@ -49,42 +57,38 @@ def _open(data: bytes) -> pypdfium2.PdfDocument:
     return document
 
 
-class _PageReader:
-    def __init__(self, document: pypdfium2.PdfDocument, ocr_languages: Sequence[str]) -> None:
-        self.problems: dict[str, list[int]] = defaultdict(list)  # the pages, by what is wrong with them
-        self._document = document
-        self._scans = ScanReader(ocr_languages)
-        self._sizes: Counter[float] = Counter()
+def _read_page(document: pypdfium2.PdfDocument, scans: ScanReader, number: int) -> _ReadPage:
+    try:
+        with closing(document[number - 1]) as page:
+            return _lay_out_page(page, scans, number)
+    except (MemoryError, ReadingPaused):
+        raise
+    except Exception:  # noqa: BLE001 - one odd page must not cost the others
+        return _ReadPage(problems=[_DAMAGED])
 
-    @property
-    def usual_size(self) -> float:
-        return max(self._sizes, key=self._sizes.__getitem__, default=0)
 
-    def read(self, number: int) -> list[Part]:
-        try:
-            with closing(self._document[number - 1]) as page:
-                return self._parts(page, number)
-        except MemoryError:
-            raise
-        except Exception:  # noqa: BLE001 - one odd page must not cost the others
-            self.problems[_DAMAGED].append(number)
-            return []
+def _lay_out_page(page: pypdfium2.PdfPage, scans: ScanReader, number: int) -> _ReadPage:
+    extracted = extract(page, number)
+    read = _ReadPage(lay_out(extracted.body))
+    read.add_sizes(extracted.body)
+    try:
+        for scan in scans.read(page, extracted):
+            read.parts = with_inserted(read.parts, lay_out(scan.page))
+            read.add_sizes(scan.page)
+            if scan.is_illegible:
+                read.problems.append(_ILLEGIBLE)
+    except UnreadableFile as error:
+        read.problems.append(str(error))
+    read.parts += [part for aside in extracted.asides for part in lay_out_aside(aside)]
+    return read
 
-    def _parts(self, page: pypdfium2.PdfPage, number: int) -> list[Part]:
-        extracted = extract(page, number)
-        parts = self._lay_out(extracted.body)
-        try:
-            for scan in self._scans.read(page, extracted):
-                parts = with_inserted(parts, self._lay_out(scan.page))
-                if scan.is_illegible:
-                    self.problems[_ILLEGIBLE].append(number)
-        except UnreadableFile as error:
-            self.problems[str(error)].append(number)
-        return parts + [part for aside in extracted.asides for part in lay_out_aside(aside)]
 
-    def _lay_out(self, page: Page) -> list[Part]:
-        self._sizes.update([word.size for word in page.words])
-        return lay_out(page)
+def _usual_size(pages: Sequence[_ReadPage]) -> float:
+    words: Counter[float] = Counter()
+    for page in pages:
+        for size, count in page.sizes:
+            words[size] += count
+    return max(words, key=words.__getitem__, default=0)
 
 
 def _bookmarks(document: pypdfium2.PdfDocument) -> Bookmarks:
@@ -95,6 +99,14 @@ def _bookmarks(document: pypdfium2.PdfDocument) -> Bookmarks:
         if index is not None:
             bookmarks.setdefault((index + 1, bookmark_key(bookmark.get_title())), bookmark.level)
     return bookmarks
+
+
+def _warnings(pages: Sequence[_ReadPage]) -> list[str]:
+    numbers_by_problem = defaultdict(list)
+    for number, page in enumerate(pages, 1):
+        for problem in page.problems:
+            numbers_by_problem[problem].append(number)
+    return [_warning(numbers, problem) for problem, numbers in numbers_by_problem.items()]
 
 
 def _warning(numbers: Sequence[int], reason: str) -> str:

@@ -40,7 +40,9 @@ class Scan:
 class ScanReader:
     def __init__(self, languages: Sequence[str]) -> None:
         self._languages = languages
-        self._seen: dict[bytes, Recognized] = {}  # a letterhead is on every page, and is read once
+        self._seen: dict[
+            tuple[bytes, int], Recognized
+        ] = {}  # a letterhead is on every page, and is read once
 
     def read(self, page: pypdfium2.PdfPage, extracted: Extracted) -> Iterator[Scan]:
         """Raises `UnreadableFile` if Tesseract fails."""
@@ -68,7 +70,7 @@ class ScanReader:
             yield Scan(_placed(recognized, page, area, extracted.body.number), is_illegible)
 
     def _recognize(self, picture: Image.Image, min_confidence: int) -> Recognized:
-        key = hashlib.sha256(picture.tobytes()).digest()
+        key = (hashlib.sha256(picture.tobytes()).digest(), min_confidence)
         if key not in self._seen:
             self._seen = dict(list(self._seen.items())[-_MOST_PICTURES:])
             self._seen[key] = recognize_words(picture, self._languages, min_confidence)
