@@ -26,7 +26,10 @@ from tests.support.model_server import ModelServer
 from tests.support.stack import Stack
 
 pytest.register_assert_rewrite(
-    "tests.support.chaos", "tests.support.interruptions", "tests.support.sandbox_contract"
+    "tests.support.chaos",
+    "tests.support.interruptions",
+    "tests.support.outages",
+    "tests.support.sandbox_contract",
 )
 pytest_plugins = [
     "tests.support.agent_fixtures",
@@ -62,6 +65,7 @@ def stack(tmp_path_factory, mailbox):
         CITEWELL_MCP_COMMANDS=json.dumps(MCP_COMMANDS),
         CITEWELL_QUEUED_RUNS="100",
         CITEWELL_SMTP_URL=mailbox.url,
+        CITEWELL_WATCHED_OUTAGE_SECONDS="10",
     ) as stack:
         yield stack
 

@@ -1,6 +1,7 @@
 """Shows a run as it goes: the answer on standard output, and the way there on standard error."""
 
 import sys
+from datetime import UTC
 from textwrap import indent
 from typing import Any
 
@@ -112,6 +113,9 @@ def show_files(run: Run) -> None:
 
 def remark_on(event: RunEvent) -> str:
     match event.type:
+        case "step_failed" if event.step_failed.HasField("retry_time"):
+            retry_time = event.step_failed.retry_time.ToDatetime(UTC).astimezone()
+            return f"Waiting to try again at {retry_time:%H:%M:%S}: {event.step_failed.error}"
         case "step_failed" if event.step_failed.will_retry:
             return f"Trying again: {event.step_failed.error}"
         case "answer_reset" if not event.answer_reset.was_remark:

@@ -13,6 +13,7 @@ class CitewellError(Exception):
     status: ClassVar[StatusCode] = StatusCode.UNKNOWN
     http_code: ClassVar[int] = 500
     retry_after_seconds: int | None = None
+    is_transient: bool = False  # another system is away or overloaded, so waiting may help
 
     @classmethod
     def status_name(cls) -> str:

@@ -4,17 +4,24 @@ import re
 from contextlib import aclosing
 from dataclasses import dataclass
 from http.cookiejar import DefaultCookiePolicy
+from typing import Self
 
 import httpx2
 
-from citewell.errors import FailedPrecondition, PermissionDenied
+from citewell.errors import CitewellError, FailedPrecondition, PermissionDenied
 from citewell_common.charsets import decode_reply
 from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.text import printable
+from citewell_common.transient import (
+    is_transient_connection_error,
+    is_transient_status,
+    retry_after_in,
+    transient,
+)
 
 _MAX_REDIRECTS = 5
 _BYTES_A_CHARACTER = 4  # at most
-_FROM_A_PROXY = httpx2.codes.BAD_GATEWAY, httpx2.codes.GATEWAY_TIMEOUT
+FROM_A_PROXY = httpx2.codes.BAD_GATEWAY, httpx2.codes.GATEWAY_TIMEOUT
 _BINARY_TYPES = (
     "image/",
     "audio/",
@@ -33,6 +40,13 @@ SAFE_METHODS = ("GET", "HEAD")
 class CallFailure(FailedPrecondition):
     """Another system failed or refused, as opposed to a part of Citewell."""
 
+    def reworded(self, message: str) -> Self:
+        return transient(type(self)(message), self.retry_after_seconds, when=self.is_transient)
+
+
+class Unreached(CallFailure):
+    """The call was never sent, so even a write can be made again."""
+
 
 class Unanswered(CallFailure):
     """The call may have taken effect."""
@@ -42,6 +56,11 @@ class Unanswered(CallFailure):
 class Reply:
     status: str
     text: str
+
+
+def can_wait_out(error: CitewellError, *, is_repeatable: bool) -> bool:
+    """Say whether the failure may pass, and making the call again can't repeat a write."""
+    return error.is_transient and (is_repeatable or isinstance(error, Unreached))
 
 
 def is_header_name(name: str) -> bool:
@@ -73,6 +92,7 @@ class Web:
         redirects: int = _MAX_REDIRECTS,
     ) -> Reply:
         """The reply is cut somewhere past `characters`. `auth` is never redirected away."""
+        first_request = request
         try:
             for _ in range(redirects + 1):
                 sending = self._client.send(request, auth=auth, stream=True, follow_redirects=False)
@@ -82,11 +102,12 @@ class Web:
                         return await _result(response, characters)
                     request = onward
         except (PermissionDenied, *_NEVER_SENT) as error:
-            raise CallFailure(
-                f"{request.url.host} could not be reached: {str(error) or 'no answer'}"
-            ) from None
+            kind = Unreached if request is first_request else CallFailure
+            failure = kind(f"{request.url.host} could not be reached: {str(error) or 'no answer'}")
+            raise transient(failure, when=is_transient_connection_error(error)) from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unanswered(f"the reply broke off ({error!r}); the call may have taken effect") from None
+            failure = Unanswered(f"the reply broke off ({error!r}); the call may have taken effect")
+            raise transient(failure, when=is_transient_connection_error(error)) from None
         raise CallFailure(f"it was redirected more than {redirects} times")
 
 
@@ -111,11 +132,12 @@ async def _result(response: httpx2.Response, characters: int) -> Reply:
         if media_type.startswith(_BINARY_TYPES)
         else await _text(response, characters)
     )
-    if response.status_code in _FROM_A_PROXY and response.request.method not in SAFE_METHODS:
-        raise Unanswered(f"{status}; the call may have taken effect")
-    if not response.is_success:
-        raise CallFailure(printable(f"{status}: {text}".removesuffix(": ")))
-    return Reply(status, text)
+    if response.is_success:
+        return Reply(status, text)
+    failure = CallFailure(printable(f"{status}: {text}".removesuffix(": ")))
+    if response.status_code in FROM_A_PROXY and response.request.method not in SAFE_METHODS:
+        failure = Unanswered(f"{status}; the call may have taken effect")
+    raise transient(failure, retry_after_in(response.headers), when=is_transient_status(response.status_code))
 
 
 async def _text(response: httpx2.Response, characters: int) -> str:

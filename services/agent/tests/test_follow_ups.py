@@ -163,7 +163,7 @@ def test_the_subject_outlasts_the_history_that_the_model_gets(admin, helper, mod
         Says(["See [1]."]),
         Says(["Interns are usually students.\nThey have a mentor.\nThey get a party."]),
         Says(["wifi password for guests"]),
-        Refuses(500),
+        Refuses(400),
     ],
     ids=["empty", "echo", "chatter", "citation", "answer", "wrong subject", "failure"],
 )
@@ -171,6 +171,13 @@ def test_a_useless_rewrite_leaves_the_right_passage_first(admin, helper, model, 
     model.script(rewrite, ANSWER)
     run = admin.ask(INTERNS, agent=helper, history=history_of(VACATION, "and for contractors?"))
     assert (cited(run), len(model.calls)) == (["vacation.md"], 2)
+
+
+def test_a_rewrite_waits_for_a_model_that_is_away(admin, helper, model, configure):
+    configure(passages=1)
+    model.script(Refuses(503), Says(["parking for guests"]), ANSWER)
+    run = admin.ask("and for them?", agent=helper, history=history_of("Hello"))
+    assert cited(run) == ["parking.md"]
 
 
 def test_a_rewrite_finds_what_the_users_words_do_not(admin, helper, model, configure):

@@ -10,7 +10,8 @@ from citewell.v1.conversations_pb2 import ListTurnsRequest, ShareConversationReq
 from citewell.v1.evidence_pb2 import CHECK_METHOD_JUDGE, STATEMENT_STATUS_UNSUPPORTED
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, Model
 from citewell.v1.runs_pb2 import GetRunRequest, ShareRunRequest
-from tests.support.model_server import ModelServer, Refuses, Says
+from tests.support.model_server import ModelServer, Refuses, Says, uses
+from tests.support.outages import waits_in
 from tests.support.runs import QUESTION, shown_text, steps_of, story_of
 
 RIGHT = "It is 28 days [1]."
@@ -80,6 +81,41 @@ def test_a_strict_agent_withholds_what_its_judge_rejects_twice(admin, agent, con
     assert shown_text(events) == run.output
     shown = str([*events, *steps_of(admin, run.id)])
     assert not any(secret in shown for secret in (REASON, "It is 28", "You get 28"))
+
+
+@pytest.mark.parametrize("mode", ["classic", "agentic"])
+def test_a_judge_that_is_away_is_waited_for_and_the_answer_is_written_once(
+    admin, agent, configure, model, judge, mode
+):
+    configure(strict=True, mode=mode)
+    model.script(
+        lambda call: uses("search", query="vacation") if call.tools and not call.results else Says([RIGHT])
+    )
+    judge.script(rejects())
+    usual = admin.ask(QUESTION, agent=agent)
+    calls_a_run = len(model.calls)
+    judge.script(Refuses(503, RIGHT), Refuses(429), rejects())
+    events = story_of(admin, agent)
+    run = events[-1].run_finished
+    assert (shown_text(events), verdict_of(run), run.usage) == (RIGHT, ("verified", []), usual.usage)
+    assert (len(model.calls), run.citations) == (2 * calls_a_run, usual.citations)
+    assert judge.calls[-1].body == judge.calls[0].body
+    assert [RIGHT in wait.error for wait in waits_in(events)] == [False, False]
+
+
+def test_a_judge_that_was_away_can_still_send_an_answer_back(admin, agent, configure, model, judge):
+    configure(strict=True)
+    model.script(Says([f"{UNMARKED} [1]"]), Says([RIGHT]))
+    judge.script(Refuses(503), rejects("paid"))
+    events = story_of(admin, agent)
+    assert (shown_text(events), len(model.calls)) == (RIGHT, 2)
+    assert "You get 28" not in str(steps_of(admin, events[0].run_started.id))
+
+
+def test_a_judge_that_stays_away_degrades_the_answer(admin, agent, model, judge):
+    judge.script(Refuses(503, headers={"Retry-After": "3600"}))
+    run = admin.ask(QUESTION, agent=agent)
+    assert (run.output, verdict_of(run), len(model.calls)) == (RIGHT, ("degraded", ["judge_failed"]), 1)
 
 
 def test_the_rewrite_gets_the_judges_reason_and_every_call_is_counted(admin, agent, configure, model, judge):

@@ -2,6 +2,7 @@ import re
 
 import httpx2
 import pytest
+from starlette.responses import Response
 
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_AUTHORIZATION,
@@ -17,6 +18,7 @@ from tests.support.graphs import graph
 from tests.support.mcp_server import Logins, office, serving
 from tests.support.model_protocols import ToolCall
 from tests.support.model_server import Says, uses
+from tests.support.outages import next_wait, success_of, waits_in
 from tests.support.runs import notices, story_of
 
 
@@ -155,6 +157,42 @@ def test_a_server_is_missed_while_it_is_away_and_used_when_it_is_back(
     assert notices(story_of(admin, agentic)) == ["tool_unavailable"]
     with transport(port=httpx2.URL(server.url).port):
         assert whoami(admin).output.startswith("process")
+
+
+@pytest.mark.parametrize("transport", [streamable, sse])
+def test_an_unattended_run_waits_for_a_server_to_list_its_tools(admin, agentic, model, tool, transport):
+    with transport() as server:
+        name = tool(mcp={"url": f"{server.url}/mcp"})
+    model.script(uses("whoami"), Says(["Done."]))
+    events = admin.events(admin.ask("Who am I?", agent=agentic, unattended={"tools": [name]}, wait=False).id)
+    assert name in next_wait(events).error
+    with transport(port=httpx2.URL(server.url).port):
+        success_of(events)
+    assert model.calls[-1].results[0].startswith("process")
+
+
+@pytest.mark.parametrize(("read_only", "result"), [(True, "process"), (False, "HTTP 503")])
+def test_a_call_that_is_turned_away_is_repeated_only_if_it_reads(
+    admin, agentic, model, tool, read_only, result
+):
+    def call_once_busy(call):
+        if call.results:
+            return Says(["Done."])
+        server.app = turn_away
+        return uses("whoami")
+
+    async def turn_away(scope, receive, send):
+        if dict(scope["headers"]).get(b"mcp-method") != b"tools/call":
+            return await app(scope, receive, send)
+        server.app = app
+        await Response(status_code=503)(scope, receive, send)
+
+    with streamable() as server:
+        app = server.app
+        tool(mcp={"url": f"{server.url}/mcp"}, read_only=read_only)
+        model.script(call_once_busy)
+        events = story_of(admin, agentic)
+    assert (result in model.calls[-1].results[0], len(waits_in(events))) == (True, int(read_only))
 
 
 def test_a_run_waits_for_its_link_to_be_followed(admin, logins, whoami, browser, sign_in):

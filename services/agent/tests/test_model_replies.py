@@ -109,7 +109,8 @@ def test_an_answer_that_never_matches_fails_the_run(admin, agent, model):
 
 
 @pytest.mark.parametrize(
-    ("refusal", "tries"), [(Refuses(401), 1), (Refuses(429, headers={"Retry-After": "0"}), 4)]
+    ("refusal", "tries"),
+    [(Refuses(401), [1]), (Refuses(429, headers={"Retry-After": "600"}), [1]), (Refuses(503), [2, 3, 4])],
 )
 def test_the_fallback_takes_over_the_rest_of_the_run(admin, agentic, configure, model, refusal, tries):
     with ModelServer() as spare:
@@ -121,7 +122,8 @@ def test_the_fallback_takes_over_the_rest_of_the_run(admin, agentic, configure, 
         spare.script(uses("search", query="vacation"), Says(["28 days."]))
         events = story_of(admin, agentic)
     assert (events[-1].run_finished.status, notices(events)) == (RUN_STATUS_SUCCEEDED, ["model_fallback"])
-    assert (len(model.calls), len(spare.calls)) == (tries, 2)
+    assert len(model.calls) in tries  # as many as fit in four seconds
+    assert len(spare.calls) == 2
 
 
 def test_each_step_and_the_run_have_a_cost(admin, agentic, configure, model):

@@ -14,7 +14,7 @@ from tests.support.tool_server import Reply
 def test_a_read_is_made_afresh_after_a_failure_or_a_write(
     admin, agentic, model, tool, ticket, tool_server, called
 ):
-    tool_server.replies["/look"] = lambda _: Reply(status=200 if called()[1:] else 503)
+    tool_server.replies["/look"] = lambda _: Reply(status=200 if called()[1:] else 404)
     look = uses(tool(http={"url": f"{tool_server.url}/look"}))
     model.script(look, look, uses(ticket(), title="A"), look, look, Says(["Done."]))
     admin.ask("Check.", agent=agentic)

@@ -79,10 +79,23 @@ def test_a_failure_in_mid_answer_is_an_error(client, agent, model):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_model_that_is_down_gives_a_status_and_is_not_run_again(client, agent, model, stream):
-    model.script(Refuses(503, "overloaded", {"Retry-After": "0"}))
+    model.script(
+        Refuses(503, "overloaded", {"Retry-After": "0"}), Refuses(503, "overloaded", {"Retry-After": "3600"})
+    )
     with pytest.raises(openai.InternalServerError, match="overloaded") as raised:
         client.chat.completions.create(model=agent, messages=ASKED, stream=stream)
-    assert (raised.value.status_code, len(model.calls)) == (503, 4)
+    assert (raised.value.status_code, len(model.calls)) == (503, 2)
+
+
+def test_a_stream_is_kept_open_while_the_run_waits(http, agent, model):
+    model.script(Says(["It is ", gate := Gate()], ending=None), Refuses(503), Says(["It is 28."]))
+    asked = {"model": agent, "messages": ASKED, "stream": True}
+    with http.stream("POST", "/v1/chat/completions", json=asked) as response:
+        lines = response.iter_lines()
+        next(lines)
+        gate.set()
+        rest = [line for line in lines if line]
+    assert [line.partition(":")[0] for line in rest[:3]] == ["", "", "data"]
 
 
 def test_mistakes_raise_the_clients_own_errors(client, agent):

@@ -7,7 +7,7 @@ import pytest
 
 from citewell.v1.keys_pb2 import CreateKeyRequest
 from tests.support.model_protocols import Thought
-from tests.support.model_server import Gate, Says, uses
+from tests.support.model_server import Gate, Refuses, Says, uses
 from tests.support.tool_server import Reply
 
 ORIGIN = "https://shop.example.com"
@@ -53,6 +53,16 @@ def test_a_visitor_sees_neither_reasoning_nor_a_tools_reply(visitor, order, mode
     assert "It has shipped." in events
     assert "tool_finished" in events
     assert "margin" not in events
+
+
+def test_a_visitor_is_told_of_a_wait_and_not_of_its_cause(visitor, model):
+    model.script(Refuses(503, "rack 7 is down"), Says(["Hello."]))
+    run = visitor.post("/api/v1/runs", json={"question": "Hello?"}).json()
+    with visitor.stream("GET", f"/api/v1/runs/{run['id']}/events") as response:
+        events = [event.json() for event in httpx2.EventSource(response)]
+    [wait] = (event["step_failed"] for event in events if event["type"] == "step_failed")
+    assert (wait["will_retry"], bool(wait["retry_time"]), wait["error"]) == (True, True, "")
+    assert "rack 7" not in json.dumps(events)
 
 
 def test_a_citation_of_a_tools_reply_has_no_quote(visitor, order, model):

@@ -77,6 +77,7 @@ class RetrievalService:
         return FindExcerptsResponse(
             excerpts=excerpts,
             warnings=found.warnings,
+            retry_after_seconds=found.retry_after_seconds if found.HasField("retry_after_seconds") else None,
             filter_matches_nothing=found.filter_matches_nothing,
             corrected_query=found.corrected_query,
         )

@@ -2,6 +2,7 @@
 
 import secrets
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 import trustme
@@ -15,6 +16,10 @@ from citewell_retrieval.data.databases.address import Address
 from citewell_retrieval.data.databases.querying import DRIVERS
 from citewell_retrieval.data.rows import Statement
 from tests.support import databases
+from tests.support.graphs import graph
+from tests.support.outages import next_wait, success_of
+from tests.support.relay import Relay
+from tests.support.tool_server import ToolServer
 
 SSN = "078-05-1120"
 SET_UP = [
@@ -298,3 +303,17 @@ def test_a_mask_holds_for_a_table_that_inherits(admin, name, tmp_path):
             DataSource(name=name, url=server.url, password=server.password, masked_columns=["people.ssn"])
         )
         assert query(admin, "SELECT DISTINCT ssn FROM staff", data_source=name)["rows"] == [["***"]]
+
+
+def test_a_query_node_waits_for_its_database(admin, name, server, workflow):
+    port = urlsplit(server.url).port
+    with Relay(port) as relay:
+        url = server.url.replace(f"127.0.0.1:{port}", relay.address)
+        admin.apply(DataSource(name=name, url=url, password=server.password))
+        with ToolServer() as closed:
+            relay.targets = [closed.server_port]
+        count = {"query": {"data_source": name, "sql": "SELECT count(*) FROM people", "save_as": "count"}}
+        events = admin.events(admin.run(workflow(graph(count=count)), wait=False).id)
+        assert "can't connect" in next_wait(events).error
+        relay.targets = [port]
+        success_of(events)

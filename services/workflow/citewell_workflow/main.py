@@ -42,6 +42,7 @@ from citewell_common.temporal import connect_temporal, start_worker
 from citewell_common.web import Web
 from citewell_workflow import tables
 from citewell_workflow.engine.core.flow import Flow
+from citewell_workflow.engine.core.outages import Outages
 from citewell_workflow.engine.core.references import References
 from citewell_workflow.engine.steps.agent import AgentKind
 from citewell_workflow.engine.steps.code import CodeKind
@@ -127,7 +128,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     evaluation_workflows = RowWorkflows(temporal, RunEvaluation, "evaluation", service.name)
     notification_workflows = RowWorkflows(temporal, SendNotification, "notification", NOTIFICATION_QUEUE)
     journal = Journal(database, live, partial(notification_workflows.start_in_background, service))
-    flow = Flow()
+    flow = Flow(Outages(settings.outage_seconds, settings.watched_outage_seconds))
     driver = RunDriver(service, database, journal, run_workflows)
     stranded = StrandedRequests(database, driver, flow, programs, identity)
     approvals = Approvals(database, driver, flow, identity, stranded)

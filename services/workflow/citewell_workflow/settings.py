@@ -1,6 +1,6 @@
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
 
 from citewell_common.settings import (
     DatabaseSettings,
@@ -20,6 +20,8 @@ class WorkflowSettings(
     sandbox_broker_address: str
     concurrent_steps: int = 200  # each mostly waits for a model; further ones queue in Temporal
     queued_runs: int = 500  # of one workspace, past which its new ones are refused
+    outage_seconds: float = Field(900, ge=0, le=86400)  # for which a step waits out another system's outage
+    watched_outage_seconds: float = Field(30, ge=0, le=86400)  # the same, in a person's question to an agent
     smtp_url: SecretStr = SecretStr("")
     smtp_from: str = "citewell@localhost"
 

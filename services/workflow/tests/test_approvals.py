@@ -113,7 +113,8 @@ def test_a_call_that_passes_review_is_made(asker, agentic, model, ticket, tool_s
         (Says(['{"approve": false, "reason": "No one asked."}']), "No one asked."),
         (Says(['{"approve": "true"}']), "no clear verdict"),
         (Says(["Yes, probably."]), "no clear verdict"),
-        (Refuses(500), "could not be checked"),
+        (Refuses(400), "could not be checked"),
+        (Refuses(503, headers={"Retry-After": "3600"}), "could not be checked"),
     ],
 )
 def test_any_doubt_or_error_in_review_goes_to_a_person(

@@ -79,19 +79,17 @@ def test_a_rate_limit_and_a_server_error_are_waited_out(admin, agent, model):
     assert model.calls[1].time - model.calls[0].time >= 2
 
 
-def test_an_unreachable_model_fails_the_run_after_four_tries(admin, agent):
+def test_an_unreachable_model_fails_the_run_after_a_last_try_at_the_end_of_the_wait(admin, agent):
     with ModelServer() as closed:
         admin.apply(Model(name=agent, provider=PROVIDER_OPENAI, model="m", base_url=f"{closed.url}/v1"))
     events = list(admin.events(admin.ask(QUESTION, agent=agent).id))
-    assert [event.step_failed.will_retry for event in events if event.type == "step_failed"] == [
-        True,
-        True,
-        True,
-        False,
-    ]
+    *waits, last = (event for event in events if event.type == "step_failed")
+    assert [event.step_failed.will_retry for event in (*waits, last)] == [True] * len(waits) + [False]
+    assert last.create_time.ToMilliseconds() - waits[0].create_time.ToMilliseconds() > 9900
     run = events[-1].run_finished
     assert (run.status, run.error_status) == (RUN_STATUS_FAILED, "unavailable")
     assert f"model '{agent}' at {closed.url}/v1 could not be reached" in run.error
+    assert "gave up after waiting" in run.error
 
 
 def test_an_answer_that_ends_just_after_its_cancellation_stays_out_of_the_conversation(admin, agent, model):

@@ -19,7 +19,7 @@ from pydantic_ai.usage import RequestUsage
 from citewell.v1 import models_pb2
 from citewell.v1.models_pb2 import Model, ReasoningEffort
 from citewell.v1.runs_pb2 import Usage
-from citewell_common.models.failures import ModelFailure, PromptTruncated
+from citewell_common.models.failures import BadReply, ModelFailure, PromptTruncated
 from citewell_common.models.http import closing_responses, timeout_seconds
 from citewell_common.models.pace import PACE
 from citewell_common.models.prices import usage_of
@@ -135,7 +135,7 @@ async def chat(
         raise PromptTruncated(model, usage, counted, window=window_cut_to(counted))
     if not str(received.text).strip() and not (prompt.tools and response.tool_calls):
         cause = f"gave no answer (it ended with {response.finish_reason!r})"
-        raise ModelFailure(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
+        raise BadReply(model, cause, retryable=response.finish_reason in ("stop", "tool_call"))
     in_doubt = truncation is Truncation.SUSPECTED
     return Reply(str(received.text), str(received.reasoning), response, usage, prompt_in_doubt=in_doubt)
 

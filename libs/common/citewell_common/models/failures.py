@@ -2,6 +2,7 @@
 
 from citewell.v1.models_pb2 import Model
 from citewell.v1.runs_pb2 import Usage
+from citewell_common.internal.v1.calls_pb2 import TransientFailure
 
 _SHORTEST_SECRET = 8
 
@@ -19,6 +20,21 @@ class ModelFailure(Exception):
         self.fallback = model.fallback
         self.retryable = retryable
         self.retry_after = retry_after
+
+    @property
+    def is_outage(self) -> bool:
+        return self.retryable
+
+    def as_transient_failure(self) -> TransientFailure:
+        return TransientFailure(cause=str(self), retry_after_seconds=self.retry_after or 0)
+
+
+class BadReply(ModelFailure):
+    """The server is up. Another try may give a better reply, but waiting won't, and each try is paid for."""
+
+    @property
+    def is_outage(self) -> bool:
+        return False
 
 
 class ToolsRefused(ModelFailure):

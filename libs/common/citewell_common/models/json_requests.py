@@ -9,6 +9,7 @@ from citewell.v1.models_pb2 import Model
 from citewell_common.models.endpoints import endpoint_of, request_headers
 from citewell_common.models.failures import ModelFailure, without_secrets
 from citewell_common.models.http import shared_http
+from citewell_common.transient import is_tls_refusal, is_transient_status, retry_after_in
 
 _LISTING_SECONDS = 20
 _MAX_DETAIL_CHARACTERS = 300
@@ -28,15 +29,16 @@ async def _request(model: Model, method: str, url: str, query: Mapping[str, str]
     try:
         response = await shared_http().request(method, url, params=parameters, headers=headers, **options)
     except httpx2.HTTPError as error:
-        raise ModelFailure(model, f"could not be reached ({error!r})", retryable=True) from error
+        cause = f"could not be reached ({error!r})"
+        raise ModelFailure(model, cause, retryable=not is_tls_refusal(error)) from error
     if not response.is_success:
         detail = without_secrets(model, response.text)[:_MAX_DETAIL_CHARACTERS]
-        pause = response.headers.get("Retry-After", "")
+        is_out_of_credit = "insufficient_quota" in response.text  # OpenAI sends that with 429 too
         raise ModelFailure(
             model,
             f"answered HTTP {response.status_code} ({detail})",
-            retryable=response.status_code in (408, 429) or response.is_server_error,
-            retry_after=int(pause) if pause.isdecimal() else None,
+            retryable=is_transient_status(response.status_code) and not is_out_of_credit,
+            retry_after=retry_after_in(response.headers),
         )
     try:
         return response.json()

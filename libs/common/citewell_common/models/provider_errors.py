@@ -9,7 +9,14 @@ from pydantic_ai import exceptions
 
 from citewell.v1.models_pb2 import PURPOSE_CHAT, PURPOSE_UNSPECIFIED, Model
 from citewell.v1.runs_pb2 import Usage
-from citewell_common.models.failures import ModelFailure, PromptTruncated, ToolsRefused, without_secrets
+from citewell_common.models.failures import (
+    BadReply,
+    ModelFailure,
+    PromptTruncated,
+    ToolsRefused,
+    without_secrets,
+)
+from citewell_common.transient import is_tls_refusal, is_transient_status
 
 _MAX_DETAIL_CHARACTERS = 300
 
@@ -72,7 +79,7 @@ def is_schema_refusal(error: exceptions.ModelHTTPError) -> bool:
 
 def failure_for(model: Model, error: Exception) -> ModelFailure:
     code = getattr(error, "status_code", None)
-    otherwise = ("failed", code is None or code >= 500)
+    otherwise = ("failed", code is None or is_transient_status(code))
     cause, retryable = next((row[1:] for row in _CAUSES if isinstance(error, row[0])), otherwise)
     detail = without_secrets(model, _detail(error))
     quoted = f"{f'HTTP {code}: ' if code else ''}{detail[:_MAX_DETAIL_CHARACTERS]}"
@@ -86,6 +93,9 @@ def failure_for(model: Model, error: Exception) -> ModelFailure:
         window = int(stated[1]) if stated else None
         return PromptTruncated(model, Usage(), window=window, outcome=f"and refused it ({quoted})")
     words = f"{cause} ({quoted})"
+    if isinstance(error, exceptions.UnexpectedModelBehavior):
+        return BadReply(model, words, retryable=retryable)
+    retryable = retryable and not is_tls_refusal(error)
     return ModelFailure(model, words, retryable=retryable, retry_after=getattr(error, "retry_after", None))
 
 

@@ -20,7 +20,7 @@ from citewell.errors import (
 from citewell_common.auth.caller import Credentials
 from citewell_common.auth.tokens import EXPIRED
 from citewell_common.rpc.tls import CERTIFICATE_NAME, client_credentials
-from citewell_common.rpc.wire import CHANNEL_OPTIONS, LEAST_PING_MS, OWN_ERROR, RETRY_AFTER
+from citewell_common.rpc.wire import CHANNEL_OPTIONS, LEAST_PING_MS, OWN_ERROR, RETRY_AFTER, TRANSIENT
 from citewell_common.service import Service
 from citewell_common.settings import TlsSettings
 
@@ -153,7 +153,9 @@ class _Peer:
     def _translate(self, error: grpc.aio.AioRpcError, if_late: type[CitewellError]) -> CitewellError:
         trailers = dict(tuple(error.trailing_metadata() or ()))
         if OWN_ERROR in trailers:
-            return error_for(error.code().name, error.details() or "").until(trailers.get(RETRY_AFTER))
+            own_error = error_for(error.code().name, error.details() or "").until(trailers.get(RETRY_AFTER))
+            own_error.is_transient = TRANSIENT in trailers
+            return own_error
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return if_late(f"the {self._name} service did not answer in time")
         if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:

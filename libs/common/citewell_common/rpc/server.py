@@ -23,7 +23,7 @@ from citewell.routes import reply_class, request_class, rpc_path
 from citewell_common.auth.admission import bearer_secret
 from citewell_common.rpc.tls import server_credentials
 from citewell_common.rpc.validation import validate
-from citewell_common.rpc.wire import CHANNEL_OPTIONS, LEAST_PING_MS, OWN_ERROR, RETRY_AFTER
+from citewell_common.rpc.wire import CHANNEL_OPTIONS, LEAST_PING_MS, OWN_ERROR, RETRY_AFTER, TRANSIENT
 from citewell_common.service import Service
 from citewell_common.settings import Settings
 
@@ -144,11 +144,17 @@ async def _handle(
         await context.abort(
             error.status,
             unquote(quote(str(error), safe=" ", errors="replace")[:error_bytes]),
-            (
-                (OWN_ERROR, "1"),
-                *[(RETRY_AFTER, str(error.retry_after_seconds))] * bool(error.retry_after_seconds),
-            ),
+            _trailers_for(error),
         )
+
+
+def _trailers_for(error: CitewellError) -> tuple[tuple[str, str], ...]:
+    trailers = {OWN_ERROR: "1"}
+    if error.retry_after_seconds:
+        trailers[RETRY_AFTER] = str(error.retry_after_seconds)
+    if error.is_transient:
+        trailers[TRANSIENT] = "1"
+    return tuple(trailers.items())
 
 
 async def _each_validated(requests: AsyncIterator[Any]) -> AsyncIterator[Any]:

@@ -12,3 +12,4 @@ LEAST_PING_MS = 5000  # a server hangs up on a client that pings more often
 # Set on a service's own errors, whose messages are meant for users. gRPC's errors don't have it.
 OWN_ERROR = "citewell-error"
 RETRY_AFTER = "retry-after"
+TRANSIENT = "citewell-transient"

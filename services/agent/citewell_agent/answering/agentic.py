@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from citewell_agent.answering.findings import by_hash_only, results_in, sources_so_far
 from citewell_agent.answering.opening import opening_of
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.prompt import HOW_TO_CITE, instructions
 from citewell_agent.answering.queries import Queries, language_advice, subject_reminder
 from citewell_agent.answering.step import Step
@@ -12,7 +13,7 @@ from citewell_agent.answering.tool_loop import ToolLoop, reached_limit
 from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.tools.offers import Offers
 from citewell_common.internal.v1.calls_pb2 import Function
-from citewell_common.internal.v1.steps_pb2 import Answer, StepResult, Task
+from citewell_common.internal.v1.steps_pb2 import HELPER_TOOL_SERVERS, Answer, StepResult, Task
 
 _WITH_TOOLS = """\
 Use your tools as far as the request needs, and then answer in its language. \
@@ -61,6 +62,8 @@ class AgenticMode:
             if earlier.result.memo.functions:
                 return list(earlier.result.memo.functions)
         offer = await self.offers.for_task(step.caller, step.task, step.request.declined_tools)
+        if offer.outages and step.waits_for(HELPER_TOOL_SERVERS):
+            raise HelperOutage(HELPER_TOOL_SERVERS, offer.outages[0])
         for cause in offer.left_out:
             step.outbox.notify("tool_unavailable", f"The agent goes on without one of its tools: {cause}.")
         return offer.functions

@@ -5,20 +5,25 @@ from dataclasses import replace
 from itertools import takewhile
 
 from citewell.errors import FailedPrecondition, InvalidArgument, ResourceExhausted
+from citewell.v1.evidence_pb2 import VERDICT_WITHHELD
 from citewell.v1.sources_pb2 import Source
 from citewell.values import packed, unpacked
+from citewell_agent.answering.findings import by_hash_only, results_in
 from citewell_agent.answering.judging import judge_answer
 from citewell_agent.answering.opening import said_by_model
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.prompt import joined
 from citewell_agent.answering.step import Step
 from citewell_agent.answering.verdicts import enforce_strictness, given_in
 from citewell_agent.citing.quotes import citations_in
+from citewell_agent.citing.snapshots import Snapshots
 from citewell_agent.evidence.structured import stated_values
 from citewell_agent.replies import json_in
 from citewell_agent.tools.parameters import inlined
-from citewell_common.internal.v1.steps_pb2 import Answer, StepResult
+from citewell_common.internal.v1.steps_pb2 import Answer, StepResult, UnjudgedAnswer
 from citewell_common.models.chat import Prompt, Reply, from_user
 from citewell_common.schemas import mismatch
+from citewell_common.sources import hashes_in, restore
 
 _MAX_REPAIRS = 2
 _REPAIR = "That doesn't match the schema: {}. Reply with the corrected JSON only."
@@ -91,9 +96,32 @@ async def as_answer(step: Step, reply: Reply, sources: Sequence[Source]) -> Step
         if reply.cut_short:
             step.outbox.notify("answer_cut_short", "The model stopped early, at a length limit or a filter.")
     result.answer.CopyFrom(answer)
-    await judge_answer(step, result, sources)
-    enforce_strictness(step, result, result.text)
+    await _judge(step, result, sources)
     return result
+
+
+async def resume_judging(step: Step, snapshots: Snapshots) -> StepResult:
+    """Finish the answer that an earlier attempt wrote while its judge was away."""
+    unjudged = step.request.unjudged
+    sources = list(unjudged.sources)
+    restore(sources, await snapshots.open(step.caller, hashes_in([sources])))
+    sources += results_in(step.rounds, step.caller.id)
+    result = unjudged.result
+    text_with_notes, result.text = result.text, unjudged.text
+    await _judge(step, result, sources)
+    if result.HasField("answer") and result.answer.evidence.verdict != VERDICT_WITHHELD:
+        result.text = text_with_notes
+    return result
+
+
+async def _judge(step: Step, result: StepResult, sources: Sequence[Source]) -> None:
+    try:
+        await judge_answer(step, result, sources)
+    except HelperOutage as outage:
+        step.judge_failure = outage.failure
+        step.judge_failure.unjudged.CopyFrom(UnjudgedAnswer(text=result.text, sources=by_hash_only(sources)))
+    else:
+        enforce_strictness(step, result, result.text)
 
 
 def _texts_in(value: object) -> list[str]:

@@ -8,6 +8,7 @@ from citewell.v1.runs_pb2 import Notice, RunEvent, Sources
 from citewell.v1.sources_pb2 import SOURCE_KIND_PASSAGE, Source
 from citewell_agent.answering.classic_prompt import budget_for
 from citewell_agent.answering.findings import sources_so_far
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.queries import Queries
 from citewell_agent.answering.querying import Querying, SheetContext, has_journaled_sources
 from citewell_agent.answering.step import Step
@@ -16,6 +17,7 @@ from citewell_agent.context.builder import Context, ContextBuilder, sources_left
 from citewell_agent.context.selection import first_that_fit
 from citewell_agent.subjects.inquiries import Inquiry
 from citewell_agent.whole.subject import Reading
+from citewell_common.internal.v1.steps_pb2 import HELPER_SEARCH_MODELS
 from citewell_common.sources import hashes_in, restore, withhold
 
 
@@ -60,7 +62,10 @@ class SourceGatherer:
         if not reading.needs_search:
             return Context.from_reading(reading)
         search = await self.queries.search_for(step, inquiry)
-        return await self.contexts.search(step.caller, search, await budget_for(step), reading)
+        found = await self.contexts.search(step.caller, search, await budget_for(step), reading)
+        if found.outage and step.waits_for(HELPER_SEARCH_MODELS):
+            raise HelperOutage(HELPER_SEARCH_MODELS, found.outage)
+        return found
 
     async def _reopen(self, step: Step) -> SheetContext:
         """Return the sources that already have their numbers, as far as they fit."""

@@ -7,6 +7,7 @@ from citewell.errors import CitewellError, InvalidArgument, Unavailable
 from citewell.v1.evidence_pb2 import Evidence, Judgement, Statement
 from citewell.v1.runs_pb2 import Usage
 from citewell.v1.sources_pb2 import Source
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.prompt import joined, quoted, todays_date
 from citewell_agent.answering.step import Step
 from citewell_agent.context.presentation import present_sources
@@ -14,7 +15,8 @@ from citewell_agent.evidence.judge import Opinion, add_failure, add_opinions
 from citewell_agent.evidence.splitting import split_markdown
 from citewell_agent.evidence.verdict import MAX_LISTED
 from citewell_agent.replies import json_in
-from citewell_common.internal.v1.steps_pb2 import StepResult
+from citewell_common.internal.v1.calls_pb2 import TransientFailure
+from citewell_common.internal.v1.steps_pb2 import HELPER_JUDGE, StepResult
 from citewell_common.markers import find_markers
 from citewell_common.models.failures import ModelFailure, PromptTruncated
 from citewell_common.text import cut, printable
@@ -41,7 +43,7 @@ class _Sentence:
 
 
 async def judge_answer(step: Step, result: StepResult, sources: Sequence[Source]) -> None:
-    """Amend the answer's evidence, if the agent has a judge and there is something to judge."""
+    """Amend the answer's evidence, if there is a judge and something to judge. Raises `HelperOutage`."""
     name = step.task.agent.judge_model
     evidence = result.answer.evidence
     if not (name and evidence.statements and sources):
@@ -64,7 +66,11 @@ async def judge_answer(step: Step, result: StepResult, sources: Sequence[Source]
     except _JudgeFailed as error:
         add_failure(evidence, str(error))
     except (CitewellError, ModelFailure) as error:
-        add_failure(evidence, f"the judge failed: {_cause_of(error, step)}")
+        cause = f"the judge failed: {_cause_of(error, step)}"
+        if isinstance(error, ModelFailure) and error.is_outage and step.waits_for(HELPER_JUDGE):
+            failure = TransientFailure(cause=cause, retry_after_seconds=error.retry_after or 0)
+            raise HelperOutage(HELPER_JUDGE, failure) from error
+        add_failure(evidence, cause)
     else:
         add_opinions(evidence, result.text, opinions)
 

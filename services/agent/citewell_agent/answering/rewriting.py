@@ -8,10 +8,12 @@ from babel import Locale
 from citewell.codec import enum_name
 from citewell.v1.runs_pb2 import Speaker
 from citewell_agent.answering.history import earlier_messages
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.prompt import joined
 from citewell_agent.answering.step import Step
 from citewell_agent.citing.finding import as_query
 from citewell_agent.subjects.inquiries import Inquiry
+from citewell_common.internal.v1.steps_pb2 import HELPER_REWRITER
 from citewell_common.markers import without_markers
 from citewell_common.models.chat import Prompt, from_user
 from citewell_common.models.failures import ModelFailure
@@ -31,12 +33,14 @@ log = logging.getLogger(__name__)
 
 
 async def ask_for_queries(step: Step, inquiry: Inquiry) -> list[str]:
-    """Return the lines of the model's reply that may be queries, or none if the call fails."""
+    """Return the lines of the model's reply that may be queries, or none if the step must do without."""
     try:
         reply = await step.ask_aside(
             Prompt(_instructions(step, inquiry), [from_user([_chat(step, inquiry)])])
         )
-    except ModelFailure as error:  # if the trouble lasts, the answer's own call reports it
+    except ModelFailure as error:
+        if error.is_outage and step.waits_for(HELPER_REWRITER):
+            raise HelperOutage(HELPER_REWRITER, error.as_transient_failure(), error.fallback) from error
         log.warning("searching without the model's queries: %s", error)
         return []
     if reply.stopped_at:

@@ -9,7 +9,8 @@ from citewell.v1.agents_pb2 import AGENT_MODE_CLASSIC
 from citewell.v1.runs_pb2 import Sources
 from citewell.v1.sources_pb2 import Source
 from citewell_agent.answering.attaching import AttachmentOpener
-from citewell_agent.answering.concluding import AnswerStopped
+from citewell_agent.answering.concluding import AnswerStopped, resume_judging
+from citewell_agent.answering.outages import HelperOutage
 from citewell_agent.answering.reporting import Reporting
 from citewell_agent.answering.step import Mode, Step
 from citewell_agent.answering.tasks import Tasks
@@ -93,7 +94,9 @@ class StepService:
             search = (await self.inquiries.analyze(caller, search, request.earlier_questions)).search()
         context = await self.contexts.build(caller, search, ContextBudget())
         await self.snapshots.keep(caller, context.sources)
-        return FindSourcesResponse(sources=context.sources, notice=next(iter(context.notices), None))
+        return FindSourcesResponse(
+            sources=context.sources, notice=next(iter(context.notices), None), transient=context.outage
+        )
 
     async def calculate_source(self, caller: Caller, request: CalculateSourceRequest) -> Source:
         return await self.calculations.calculate(caller, request.calculation)
@@ -127,16 +130,27 @@ class StepService:
         ):
             mode = AGENT_MODE_CLASSIC  # which quotes the sources, and says that there is no model
         try:
-            if unnumbered := await self.attachments.open(step):
+            if step.request.HasField("unjudged"):
+                result = await resume_judging(step, self.snapshots)
+            elif unnumbered := await self.attachments.open(step):
                 return StepUpdate(unnumbered=Sources(sources=unnumbered))
-            way = Reporting(self.snapshots) if step.task.HasField("brief") else self.modes[mode]
-            return StepUpdate(result=await way.take(step))
+            else:
+                way = Reporting(self.snapshots) if step.task.HasField("brief") else self.modes[mode]
+                result = await way.take(step)
+            if not step.judge_failure:
+                return StepUpdate(result=result)
+            failure = step.judge_failure
+            failure.unjudged.result.CopyFrom(result)
+            failure.unjudged.result.ClearField("usage")  # it is counted with the failure
+        except HelperOutage as outage:
+            failure = outage.failure
         except NeedsAuthorization as need:
             return StepUpdate(approval=need.as_approval())
         except ModelFailure as error:
             failure = StepFailure(
                 error=str(error),
                 retryable=error.retryable,
+                is_outage=error.is_outage,
                 retry_after_seconds=error.retry_after,
                 fallback=error.fallback,
                 small_window=step.smaller_window,

@@ -14,7 +14,13 @@ from citewell_agent.guarding.content import ContentGuards
 from citewell_agent.models import open_model
 from citewell_common.auth.caller import Caller
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.steps_pb2 import SmallWindow, StepResult, TakeStepRequest
+from citewell_common.internal.v1.steps_pb2 import (
+    Helper,
+    SmallWindow,
+    StepFailure,
+    StepResult,
+    TakeStepRequest,
+)
 from citewell_common.models.chat import Allowance, Listener, Prompt, Reply
 from citewell_common.models.failures import WIDEN_THE_WINDOW, PromptTruncated
 from citewell_common.models.sizes import likely_tokens
@@ -44,6 +50,11 @@ class Step:
         self.usage = Usage()
         self.budget = Budget(caller, self.task.agent.limits, request)
         self.smaller_window: SmallWindow | None = None  # to try next, if a prompt of this step was truncated
+        self.judge_failure: StepFailure | None = None  # it holds the answer, once the mode has finished that
+
+    def waits_for(self, helper: Helper.ValueType) -> bool:
+        """Say whether the helper's outage is to be waited out. Otherwise the step goes on without it."""
+        return helper not in self.request.optional_helpers
 
     async def window(self) -> int:
         return self.task.small_window.tokens or await context_tokens(await self.model)

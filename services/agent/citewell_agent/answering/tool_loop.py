@@ -180,7 +180,7 @@ class ToolLoop:
 
     def _noted(self, result: StepResult) -> StepResult:
         """With what later steps need."""
-        if not result.HasField("answer"):
+        if not result.HasField("answer") or self.step.judge_failure:  # a judge may yet send the answer back
             result.memo.tally.CopyFrom(self.tally)
             result.memo.functions.extend([] if self.step.rounds else self.functions)
         elif self.step.task.HasField("investigation"):

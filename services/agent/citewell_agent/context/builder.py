@@ -19,6 +19,7 @@ from citewell_agent.whole.reader import DocumentReader
 from citewell_agent.whole.subject import NOTHING_READ, Reading, find_subject
 from citewell_common.auth.caller import Caller
 from citewell_common.filters import filters_of
+from citewell_common.internal.v1.calls_pb2 import TransientFailure
 from citewell_common.internal.v1.retrieval_pb2 import (
     Excerpt,
     FindExcerptsRequest,
@@ -39,6 +40,7 @@ class Context:
     hits: list[Hit]  # the passage that each source was made from
     notices: list[Notice] = field(default_factory=list)
     is_degraded: bool = False
+    outage: TransientFailure | None = None  # set if a later search may do better
     filter_matches_nothing: bool = False
     has_whole_documents: bool = False
     corrected_query: str = ""  # what was searched for, if the query had typos
@@ -77,6 +79,7 @@ class ContextBuilder:
             hits[: len(sources)],
             notices,
             is_degraded=bool(found.warnings),
+            outage=_outage_in(found),
             filter_matches_nothing=found.filter_matches_nothing,
             has_whole_documents=bool(reading.hits),
             corrected_query=found.corrected_query,
@@ -127,6 +130,12 @@ def sources_left_out(*, shown: int, wanted: int) -> list[Notice]:
         return []
     message = f"The model's window has room for only {shown} of the {wanted} sources."
     return [Notice(code="sources_left_out", message=message)]
+
+
+def _outage_in(found: FindExcerptsResponse) -> TransientFailure | None:
+    if not found.HasField("retry_after_seconds"):
+        return None
+    return TransientFailure(cause="; ".join(found.warnings), retry_after_seconds=found.retry_after_seconds)
 
 
 def _notices_about(found: FindExcerptsResponse) -> list[Notice]:

@@ -18,10 +18,11 @@ from citewell_agent.tools.remote.tools import RemoteTools
 from citewell_agent.tools.store import Tools, hash_of
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Row
-from citewell_common.internal.v1.calls_pb2 import Function
+from citewell_common.internal.v1.calls_pb2 import Function, TransientFailure
 from citewell_common.internal.v1.steps_pb2 import Task, ToolTrust, WorkflowOffer
 from citewell_common.resources.table import name_key, named
 from citewell_common.text import EVENT_CHARACTERS, cut, printable
+from citewell_common.transient import as_transient_failure
 from citewell_common.web import CallFailure
 
 _MAX_DESCRIPTION_CHARACTERS = 4000
@@ -31,6 +32,7 @@ _MAX_DESCRIPTION_CHARACTERS = 4000
 class Offer:
     functions: list[Function]
     left_out: list[str]  # why, for each tool that can't be used
+    outages: list[TransientFailure]  # those of the causes that may pass
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Offers:
         allowed = set(map(name_key, task.unattended.tools if unattended else task.agent.tools))
         usable = [name for name in dict.fromkeys(map(name_key, task.agent.tools)) if name in allowed]
         left_out: list[str] = []
+        outages: list[TransientFailure] = []
 
         async def functions_of(name: str) -> list[Function]:
             try:
@@ -56,6 +59,8 @@ class Offers:
                 left_out.append(f"tool {need.tool!r} is not authorized")
             except (NotFound, CallFailure) as error:
                 left_out.append(cut(str(error), EVENT_CHARACTERS))
+                if outage := as_transient_failure(error):
+                    outages.append(outage)
             return []
 
         listed = await asyncio.gather(
@@ -71,7 +76,7 @@ class Offers:
                 f"the agent's tools have {len(functions)} functions, and a model takes {MAX_OPERATIONS}; "
                 "name fewer in their `operations`"
             )
-        return Offer(functions, left_out)
+        return Offer(functions, left_out, outages)
 
     async def of_tool(self, caller: Caller, name: str, lender_id: str = "") -> list[Function]:
         return self._named(await self._functions(caller, await self.remote.find(caller, name, lender_id), ()))

@@ -39,7 +39,10 @@ async def review(caller: Caller, model: Model, request: ReviewCallRequest) -> Re
             model, _INSTRUCTIONS, [json.dumps(case, ensure_ascii=False)], allowance
         )
     except (FailedPrecondition, ModelFailure) as error:
-        return ReviewCallResponse(doubt=f"It could not be checked: {error}.")
+        response = ReviewCallResponse(doubt=f"It could not be checked: {error}.")
+        if isinstance(error, ModelFailure) and error.is_outage:
+            response.transient.CopyFrom(error.as_transient_failure())
+        return response
     doubt = "The check was stopped at a limit." if reply.stopped_at else _doubt_in(reply.text)
     return ReviewCallResponse(doubt=doubt, usage=reply.usage, model=model.name)
 

@@ -39,7 +39,8 @@ from citewell_common.internal.v1.calls_pb2 import (
     ReviewCallResponse,
 )
 from citewell_common.resources.table import may_edit
-from citewell_common.web import Unanswered
+from citewell_common.transient import as_transient_failure
+from citewell_common.web import Unanswered, can_wait_out
 
 log = logging.getLogger(__name__)
 
@@ -115,14 +116,16 @@ class ToolService:
     async def make_call(self, caller: Caller, request: MakeCallRequest) -> MakeCallResponse:
         try:
             reply = await self._call(caller, request)
-        except Unavailable as error:
-            return MakeCallResponse(unavailable=str(error))
         except NeedsAuthorization as need:
             if not request.context.unattended:
                 return MakeCallResponse(approval=need.as_approval())
             reply = saying(f"tool {need.tool!r} is not authorized", failed=True)
         except CitewellError as error:
+            if isinstance(error, Unavailable) and not error.is_transient:
+                return MakeCallResponse(unavailable=str(error))
             reply = saying(str(error), failed=True, in_doubt=isinstance(error, Unanswered))
+            if can_wait_out(error, is_repeatable=request.function.repeatable):
+                reply.MergeFrom(MakeCallResponse(transient=as_transient_failure(error)))
         if reply.outcome.failed:
             log.info("a call to %s in run %s failed", request.function.offer.name, request.context.run_id)
         return reply

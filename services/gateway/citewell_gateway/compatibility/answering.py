@@ -1,6 +1,7 @@
 """What other products' protocols share: lenient requests, and an answer whose text is never taken back."""
 
 import json
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ ANY_OBJECT = {
     "requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
 }
 _STREAM_HEADERS = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+KEEP_ALIVE = b": waiting to try again\n\n"  # a comment, which clients skip
+_SILENT_START_SECONDS = 40  # longer than a question waits for a model, and shorter than proxies allow silence
 
 
 class Body(BaseModel):
@@ -85,7 +88,10 @@ async def streamed(
     frames: AsyncGenerator[bytes, None], on_error: Callable[[CitewellError], Iterable[bytes]]
 ) -> Response:
     """It waits for the first frame, so that a model that is down can still give an error status."""
+    deadline = time.monotonic() + _SILENT_START_SECONDS
     first = await anext(frames)
+    while first == KEEP_ALIVE and time.monotonic() < deadline:
+        first = await anext(frames)
 
     async def every_frame() -> AsyncIterator[bytes]:
         async with aclosing(frames):

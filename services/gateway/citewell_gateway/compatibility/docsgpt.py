@@ -18,7 +18,7 @@ from citewell.v1.runs_pb2 import CreateRunRequest, RunEvent
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_common.internal.v1.catalog_pb2 import GetLiveAgentRequest
 from citewell_gateway.api import Api
-from citewell_gateway.compatibility.answering import ANY_OBJECT, Answer, Body, sse, streamed
+from citewell_gateway.compatibility.answering import ANY_OBJECT, KEEP_ALIVE, Answer, Body, sse, streamed
 from citewell_gateway.sessions import Proof, Session
 from citewell_gateway.web.requests import json_body, session_of
 
@@ -77,7 +77,7 @@ def docsgpt_routes(api: Api) -> APIRouter:
         if not (body.stream or request.url.path == STREAM):
             return JSONResponse(await telling.whole())
         numbers = map(str, count())
-        frames = (sse(frame, id=next(numbers)) async for frame in telling.frames())
+        frames = (sse(frame, id=next(numbers)) if frame else KEEP_ALIVE async for frame in telling.frames())
         return await streamed(
             frames, lambda error: [sse({"type": "error", "error": str(error)}, id=next(numbers))]
         )
@@ -140,7 +140,9 @@ class _Telling:
         yield {"type": "end"}
 
     def _progress(self, event: RunEvent) -> Iterator[dict[str, Any]]:
-        if thought := event.reasoning_delta.text:
+        if event.step_failed.will_retry:
+            yield {}  # the protocol has no frame for a wait, so this only keeps the connection open
+        elif thought := event.reasoning_delta.text:
             yield {"type": "thought", "thought": thought}
         elif name := event.tool_called.name:
             call = {"tool_name": name, "call_id": str(event.step), "action_name": name, "status": "pending"}

@@ -14,7 +14,7 @@ from pydantic import Field
 from citewell.errors import CitewellError
 from citewell.v1.options_pb2 import OPEN_TO_AGENT_KEYS
 from citewell_gateway.api import Api
-from citewell_gateway.compatibility.answering import ANY_OBJECT, Answer, sse, streamed
+from citewell_gateway.compatibility.answering import ANY_OBJECT, KEEP_ALIVE, Answer, sse, streamed
 from citewell_gateway.compatibility.chats import Chat, chunk, completion
 from citewell_gateway.web.requests import json_body, session_of
 
@@ -68,6 +68,8 @@ async def _events(answer: Answer, in_detail: bool) -> AsyncGenerator[bytes, None
             if text or event.reasoning_delta.text:
                 delta = {"content": text} if text else {"reasoning_content": event.reasoning_delta.text}
                 yield said(chunk(answer.run, {"role": "assistant", **delta}))
+            elif event.step_failed.will_retry:
+                yield KEEP_ALIVE
             elif in_detail and (
                 name := event.tool_called.name or event.node * event.HasField("step_started")
             ):

@@ -13,7 +13,7 @@ from citewell.v1.agents_pb2 import Agent, GetAgentRequest, ListAgentsRequest
 from citewell.v1.options_pb2 import OPEN_TO_AGENT_KEYS
 from citewell.values import packed
 from citewell_gateway.api import Api
-from citewell_gateway.compatibility.answering import ANY_OBJECT, Answer, sse, streamed
+from citewell_gateway.compatibility.answering import ANY_OBJECT, KEEP_ALIVE, Answer, sse, streamed
 from citewell_gateway.compatibility.chats import Chat, chunk, completion, proof_of, usage_of
 from citewell_gateway.web.requests import json_body, session_of
 
@@ -101,6 +101,8 @@ async def _chunks(answer: Answer, with_usage: bool) -> AsyncGenerator[bytes, Non
                 delta = {"content": text} if text else {"reasoning_content": event.reasoning_delta.text}
                 yield sse(chunk(answer.run, opening | delta))
                 opening = {}
+            elif event.step_failed.will_retry:
+                yield KEEP_ALIVE
     yield sse(chunk(answer.run, opening, answer.finish_reason) | proof_of(answer.run))
     if with_usage:
         yield sse(chunk(answer.run, None) | usage_of(answer.run))

@@ -7,6 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from itertools import count
 from typing import Any
 
 from mcp import types
@@ -172,9 +173,13 @@ class _Tools:
 
     async def _get_run(self, context: Context, arguments: dict[str, Any]) -> types.CallToolResult:
         async with aclosing(self.api.events_until_pause(self.session, arguments["run_id"])) as events:
+            progress = count(1)  # the protocol wants it to grow, and it keeps a client from giving up
             async for event in events:
-                if event.HasField("step_started"):  # it keeps a client from giving up
-                    await context.session.report_progress(event.step, message=event.node or None)
+                if event.HasField("step_started"):
+                    await context.session.report_progress(next(progress), message=event.node or None)
+                elif event.step_failed.will_retry:
+                    message = f"Waiting to try again: {event.step_failed.error}"
+                    await context.session.report_progress(next(progress), message=message)
         run = run_in(event)
         if run.status == RUN_STATUS_WAITING:
             text = "\n\n".join([f"Run {run.id} waits for a person.", *map(what_to_do, run.approvals)])

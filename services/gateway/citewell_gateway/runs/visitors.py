@@ -31,6 +31,9 @@ async def redacted(events: AsyncGenerator[RunEvent, None]) -> AsyncGenerator[Run
             emptied = RunEvent()
             emptied.CopyFrom(event)  # other followers of the run share the event
             getattr(emptied, payload).Clear()
+            if event.step_failed.HasField("retry_time"):  # a visitor may know of a wait, but not of its cause
+                emptied.step_failed.will_retry = True
+                emptied.step_failed.retry_time.CopyFrom(event.step_failed.retry_time)
             yield emptied
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -133,3 +135,22 @@ def test_an_administrators_question_leaves_out_others_private_collections(portal
     portal.ask("When is the launch?")
     portal.shows("The launch is in May.")
     expect(portal.page.get_by_role("option", name="private")).to_have_count(0)
+
+
+def test_the_chat_and_the_runs_page_show_a_wait_until_the_run_goes_on(chat, model):
+    model.script(
+        Refuses(503, "overloaded", {"Retry-After": "5"}), Says([gate := Gate(), "Hello.", end := Gate()])
+    )
+    notice = chat.page.get_by_role("status").filter(has_text="Waiting to try again")
+    chat.ask("Hello?")
+    expect(notice).to_contain_text("overloaded")
+    chat.shows(re.compile(r"The next try is in \d s"))
+    chat.shows("Trying again…")
+    [run] = chat.page.request.get("/api/v1/runs").json()["runs"]
+    chat.page.goto(f"/runs/{run['id']}")
+    expect(notice).to_contain_text("overloaded")
+    assert chat.violations() == []
+    gate.set()
+    chat.shows("Hello.")
+    expect(notice).to_have_count(0)
+    end.set()

@@ -10,7 +10,7 @@ from citewell.v1.agents_pb2 import Agent
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.keys_pb2 import CreateKeyRequest
 from tests.support.docs import samples_in
-from tests.support.model_server import Gate, Says, uses
+from tests.support.model_server import Gate, Refuses, Says, uses
 from tests.support.portal import AXE
 from tests.support.runs import QUESTION
 from tests.support.tool_server import Reply, ToolServer
@@ -221,3 +221,13 @@ def test_a_statement_does_not_open_a_tools_reply(embed, model, tool, tool_server
     expect(sheet).not_to_contain_text("PIN")
     page.get_by_text(f"[1] {tracking}").click()
     expect(page.get_by_role("group", name="Sources")).to_contain_text("This source can't be shown here.")
+
+
+def test_a_visitor_sees_a_wait_until_the_answer_comes(embed, model):
+    model.script(Refuses(503, "rack 7 is down"), Says([gate := Gate(), "Hello."]))
+    page = embed()
+    ask(page, QUESTION)
+    expect(page.get_by_text("Trying again at")).to_be_visible()
+    gate.set()
+    expect(page.get_by_text("Hello.", exact=True)).to_be_visible()
+    expect(page.get_by_text("Trying again at")).to_have_count(0)

@@ -13,6 +13,13 @@ import httpx2
 
 from citewell.errors import InvalidArgument, OutOfRange
 from citewell.files import MAX_FILE_BYTES, TOO_LARGE
+from citewell_common.transient import (
+    is_transient_connection_error,
+    is_transient_status,
+    lookup_errors_in,
+    retry_after_in,
+    transient,
+)
 from citewell_retrieval.parsing.formats import can_read, checked_ending, ending_of, ending_of_type
 from citewell_retrieval.parsing.times import time_in_header
 
@@ -71,13 +78,18 @@ async def download(http: httpx2.AsyncClient, url: httpx2.URL) -> AsyncIterator[D
             http.stream("GET", url, headers={"User-Agent": "Citewell"}) as response,
         ):
             if not response.is_success:
-                raise InvalidArgument(f"{url} gave HTTP {response.status_code} {response.reason_phrase}")
+                refusal = InvalidArgument(f"{url} gave HTTP {response.status_code} {response.reason_phrase}")
+                may_pass = is_transient_status(response.status_code)
+                raise transient(refusal, retry_after_in(response.headers), when=may_pass)
             length = response.headers.get("Content-Length", "")
             if length.isdecimal() and int(length) > MAX_FILE_BYTES:
                 raise OutOfRange(TOO_LARGE)
             yield Download(ending_for(response), response.aiter_bytes(), last_modified(response))
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
-        raise InvalidArgument(f"{url} could not be fetched: {str(error) or 'it took too long'}") from None
+        failure = InvalidArgument(f"{url} could not be fetched: {str(error) or 'it took too long'}")
+        # A model may have guessed the host, and on a closed network every failed lookup seems temporary.
+        may_pass = is_transient_connection_error(error) and not lookup_errors_in(error)
+        raise transient(failure, when=may_pass) from None
     finally:
         http.cookies.clear()  # the next fetch may be another user's
 

@@ -72,6 +72,7 @@ class SearchPipeline:
                 rankings += await self._rerank(scope, reranker, request.query, hits, rows)
             except (ModelFailure, NotFound) as error:
                 recall.warn(f"the hits were not reranked: {error}")
+                recall.note_outage(error)
         try:
             hits = await self._add_sheet_rows(scope, request, hits, rows)
         except Unavailable as error:
@@ -85,6 +86,7 @@ class SearchPipeline:
             hits=hits,
             degraded=bool(recall.warnings),
             warnings=recall.warnings,
+            retry_after_seconds=recall.retry_after_seconds,
             corrected_query=request.query if request.query != typed_query else None,
         )
 

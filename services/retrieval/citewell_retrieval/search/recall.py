@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import re
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from citewell.errors import FailedPrecondition, NotFound, Unavailable
 from citewell.v1.search_pb2 import SEARCH_MODE_KEYWORD, SEARCH_MODE_VECTOR, SearchRequest
 from citewell_common.database.connection import Database
 from citewell_common.models.failures import ModelFailure
+from citewell_common.transient import transient
 from citewell_retrieval.models.embedding import Vectors, embed_picture, embed_queries
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.models.writing import caption_for
@@ -24,6 +26,7 @@ _KEYWORD_SHARE = 0.5
 _KEYWORD_SHARE_FOR_IDENTIFIERS = 0.8  # to an embedder, one serial number is much like another
 _MIN_SPREAD = 0.15  # similarities that are all closer than this say little, so they aren't stretched
 _CAPTION_SECONDS = 20
+_DAY_SECONDS = 86400
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class Recall:
     request: SearchRequest
     depth: int
     warnings: list[str] = field(default_factory=list)
+    outages: list[ModelFailure] = field(default_factory=list)
     # Copies that search other documents for the same queries share these.
     embeddings: dict[tuple[UUID, tuple[str, ...]], asyncio.Task[Vectors]] = field(default_factory=dict)
 
@@ -62,11 +66,22 @@ class Recall:
         outcomes = await asyncio.gather(*map(self._unless_down, paths))
         if all(outcome is None for outcome in outcomes):
             if self.warnings:
-                raise Unavailable("; ".join(self.warnings))
+                error = Unavailable("; ".join(self.warnings))
+                raise transient(error, self.retry_after_seconds, when=bool(self.outages))
             raise FailedPrecondition(
                 "to search with an image, a collection needs a caption_model or an embedder that takes images"
             )
         return [ranking for outcome in outcomes for ranking in outcome or ()]
+
+    @property
+    def retry_after_seconds(self) -> int | None:
+        """Return when a search may do better, if a model's failure may pass."""
+        waits = (math.ceil(min(failure.retry_after or 0, _DAY_SECONDS)) for failure in self.outages)
+        return max(waits, default=None)
+
+    def note_outage(self, error: Exception) -> None:
+        if isinstance(error, ModelFailure) and error.is_outage:
+            self.outages.append(error)
 
     def warn(self, problem: object) -> None:
         if str(problem) not in self.warnings:
@@ -78,6 +93,7 @@ class Recall:
         except (ModelFailure, NotFound, Unavailable) as error:
             log.warning("a search goes on without one of its paths: %s (%r)", error, error.__cause__)
             self.warn(error)
+            self.note_outage(error)
             return None
 
     async def _caption(self, picture: bytes) -> str:

@@ -74,6 +74,8 @@ class DocumentTools:
         else:
             reply = saying("No passage has these words. These are the closest in meaning.", missed=True)
         reply.outcome.sources.extend(found.sources)
+        if found.outage:
+            reply.transient.CopyFrom(found.outage)
         # The person needn't hear that a filter of the model's own matched nothing.
         is_own_filter = len(search.filters) > len(context.filters)
         notices = (each for each in found.notices if not (is_own_filter and each == FILTER_MATCHES_NOTHING))

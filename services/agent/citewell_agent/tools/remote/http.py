@@ -16,7 +16,8 @@ from citewell_agent.tools.remote.access import Access
 from citewell_agent.tools.remote.endpoints import Endpoint
 from citewell_agent.tools.remote.openapi import endpoints_in
 from citewell_common.text import STORED_CHARACTERS
-from citewell_common.web import SAFE_METHODS, CallFailure, Web, same_origin
+from citewell_common.transient import transient
+from citewell_common.web import SAFE_METHODS, CallFailure, Unreached, Web, same_origin
 
 _MAX_DOCUMENT_CHARACTERS = 20_000_000
 _DOCUMENT_SECONDS = 60  # for which a fetched one is reused
@@ -66,7 +67,8 @@ class HttpBackend:
                 hint = " (its credentials go only to the origin of `base_url`)" * bool(
                     access.secret and not auth
                 )
-                raise CallFailure(f"its document can't be fetched{hint}: {error}") from None
+                failure = Unreached(f"its document can't be fetched{hint}: {error}")
+                raise transient(failure, error.retry_after_seconds, when=error.is_transient) from None
             if len(text) > _MAX_DOCUMENT_CHARACTERS:
                 raise CallFailure(f"its document is longer than {_MAX_DOCUMENT_CHARACTERS:,} characters")
         return await asyncio.to_thread(endpoints_in, text, openapi)

@@ -23,11 +23,30 @@ from citewell_agent.tools.remote.access import Access, NeedsAuthorization, Opera
 from citewell_agent.tools.remote.oauth import OAuth
 from citewell_agent.tools.remote.pool import Pool
 from citewell_common.egress import EgressPolicy, egress_client
-from citewell_common.web import CallFailure, Unanswered
+from citewell_common.transient import (
+    is_transient_connection_error,
+    is_transient_status,
+    retry_after_in,
+    transient,
+)
+from citewell_common.web import FROM_A_PROXY, CallFailure, Unanswered, Unreached
 
 _MAX_PAGES = 50
 _SPEAKS_ONLY_SSE = (400, 404, 405)  # as the specification has clients tell
 _SILENCE_SECONDS = 1800  # a Tool's own timeout is what ends a call
+_TURNED_AWAY = (408, 429, 502, 503, 504)  # a server may send a tool's own error with 500
+
+
+class _TurnedAway(httpx2.RequestError):
+    """The SDK hides the status of a reply, but passes on an error of this kind as a cause."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        message = f"its server answered HTTP {response.status_code}"
+        super().__init__(message)
+        failure = CallFailure(message)
+        if response.status_code in FROM_A_PROXY:
+            failure = Unanswered(message)
+        self.failure = transient(failure, retry_after_in(response.headers))
 
 
 class McpBackend:
@@ -66,8 +85,10 @@ class McpBackend:
                 result = await client.call_tool(
                     operation, dict(arguments), meta=cast(Any, {"citewell/idempotency-key": key})
                 )
-            except ConnectionClosedError:
-                raise Unanswered("the connection closed; the call may have taken effect") from None
+            except ConnectionClosedError as error:
+                if isinstance(error.__cause__, _TurnedAway):
+                    raise error.__cause__.failure from None
+                raise transient(Unanswered("the connection closed; the call may have taken effect")) from None
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
@@ -80,16 +101,21 @@ class McpBackend:
 
     @asynccontextmanager
     async def _client(self, access: Access) -> AsyncIterator[Client]:
+        is_connected = False
         try:
             async with self.pool.connection(access) as client:
+                is_connected = True
                 yield client
         except Exception as error:  # noqa: BLE001 - the SDK passes on those of httpx, anyio and the system
             cause = _first_of(error)
             if isinstance(cause, AuthorizationRequiredError):
                 raise NeedsAuthorization(access.tool.name, await self._oauth.link(access, cause)) from None
-            raise (type(cause) if isinstance(cause, CallFailure) else CallFailure)(
-                str(cause) or f"its server could not be reached ({type(cause).__name__})"
-            ) from None
+            failure = _as_failure(cause, is_remote=not access.tool.mcp.command)
+            if not is_connected:
+                failure = transient(
+                    Unreached(str(failure)), failure.retry_after_seconds, when=failure.is_transient
+                )
+            raise failure from None
 
     @asynccontextmanager
     async def _connect(self, access: Access) -> AsyncIterator[Client]:
@@ -106,6 +132,8 @@ class McpBackend:
 
         async def note(response: httpx2.Response) -> None:
             statuses[0] = response.status_code
+            if response.status_code in _TURNED_AWAY and response.request.method == "POST":
+                raise _TurnedAway(response)
 
         def http_client(*_: object, **__: object) -> httpx2.AsyncClient:
             client = egress_client(self._policy)
@@ -126,6 +154,8 @@ class McpBackend:
                     raise
                 if statuses[0] not in _SPEAKS_ONLY_SSE:
                     break
+        if is_transient_status(statuses[0]):
+            raise transient(CallFailure(f"its server answered HTTP {statuses[0]}"))
         advice = "check its `auth`" if statuses[0] in (401, 403) else "check its `url`"
         raise CallFailure(f"its server answered HTTP {statuses[0]}; {advice}")
 
@@ -140,6 +170,15 @@ class McpBackend:
 
     def _over(self, transport: Transport) -> Client:
         return Client(transport, client_info=self._about, cache=None, validate_tool_results=False)
+
+
+def _as_failure(cause: BaseException, *, is_remote: bool) -> CallFailure:
+    if isinstance(cause, CallFailure):
+        return cause
+    if isinstance(cause, _TurnedAway):
+        return cause.failure
+    failure = CallFailure(str(cause) or f"its server could not be reached ({type(cause).__name__})")
+    return transient(failure, when=is_remote and is_transient_connection_error(cause))
 
 
 def _first_of(error: BaseException) -> BaseException:

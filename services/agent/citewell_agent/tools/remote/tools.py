@@ -17,6 +17,7 @@ from citewell_common.database.tables import not_found
 from citewell_common.identity import Identity
 from citewell_common.resources.table import granted_to, named, of_kind, resources
 from citewell_common.text import printable
+from citewell_common.transient import transient
 from citewell_common.web import CallFailure, Unanswered
 
 
@@ -75,8 +76,9 @@ async def _guarded(access: Access, doubt: str) -> AsyncIterator[None]:
         async with asyncio.timeout(access.seconds):
             yield
     except TimeoutError:
-        raise Unanswered(f"tool {access.tool.name!r} gave no answer in {access.seconds} s{doubt}") from None
+        failure = Unanswered(f"tool {access.tool.name!r} gave no answer in {access.seconds} s{doubt}")
+        raise transient(failure) from None
     except CallFailure as error:
-        raise type(error)(
+        raise error.reworded(
             printable(access.without_secret(f"tool {access.tool.name!r} failed: {error}"))
         ) from None

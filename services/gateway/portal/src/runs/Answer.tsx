@@ -10,7 +10,8 @@ import { Problem } from "~/ui/Problem";
 import { Activity } from "./Activity";
 import { ApprovalCard } from "./ApprovalCard";
 import { Markdown } from "./Markdown";
-import { answerOf, requestsOf, type Story } from "./story";
+import { RetryNotice } from "./RetryNotice";
+import { answerOf, requestsOf, type Story, waitOf } from "./story";
 
 type Props = {
   /** What is known without the story. */
@@ -28,6 +29,7 @@ export function Answer({ story, onCite, withActivity = true, ...given }: Props) 
     run.citations.length || !story || story.isOver ? run.citations : [...story.sources.values()];
   const evidence = (text === run.output && run.evidence) || undefined;
   const isStreaming = story !== undefined && !story.isOver && !run.output;
+  const wait = story && waitOf(story);
   const handlers = handlersFor((target) => {
     const cited = citeTarget(target, { text, citations: citable, evidence });
     if (cited) onCite(cited);
@@ -35,6 +37,7 @@ export function Answer({ story, onCite, withActivity = true, ...given }: Props) 
   return (
     <div className="flex min-w-0 flex-col gap-3">
       {story && withActivity && <Activity story={story} />}
+      {wait && <RetryNotice wait={wait} />}
       {story && requestsOf(story).map((approval) => <ApprovalCard key={approval.id} approval={approval} />)}
       {story?.notices.map((notice, index) => (
         <p key={index} className="flex gap-2 text-dim">

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { answerOf, lightsOf, newStory, requestsOf, tell } from "./story";
+import { answerOf, lightsOf, newStory, requestsOf, tell, waitOf } from "./story";
 
 function told(...events) {
   const story = newStory();
@@ -18,6 +18,15 @@ test("a retried step loses only its own part of the answer", () => {
     ["answer_delta", 2, { text: "Two." }],
   );
   expect(answerOf(story)).toBe("One. Two.");
+});
+
+test("a wait is shown through the next try, until that gives something", () => {
+  const failed = ["step_failed", 2, { will_retry: true, error: "busy", retry_time: "2030-01-01T00:00:00Z" }];
+  const tried = [failed, ["step_started", 2, { kind: "model" }], ["sources", 2, { sources: [] }]];
+  expect(waitOf(told(...tried))).toEqual({ cause: "busy", retryTime: "2030-01-01T00:00:00Z" });
+  expect(waitOf(told(...tried, ["step_finished", 3, {}]))).toBeDefined();
+  expect(waitOf(told(...tried, ["answer_delta", 2, { text: "It" }]))).toBeUndefined();
+  expect(waitOf(told(failed, ["step_cancelled", 2, {}]))).toBeUndefined();
 });
 
 test("only nodes that were reached are lit, by their busiest visit", () => {

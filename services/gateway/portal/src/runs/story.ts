@@ -22,6 +22,9 @@ export type StoryStep = {
   sources: number;
 };
 
+/** A step that has failed and will be tried again. A widget's visitor gets no cause. */
+export type Wait = { cause: string; retryTime: string };
+
 export type Story = {
   run?: Got<"Run">;
   isOver: boolean;
@@ -32,6 +35,8 @@ export type Story = {
   sources: Map<number, Got<"Source">>;
   approvals: Map<string, Got<"Approval">>;
   notices: string[];
+  /** By the step's number. */
+  waits: Map<number, Wait>;
   artifacts: Map<string, Got<"Artifact">>;
 };
 
@@ -44,6 +49,7 @@ export function newStory(): Story {
     sources: new Map(),
     approvals: new Map(),
     notices: [],
+    waits: new Map(),
     artifacts: new Map(),
   };
 }
@@ -52,6 +58,7 @@ export function newStory(): Story {
 export function tell(story: Story, event: RunEvent): void {
   if (event.create_time) story.version += 1;
   if (event.step) tellStep(story, event);
+  tellWaits(story.waits, event);
   switch (event.type) {
     case "run_started":
     case "run_waiting":
@@ -81,11 +88,36 @@ export function tell(story: Story, event: RunEvent): void {
       if (story.run && event.type === "approval_decided") story.run = { ...story.run, status: "running" };
       break;
     case "notice":
-      story.notices.push(event.notice.message);
+      // Each try of a step repeats its notices.
+      if (!story.notices.includes(event.notice.message)) story.notices.push(event.notice.message);
       break;
     case "artifacts_created":
       for (const artifact of event.artifacts_created.artifacts) story.artifacts.set(artifact.name, artifact);
   }
+}
+
+/** Each try of a model sends these before it is known to work. */
+const BEFORE_A_RESULT = ["step_started", "sources", "notice", "answer_reset"];
+
+function tellWaits(waits: Map<number, Wait>, event: RunEvent): void {
+  if (event.type === "step_failed" && event.step_failed.retry_time) {
+    waits.set(event.step, { cause: event.step_failed.error, retryTime: event.step_failed.retry_time });
+  } else if (event.type === "run_finished") {
+    waits.clear();
+  } else if (event.type === "step_started" || event.type === "tool_called") {
+    // A node has no event of its own when it goes on to start a part.
+    const now = Date.parse(event.create_time ?? "");
+    for (const [step, wait] of waits) {
+      if (step < event.step && event.attempt <= 1 && Date.parse(wait.retryTime) <= now) waits.delete(step);
+    }
+  } else if (!BEFORE_A_RESULT.includes(event.type)) {
+    waits.delete(event.step);
+  }
+}
+
+/** The wait that ends first. */
+export function waitOf(story: Story): Wait | undefined {
+  return [...story.waits.values()].sort((a, b) => Date.parse(a.retryTime) - Date.parse(b.retryTime))[0];
 }
 
 function tellStep(story: Story, event: RunEvent): void {

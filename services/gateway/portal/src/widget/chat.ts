@@ -3,7 +3,7 @@
 import type { Got } from "~/api/client";
 import { timeZone } from "~/api/timeZone";
 import { eventsOf } from "~/runs/events";
-import { answerOf, newStory, type Story, tell } from "~/runs/story";
+import { answerOf, newStory, type Story, tell, waitOf } from "~/runs/story";
 import { type KeptSource, sourcesToKeep } from "./sources";
 import { words } from "./words";
 
@@ -57,6 +57,12 @@ function citableIn(story: Story): Citation[] {
   }));
 }
 
+function remarkOn(story: Story): string {
+  const wait = waitOf(story);
+  if (wait) return words.retrying.replace("{time}", new Date(wait.retryTime).toLocaleTimeString());
+  return story.run?.status === "waiting" ? words.waiting : "";
+}
+
 function finish(turn: Turn, run: Got<"Run">, story: Story) {
   turn.citations = run.citations.map(({ number, source_hash, title, quote }) => {
     const passage = quote.includes("|") ? story.sources.get(number)?.text : undefined;
@@ -105,7 +111,7 @@ export function newChat(url: string, key: string, onChange: () => void) {
       tell(story, event);
       const run = story.run;
       turn.answer = answerOf(story);
-      turn.remark = run?.status === "waiting" ? words.waiting : "";
+      turn.remark = remarkOn(story);
       const asked = event.type === "run_waiting" && event.run_waiting.approvals.find(takesAMessage);
       if (asked) {
         const choices = asked.choices.map((choice) => `- ${choice}`).join("\n");

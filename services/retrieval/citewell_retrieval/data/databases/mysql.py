@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 import pymysql
-from pymysql.constants import FIELD_TYPE
+from pymysql.constants import CR, ER, FIELD_TYPE
 
 from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument
+from citewell_common.transient import is_transient_connection_error, transient
 from citewell_retrieval.data.databases.address import CONNECT_SECONDS, Address
 from citewell_retrieval.data.rows import SECONDS, Rows, Statement, type_named
 
@@ -21,6 +22,7 @@ CATALOG = """
     ORDER BY table_name, ordinal_position
 """
 _TIMED_OUT = 1969, 3024  # MariaDB's, and MySQL's
+_SERVER_IS_AWAY = ER.CON_COUNT_ERROR, ER.SERVER_SHUTDOWN, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST
 _TYPES = {code: held for name, code in vars(FIELD_TYPE).items() if (held := type_named(name)) is not str}
 
 
@@ -42,7 +44,8 @@ def connected(address: Address) -> Iterator[Callable[[Statement, int], Rows]]:
             ssl_disabled=address.ssl_mode == "disable",
         )
     except pymysql.Error as error:
-        raise FailedPrecondition(f"can't connect to {address.host}: {error.args[-1]}") from None
+        failure = FailedPrecondition(f"can't connect to {address.host}: {error.args[-1]}")
+        raise transient(failure, when=_may_pass(error)) from None
     with closing(connection):
         is_mariadb = "MariaDB" in connection.get_server_info()
         limit = f"max_statement_time = {SECONDS}" if is_mariadb else f"max_execution_time = {SECONDS * 1000}"
@@ -64,4 +67,11 @@ def _fetch(connection: Any, statement: Statement, limit: int) -> Rows:
     except pymysql.Error as error:
         if error.args[0] in _TIMED_OUT:
             raise DeadlineExceeded(f"the query took more than the limit of {SECONDS} seconds") from None
-        raise InvalidArgument(f"the query failed: {str(error.args[-1])[:600]}") from None
+        failure = InvalidArgument(f"the query failed: {str(error.args[-1])[:600]}")
+        raise transient(failure, when=_may_pass(error)) from None
+
+
+def _may_pass(error: pymysql.Error) -> bool:
+    if error.args[0] == CR.CR_CONN_HOST_ERROR:  # PyMySQL raises it for any error of the socket or of TLS
+        return is_transient_connection_error(error.__context__ or error)
+    return error.args[0] in _SERVER_IS_AWAY

@@ -11,6 +11,7 @@ from typing import Any
 import asyncpg
 
 from citewell.errors import DeadlineExceeded, FailedPrecondition, InvalidArgument
+from citewell_common.transient import is_transient_connection_error, transient
 from citewell_retrieval.data.databases.address import CONNECT_SECONDS, Address
 from citewell_retrieval.data.rows import SECONDS, Rows, Statement, type_named
 
@@ -34,6 +35,14 @@ _SETTINGS = {
     "statement_timeout": f"{SECONDS}s",
     "TimeZone": "UTC",
 }
+_SERVER_IS_AWAY = (
+    asyncpg.AdminShutdownError,
+    asyncpg.CannotConnectNowError,
+    asyncpg.ConnectionDoesNotExistError,
+    asyncpg.ConnectionFailureError,
+    asyncpg.CrashShutdownError,
+    asyncpg.TooManyConnectionsError,
+)
 _CASTS = {bool: "::boolean", int: "::bigint", float: "::numeric"}
 _FROM_TEXT: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(("int2", "int4", "int8"), int),
@@ -65,7 +74,8 @@ async def _connect(address: Address) -> asyncpg.Connection:
             server_settings=_SETTINGS,
         )
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-        raise FailedPrecondition(f"can't connect to {address.host}: {str(error) or 'no answer'}") from None
+        failure = FailedPrecondition(f"can't connect to {address.host}: {str(error) or 'no answer'}")
+        raise transient(failure, when=_may_pass(error)) from None
 
 
 async def _fetch(connection: asyncpg.Connection, statement: Statement, limit: int) -> Rows:
@@ -85,7 +95,15 @@ async def _fetch(connection: asyncpg.Connection, statement: Statement, limit: in
     except asyncpg.QueryCanceledError:
         raise DeadlineExceeded(f"the query took more than the limit of {SECONDS} seconds") from None
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, ArithmeticError, ValueError) as error:
-        raise InvalidArgument(f"the query failed: {' '.join(str(error).split())[:600]}") from None
+        failure = InvalidArgument(f"the query failed: {' '.join(str(error).split())[:600]}")
+        raise transient(failure, when=_may_pass(error)) from None
+
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, _SERVER_IS_AWAY):
+        return True
+    is_tls_missing = "rejected SSL upgrade" in str(error)  # asyncpg raises that as a ConnectionError
+    return is_transient_connection_error(error) and not is_tls_missing
 
 
 def _cast(value: object) -> str:

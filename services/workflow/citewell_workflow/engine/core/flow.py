@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 
 from citewell.errors import Cancelled, CitewellError
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_REJECTED, Approval
-from citewell.v1.runs_pb2 import RUN_STATUS_CANCELLED, RUN_STATUS_FAILED, RUN_STATUS_SUCCEEDED
+from citewell.v1.runs_pb2 import (
+    RUN_STATUS_CANCELLED,
+    RUN_STATUS_FAILED,
+    RUN_STATUS_SUCCEEDED,
+    RunEvent,
+    StepCancelled,
+)
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_common.sources import withhold
+from citewell_workflow.engine.core.outages import Outages, try_again
 from citewell_workflow.journal.asking import close, has_no_decider
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.due import ROOT_STEP
@@ -71,7 +78,8 @@ class StepKind:
 
 
 class Flow:
-    def __init__(self) -> None:
+    def __init__(self, outages: Outages) -> None:
+        self.outages = outages
         self.kinds: Mapping[str, StepKind] = {}
 
     def kind_of(self, step: Step) -> StepKind:
@@ -82,6 +90,8 @@ class Flow:
         await self.kind_of(step).start(change, step)
 
     async def ring(self, change: Change, step: Step) -> None:
+        if step.record.outage.is_waiting:
+            return try_again(change, step)
         if not (step.status == WAITING and has_no_decider(change, step)):
             return await self.kind_of(step).alarm(change, step)
         if change.run.evaluation_id:
@@ -155,6 +165,8 @@ class Flow:
             if part.status == DELEGATED:
                 await self.stop_parts(change, part)
             change.cancel([part])
+            if part.record.HasField("outage") and part.kind != "node":  # clients are showing its wait
+                change.emit(part, RunEvent(step_cancelled=StepCancelled()))
             await self.kind_of(part).ended(change, part)
 
     async def _tell_parent(self, change: Change, part: Step) -> None:

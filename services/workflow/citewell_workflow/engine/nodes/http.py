@@ -20,7 +20,15 @@ from citewell.v1.nodes_pb2 import HttpNode
 from citewell.values import packed
 from citewell_common.egress import parsed_url
 from citewell_common.text import cut, printable
-from citewell_common.web import SAFE_METHODS, CallFailure, Unanswered, fits_a_header, is_header_name
+from citewell_common.transient import transient
+from citewell_common.web import (
+    SAFE_METHODS,
+    CallFailure,
+    Unanswered,
+    can_wait_out,
+    fits_a_header,
+    is_header_name,
+)
 from citewell_workflow.engine.core.attempt import WORK_SECONDS
 from citewell_workflow.engine.core.effects import begin_write, idempotency_key
 from citewell_workflow.engine.sign_offs.clearance import hold_write
@@ -69,7 +77,8 @@ class Http(Effect[HttpNode]):
         request = _built(seen.request, idempotency_key(seen.change.run.id, seen.step))
         if request.method not in SAFE_METHODS and (instead := await hold_write(work, _as_covered_call(seen))):
             return instead
-        if request.method not in SAFE_METHODS and not spec.idempotent:
+        is_repeatable = request.method in SAFE_METHODS or spec.idempotent
+        if not is_repeatable:
             about = Approval(tool=f"{request.method} {cut(str(request.url), 300)}", node=seen.node.id)
             if not await work.attempt.change(partial(begin_write, about)):
                 return None
@@ -78,11 +87,16 @@ class Http(Effect[HttpNode]):
             async with asyncio.timeout(seconds):
                 reply = await seen.peers.web.send(request, None, MAX_VALUE_BYTES)
         except TimeoutError:
-            raise DeadlineExceeded(f"{request.url.host} gave no answer in {seconds:g} s") from None
-        except Unanswered:
-            raise
+            silence = DeadlineExceeded(f"{request.url.host} gave no answer in {seconds:g} s")
+            raise transient(silence, when=is_repeatable) from None
         except CallFailure as error:
-            return partial(_refused, FailedPrecondition(cut(printable(str(error)), 1000)))
+            failure = FailedPrecondition(cut(printable(str(error)), 1000))
+            transient(
+                failure, error.retry_after_seconds, when=can_wait_out(error, is_repeatable=is_repeatable)
+            )
+            if isinstance(error, Unanswered):
+                raise failure from None
+            return partial(_refused, failure)
         if len(reply.text) > MAX_VALUE_BYTES:
             raise OutOfRange(f"the reply is larger than the limit of {MAX_VALUE_BYTES // 2**20} MB")
         result = json_or_text(reply.text)
@@ -112,7 +126,7 @@ def _as_covered_call(visit: Visit) -> CoveredCall:
 
 async def _refused(error: FailedPrecondition, visit: Visit) -> None:
     visit.step.record.effect.began = False
-    await visit.fail(error)
+    await visit.wait_or_fail(error)
 
 
 def _check(request: dict[str, Any]) -> None:

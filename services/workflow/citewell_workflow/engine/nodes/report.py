@@ -13,6 +13,7 @@ from citewell_common.evidence import withheld
 from citewell_common.internal.v1.data_pb2 import CalculateRequest
 from citewell_common.internal.v1.steps_pb2 import Brief
 from citewell_common.sources import withhold
+from citewell_common.transient import as_transient_failure
 from citewell_workflow.engine.nodes.consulting import one_prompt
 from citewell_workflow.engine.nodes.query import calculated
 from citewell_workflow.engine.visits.types import Effect, Then, Work
@@ -35,13 +36,17 @@ class Report(Effect[ReportNode]):
 
     async def perform(self, work: Work, spec: ReportNode) -> Then:
         request, metrics, causes = work.visit.request, dict[int, Source](), dict[int, str]()
+        outage = None
         for place, each in enumerate(spec.inputs):
             try:
                 metrics |= {place: await _metric(work, each)} if each.metric else {}
             except (FailedPrecondition, InvalidArgument, NotFound, OutOfRange, PermissionDenied) as error:
                 causes[place] = f": {error}"
+                outage = outage or as_transient_failure(error)
 
         async def go_on(visit: Visit) -> None:
+            if outage and visit.wait_out(outage):
+                return None
             computed = deepcopy(metrics)
             await announce_sources(visit.change, visit.step, list(computed.values()))
             brief, faults = Brief(given=f"{spec.prompt}\n{packed(request['parameters']).text}"), []

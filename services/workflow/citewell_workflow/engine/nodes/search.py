@@ -7,6 +7,7 @@ from citewell.v1.runs_pb2 import SPEAKER_USER, History, RunEvent
 from citewell.v1.search_pb2 import SearchRequest
 from citewell_common.internal.v1.steps_pb2 import FindSourcesRequest
 from citewell_common.time_zones import parse_time
+from citewell_workflow.engine.core.outages import SEARCH, is_watched
 from citewell_workflow.engine.visits.types import Effect, Then, Work
 from citewell_workflow.engine.visits.visit import Visit
 from citewell_workflow.journal.filters import filters_at
@@ -63,6 +64,9 @@ class Search(Effect[SearchNode]):
         )
 
         async def finish(visit: Visit) -> None:
+            wants_better = found.HasField("transient") and not is_watched(visit.change)
+            if wants_better and visit.wait_out(found.transient, SEARCH):
+                return
             sources = deepcopy(list(found.sources))
             if found.HasField("notice"):
                 visit.change.emit(visit.step, RunEvent(notice=found.notice))

@@ -87,6 +87,7 @@ async def _call(visit: Visit, call: Call, *, is_covered: bool) -> StepRecord:
     wish = f"Carry out the node {visit.node.title or visit.node.id!r} of the workflow {workflow.name!r}."
     review = ReviewCallRequest(instructions=workflow.description, requests=filter(None, [run.question, wish]))
     record = StepRecord(tool=ToolRecord(call=call, context=context, review=review))
+    record.tool.has_retry_policy = visit.node.HasField("retry")
     hold_to_sign_off(visit.change, visit.step, record.tool.call.function)
     if unattended or is_covered:
         record.tool.call.function.approval = APPROVAL_POLICY_NONE

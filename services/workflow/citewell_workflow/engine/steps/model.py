@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 
-from citewell.errors import CitewellError, FailedPrecondition, ResourceExhausted, Unavailable, error_for
+from citewell.errors import CitewellError, ResourceExhausted, Unavailable, error_for
 from citewell.v1.approvals_pb2 import APPROVAL_STATUS_REJECTED, Approval
 from citewell.v1.runs_pb2 import Notice, RunEvent, StepFailed, StepFinished, StepStarted
 from citewell.v1.runs_pb2 import Step as ShownStep
 from citewell.v1.sources_pb2 import Source
 from citewell_common.auth.admission import check_budget
+from citewell_common.auth.caller import Caller
 from citewell_common.evidence import MOST_THAT_A_MODEL_GETS, operand_hashes
 from citewell_common.internal.v1.calls_pb2 import Outcome
 from citewell_common.internal.v1.journal_pb2 import Recording
@@ -18,18 +19,17 @@ from citewell_common.rpc.stubs import StepStub
 from citewell_common.sources import withhold
 from citewell_workflow.engine.core.attempt import WORK_SECONDS, Attempt
 from citewell_workflow.engine.core.flow import Flow, StepKind
+from citewell_workflow.engine.core.outages import end_outage
 from citewell_workflow.engine.steps.agent import lead_of
 from citewell_workflow.engine.steps.budgets import add_budgets, spent_workflow_budget
+from citewell_workflow.engine.steps.model_retries import announce_recovery, optional_helpers, retry
 from citewell_workflow.journal.asking import ask
 from citewell_workflow.journal.change import Change
 from citewell_workflow.journal.entries import ORIGINS, Entry
 from citewell_workflow.journal.filters import filters_at
 from citewell_workflow.journal.sources import adopt_numbers, announce_sources
-from citewell_workflow.journal.step import Step, from_now
-from citewell_workflow.tables import DELEGATED, READY
-
-_TRIES = 4
-_LONGEST_PAUSE_SECONDS = 60
+from citewell_workflow.journal.step import Step
+from citewell_workflow.tables import READY
 
 
 class ModelKind(StepKind):
@@ -49,13 +49,27 @@ class ModelKind(StepKind):
         if error := spent_workflow_budget(attempt.seen, attempt.step):
             raise error
         check_budget(owner := await attempt.owner())
+        try:
+            await self._take_step(attempt, request, owner)
+        except CitewellError as error:
+            if not error.is_transient:
+                raise
+            # A search had no path left, so there is nothing to go on with.
+            failure = StepFailure(
+                error=str(error), is_outage=True, retry_after_seconds=error.retry_after_seconds
+            )
+            await attempt.change(partial(self._model_failed, failure, False))
+
+    async def _take_step(self, attempt: Attempt, request: TakeStepRequest, owner: Caller) -> None:
         async for update in self._agent.TakeStep(request, metadata=owner.credentials, timeout=WORK_SECONDS):
             if update.HasField("result"):
                 return await attempt.change(partial(self._finish, update.result))
             if update.HasField("approval"):
                 return await attempt.change(partial(_ask, update.approval))
             if update.HasField("failure"):
-                return await attempt.change(partial(self._model_failed, update.failure))
+                return await attempt.change(
+                    partial(self._model_failed, update.failure, request.task.on_fallback)
+                )
             if update.HasField("unnumbered"):
                 await attempt.change(partial(_number_attached, update.unnumbered.sources))
                 return await self.perform(attempt)
@@ -69,7 +83,11 @@ class ModelKind(StepKind):
         raise Unavailable("the agent service broke off the step")
 
     async def alarm(self, change: Change, step: Step) -> None:
+        """End a pause between tries that 0.1.0 began."""
         change.move(step, READY)
+
+    async def ended(self, change: Change, step: Step) -> None:
+        step.record.model.ClearField("unjudged")
 
     async def repeat(self, change: Change, step: Step, recording: Recording) -> None:
         was = recording.record
@@ -103,6 +121,7 @@ class ModelKind(StepKind):
         for source_hash in operand_hashes(result.answer.evidence):  # so that a deletion finds the run
             change.entries.put(Entry(ORIGINS, source_hash, step.number, 0, b""))
         change.state.needs_check = True
+        announce_recovery(change, step)
         is_unchecked = task.agent.strict and not result.answer.HasField("evidence")
         finished = StepFinished(
             text="" if is_unchecked else result.text,
@@ -114,41 +133,22 @@ class ModelKind(StepKind):
             change.emit(step, event)
         await self.flow.finish(change, step, Outcome())
 
-    async def _model_failed(self, failure: StepFailure, change: Change, step: Step) -> None:
-        model, task = step.record.model, change.steps[step.parent].record.agent.task
-        model.failures += 1
-        retrying = RunEvent(step_failed=StepFailed(error=failure.error, will_retry=True))
+    async def _model_failed(
+        self, failure: StepFailure, was_on_fallback: bool, change: Change, step: Step
+    ) -> None:
+        if failure.HasField("unjudged"):
+            step.record.model.unjudged.CopyFrom(failure.unjudged)
         if failure.HasField("usage"):
             change.spend(step, failure.model, failure.usage)
         if failure.exhausted:
             error = spent_workflow_budget(change, step) or ResourceExhausted(failure.error)
             await self.went_wrong(change, step, error)
         elif failure.HasField("small_window"):
-            change.emit(step, retrying)
+            change.emit(step, RunEvent(step_failed=StepFailed(error=failure.error, will_retry=True)))
             _narrow_window(change, step, failure)
             change.move(step, READY)
-        elif failure.retryable and model.failures < _TRIES:
-            change.emit(step, retrying)
-            pause = (
-                failure.retry_after_seconds
-                if failure.HasField("retry_after_seconds")
-                else 2.0 ** (model.failures - 2)
-            )
-            change.move(step, DELEGATED, from_now(min(pause, _LONGEST_PAUSE_SECONDS)))
-        elif failure.fallback and not task.on_fallback:
-            lead = lead_of(change, change.steps[step.parent]).task
-            is_news, model.failures = not lead.on_fallback, 0
-            task.on_fallback = lead.on_fallback = True
-            lead.ClearField("small_window")
-            notice = Notice(code="model_fallback", message=f"The model {failure.fallback!r} has taken over.")
-            change.emit(step, retrying)
-            if is_news:
-                change.emit(step, RunEvent(notice=notice))
-            change.move(step, READY)
-        else:
-            await self.went_wrong(
-                change, step, (Unavailable if failure.retryable else FailedPrecondition)(failure.error)
-            )
+        elif final_error := retry(self.flow.outages, change, step, failure, was_on_fallback=was_on_fallback):
+            await self.went_wrong(change, step, final_error)
 
 
 def _narrow_window(change: Change, step: Step, failure: StepFailure) -> None:
@@ -162,6 +162,7 @@ def _narrow_window(change: Change, step: Step, failure: StepFailure) -> None:
 
 
 async def _ask(approval: Approval, change: Change, step: Step) -> None:
+    end_outage(step)
     ask(change, step, approval)
 
 
@@ -188,6 +189,8 @@ async def _request(seen: Change, step: Step) -> TakeStepRequest:
     request = TakeStepRequest(
         task=agent.task,
         attempt=step.attempt,
+        optional_helpers=optional_helpers(seen, step),
+        unjudged=step.record.model.unjudged if step.record.model.HasField("unjudged") else None,
         declined_tools=[
             each.tool for each in step.record.approvals if each.status == APPROVAL_STATUS_REJECTED
         ],

@@ -15,6 +15,7 @@ from citewell.values import packed, unpacked
 from citewell_common.internal.v1.journal_pb2 import Recording
 from citewell_workflow.engine.core.attempt import Attempt
 from citewell_workflow.engine.core.flow import Flow, StepKind
+from citewell_workflow.engine.core.outages import end_outage
 from citewell_workflow.engine.nodes.table import NODE_TYPES
 from citewell_workflow.engine.sign_offs.clearance import hold_write
 from citewell_workflow.engine.visits.types import Effect, NodeType, Then, Work
@@ -66,6 +67,10 @@ class NodeKind(StepKind):
                 then = await _type_of(attempt.step).perform(Work(attempt, visit), visit.spec)
         except TimeoutError:
             raise _too_slow(visit) from None
+        except CitewellError as error:
+            if not error.is_transient:
+                raise
+            then = partial(Visit.wait_or_fail, error=error)
 
         if then:
             await attempt.change(partial(self._go_on, then))
@@ -99,6 +104,7 @@ class NodeKind(StepKind):
     async def decided(self, change: Change, step: Step, approval: Approval) -> None:
         """What this raises goes to the decider, and the node goes on waiting."""
         visit = await self._visit(change, step)
+        end_outage(step)
         visit.restart_clock(_type_of(step).is_timed)
         await _type_of(step).decided(visit, visit.spec, approval)
 
@@ -134,6 +140,7 @@ class NodeKind(StepKind):
 
     async def _try(self, visit: Visit) -> None:
         node_type, record = _type_of(visit.step), visit.record
+        end_outage(visit.step)
         record.pausing, record.first_part = False, visit.change.state.last_step + 1
         visit.restart_clock(node_type.is_timed)
         await (_rehearse(visit) if visit.change.run.evaluation_id else node_type.begin(visit, visit.spec))

@@ -38,6 +38,7 @@ from citewell_common.text import EVENT_CHARACTERS, STORED_CHARACTERS, cut, print
 from citewell_workflow.engine.core.attempt import WORK_SECONDS, Attempt
 from citewell_workflow.engine.core.effects import begin_write, idempotency_key
 from citewell_workflow.engine.core.flow import Flow, StepKind
+from citewell_workflow.engine.core.outages import SEARCH, end_outage, is_watched, reason_for_giving_up
 from citewell_workflow.engine.core.references import References
 from citewell_workflow.engine.core.writes import may_write, reaches_outside
 from citewell_workflow.engine.steps.budgets import add_budgets
@@ -177,6 +178,12 @@ class ToolKind(StepKind):
 
     async def _passes_review(self, attempt: Attempt) -> bool:
         async def note(change: Change, step: Step) -> None:
+            subject = f"model {request.model}"
+            if review.HasField("transient") and self.flow.outages.wait_out(
+                change, step, subject, review.transient
+            ):
+                return
+            end_outage(step)
             change.spend(step, review.model, review.usage)
             step.record.tool.cleared = not review.doubt
             if review.doubt:
@@ -207,10 +214,15 @@ class ToolKind(StepKind):
 
     async def _replied(self, reply: MakeCallResponse, change: Change, step: Step) -> None:
         step.record.effect.began &= reply.outcome.in_doubt
+        if reply.HasField("transient") and self._waits(change, step, reply):
+            return
         if reply.HasField("approval"):
+            end_outage(step)
             ask(change, step, reply.approval)
         elif reply.HasField("outcome"):
             outcome = deepcopy(reply.outcome)
+            if outcome.failed and reply.HasField("transient") and step.record.HasField("outage"):
+                outcome.text = reason_for_giving_up(step, reply.transient)
             outcome.remark = step.record.tool.remark
             outcome.nothing_new |= outcome.failed and bool(step.record.tool.repeats)
             if outcome.sources:
@@ -218,6 +230,14 @@ class ToolKind(StepKind):
             for event in reply.events:
                 change.emit(step, deepcopy(event))
             await self._finish(change, step, outcome)
+
+    def _waits(self, change: Change, step: Step, reply: MakeCallResponse) -> bool:
+        tool = step.record.tool
+        is_degraded_search = not reply.outcome.failed
+        if tool.has_retry_policy or (is_degraded_search and is_watched(change)):
+            return False
+        subject = SEARCH if is_degraded_search else f"tool {name_key(tool.call.function.tool)}"
+        return self.flow.outages.wait_out(change, step, subject, reply.transient)
 
     async def _finish(self, change: Change, step: Step, outcome: Outcome) -> None:
         function = step.record.tool.call.function

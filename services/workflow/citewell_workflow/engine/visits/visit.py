@@ -10,18 +10,20 @@ from citewell.errors import Cancelled, CitewellError, OutOfRange, ResourceExhaus
 from citewell.v1.evidence_pb2 import VERDICT_WITHHELD, Evidence, EvidenceFinding
 from citewell.v1.nodes_pb2 import Node
 from citewell.v1.runs_pb2 import CreateRunRequest, RunEvent, StepFailed, StepFinished, TextDelta
-from citewell.values import unpacked
+from citewell.values import timestamp, unpacked
 from citewell_common.auth.caller import Caller
 from citewell_common.evidence import BETWEEN_PIECES
 from citewell_common.identity import Identity
-from citewell_common.internal.v1.calls_pb2 import Outcome
+from citewell_common.internal.v1.calls_pb2 import Outcome, TransientFailure
 from citewell_common.internal.v1.journal_pb2 import GraphRecord, NodeRecord, StepRecord
 from citewell_common.internal.v1.steps_pb2 import RenderedTemplate
 from citewell_common.rpc.stubs import CallStub, StepStub
 from citewell_common.text import EVENT_CHARACTERS, cut
+from citewell_common.transient import as_transient_failure
 from citewell_common.web import Web
 from citewell_workflow.engine.core.effects import has_write_in_doubt
 from citewell_workflow.engine.core.flow import Flow
+from citewell_workflow.engine.core.outages import reason_for_giving_up
 from citewell_workflow.engine.core.writes import has_finished_write
 from citewell_workflow.formulas.expressions import expression
 from citewell_workflow.formulas.formula import Formula, FormulaError
@@ -207,6 +209,19 @@ class Visit:
         self.change.emit(self.step, RunEvent(step_finished=finished))
         await self.flow.finish(self.change, self.step, Outcome(text=shown))
 
+    def wait_out(self, failure: TransientFailure, subject: str = "") -> bool:
+        """Have the node performed again later. Return False if it has waited long enough."""
+        subject = subject or f"node {self.graph.program_id} {self.record.id}"
+        return self.flow.outages.wait_out(self.change, self.step, subject, failure)
+
+    async def wait_or_fail(self, error: CitewellError) -> None:
+        """Wait for a failure of the node's own call to pass, unless its `retry` says what to do."""
+        failure = as_transient_failure(error)
+        if not failure or self.node.HasField("retry"):
+            await self.fail(error)
+        elif not self.wait_out(failure):
+            await self.fail(type(error)(reason_for_giving_up(self.step, failure)))
+
     async def fail(self, error: CitewellError) -> None:
         """Tries again later, if the node's policy allows that and it could help."""
         retry, record = self.node.retry, self.record
@@ -225,8 +240,10 @@ class Visit:
         pause = (retry.pause_seconds if retry.HasField("pause_seconds") else 1) * 2**record.failures
         record.failures, record.pausing = record.failures + 1, True
         await self.flow.stop_parts(self.change, self.step)
-        self.change.emit(self.step, RunEvent(step_failed=StepFailed(error=str(error), will_retry=True)))
-        self.change.move(self.step, DELEGATED, from_now(min(pause, _LONGEST_PAUSE_SECONDS)))
+        retry_time = from_now(min(pause, _LONGEST_PAUSE_SECONDS))
+        failed = StepFailed(error=str(error), will_retry=True, retry_time=timestamp(retry_time))
+        self.change.emit(self.step, RunEvent(step_failed=failed))
+        self.change.move(self.step, DELEGATED, retry_time)
 
     async def give_up(self, error: CitewellError) -> None:
         body = self.body

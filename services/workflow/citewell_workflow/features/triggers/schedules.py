@@ -4,7 +4,7 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 from uuid import UUID, uuid4
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import and_, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 from temporalio import activity
 
@@ -25,9 +25,10 @@ from citewell_workflow.engine.core.references import References
 from citewell_workflow.features.runs.starting import Starter
 from citewell_workflow.features.triggers.store import Triggers
 from citewell_workflow.journal.addressing import addressed
-from citewell_workflow.tables import RUNNING, notifications, runs, triggers
+from citewell_workflow.tables import FAILED, RUNNING, notifications, runs, triggers
 
 _MOST_AN_ACCOUNT = 500
+_STILL_RUNNING = "the previous run was still running"
 
 
 class Schedules(Triggers[Schedule]):
@@ -63,14 +64,16 @@ class Schedules(Triggers[Schedule]):
         await self._clock.remove(row.id)
 
     async def complete(self, by_id: dict[UUID, Schedule]) -> None:
-        rows = await self._database.all(select(triggers).where(triggers.c.id == any_of(by_id)))
+        has_failed = and_(runs.c.id == triggers.c.last_run_id, runs.c.status == FAILED)
+        query = select(triggers, runs.c.state.label("failed_run")).outerjoin_from(triggers, runs, has_failed)
+        rows = await self._database.all(query.where(triggers.c.id == any_of(by_id)))
         for row, time in zip(
             rows, await asyncio.gather(*(self._clock.next_time(row.id) for row in rows)), strict=True
         ):
             last_run = row.last_run_id and str(row.last_run_id)
             upcoming = None if by_id[row.id].paused else time
             by_id[row.id].MergeFrom(
-                Schedule(next_time=timestamp(upcoming), last_run_id=last_run, last_error=row.last_error)
+                Schedule(next_time=timestamp(upcoming), last_run_id=last_run, last_error=_last_error(row))
             )
 
     async def restore_lost(self) -> None:
@@ -98,7 +101,7 @@ class Schedules(Triggers[Schedule]):
         if await self._database.first(
             select(runs.c.id).where(runs.c.id == row.last_run_id, runs.c.status == RUNNING)
         ):
-            return await self._database.execute(noted.values(last_error="the previous run was still running"))
+            return await self._database.execute(noted.values(last_error=_STILL_RUNNING))
         request = CreateRunRequest(
             question=schedule.question, inputs=schedule.inputs if schedule.HasField("inputs") else None
         )
@@ -124,6 +127,14 @@ class Schedules(Triggers[Schedule]):
                     id=uuid4(), workspace_id=row.workspace_id, notification=each, tries=0
                 )
             )
+
+
+def _last_error(row: Row) -> str | None:
+    """Return the latest trouble. A run's error is read from the run, so that it is deleted with it."""
+    if row.failed_run and row.last_error in (None, _STILL_RUNNING):
+        return f"the last run failed: {row.failed_run.run.error}"
+    last_error: str | None = row.last_error
+    return last_error
 
 
 def _scheduled_time(schedule_id: UUID, occasion: str) -> datetime:
