@@ -11,7 +11,8 @@ from sqlalchemy import insert, text
 from citewell.errors import InvalidArgument
 from citewell.v1.approvals_pb2 import ApproveRequest
 from citewell.v1.audit_pb2 import AuditEntry
-from citewell.v1.models_pb2 import Model
+from citewell.v1.collections_pb2 import Collection
+from citewell.v1.models_pb2 import PURPOSE_RERANKING, Model
 from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED, Usage
 from citewell.v1.usage_pb2 import SummarizeUsageRequest
 from citewell_common.internal.v1.identity_pb2 import Record, Spending
@@ -176,3 +177,17 @@ def test_a_channel_that_names_base64_as_its_charset_fails_only_that_delivery(adm
     assert requests[0].headers["webhook-id"] == requests[1].headers["webhook-id"]
     admin.approvals.Approve(ApproveRequest(run_id=run.id))
     assert status_of(admin.wait(run.id)) == "succeeded"
+
+
+@pytest.mark.parametrize("score", ["NaN", "1e999", "1" + "0" * 400], ids=["nan", "infinite", "huge"])
+def test_a_search_goes_on_without_a_reranker_whose_score_is_no_number(
+    admin, name, folder, remote, tool_server, score
+):
+    tool_server.replies["/rerank"] = Reply(f'{{"results": [{{"index": 0, "relevance_score": {score}}}]}}')
+    admin.apply(
+        Collection(name=name, reranker=remote("reranker", PURPOSE_RERANKING, base_url=tool_server.url))
+    )
+    admin.add(name, folder({"walrus.txt": "The walrus sleeps."}))
+    found = admin.search(name, "walrus")
+    assert "/rerank" in [request.path for request in tool_server.requests]
+    assert (found.hits[0].document, found.degraded) == ("walrus.txt", True)
