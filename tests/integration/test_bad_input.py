@@ -183,11 +183,12 @@ def test_a_channel_that_names_base64_as_its_charset_fails_only_that_delivery(adm
 def test_a_search_goes_on_without_a_reranker_whose_score_is_no_number(
     admin, name, folder, remote, tool_server, score
 ):
-    tool_server.replies["/rerank"] = Reply(f'{{"results": [{{"index": 0, "relevance_score": {score}}}]}}')
+    ranks = f'{{"index": 0, "relevance_score": 1}}, {{"index": 1, "relevance_score": {score}}}'
+    tool_server.replies["/rerank"] = Reply(f'{{"results": [{ranks}]}}')
     admin.apply(
         Collection(name=name, reranker=remote("reranker", PURPOSE_RERANKING, base_url=tool_server.url))
     )
-    admin.add(name, folder({"walrus.txt": "The walrus sleeps."}))
+    admin.add(name, folder({"walrus.txt": "The walrus sleeps.", "seal.txt": "The seal wakes the walrus."}))
     found = admin.search(name, "walrus")
     assert "/rerank" in [request.path for request in tool_server.requests]
-    assert (found.hits[0].document, found.degraded) == ("walrus.txt", True)
+    assert (len(found.hits), found.degraded) == (2, True)

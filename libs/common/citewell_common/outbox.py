@@ -67,7 +67,7 @@ class _Relay:
             raise
         except Exception as error:  # noqa: BLE001 - no record may hold up those behind it
             if len(rows) == 1:
-                await set_aside(self._database, outbox.name, rows[0].number, error)
+                await set_aside(self._database, outbox.name, rows[0].number, error, keep_message=True)
                 return
         else:
             await self._database.execute(

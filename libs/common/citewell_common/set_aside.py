@@ -30,13 +30,15 @@ marks = Table(
 )
 
 
-async def set_aside(database: Database, kind: str, key: object, error: Exception) -> None:
+async def set_aside(
+    database: Database, kind: str, key: object, error: Exception, *, keep_message: bool = False
+) -> None:
     """Mark the row whose id is `key`.
 
-    A mark outlasts erasure, so a `CitewellError` must not quote what erasure removes. Any other error might,
-    so only its type is stored.
+    A mark outlasts erasure, and an error may quote its row, so only the error's type is stored. Where the row
+    holds nothing that erasure removes, `keep_message` stores the message of a `CitewellError`.
     """
-    is_expected = isinstance(error, CitewellError)
+    is_expected = keep_message and isinstance(error, CitewellError)
     cause = str(error) if is_expected else f"{type(error).__name__}; the service's log has the details"
     cause = cut(printable(cause), _CAUSE_CHARACTERS)
     log.error("%s/%s is set aside: %s", kind, key, cause, exc_info=None if is_expected else error)

@@ -83,7 +83,7 @@ class CleanupQueue:
         await self.database.execute(delete(deletions).where(is_done))
         cause = Internal("its copies could not be deleted; the workflow service's log has the cause")
         for deletion_id in request.failed_ids:
-            await set_aside(self.database, deletions.name, deletion_id, cause)
+            await set_aside(self.database, deletions.name, deletion_id, cause, keep_message=True)
         return Empty()
 
     async def list_retention_policies(

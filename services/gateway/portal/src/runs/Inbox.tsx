@@ -33,7 +33,9 @@ export default function Inbox() {
         ))}
         <More more={stranded.more} />
       </div>
-      {items?.length === 0 && stranded.items?.length === 0 && <Empty icon={InboxIcon} text={t("empty.approvals")} />}
+      {items?.length === 0 && stranded.items?.length === 0 && (
+        <Empty icon={InboxIcon} text={t("empty.approvals")} />
+      )}
     </Page>
   );
 }
