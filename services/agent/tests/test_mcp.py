@@ -4,6 +4,8 @@ import httpx2
 import pytest
 from starlette.responses import Response
 
+from citewell.codec import from_json
+from citewell.v1 import test_sets_pb2
 from citewell.v1.approvals_pb2 import (
     APPROVAL_KIND_AUTHORIZATION,
     APPROVAL_KIND_TOOL_CALL,
@@ -11,7 +13,7 @@ from citewell.v1.approvals_pb2 import (
     RejectRequest,
 )
 from citewell.v1.keys_pb2 import GetCallerRequest
-from citewell.v1.runs_pb2 import RUN_STATUS_SUCCEEDED
+from citewell.v1.runs_pb2 import RUN_STATUS_CANCELLED, RUN_STATUS_SUCCEEDED
 from citewell.v1.sessions_pb2 import CreateSignInLinkRequest
 from citewell.v1.tools_pb2 import APPROVAL_POLICY_ASK, AuthorizeToolRequest
 from tests.support.graphs import graph
@@ -19,6 +21,7 @@ from tests.support.mcp_server import Logins, office, serving
 from tests.support.model_protocols import ToolCall
 from tests.support.model_server import Says, uses
 from tests.support.outages import next_wait, success_of, waits_in
+from tests.support.publishing import evaluate
 from tests.support.runs import notices, story_of
 
 
@@ -258,6 +261,16 @@ def test_a_token_is_refreshed_and_a_revoked_one_is_asked_for_again(admin, logins
     logins.access_tokens.clear()
     logins.refresh_tokens.clear()
     assert [request.kind for request in whoami(admin).approvals] == [APPROVAL_KIND_AUTHORIZATION]
+
+
+@pytest.mark.usefixtures("logins")
+def test_an_evaluation_does_not_wait_for_a_link_to_be_followed(admin, agentic, name):
+    cases = [{"question": "Who am I?", "expected_text": ["buyer"]}]
+    admin.apply(from_json(test_sets_pb2.TestSet, {"name": name, "agent": agentic, "cases": cases}))
+    [case] = evaluate(admin, name).cases
+    [problem] = case.candidate.problems
+    assert problem.startswith("the run waited for a person")
+    assert admin.wait(case.candidate.run_id).status == RUN_STATUS_CANCELLED
 
 
 @pytest.mark.usefixtures("logins")
