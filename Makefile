@@ -15,7 +15,7 @@ CLUSTER_PACKAGES := buildah conntrack containerd containernetworking-plugins deb
 
 .PHONY: demo test browser test-cluster test-live lint lint-python lint-portal format install lock \
 	bench soak strain refusals chaos fuzz search-scale workflow-scale sandbox-calls million-rows canvas-drag \
-	reading-speed check-speed
+	reading-speed check-speed ingestion-scale
 
 demo: install
 	$(BIN)/citewell up --detach
@@ -98,6 +98,9 @@ chaos: install
 
 search-scale: install
 	$(BIN)/python -m tests.load.search_scale
+
+ingestion-scale: install
+	$(BIN)/python -m tests.load.ingestion_scale
 
 workflow-scale: install
 	$(BIN)/python -m tests.load.workflow_scale
