@@ -22,7 +22,7 @@ from citewell_common.settings import EntailmentSettings
 from citewell_retrieval.models.local.entailment import EntailmentModel, Inference
 from citewell_retrieval.models.local.files import describe_failure
 from citewell_retrieval.parsing.languages import language_probabilities
-from citewell_retrieval.right_of_way import HALF_THE_CORES, RIGHT_OF_WAY
+from citewell_retrieval.search_priority import HALF_THE_CORES, SEARCH_PRIORITY
 
 _LEAST_PROBABILITY = 0.001  # of a language that is worth sending
 
@@ -66,7 +66,7 @@ class EntailmentService:
     async def _compare(self, premise: str, hypothesis: str) -> Inference:
         with self._reporting_failures():
             model = await self._load()
-            RIGHT_OF_WAY.claim()
+            SEARCH_PRIORITY.claim()
             return await asyncio.wrap_future(self._threads.submit(model.compare, premise, hypothesis))
 
     async def _load(self) -> EntailmentModel:

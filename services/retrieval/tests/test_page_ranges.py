@@ -2,12 +2,17 @@
 
 import os
 import pickle
+from contextvars import copy_context
+from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
 
+from citewell_retrieval.parsing import ocr_budget
 from citewell_retrieval.parsing.content import File, PageRange, PagesRemain
 from citewell_retrieval.parsing.formats import read
+from citewell_retrieval.parsing.ocr_budget import OcrBudget, OcrRemains
+from citewell_retrieval.parsing.rendering import render
 from tests.support.documents import pdf
 from tests.support.paged_files import scan, scanned
 
@@ -60,3 +65,29 @@ def test_a_page_that_is_missing_or_holds_more_than_data_is_read_again():
     saved[3] = pickle.dumps(os.getpid)
     content, pages_read = join("pdf", data, saved)
     assert (content, pages_read) == (read("pdf", File(data)), [2, 3])
+
+
+@pytest.mark.usefixtures("picture_programs")
+def test_a_mail_keeps_the_ocr_of_its_attachments_between_readings(monkeypatch):
+    message = EmailMessage()
+    message.set_content("Scanned for you.")
+    pages = scan("The walrus sleeps."), scan("The otter eats.")
+    message.add_attachment(scanned("PDF", *pages), "application", "pdf", filename="scan.pdf")
+    file = File(message.as_bytes())
+
+    def read_within(budget):
+        context = copy_context()
+        context.run(budget.start)
+        return context.run(read, "eml", file)
+
+    with pytest.raises(OcrRemains) as forbidden:
+        read_within(OcrBudget(seconds=0))
+    assert not forbidden.value.results
+
+    monkeypatch.setattr(ocr_budget, "_OCR_PER_CATCHING_UP", 0)
+    with pytest.raises(OcrRemains) as paused:
+        read_within(OcrBudget(seconds=0.001))
+    assert len(paused.value.results) == 1
+    content = read_within(OcrBudget(seconds=0.001, saved=paused.value.results))
+    assert content == read("eml", file)
+    assert "The walrus sleeps." in render(content.blocks).text

@@ -35,6 +35,7 @@ from citewell_retrieval.ingestion.turns import TURN_SECONDS, deadline_for_models
 from citewell_retrieval.models.embedding import embed_passages
 from citewell_retrieval.models.spaces import Space, Spaces
 from citewell_retrieval.parsing.content import PagesRemain, ReadingPaused, UnreadableFile
+from citewell_retrieval.parsing.ocr_budget import OcrRemains
 from citewell_retrieval.search.keyword import KeywordIndex
 from citewell_retrieval.tables import IS_QUEUED, documents
 
@@ -92,7 +93,7 @@ class Batch:
 
     async def run(self) -> None:
         start = time.monotonic()
-        begun = []
+        begun: list[Row] = []
         try:
             for document in self._claimed:
                 if begun and time.monotonic() - start > TURN_SECONDS:
@@ -133,6 +134,9 @@ class Batch:
             await self._note_pages(document, last_page, paused.page_count)
             next_page = last_page + 1 if last_page < paused.page_count else None
             await self._pause(document, is_slow=True, next_page=next_page)
+        except OcrRemains as paused:
+            checkpoint.add_ocr_results(paused.results)
+            await self._pause(document, is_slow=True)
         except ReadingPaused:
             await self._pause(document, is_slow=True)
         except TurnIsOver:

@@ -1,4 +1,4 @@
-"""What a turn keeps for the next when it can't finish a document: pages, vectors and models' texts."""
+"""What a turn keeps for the next when it can't finish a document: pages, OCR, vectors and models' texts."""
 
 import asyncio
 import hashlib
@@ -16,6 +16,7 @@ from citewell_retrieval.documents.blobs import checkpoints_folder
 from citewell_retrieval.ingestion.reader_version import READER_VERSION
 
 _PAGE_PREFIX = f"{version('citewell')}/{READER_VERSION}/page-"  # another release may lay pages out otherwise
+_OCR_PREFIX = "ocr/"
 
 
 def key_of(*inputs: object) -> str:
@@ -34,11 +35,17 @@ class Checkpoint:
 
     @property
     def pages(self) -> dict[int, bytes]:
-        keys = (key for key in self._saved if key.startswith(_PAGE_PREFIX))
-        return {int(key.removeprefix(_PAGE_PREFIX)): self._saved[key] for key in keys}
+        return {int(number): page for number, page in self._saved_under(_PAGE_PREFIX).items()}
 
     def add_pages(self, pages: Mapping[int, bytes]) -> None:
         self._unsaved |= {f"{_PAGE_PREFIX}{number}": page for number, page in pages.items()}
+
+    @property
+    def ocr_results(self) -> dict[str, bytes]:
+        return self._saved_under(_OCR_PREFIX)
+
+    def add_ocr_results(self, results: Mapping[str, bytes]) -> None:
+        self._unsaved |= {_OCR_PREFIX + key: result for key, result in results.items()}
 
     def get(self, key: str) -> bytes:
         return self._unsaved.get(key) or self._saved.get(key, b"")
@@ -65,6 +72,9 @@ class Checkpoint:
 
     async def clear(self) -> None:
         await self._blobs.delete_all(self._folder)
+
+    def _saved_under(self, prefix: str) -> dict[str, bytes]:
+        return {key.removeprefix(prefix): each for key, each in self._saved.items() if key.startswith(prefix)}
 
 
 def _zip(entries: Mapping[str, bytes]) -> bytes:

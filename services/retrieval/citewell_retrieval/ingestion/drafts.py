@@ -1,6 +1,7 @@
 """Prepares a document's new revision: reads it, and has models add to it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,14 +37,17 @@ from citewell_retrieval.models.spaces import Space
 from citewell_retrieval.models.writing import caption_for, questions_for
 from citewell_retrieval.parsing.child import Limits, Parsed, parse
 from citewell_retrieval.parsing.content import ALL_PAGES, File, PageRange, ReadingPaused, UnreadableFile
-from citewell_retrieval.parsing.formats import ending_of, has_tables
+from citewell_retrieval.parsing.formats import ending_of, has_page_ranges, has_tables
+from citewell_retrieval.parsing.ocr_budget import OcrBudget
 from citewell_retrieval.parsing.progress import OnProgress
 from citewell_retrieval.parsing.row_blocks import RowBlock
 from citewell_retrieval.search.keyword import Entry
 
 _PASSAGE_TOKENS = 200  # even in a larger window, since a short passage is a precise citation
 _PARALLEL_QUESTIONS = 4
-_SLOW_FILE_SECONDS = 2 * TURN_SECONDS  # a file that takes longer to read goes to the queue for large files
+# A file that takes longer to read goes to the queue for large files. On a busy machine, just starting the
+# child process may take 20 s.
+_SLOW_FILE_SECONDS = 60
 _NO_QUESTIONS = "questions are missing"
 _NO_CAPTION = "it has no caption"
 
@@ -150,18 +154,22 @@ class Drafter:
         room = (embedder.max_input_tokens or DEFAULT_WINDOW_TOKENS) - CONTEXT_TOKENS
         tokens = min(room, _PASSAGE_TOKENS)
 
-        async def read(data: bytes, pages: PageRange = ALL_PAGES) -> Parsed:
-            file = File(data, languages, page_range=pages, may_use_ocr=self.takes_slow_files)
+        async def read(data: bytes, pages: PageRange = ALL_PAGES, ocr_seconds: float = math.inf) -> Parsed:
+            file = File(data, languages, page_range=pages)
+            ocr = OcrBudget(ocr_seconds if self.takes_slow_files else 0, checkpoint.ocr_results)
+            reading = parse(document.ending, file, self.tokenizer, tokens, self.limits, on_progress, ocr)
             try:
-                async with asyncio.timeout(None if self.takes_slow_files else _SLOW_FILE_SECONDS):
-                    return await parse(
-                        document.ending, file, self.tokenizer, tokens, self.limits, on_progress
-                    )
+                return await asyncio.wait_for(reading, None if self.takes_slow_files else _SLOW_FILE_SECONDS)
             except TimeoutError:
                 raise ReadingPaused from None
 
         data = await self._original(document)
-        parsed = await read(data, await _next_pages(document, checkpoint))
+        if document.has_checkpoint and not document.next_page:
+            await checkpoint.load()
+        if has_page_ranges(document.ending):
+            parsed = await read(data, _next_pages(document, checkpoint))
+        else:
+            parsed = await read(data, ocr_seconds=TURN_SECONDS)
         inherited = await Inheritance(self.database, self.blobs, self.limits).apply(document, parsed, read)
         draft = _draft_of(document, checkpoint, parsed, inherited)
         await self.blobs.put(key(TEXT), parsed.text.encode())
@@ -247,11 +255,10 @@ class Drafter:
                     raise outcome
 
 
-async def _next_pages(document: Row, checkpoint: Checkpoint) -> PageRange:
+def _next_pages(document: Row, checkpoint: Checkpoint) -> PageRange:
     """Turns read a range of pages each, and the last one joins them all."""
     if document.next_page or not document.has_checkpoint:
         return PageRange(first=document.next_page or 1, seconds=TURN_SECONDS)
-    await checkpoint.load()
     return PageRange(saved=checkpoint.pages)
 
 

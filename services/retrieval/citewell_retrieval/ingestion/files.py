@@ -16,8 +16,8 @@ from citewell_retrieval.ingestion.drafts import Drafter
 from citewell_retrieval.ingestion.queues import FileQueue, release, release_interrupted
 from citewell_retrieval.ingestion.turns import Claim, report_turn_started
 from citewell_retrieval.models.spaces import Spaces
-from citewell_retrieval.right_of_way import RIGHT_OF_WAY
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search_priority import SEARCH_PRIORITY
 from citewell_retrieval.tables import documents
 
 _LOCKED_SECONDS = 0.5  # how soon to look again at documents that are due but locked
@@ -57,7 +57,7 @@ class FileIngestion:
         try:
             if await batch.prepare(is_after_failure=is_after_failure):
                 # While people search, a collection gets one turn at a time.
-                if not RIGHT_OF_WAY.is_claimed:
+                if not SEARCH_PRIORITY.is_claimed:
                     [(remains,)] = await self.database.all(select(self.queue.has_due_work(collection, claim)))
                     await report_turn_started(work_remains=remains)
                 await batch.run()

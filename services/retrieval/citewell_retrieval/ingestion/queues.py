@@ -7,7 +7,7 @@ from itertools import accumulate, takewhile
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, exists, func, select, tuple_, union, update
+from sqlalchemy import ColumnElement, Select, and_, exists, func, select, tuple_, union, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.errors import InvalidArgument
@@ -98,7 +98,7 @@ class FileQueue:
         is_unclaimed: ColumnElement[bool] = documents.c.claim.is_(None)
         if claim:  # the claims of an earlier workflow have lapsed, as after a restore
             is_unclaimed |= ~documents.c.claim.startswith(claim.run_id)
-        return (documents.c.collection_id == collection.id) & self.holds & is_unclaimed
+        return and_(documents.c.collection_id == collection.id, self.holds, is_unclaimed)
 
 
 # Small files share calls to the embedder, a refresh of the keyword index and a commit.

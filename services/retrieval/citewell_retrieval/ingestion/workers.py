@@ -22,8 +22,8 @@ from citewell_retrieval.ingestion.upkeep import Upkeep
 from citewell_retrieval.ingestion.workflow import ProcessQueue
 from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.parsing.child import Limits
-from citewell_retrieval.right_of_way import CORES
 from citewell_retrieval.search.keyword import KeywordIndex
+from citewell_retrieval.search_priority import CORES
 from citewell_retrieval.settings import RetrievalSettings
 
 _PURGES_AT_ONCE = 2

@@ -17,7 +17,7 @@ from citewell_retrieval.models.local.files import describe_failure, find_model
 from citewell_retrieval.models.local.modules import load_final_steps
 from citewell_retrieval.models.local.network import load_network
 from citewell_retrieval.models.timeouts import query_seconds
-from citewell_retrieval.right_of_way import CORES, HALF_THE_CORES, RIGHT_OF_WAY
+from citewell_retrieval.search_priority import CORES, HALF_THE_CORES, SEARCH_PRIORITY
 
 DEFAULT_WINDOW_TOKENS = 256
 
@@ -33,7 +33,7 @@ async def run_onnx(model: Model, inputs: Sequence[Input], *, urgent: bool) -> ND
     """
 
     def in_turn(one: Input) -> NDArray[np.float32]:
-        with nullcontext() if urgent else RIGHT_OF_WAY.spare_core():
+        with nullcontext() if urgent else SEARCH_PRIORITY.spare_core():
             return session.run(model, one)
 
     try:

@@ -17,9 +17,10 @@ import psutil
 from citewell.v1.passages_pb2 import Passage
 from citewell_common.internal.v1.retrieval_pb2 import ExtractResponse
 from citewell_common.text import cut
-from citewell_retrieval.parsing.content import OCR_IS_ALLOWED, Content, File, UnreadableFile
+from citewell_retrieval.parsing.content import Content, File, UnreadableFile
 from citewell_retrieval.parsing.formats import read
 from citewell_retrieval.parsing.languages import language_of
+from citewell_retrieval.parsing.ocr_budget import OcrBudget
 from citewell_retrieval.parsing.passages import passages_of
 from citewell_retrieval.parsing.progress import OnProgress, relayed_to
 from citewell_retrieval.parsing.rendering import Rendered, render, single_line
@@ -63,21 +64,18 @@ class Parsed:
     modified_time: datetime | None = None
 
 
-async def _ignore_progress(pages_read: int, page_count: int) -> None:
-    pass
-
-
 async def parse(
     ending: str,
     file: File,
     tokenizer: Path,
     passage_tokens: int,
     limits: Limits,
-    on_progress: OnProgress = _ignore_progress,
+    on_progress: OnProgress,
+    ocr: OcrBudget,
 ) -> Parsed:
     async with relayed_to(on_progress) as report_progress:
         reporting = replace(file, report_progress=report_progress)
-        return await in_child(limits, _parse, ending, reporting, Splitter(tokenizer), passage_tokens)
+        return await in_child(limits, _parse, ending, reporting, Splitter(tokenizer), passage_tokens, ocr)
 
 
 async def in_child(limits: Limits, work: Callable[..., T], *arguments: Any) -> T:
@@ -141,8 +139,8 @@ def _limited(memory_mb: int, work: Callable[..., T], arguments: tuple[Any, ...])
         resource.setrlimit(resource.RLIMIT_DATA, usual)
 
 
-def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int) -> Parsed:
-    OCR_IS_ALLOWED.set(file.may_use_ocr)
+def _parse(ending: str, file: File, splitter: Splitter, passage_tokens: int, ocr: OcrBudget) -> Parsed:
+    ocr.start()
     content = read(ending, file)
     document = render(content.blocks)
     passages = list(islice(passages_of(document, splitter, passage_tokens), _MAX_PASSAGES + 1))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,8 +9,6 @@ from citewell_retrieval.parsing.blocks import Block, Heading
 from citewell_retrieval.parsing.row_blocks import RowBlock
 
 MAX_PAGES = 5000
-# A file's `may_use_ocr`, which also holds for the pictures and files inside it.
-OCR_IS_ALLOWED = ContextVar("ocr_is_allowed", default=True)
 
 
 class UnreadableFile(Exception):
@@ -20,10 +17,6 @@ class UnreadableFile(Exception):
 
 class ReadingPaused(Exception):
     """Nothing is wrong with the file, but it can't be finished now. Readers let this pass."""
-
-
-class NeedsOcr(ReadingPaused):
-    """The caller has forbidden OCR."""
 
 
 class PagesRemain(ReadingPaused):
@@ -59,7 +52,6 @@ class File:
     # As a Unix time. The pictures that a document's reader meets later are named in a warning, and not read.
     picture_deadline: float = math.inf
     page_range: PageRange = ALL_PAGES
-    may_use_ocr: bool = True
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from citewell_retrieval.parsing.pdf import read_picture
 
 WHOLE_PICTURE = Box(0, 0, 1, 1)
 
-_MAX_PICTURE_SECONDS = 1200  # for about a thousand pictures, and a third of what a whole file may take
+_MAX_PICTURE_SECONDS = 1200  # a third of what one reading of a file may take
 _MAX_WARNINGS = 100
 # A smaller picture is an icon, a bullet or a rule. A line of text, cut from a screen, is just larger.
 _MIN_LONG_SIDE = 130  # pixels

@@ -82,6 +82,10 @@ def has_tables(ending: str) -> bool:
     return _BY_ENDING[ending][0].startswith("sheets.")
 
 
+def has_page_ranges(ending: str) -> bool:
+    return _BY_ENDING[ending][0].startswith(("pdf.", "images."))
+
+
 def checked_ending(path: str) -> str:
     if not can_read(ending := ending_of(path)):
         kinds = ", ".join(label for _, label, _ in _FORMATS)

@@ -2,6 +2,7 @@
 
 import csv
 import ctypes
+import hashlib
 import os
 import signal
 import subprocess
@@ -16,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from citewell_retrieval.parsing.content import OCR_IS_ALLOWED, NeedsOcr, UnreadableFile
+from citewell_retrieval.parsing.content import UnreadableFile
+from citewell_retrieval.parsing.ocr_budget import present_budget
 
 MIN_CONFIDENCE = 40  # of 100. Below that, a line is usually handwriting, or the grain of a photo.
 _DARK = 176  # of 255
@@ -47,11 +49,10 @@ class Recognized:
 def recognize_words(
     picture: Image.Image, languages: Sequence[str], min_confidence: int = MIN_CONFIDENCE
 ) -> Recognized:
-    if not OCR_IS_ALLOWED.get():
-        raise NeedsOcr
-    rows = csv.DictReader(
-        _run_tesseract(picture, languages).split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE
-    )
+    grey = picture.convert("L")
+    key = hashlib.sha256(f"{grey.size} {list(languages)}".encode() + grey.tobytes()).hexdigest()
+    table = present_budget().spend(key, partial(_run_tesseract, grey, languages)).decode()
+    rows = csv.DictReader(table.split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE)
     words = [row for row in rows if (row["text"] or "").strip()]
     by_line = groupby(words, lambda word: (word["block_num"], word["par_num"], word["line_num"]))
     lines = [list(line) for _, line in by_line]
@@ -91,9 +92,9 @@ def _in_runs(mask: NDArray[np.bool_], length: int) -> NDArray[np.bool_]:
     return runs
 
 
-def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
+def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> bytes:
     pixels = BytesIO()
-    _without_rules(picture.convert("L")).save(pixels, "PPM")
+    _without_rules(picture).save(pixels, "PPM")
     # Mode 1 also turns a page that was scanned sideways.
     options = ["-l", "+".join(languages or ["eng"]), "--psm", "1", "-c", "tessedit_create_tsv=1"]
     command = [os.environ.get("CITEWELL_TESSERACT", "tesseract"), "stdin", "stdout", *options]
@@ -113,4 +114,4 @@ def _run_tesseract(picture: Image.Image, languages: Sequence[str]) -> str:
     unknown = [line for line in complaints if line.startswith("Failed loading language")]
     if result.returncode or unknown:
         raise UnreadableFile(f"OCR failed: {' '.join(unknown or complaints[-2:])}")
-    return result.stdout.decode()
+    return result.stdout

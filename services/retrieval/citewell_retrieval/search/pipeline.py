@@ -20,7 +20,6 @@ from citewell_retrieval.models.spaces import Spaces
 from citewell_retrieval.parsing.child import Limits, in_child
 from citewell_retrieval.parsing.content import UnreadableFile
 from citewell_retrieval.parsing.images import as_jpeg
-from citewell_retrieval.right_of_way import RIGHT_OF_WAY
 from citewell_retrieval.search.fusion import Ranking, fuse
 from citewell_retrieval.search.hits import as_hit, passages_by_id
 from citewell_retrieval.search.keyword import KeywordIndex
@@ -32,6 +31,7 @@ from citewell_retrieval.search.rows import RowSearch
 from citewell_retrieval.search.scope import Scope
 from citewell_retrieval.search.trimming import distinct, within_budget
 from citewell_retrieval.search.typos import TypoCorrector
+from citewell_retrieval.search_priority import SEARCH_PRIORITY
 
 _DEFAULT_LIMIT = 10
 _MIN_DEPTH = 100  # how far down each ranking is looked at
@@ -49,7 +49,7 @@ class SearchPipeline:
     count_tokens: Callable[[str], int]
 
     async def search(self, scope: Scope, request: SearchRequest) -> SearchResponse:
-        RIGHT_OF_WAY.claim()
+        SEARCH_PRIORITY.claim()
         reranker = scope.setting("reranker") if request.rerank or not request.HasField("rerank") else None
         if request.rerank and not reranker:
             raise InvalidArgument("rerank needs a collection that names a reranker")

@@ -10,7 +10,7 @@ HALF_THE_CORES = max(CORES // 2, 1)
 _SECONDS = 2
 
 
-class _RightOfWay:
+class _SearchPriority:
     def __init__(self) -> None:
         self._until = 0.0
         self._half = threading.Semaphore(HALF_THE_CORES)
@@ -27,4 +27,4 @@ class _RightOfWay:
         return self._half if self.is_claimed else nullcontext()
 
 
-RIGHT_OF_WAY = _RightOfWay()
+SEARCH_PRIORITY = _SearchPriority()
