@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from temporalio.api.enums.v1 import PendingActivityState
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHandle
-from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.client import Client, WorkflowHandle
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from citewell_common.service import Service
@@ -47,35 +45,19 @@ class RowWorkflows:
         service.in_background(self.start(row_id))
 
     async def start_missing(self, row_ids: Sequence[UUID]) -> None:
-        """Give a workflow to each of the rows that has none, or has one of an earlier release."""
         listed = await self._listed_as_open(row_ids)
         for row_id in row_ids:
-            # The list lags a little, so a workflow that it lacks may be open after all.
-            if self._workflow_id(row_id) not in listed and not await self.start(row_id):
-                await self._replace_if_outdated(row_id)
+            if self._workflow_id(row_id) not in listed:
+                await self.start(row_id)  # the list lags a little, so it may be open after all
 
     async def _listed_as_open(self, row_ids: Sequence[UUID]) -> set[str]:
         if not row_ids:
             return set()
         ids = ", ".join(f"'{self._workflow_id(row_id)}'" for row_id in row_ids)
-        is_open = f"WorkflowType = '{self.workflow.__name__}' AND ExecutionStatus = 'Running'"
+        query = f"ExecutionStatus = 'Running' AND WorkflowId IN ({ids})"
         with reaching_temporal():
-            found = self.temporal.list_workflows(
-                f"{is_open} AND WorkflowId IN ({ids})", rpc_timeout=CALL_TIMEOUT
-            )
+            found = self.temporal.list_workflows(query, rpc_timeout=CALL_TIMEOUT)
             return {each.id async for each in found}
-
-    async def _replace_if_outdated(self, row_id: UUID) -> None:
-        """Postgres holds the state, so a new workflow can take over from one whose code is gone."""
-        with reaching_temporal():
-            described = await self.handle(row_id).describe(rpc_timeout=CALL_TIMEOUT)
-        if described.status != WorkflowExecutionStatus.RUNNING:
-            return
-        # During a rolling upgrade, an old replica finishes the activity that it has begun.
-        states = [each.state for each in described.raw_description.pending_activities]
-        is_busy = PendingActivityState.PENDING_ACTIVITY_STATE_STARTED in states
-        if described.workflow_type != self.workflow.__name__ and not is_busy:
-            await self.start(row_id, id_conflict_policy=WorkflowIDConflictPolicy.TERMINATE_EXISTING)
 
     def _workflow_id(self, row_id: UUID) -> str:
         return f"{self.id_prefix}-{row_id}"

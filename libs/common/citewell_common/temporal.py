@@ -1,6 +1,5 @@
 """The connection to Temporal, and a service's worker on it."""
 
-import asyncio
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +8,6 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
@@ -19,12 +17,12 @@ from temporalio.service import GrpcCompression, HttpConnectProxyConfig, RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from citewell.errors import Unavailable
+from citewell_common.activities import HEARTBEAT_SECONDS, ActivityGuard
 from citewell_common.service import Service
 from citewell_common.settings import TemporalSettings
 
 # How soon Temporal gives a dead worker's activity to another.
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
-_HEARTBEAT_SECONDS = 2
 CALL_TIMEOUT = timedelta(seconds=10)
 # The options of a short activity that is retried until it succeeds.
 UNTIL_DONE: dict[str, Any] = {
@@ -85,30 +83,15 @@ async def start_worker(
         build_id=version("citewell"),  # by default it reads and hashes every imported module
         workflows=workflows,
         activities=activities,
+        interceptors=[ActivityGuard()],
         max_concurrent_activities=at_once,
         # The sandbox imports a workflow's module again for every run. Replay tests guard determinism instead.
         workflow_runner=UnsandboxedWorkflowRunner(),
-        max_heartbeat_throttle_interval=timedelta(seconds=_HEARTBEAT_SECONDS),
+        max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
         graceful_shutdown_timeout=timedelta(seconds=service.settings.drain_seconds),
     )
     await service.enter(worker)
     service.on_drain(worker.shutdown)
-
-
-@contextmanager
-def heartbeating() -> Iterator[None]:
-    """Keeps the present activity alive. Its cancellation arrives in reply to a heartbeat."""
-
-    async def beat() -> None:
-        while True:
-            await asyncio.sleep(_HEARTBEAT_SECONDS)
-            activity.heartbeat()
-
-    beating = asyncio.create_task(beat())
-    try:
-        yield
-    finally:
-        beating.cancel()
 
 
 @contextmanager

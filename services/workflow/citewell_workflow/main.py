@@ -100,6 +100,7 @@ from citewell_workflow.orchestration.run_finishing import RunFinisher
 from citewell_workflow.orchestration.run_workflow import RUN_QUEUE, ExecuteRun
 from citewell_workflow.settings import WorkflowSettings
 
+_SLOTS = 50  # for each worker but that of runs; its activities mostly wait for other systems
 _CONVERSATION_SERVICE = conversations_pb2.DESCRIPTOR.services_by_name["ConversationService"]
 _DELETE_CONVERSATION = _CONVERSATION_SERVICE.methods_by_name["DeleteConversation"]
 
@@ -146,6 +147,7 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     }
     reconciler = Reconciler(database)
     reconciler.add("restore schedules", schedules.restore_lost, seconds=600)
+    reconciler.retire(temporal, "DriveRun")
     reconciler.add("resend lost signals", driver.resend_lost_signals)
     reconciler.add("find stranded requests", stranded.check_next_page)
     reconciler.keep_running(run_workflows, select(tables.runs.c.id).where(tables.NEEDS_WORKFLOW))
@@ -185,14 +187,31 @@ async def start(service: Service, settings: WorkflowSettings) -> None:
     reconcile_cleanup(reconciler, cleanup_queue, temporal, service.name)
     steps = RunActivities(database, journal, live, identity, flow)
     finisher = RunFinisher(database, redactor, seals, broker, evaluation_workflows)
-    run_work = [
-        *(steps.attempt_step, steps.give_up, steps.read_journal, steps.cancel_run),
-        *(finisher.close_sessions, finisher.finish_run),
-    ]
-    await start_worker(service, temporal, [ExecuteRun], run_work, settings.concurrent_steps, RUN_QUEUE)
-    await start_worker(service, temporal, [SendNotification], [sender.try_to_send], 50, NOTIFICATION_QUEUE)
-    other_work = [schedules.fire_schedule, trials.advance_evaluation, *cleanup_work]
-    await start_worker(service, temporal, [FireSchedule, RunEvaluation, *CLEANUP_WORKFLOWS], other_work, 50)
+    await start_worker(
+        service,
+        temporal,
+        [ExecuteRun],
+        [
+            steps.attempt_step,
+            steps.give_up,
+            steps.read_journal,
+            steps.cancel_run,
+            finisher.close_sessions,
+            finisher.finish_run,
+        ],
+        settings.concurrent_steps,
+        RUN_QUEUE,
+    )
+    await start_worker(
+        service, temporal, [SendNotification], [sender.try_to_send], _SLOTS, NOTIFICATION_QUEUE
+    )
+    await start_worker(
+        service,
+        temporal,
+        [FireSchedule, RunEvaluation, *CLEANUP_WORKFLOWS],
+        [schedules.fire_schedule, trials.advance_evaluation, *cleanup_work],
+        _SLOTS,
+    )
     reconciler.start(service)
     await serve(
         service,

@@ -105,7 +105,7 @@ def test_a_schedule_says_why_its_last_run_failed(admin, agent, model, name, sche
     model.script(Refuses(401, "no such key"))
     run = admin.wait(schedule(agent=agent, question=QUESTION))
     assert "no such key" in run.error
-    assert admin.get("Schedule", name).last_error == f"the last run failed: {run.error}"
+    assert admin.get("Schedule", name).last_error == f"the last run failed with the status {run.error_status}"
 
 
 def test_a_wait_that_is_too_long_fails_at_once(model, start, writer):

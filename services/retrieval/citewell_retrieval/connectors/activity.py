@@ -20,7 +20,6 @@ from citewell_common.egress import EgressPolicy, egress_client
 from citewell_common.identity import Identity
 from citewell_common.resources.changes import only
 from citewell_common.resources.table import resources
-from citewell_common.temporal import heartbeating
 from citewell_common.text import cut, printable
 from citewell_retrieval.collections import Collections
 from citewell_retrieval.connectors.closing import Closer
@@ -49,32 +48,31 @@ class Syncing:
 
     @activity.defn
     async def sync_connector(self, connector_id: str) -> None:
-        with heartbeating():
-            info = activity.info()
-            if not await self.connectors.is_due(UUID(connector_id), str(info.workflow_id)):
-                return None
-            if not (begun := await self._begin(UUID(connector_id))):
-                if info.attempt < 5:  # it is not yet committed, or never was
-                    raise Unavailable("the connector is not stored")
-                return await self.connectors.clock.remove(UUID(connector_id))
-            row, sync = begun
-            try:
-                with misread():
-                    await self._reporting(row, sync)
-                sync.status = SYNC_STATUS_SUCCEEDED
-            except (Unavailable, DeadlineExceeded):
-                raise
-            except (CitewellError, SourceError) as error:
-                sync.status, sync.error = SYNC_STATUS_FAILED, cut(printable(str(error)), 1000)
-            except Exception:
-                await self._close_expired(row, sync)
-                await self.database.execute(
-                    _recording(row, Sync(status=SYNC_STATUS_FAILED, error="see the retrieval service's log"))
-                )
-                raise
+        info = activity.info()
+        if not await self.connectors.is_due(UUID(connector_id), str(info.workflow_id)):
+            return None
+        if not (begun := await self._begin(UUID(connector_id))):
+            if info.attempt < 5:  # it is not yet committed, or never was
+                raise Unavailable("the connector is not stored")
+            return await self.connectors.clock.remove(UUID(connector_id))
+        row, sync = begun
+        try:
+            with misread():
+                await self._reporting(row, sync)
+            sync.status = SYNC_STATUS_SUCCEEDED
+        except (Unavailable, DeadlineExceeded):
+            raise
+        except (CitewellError, SourceError) as error:
+            sync.status, sync.error = SYNC_STATUS_FAILED, cut(printable(str(error)), 1000)
+        except Exception:
             await self._close_expired(row, sync)
-            sync.end_time.GetCurrentTime()
-            await self.database.execute(_recording(row, sync))
+            await self.database.execute(
+                _recording(row, Sync(status=SYNC_STATUS_FAILED, error="see the retrieval service's log"))
+            )
+            raise
+        await self._close_expired(row, sync)
+        sync.end_time.GetCurrentTime()
+        await self.database.execute(_recording(row, sync))
 
     async def _close_expired(self, row: Row, sync: Sync) -> None:
         sync.closed += await Closer(self.database, row).close_expired(sync.start_time.ToDatetime(UTC))

@@ -8,14 +8,13 @@ from uuid import UUID
 from sqlalchemy import exists, func, select, union
 from temporalio.client import Client
 from temporalio.common import Priority
-from temporalio.service import RPCError
 
 from citewell.errors import Unavailable
 from citewell_common.database.connection import Database, Row
 from citewell_common.reconciler import PAGE_SIZE, Reconciler
 from citewell_common.resources.table import resources
 from citewell_common.row_workflows import RowWorkflows
-from citewell_common.temporal import CALL_TIMEOUT, reaching_temporal
+from citewell_common.temporal import reaching_temporal
 from citewell_retrieval.ingestion.queues import LARGE_FILES, SMALL_FILES
 from citewell_retrieval.ingestion.workflow import ProcessQueue
 from citewell_retrieval.models.spaces import Spaces
@@ -88,7 +87,7 @@ class Dispatcher:
             self.purging, select(discarded.c.workspace_id).where(_IS_DUE_FOR_PURGING).distinct()
         )
         reconciler.add("follow embedders", self._follow_embedders)
-        reconciler.add("end the ingestion workflows of 0.1.0", self._end_released_workflows, seconds=300)
+        reconciler.retire(self._temporal, "IngestCollection")
 
     async def _signal_queues_with_work(self, collection: Row) -> None:
         its_documents = exists().where(documents.c.collection_id == collection.id)
@@ -114,15 +113,6 @@ class Dispatcher:
             space_id = wanted[row.workspace_id, row.embedder]
             if space_id and set(row.space_ids) != {space_id}:
                 await self.upkeep.start(row.id, priority=_share_of(row.workspace_id))
-
-    async def _end_released_workflows(self) -> None:
-        """Their code is gone. `keep_running` replaces only those whose collections have small files left."""
-        query = "WorkflowType = 'IngestCollection' AND ExecutionStatus = 'Running'"
-        with reaching_temporal():
-            async for each in self._temporal.list_workflows(query, limit=PAGE_SIZE, rpc_timeout=CALL_TIMEOUT):
-                handle = self._temporal.get_workflow_handle(each.id, run_id=each.run_id)
-                with suppress(RPCError):  # it has ended meanwhile
-                    await handle.terminate(reason="ProcessQueue takes over", rpc_timeout=CALL_TIMEOUT)
 
 
 async def _signal(workflows: RowWorkflows, row_id: UUID, workspace_id: UUID) -> None:

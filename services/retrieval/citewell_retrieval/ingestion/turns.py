@@ -1,6 +1,5 @@
 """A turn is one activity of `ProcessQueue`."""
 
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,11 +7,9 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
-from citewell.errors import DeadlineExceeded, Unavailable
-from citewell_common.temporal import CALL_TIMEOUT, heartbeating
+from citewell_common.temporal import CALL_TIMEOUT
 from citewell_retrieval.ingestion.workflow import ProcessQueue
 
 TURN_SECONDS = 10  # about the most that a crash loses, and that others wait for a busy worker
@@ -21,8 +18,6 @@ _WORK_PER_READING = 4
 # Takes the id of a collection or a workspace. Returns the seconds until more is due, or None if nothing is.
 Work = Callable[[UUID], Awaitable[float | None]]
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class TurnActivity:
@@ -30,15 +25,7 @@ class TurnActivity:
 
     @activity.defn
     async def take_turn(self, row_id: str) -> float | None:
-        try:
-            with heartbeating():
-                return await self.work(UUID(row_id))
-        except (DeadlineExceeded, Unavailable):
-            raise
-        except Exception as error:
-            log.exception("a turn failed, and will be tried again")
-            # Its message may quote a document, and must stay out of Temporal's history.
-            raise ApplicationError(type(error).__name__) from None
+        return await self.work(UUID(row_id))
 
 
 @dataclass(frozen=True)

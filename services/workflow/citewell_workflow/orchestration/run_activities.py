@@ -1,8 +1,8 @@
 """The activities with which a run's workflow moves the run on."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -10,15 +10,14 @@ from typing import TypeVar
 from uuid import UUID
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.exceptions import ApplicationError
 
 from citewell.errors import CitewellError, NotFound, Unavailable
 from citewell.v1.runs_pb2 import RunEvent, StepFailed
-from citewell_common.activity_faults import TRIES_AFTER_A_FAULT, setting_aside
+from citewell_common.activities import INTERNAL_ERROR, is_lasting_fault, setting_aside
 from citewell_common.database.connection import Database
 from citewell_common.events import LiveEvents
 from citewell_common.identity import Identity
-from citewell_common.temporal import heartbeating
 from citewell_workflow.engine.core.attempt import Attempt, Superseded
 from citewell_workflow.engine.core.flow import Flow
 from citewell_workflow.engine.core.owners import Owner, owner_or_end
@@ -47,11 +46,17 @@ class RunActivities:
     @activity.defn
     async def attempt_step(self, ref: StepRef) -> Report:
         """Do the step's work, or fire its timer. If neither is due, nothing changes."""
-        with heartbeating(), _retrying_outages(), suppress(NotFound, Superseded):
+        try:
             report = await self._attempt(ref)
-            if activity.info().attempt == 1:  # otherwise an earlier attempt's report may have been lost
-                return report
-        return await self.read_journal(ref.run_id)
+        except (NotFound, Superseded):
+            return await self.read_journal(ref.run_id)
+        except Exception as error:
+            if not is_lasting_fault(error):
+                raise
+            log.exception("a step keeps failing")
+            raise ApplicationError(INTERNAL_ERROR, non_retryable=True) from None
+        # An earlier attempt's report may have been lost.
+        return report if activity.info().attempt == 1 else await self.read_journal(ref.run_id)
 
     @activity.defn
     async def give_up(self, ref: StepRef, cause: str) -> Report:
@@ -112,7 +117,7 @@ class RunActivities:
             change.begin_attempt(step)
             self.flow.kind_of(step).attempt_began(change, step)
         else:
-            await self.flow.ring(change, step)
+            await self.flow.fire_timer(change, step)
         return owner if step.status == RUNNING else None
 
     async def _perform(self, attempt: Attempt) -> None:
@@ -128,17 +133,3 @@ class RunActivities:
 
 def _has_timer_due(step: Step) -> bool:
     return bool(step.alarm and step.alarm <= datetime.now(UTC))
-
-
-@contextmanager
-def _retrying_outages() -> Iterator[None]:
-    try:
-        yield
-    except Unavailable as error:
-        raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
-    except Exception:
-        # The error may quote what was said, so it goes to the log and not into Temporal's history.
-        log.exception("a step failed unexpectedly")
-        is_last_try = activity.info().attempt >= TRIES_AFTER_A_FAULT
-        cause = "it met an internal error, which is in the workflow service's log"
-        raise ApplicationError(cause, non_retryable=is_last_try) from None

@@ -6,7 +6,7 @@ from uuid import UUID
 from sqlalchemy import select
 from temporalio import activity
 
-from citewell_common.activity_faults import setting_aside
+from citewell_common.activities import setting_aside
 from citewell_common.database.connection import Database
 from citewell_common.row_workflows import RowWorkflows
 from citewell_common.rpc.stubs import SandboxStub

@@ -89,7 +89,7 @@ class Flow:
         await give_recording(change, step)
         await self.kind_of(step).start(change, step)
 
-    async def ring(self, change: Change, step: Step) -> None:
+    async def fire_timer(self, change: Change, step: Step) -> None:
         if step.record.outage.is_waiting:
             return try_again(change, step)
         if not (step.status == WAITING and has_no_decider(change, step)):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Text, exists, func, select, update
+from temporalio import activity
 
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
@@ -16,7 +17,7 @@ from citewell_common.internal.v1.identity_pb2 import Deletion
 from citewell_common.internal.v1.sandbox_pb2 import DeleteFileRequest
 from citewell_common.internal.v1.snapshots_pb2 import DeleteSourcesRequest, ListOrphanedSourcesRequest
 from citewell_common.rpc.stubs import SandboxStub, SnapshotStub
-from citewell_workflow.features.cleanup.activities import OUTAGES, cleanup_activity
+from citewell_common.set_aside import OUTAGES
 from citewell_workflow.features.cleanup.purging import RunPurger
 from citewell_workflow.features.cleanup.queue import CleanupQueue
 from citewell_workflow.journal.entries import ARTIFACTS, ORIGINS, PLACED, SOURCES
@@ -33,7 +34,7 @@ class CopyDeleter:
     broker: SandboxStub
     snapshots: SnapshotStub
 
-    @cleanup_activity
+    @activity.defn
     async def delete_copies(self, workspace_id: str) -> bool:
         """Carry out one batch of deletions, and return whether there may be more."""
         caller, deletions, has_more = await self.queue.due_deletions(workspace_id)

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import delete, select
+from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from citewell.errors import NotFound
@@ -15,7 +16,7 @@ from citewell_common.database.connection import Database
 from citewell_common.internal.v1.cleanup_pb2 import EraseAccountRequest
 from citewell_common.resources.table import bequest, resources
 from citewell_common.rpc.stubs import CleanupStub
-from citewell_workflow.features.cleanup.activities import OUTAGES, cleanup_activity
+from citewell_common.set_aside import OUTAGES
 from citewell_workflow.features.cleanup.purging import RunPurger
 from citewell_workflow.features.cleanup.queue import CleanupQueue
 from citewell_workflow.features.runs.cancelling import Canceller
@@ -36,12 +37,12 @@ class Eraser:
     retrieval: CleanupStub
     agent: CleanupStub
 
-    @cleanup_activity
+    @activity.defn
     async def stop_runs_of_account(self, account_id: str) -> None:
         caller, _ = await self._pending(account_id)
         await self._stop_runs(caller, UUID(account_id))
 
-    @cleanup_activity
+    @activity.defn
     async def erase_in_workflow(self, account_id: str) -> None:
         caller, heir = await self._pending(account_id)
         account = UUID(account_id)
@@ -50,15 +51,15 @@ class Eraser:
             pass
         await self.database.execute(bequest(account, heir))
 
-    @cleanup_activity
+    @activity.defn
     async def erase_in_retrieval(self, account_id: str) -> None:
         await self._erase_in(self.retrieval, account_id)
 
-    @cleanup_activity
+    @activity.defn
     async def erase_in_agent(self, account_id: str) -> None:
         await self._erase_in(self.agent, account_id)
 
-    @cleanup_activity
+    @activity.defn
     async def finish_erasure(self, account_id: str) -> None:
         await self.queue.finish_erasure(account_id)
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import delete
+from temporalio import activity
 
 from citewell.values import timestamp
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database
 from citewell_common.internal.v1.cleanup_pb2 import ExpireDataRequest
 from citewell_common.rpc.stubs import CleanupStub
-from citewell_workflow.features.cleanup.activities import OUTAGES, cleanup_activity
+from citewell_common.set_aside import OUTAGES
 from citewell_workflow.features.cleanup.purging import RunPurger
 from citewell_workflow.features.cleanup.queue import CleanupQueue
 from citewell_workflow.tables import evaluations, runs
@@ -26,7 +27,7 @@ class Expirer:
     purger: RunPurger
     agent: CleanupStub
 
-    @cleanup_activity
+    @activity.defn
     async def apply_retention(self) -> bool:
         """Delete one batch in each workspace, so that they take turns. Return whether any has more."""
         has_more = False
@@ -40,7 +41,7 @@ class Expirer:
                     log.warning(message, caller.workspace, error, exc_info=not isinstance(error, OUTAGES))
         return has_more
 
-    @cleanup_activity
+    @activity.defn
     async def expire_in_identity(self) -> None:
         await self.queue.delete_expired()
 

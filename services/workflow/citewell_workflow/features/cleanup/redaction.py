@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from sqlalchemy import select
+from temporalio import activity
 
 from citewell_common.database.connection import Database
 from citewell_common.database.tables import any_of
-from citewell_workflow.features.cleanup.activities import cleanup_activity
 from citewell_workflow.journal.redaction.redactor import IS_TO_BE_REDACTED, Redactor
 from citewell_workflow.journal.seals import Seals
 from citewell_workflow.tables import IS_UNSEALED, runs
@@ -23,7 +23,7 @@ class BatchRedactor:
     redactor: Redactor
     seals: Seals
 
-    @cleanup_activity
+    @activity.defn
     async def redact_runs(self, workspace_id: str) -> bool:
         """Redact one batch, and return whether there may be more."""
         due = select(runs.c.id).where(runs.c.workspace_id == UUID(workspace_id), IS_TO_BE_REDACTED)

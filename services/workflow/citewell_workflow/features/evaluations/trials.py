@@ -22,12 +22,11 @@ from citewell.v1.runs_pb2 import (
     Run,
 )
 from citewell.v1.test_sets_pb2 import TestCase
-from citewell_common.activity_faults import setting_aside
+from citewell_common.activities import INTERNAL_ERROR, setting_aside
 from citewell_common.auth.admission import check_budget
 from citewell_common.auth.caller import Caller
 from citewell_common.database.connection import Database, Row
 from citewell_common.internal.v1.journal_pb2 import RunState, StepRecord
-from citewell_common.temporal import heartbeating
 from citewell_common.text import EVENT_CHARACTERS, cut
 from citewell_workflow.features.evaluations.checks import asserted, judging, opinion_in, unmet
 from citewell_workflow.features.evaluations.scores import conclude
@@ -53,10 +52,9 @@ class Trials:
         """Score the trials whose runs have ended, and start the next. Return whether all is done."""
         unfinished = select(evaluations).where(evaluations.c.id == evaluation_id, IS_UNFINISHED)
         async with setting_aside(self.database, "evaluation", evaluation_id):
-            with heartbeating():
-                while evaluation := await self.database.first(unfinished):
-                    if not await self._advance(evaluation):
-                        return False
+            while evaluation := await self.database.first(unfinished):
+                if not await self._advance(evaluation):
+                    return False
         return True
 
     async def _advance(self, evaluation: Row) -> bool:
@@ -77,8 +75,7 @@ class Trials:
                 result = CaseResult(status=CASE_STATUS_ERROR, problems=[cut(str(error), EVENT_CHARACTERS)])
             except Exception:
                 log.exception("a test case could not be scored")
-                problem = "it met an internal error, which is in the workflow service's log"
-                result = CaseResult(status=CASE_STATUS_ERROR, problems=[problem])
+                result = CaseResult(status=CASE_STATUS_ERROR, problems=[INTERNAL_ERROR])
             if result:
                 this = its_own, trials.c.position == trial.position, trials.c.side == trial.side
                 await self.database.execute(

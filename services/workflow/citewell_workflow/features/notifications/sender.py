@@ -15,7 +15,7 @@ from citewell.codec import to_json
 from citewell.errors import CitewellError
 from citewell.v1.audit_pb2 import AuditEntry
 from citewell.values import timestamp
-from citewell_common.activity_faults import setting_aside
+from citewell_common.activities import INTERNAL_ERROR, setting_aside
 from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found
 from citewell_common.identity import Identity
@@ -72,7 +72,7 @@ class Sender:
             return cut(printable(str(error)), 200) or "no answer"
         except Exception:
             log.exception("a notification failed unexpectedly")
-            return "an internal error, which is in the workflow service's log"
+            return INTERNAL_ERROR
         return None
 
     async def _deliver(self, row: Row) -> None:

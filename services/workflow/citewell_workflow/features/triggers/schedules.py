@@ -130,9 +130,9 @@ class Schedules(Triggers[Schedule]):
 
 
 def _last_error(row: Row) -> str | None:
-    """Return the latest trouble. A run's error is read from the run, so that it is deleted with it."""
+    """Return the latest trouble. A run's own error may quote data that only its owner may read."""
     if row.failed_run and row.last_error in (None, _STILL_RUNNING):
-        return f"the last run failed: {row.failed_run.run.error}"
+        return f"the last run failed with the status {row.failed_run.run.error_status}"
     last_error: str | None = row.last_error
     return last_error
 

@@ -1,0 +1,67 @@
+"""What all Temporal activities share: their heartbeats, and what becomes of their errors."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from citewell_common.database.connection import Database
+from citewell_common.set_aside import OUTAGES, set_aside
+
+HEARTBEAT_SECONDS = 2
+INTERNAL_ERROR = "it met an internal error, which is in the service's log"
+_TRIES_AFTER_A_FAULT = 3  # an error that is no outage will hardly pass by itself
+
+log = logging.getLogger(__name__)
+
+
+class ActivityGuard(Interceptor):
+    def intercept_activity(self, inner: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _GuardedActivity(inner)
+
+
+class _GuardedActivity(ActivityInboundInterceptor):
+    async def execute_activity(self, call: ExecuteActivityInput) -> Any:
+        beating = asyncio.create_task(_send_heartbeats())
+        try:
+            return await super().execute_activity(call)
+        except ApplicationError:
+            raise
+        except OUTAGES as error:
+            log.warning("%s will be tried again: %s", activity.info().activity_type, error)
+            raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
+        except Exception:
+            # The error may quote users' data, so it goes to the log and not into Temporal's history.
+            log.exception("%s failed unexpectedly", activity.info().activity_type)
+            raise ApplicationError(INTERNAL_ERROR) from None
+        finally:
+            beating.cancel()
+
+
+async def _send_heartbeats() -> None:
+    """They keep the activity alive, and its cancellation arrives in reply to one."""
+    while activity.info().heartbeat_timeout:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        activity.heartbeat()
+
+
+def is_lasting_fault(error: Exception) -> bool:
+    """Say whether the present activity should not be tried again after this error."""
+    return not isinstance(error, OUTAGES) and activity.info().attempt >= _TRIES_AFTER_A_FAULT
+
+
+@asynccontextmanager
+async def setting_aside(database: Database, kind: str, key: object) -> AsyncIterator[None]:
+    """For an activity that is retried without end. If its row keeps breaking it, its workflow fails."""
+    try:
+        yield
+    except Exception as error:
+        if not is_lasting_fault(error):
+            raise
+        await set_aside(database, kind, key, error)
+        raise ApplicationError("its row is set aside", non_retryable=True) from None
