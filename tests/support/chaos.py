@@ -38,6 +38,7 @@ from tests.support.waiting import eventually
 _ANSWER = ["It ", 0.2, "is ", 0.2, "there ", 0.2, "[1]."]
 _SAVE_N = "import json; open('n', 'w').write(str(json.load(open('state.json'))['n']))"
 _PATIENCE_SECONDS = 300
+_INGESTION_PATIENCE_SECONDS = 900  # all scans and large files take turns in two slots
 _CLIENTS = 24
 _OUTAGE_SECONDS = 4
 _LARGE_FILE_LINES = 17_000  # over 1 MB
@@ -214,7 +215,7 @@ class Chaos:
             assert (document.error, document.warnings) == ("", []), document
             return document.status == DOCUMENT_STATUS_READY
 
-        _patiently(is_ready)
+        _patiently(is_ready, _INGESTION_PATIENCE_SECONDS)
         request = GetDocumentTextRequest(**place, length=_MOST_TEXT)
         pieces = []
         while not pieces or request.offset < pieces[-1].total_length:
@@ -287,7 +288,7 @@ class Chaos:
         return sandboxes_of(self._stack.processes()["sandbox-broker"]["pid"])
 
 
-def _patiently(call):
+def _patiently(call, seconds=_PATIENCE_SECONDS):
     """Until it gives something true, through any outage."""
 
     def attempt():
@@ -296,4 +297,4 @@ def _patiently(call):
         except (DeadlineExceeded, Unavailable):
             time.sleep(0.5)
 
-    return eventually(attempt, _PATIENCE_SECONDS)
+    return eventually(attempt, seconds)

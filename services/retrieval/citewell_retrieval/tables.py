@@ -75,8 +75,8 @@ documents = Table(
     required("is_slow", Boolean, server_default=false()),  # it needs OCR, or took long to read
     required("has_checkpoint", Boolean, server_default=false()),
     Column("next_page", Integer),  # set while its checkpoint has only the pages before this one
-    Column("retry_time", DateTime(timezone=True)),  # these four are about a passing failure
-    Column("waiting_for", Text),  # an `IngestionWait`
+    Column("retry_time", DateTime(timezone=True)),  # from when it may have another turn
+    Column("waiting_for", Text),  # an `IngestionWait`, after a passing failure
     Column("waiting_cause", Text),
     required("waited_seconds", Double, server_default=text("0")),  # since it last made progress
     # The upload that is searched.

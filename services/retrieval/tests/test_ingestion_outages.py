@@ -5,6 +5,7 @@ from sqlalchemy import text
 
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_FAILED, DOCUMENT_STATUS_READY
+from tests.released.readings import stored_blob
 from tests.support.documents import picture
 from tests.support.ingesting import finished, listed, upload, upload_notes, waits_in
 from tests.support.model_server import Refuses, Says
@@ -157,3 +158,15 @@ def test_a_file_that_keeps_crashing_the_service_fails_alone(stack, admin, collec
     assert errors_in(admin, collection) == {
         "Walrus-1.txt": "the service stopped 6 times while it was being read"
     }
+
+
+def test_a_document_that_cannot_be_embedded_again_holds_up_no_other(stack, admin, name, folder, remote):
+    admin.apply(Collection(name=name, embedder=remote("old")))
+    _, photo = admin.add(name, folder({"a.txt": "The walrus sleeps.", "b.png": picture(colour="red")}))
+    stored_blob(stack, photo, "picture").unlink()
+    admin.apply(Collection(name=name, embedder=remote("new", dimensions=96, takes_images=True)))
+    eventually(lambda: not admin.get(Collection, name).backlog)
+
+    [warned] = [each for each in listed(admin, name) if "could not be indexed" in str(each.warnings)]
+    assert warned.path == "b.png"
+    assert [hit.document for hit in admin.search(name, "walrus", mode="vector").hits] == ["a.txt"]

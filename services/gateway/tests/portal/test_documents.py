@@ -132,3 +132,18 @@ def test_a_hidden_passage_is_not_shown_beside_its_neighbour_and_its_lapse_is(por
     assert portal.violations() == []
     portal.button("Dismiss").click()
     expect(portal.region("Edits that no longer hold")).to_have_count(0)
+
+
+def test_a_waiting_document_says_what_it_waits_for(portal, workspace, embedding_server):
+    url = f"{embedding_server.url}/v1"
+    workspace.apply("Model", name="far", provider="openai", purpose="embedding", model="64", base_url=url)
+    workspace.apply("Collection", name="staff", readers=["everyone"], embedder="far")
+    embedding_server.refusal = 503
+    portal.page.goto("/knowledge/staff")
+    choose(portal, file("pay.txt", b"Pay is 100."))
+    row = portal.page.get_by_role("row").filter(has_text="pay.txt")
+    expect(row).to_contain_text("Waiting for the embedding model")
+    expect(row).to_contain_text("answered HTTP 503")
+    assert portal.violations() == []
+    embedding_server.refusal = None
+    expect(row).to_contain_text("Ready")

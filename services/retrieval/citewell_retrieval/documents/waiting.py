@@ -21,7 +21,7 @@ def wait_of(document: Row, backoff: Row | None) -> Document:
         return _waiting(backoff.waiting_for, backoff.error)
     if document.claim:
         return Document()
-    if document.retry_time and document.retry_time > datetime.now(UTC):
+    if document.waiting_for and document.retry_time > datetime.now(UTC):
         return _waiting(document.waiting_for, document.waiting_cause)
     is_large = document.is_slow or document.size_bytes > LARGE_BYTES
     return _waiting(Wait.LARGE_FILE_QUEUE if is_large else Wait.TURN)

@@ -222,7 +222,7 @@ class Batch:
         """Put a document back in its queue, with what has been done so far."""
         if await self._checkpoints[document.id].save():
             values = {"has_checkpoint": True, "interruptions": 0, "waited_seconds": 0} | values
-        await release(self._database, [document], **values)
+        await release(self._database, [document], retry_time=func.now(), waiting_for=None, **values)
 
     async def _postpone(self, document: Row, outage: Outage) -> None:
         has_progressed = await self._checkpoints[document.id].save()

@@ -58,7 +58,7 @@ _IS_DUE = documents.c.retry_time.is_(None) | (documents.c.retry_time <= func.now
 @dataclass(frozen=True, eq=False)
 class FileQueue:
     holds: ColumnElement[bool]
-    order: Sequence[ColumnElement[Any]]
+    order: ColumnElement[Any]
     batch_size: int
 
     def collections_with_work(self) -> Select[Any]:
@@ -86,7 +86,7 @@ class FileQueue:
         due = due.where(self._free(collection, claim), _IS_DUE).limit(self.batch_size)
         due = due.with_for_update(skip_locked=True)
         async with database.transaction() as transaction:
-            if rows := (await transaction.execute(due.where(IS_QUEUED).order_by(*self.order))).all():
+            if rows := (await transaction.execute(due.where(IS_QUEUED).order_by(self.order))).all():
                 claiming = update(documents).where(_first_batch(rows)).values(claim=str(claim))
                 claimed = await transaction.execute(claiming.returning(documents))
                 return sorted(claimed, key=lambda row: row.update_time)
@@ -102,9 +102,11 @@ class FileQueue:
 
 
 # Small files share calls to the embedder, a refresh of the keyword index and a commit.
-SMALL_FILES = FileQueue(~IS_LARGE, [documents.c.update_time], batch_size=50)
-# Each large file gets one turn before any gets its second, so a photo doesn't wait for a scanned book.
-LARGE_FILES = FileQueue(IS_LARGE, [documents.c.has_checkpoint, documents.c.update_time], batch_size=1)
+SMALL_FILES = FileQueue(~IS_LARGE, documents.c.update_time, batch_size=50)
+# After its turn a large file goes to the back, so a photo doesn't wait for the end of a scanned book.
+LARGE_FILES = FileQueue(
+    IS_LARGE, func.coalesce(documents.c.retry_time, documents.c.update_time), batch_size=1
+)
 
 
 def is_reread(document: Row) -> bool:
