@@ -36,7 +36,7 @@ async def _request(model: Model, method: str, url: str, query: Mapping[str, str]
         is_out_of_credit = "insufficient_quota" in response.text  # OpenAI sends that with 429 too
         raise ModelFailure(
             model,
-            f"answered HTTP {response.status_code} ({detail})",
+            f"answered HTTP {response.status_code} ({detail or response.reason_phrase})",
             retryable=is_transient_status(response.status_code) and not is_out_of_credit,
             retry_after=retry_after_in(response.headers),
         )
