@@ -269,6 +269,15 @@ def test_a_search_node_waits_for_its_embedder(embedding_server, notes, start, mo
     assert (notices(rest), len(payloads(rest, "sources")[0].sources)) == ([], 1)
 
 
+def test_a_search_by_meaning_fails_at_once_if_its_embedder_refuses_the_key(embedding_server, notes, start):
+    embedding_server.refusal = 401
+    search = {"collections": [notes], "query": "vacation", "mode": "vector", "save_as": "hits"}
+    events = start(graph(find={"search": search}))
+    failure = until(events, "step_failed")[-1].step_failed
+    assert (failure.will_retry, "HTTP 401" in failure.error) == (False, True)
+    assert list(events)[-1].run_finished.error_status == "failed_precondition"
+
+
 def test_a_search_node_does_not_wait_for_a_model_that_is_out_of_credit(
     admin, folder, name, remote, start, tool_server
 ):

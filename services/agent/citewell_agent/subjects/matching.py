@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from cachetools import TTLCache
 
-from citewell.errors import Unavailable
+from citewell.errors import FailedPrecondition, Unavailable
 from citewell.v1.search_pb2 import Hit, SearchRequest, SearchResponse
 from citewell_agent.citing.quotes import terms
 from citewell_agent.subjects.tracking import Passage, Question
@@ -90,7 +90,7 @@ class Matcher:
             response = await self._retrieval.SearchReadable(
                 SearchReadableRequest(search=search), metadata=corpus.caller.credentials
             )
-        except Unavailable as error:  # if the trouble lasts, the search for the answer reports it
+        except (FailedPrecondition, Unavailable) as error:  # if it lasts, the answer's own search reports it
             log.warning("a message is read without the documents: %s", error)
             response = SearchResponse(degraded=True)
         found = _Found(

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 
-from citewell.errors import InvalidArgument, NotFound, Unavailable
+from citewell.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from citewell.v1.search_pb2 import (
     FUSION_RANK,
     SEARCH_MODE_VECTOR,
@@ -110,7 +110,7 @@ class SearchPipeline:
         naming = await recognize(lookup, list(texts), hits)
         try:
             return await prefer_named(naming, recall, lookup, plain) if naming else None
-        except Unavailable as error:
+        except (FailedPrecondition, Unavailable) as error:
             recall.warn(error)
             return None
 

@@ -8,7 +8,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from citewell.errors import FailedPrecondition, NotFound, Unavailable
+from citewell.errors import CitewellError, FailedPrecondition, NotFound, Unavailable
 from citewell.v1.search_pb2 import SEARCH_MODE_KEYWORD, SEARCH_MODE_VECTOR, SearchRequest
 from citewell_common.database.connection import Database
 from citewell_common.models.failures import ModelFailure
@@ -27,6 +27,9 @@ _KEYWORD_SHARE_FOR_IDENTIFIERS = 0.8  # to an embedder, one serial number is muc
 _MIN_SPREAD = 0.15  # similarities that are all closer than this say little, so they aren't stretched
 _CAPTION_SECONDS = 20
 _DAY_SECONDS = 86400
+_NO_WAY_TO_SEARCH_BY_IMAGE = (
+    "to search with an image, a collection needs a caption_model or an embedder that takes images"
+)
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,7 @@ class Recall:
     depth: int
     warnings: list[str] = field(default_factory=list)
     outages: list[ModelFailure] = field(default_factory=list)
+    unavailable: Unavailable | None = None  # one of Citewell's own parts, such as the keyword index
     # Copies that search other documents for the same queries share these.
     embeddings: dict[tuple[UUID, tuple[str, ...]], asyncio.Task[Vectors]] = field(default_factory=dict)
 
@@ -65,12 +69,7 @@ class Recall:
         ]
         outcomes = await asyncio.gather(*map(self._unless_down, paths))
         if all(outcome is None for outcome in outcomes):
-            if self.warnings:
-                error = Unavailable("; ".join(self.warnings))
-                raise transient(error, self.retry_after_seconds, when=bool(self.outages))
-            raise FailedPrecondition(
-                "to search with an image, a collection needs a caption_model or an embedder that takes images"
-            )
+            raise self._failure()
         return [ranking for outcome in outcomes for ranking in outcome or ()]
 
     @property
@@ -82,10 +81,20 @@ class Recall:
     def note_outage(self, error: Exception) -> None:
         if isinstance(error, ModelFailure) and error.is_outage:
             self.outages.append(error)
+        elif isinstance(error, Unavailable):
+            self.unavailable = error
 
     def warn(self, problem: object) -> None:
         if str(problem) not in self.warnings:
             self.warnings.append(str(problem))
+
+    def _failure(self) -> CitewellError:
+        """Say why no path is left. Runs wait for what is `Unavailable`, so a lasting failure must not be."""
+        if self.outages:
+            return transient(Unavailable("; ".join(self.warnings)), self.retry_after_seconds)
+        if self.unavailable:
+            return self.unavailable
+        return FailedPrecondition("; ".join(self.warnings) or _NO_WAY_TO_SEARCH_BY_IMAGE)
 
     async def _unless_down(self, path: Awaitable[list[Ranking]]) -> list[Ranking] | None:
         try:
