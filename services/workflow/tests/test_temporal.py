@@ -66,6 +66,29 @@ def test_a_step_that_is_stopped_loses_its_call_while_the_run_goes_on(admin, agen
     assert len(model.calls) == 1
 
 
+def test_a_long_run_continues_as_new_and_its_timeouts_still_hold(
+    stack, admin, agent, model, workflow, calls, called
+):
+    model.script(Says(["It is", Gate()]))
+    nodes = {
+        "ask": {"agent": {"name": agent, "question": QUESTION}, "timeout_seconds": 6},
+        "sign": {"approval": {"prompt": "OK?"}},
+        "pay": calls("/pay"),
+    }
+    run = admin.run(workflow(graph("start ask end", "ask:error sign:approved pay end", **nodes)), wait=False)
+    eventually(lambda: model.calls)
+
+    async def fill_history(handle):
+        for _ in range(5):  # Temporal suggests a new history at 4 MB
+            await handle.signal("padding", "x" * 2**20)
+
+    with_workflow(stack, f"run-{run.id}", fill_history)
+    eventually(lambda: model.calls[0].abandoned)
+    eventually(lambda: sorted(workflows_of(stack, run)) == ["CONTINUED_AS_NEW", "RUNNING"])
+    admin.approvals.Approve(ApproveRequest(run_id=run.id))
+    assert (status_of(admin.wait(run.id)), called(), len(model.calls)) == ("succeeded", ["/pay"], 1)
+
+
 def test_an_operator_can_cancel_a_run_in_temporal(stack, admin, waiting, called):
     with_workflow(stack, f"run-{waiting.id}", lambda handle: handle.cancel())
     eventually(lambda: status_in_temporal(stack, waiting) == "CANCELED")

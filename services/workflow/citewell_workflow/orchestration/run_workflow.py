@@ -5,6 +5,7 @@ their numbers, and a new workflow can take over a run at any point.
 """
 
 import asyncio
+import math
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -88,15 +89,16 @@ class ExecuteRun:
             elif not workflow.info().is_continue_as_new_suggested():
                 await self._wait(self._start_due_attempts())
             elif self._attempts:
-                await self._wait(None)
+                # The attempts must end first. Older steps go on, since a timeout of theirs may end one.
+                await self._wait(self._start_due_attempts(last_step=max(self._attempts)))
             else:
                 workflow.continue_as_new(self._run_id)
 
-    def _start_due_attempts(self) -> float | None:
+    def _start_due_attempts(self, last_step: float = math.inf) -> float | None:
         """Return the seconds until the next step is due."""
         now = workflow.time()
         for step, time in list(self._due_times.items()):
-            if time <= now and step not in self._attempts:
+            if time <= now and step <= last_step and step not in self._attempts:
                 del self._due_times[step]
                 self._attempts[step] = asyncio.create_task(self._attempt(StepRef(self._run_id, step)))
                 self._attempts[step].add_done_callback(lambda _: self.wake([]))
