@@ -12,12 +12,14 @@ from citewell.errors import Unavailable
 from citewell.v1.approvals_pb2 import ApproveRequest
 from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_READY
-from citewell.v1.runs_pb2 import CancelRunRequest
+from citewell.v1.runs_pb2 import CancelRunRequest, GetRunRequest
 from citewell_common.temporal import HEARTBEAT_TIMEOUT
 from tests.support.graphs import graph, status_of
 from tests.support.interruptions import ANSWER, assert_whole, in_mid_answer
-from tests.support.model_server import Says
+from tests.support.model_server import Refuses, Says
+from tests.support.outages import next_wait, success_of
 from tests.support.runs import QUESTION, until
+from tests.support.storage import sql
 from tests.support.temporal import status_in_temporal
 from tests.support.waiting import eventually
 
@@ -85,6 +87,32 @@ def test_a_start_a_decision_and_a_cancellation_that_never_reached_temporal_are_m
     assert_whole(list(admin.events(asked.id)))
     assert status_of(admin.wait(approved.id)) == "succeeded"
     eventually(lambda: status_in_temporal(stack, cancelled) != "RUNNING")
+
+
+def test_a_later_decision_makes_up_for_one_that_never_reached_temporal(stack, admin, workflow):
+    sign = {"approval": {"prompt": "OK?"}}
+    nodes = {"a": sign, "b": sign, "nap_a": NAP, "nap_b": NAP}
+    run = admin.run(workflow(graph("start a:approved nap_a end", "start b:approved nap_b end", **nodes)))
+    first, second = run.approvals
+    eventually(lambda: status_in_temporal(stack, run) == "RUNNING")
+    with stack.frozen("temporal"):
+        admin.approvals.Approve(ApproveRequest(run_id=run.id, approval_id=first.id))
+        # The reconciler is held off, so that the second decision comes before it.
+        postpone = f"UPDATE runs SET unsignalled_time = '2999-01-01' WHERE id = '{run.id}' RETURNING id"
+        sql(stack, "workflow", postpone)
+        old_pids = {name: stack.kill(name) for name in ("workflow", "temporal")}
+    for name, pid in old_pids.items():
+        stack.await_restart(name, pid)
+    admin.approvals.Approve(ApproveRequest(run_id=run.id, approval_id=second.id))
+    eventually(lambda: status_of(admin.runs.GetRun(GetRunRequest(id=run.id))) == "succeeded")
+
+
+def test_a_run_that_waits_out_an_outage_survives_a_restart(stack, admin, agent, model):
+    model.script(Refuses(503, headers={"Retry-After": "3"}), Says([ANSWER]))
+    events = admin.events(admin.ask(QUESTION, agent=agent, wait=False).id)
+    next_wait(events)
+    stack.await_restart("workflow", stack.kill("workflow"))
+    assert (success_of(events).output, len(model.calls)) == (ANSWER, 2)
 
 
 def test_with_opensearch_down_answers_go_on_and_say_so(stack, admin, agent, handbook):

@@ -51,6 +51,7 @@ class Change:
         self.notifications: list[Notification] = []
         self.ended_sessions: list[str] = []
         self.had_ended_sessions = False  # as it was stored
+        self.was_unsignalled = False  # the run's workflow may not have heard of an earlier change
         self.unsignalled_time: datetime | None = None  # set if the run's workflow must be told of the change
         self.is_replay = False
         self._agenda: deque[Callable[[], Awaitable[None]]] = deque()

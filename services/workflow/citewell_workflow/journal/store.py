@@ -108,7 +108,9 @@ _line = _line.union_all(
 )
 _IN_LINE = steps.c.number == func.any(func.array(select(_line.c.number).scalar_subquery()))
 _LOAD = (
-    select(runs.c.owner_id, runs.c.state, runs.c.version, runs.c.ended_sessions, steps)
+    select(
+        runs.c.owner_id, runs.c.state, runs.c.version, runs.c.ended_sessions, runs.c.unsignalled_time, steps
+    )
     .join_from(runs, steps, and_(steps.c.run_id == runs.c.id, _IN_LINE))
     .where(runs.c.id == bindparam("id"))
 )
@@ -162,6 +164,7 @@ class Journal:
             while rows := await self._database.all(_LOAD, {"id": run_id, "step": step}):
                 change = Change(self._database, rows[0].workspace_id, rows[0].owner_id, rows[0].state)
                 change.had_ended_sessions = bool(rows[0].ended_sessions)
+                change.was_unsignalled = bool(rows[0].unsignalled_time)
                 change.steps.take_in(rows)
                 result, before = await make(change), change.state.last_event
                 if await self._store(_UPDATE, change, version=rows[0].version):

@@ -68,7 +68,9 @@ class RunDriver:
         if change.unsignalled_time and change.run.status == RUN_STATUS_CANCELLED:
             self.service.in_background(self._cancel(change))
         elif change.unsignalled_time:
-            self.service.in_background(self._signal(run_id, change.due, change.unsignalled_time))
+            # This change's mark replaces any earlier one, so its signal must then stand for both changes.
+            due = None if change.was_unsignalled else change.due
+            self.service.in_background(self._signal(run_id, due, change.unsignalled_time))
         return result
 
     async def resend_lost_signals(self) -> None:
