@@ -7,7 +7,7 @@ from citewell.v1.collections_pb2 import Collection
 from citewell.v1.documents_pb2 import DOCUMENT_STATUS_FAILED, DOCUMENT_STATUS_READY
 from tests.released.readings import stored_blob
 from tests.support.documents import picture
-from tests.support.ingesting import finished, listed, upload, upload_notes, waits_in
+from tests.support.ingesting import finished, listed, scanned_report, upload, upload_notes, waits_in
 from tests.support.model_server import Refuses, Says
 from tests.support.storage import in_transaction, sql
 from tests.support.waiting import eventually
@@ -124,6 +124,41 @@ def test_a_picture_waits_for_its_caption_while_text_files_pass(admin, agent, mod
 
     assert [each.warnings for each in finished(admin, agent)] == [[], []]
     assert admin.search(agent, "engine", mode="keyword").hits[0].document == "photo.png"
+
+
+def test_a_chat_model_is_given_up_on_once_for_all_turns(stack, admin, agent, model, remote, embedding_server):
+    admin.apply(Collection(name=agent, question_model=agent, embedder=remote()))
+    model.script(Refuses(503))
+    document = upload(admin, agent, "a.txt", b"The walrus sleeps.")
+    eventually(lambda: waits_in(admin, agent) == {"chat_model"})
+    embedding_server.refusal = 429
+    embedding_server.retry_after = 1
+    long_wait = f"""
+        UPDATE documents SET waited_seconds = 900
+        WHERE id = '{document.id}' AND claim IS NULL AND NOT has_checkpoint RETURNING 1
+    """
+    eventually(lambda: sql(stack, "retrieval", long_wait))
+    eventually(lambda: waits_in(admin, agent) == {"embedder"})
+    embedding_server.refusal = None
+
+    [added] = finished(admin, agent, 30)
+    assert added.status == DOCUMENT_STATUS_READY
+    assert "questions are missing" in added.warnings[0]
+
+
+def test_progress_does_not_go_back_when_a_file_is_read_again(stack, admin, agent, model):
+    admin.apply(Collection(name=agent, question_model=agent))
+    model.script(Refuses(503))
+    document = upload(admin, agent, "a.pdf", scanned_report("walrus", 3, lines=12))
+    eventually(lambda: waits_in(admin, agent) == {"chat_model"}, 60)
+    half_embedded = (
+        f"UPDATE documents SET progress = 0.5 WHERE id = '{document.id}' AND claim IS NULL RETURNING 1"
+    )
+    eventually(lambda: sql(stack, "retrieval", half_embedded))
+    call_count = len(model.calls)
+    eventually(lambda: len(model.calls) > call_count, 60)
+    assert listed(admin, agent)[0].progress == 0.5
+    admin.delete("collection", agent)
 
 
 def test_documents_wait_for_opensearch(stack, admin, collection):

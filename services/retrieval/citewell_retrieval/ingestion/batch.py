@@ -255,6 +255,8 @@ class Batch:
         return [row for row in batch if row.id in ids]
 
     async def _note_pages(self, document: Row, pages_read: int, page_count: int) -> None:
+        if document.progress > _READING_SHARE:  # an earlier turn has read it, and begun to embed it
+            return
         progress = _READING_SHARE * pages_read / max(page_count, 1)
         await self._note([document], progress=progress, pages_read=pages_read, page_count=page_count)
 

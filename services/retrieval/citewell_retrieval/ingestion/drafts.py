@@ -118,8 +118,11 @@ class Draft:
             await work()
         except (ModelFailure, NotFound) as error:
             is_passing = isinstance(error, ModelFailure) and error.retryable
-            if is_passing and self.document.waited_seconds < LONGEST_WAIT_SECONDS:
-                raise Outage(needs, error) from error
+            given_up = key_of("given up", warning)
+            if is_passing and not self.checkpoint.get(given_up):
+                if self.document.waited_seconds < LONGEST_WAIT_SECONDS:
+                    raise Outage(needs, error) from error
+                self.checkpoint.add(given_up, b"yes")  # or each later turn would wait as long again
             self.warnings.append(f"{warning}: {error}".replace("\0", ""))
 
 
