@@ -1,5 +1,6 @@
 """Scans don't hold up small files, and no collection or workspace holds up another."""
 
+import asyncio
 import time
 
 import pytest
@@ -14,6 +15,8 @@ from citewell.v1.documents_pb2 import (
 )
 from citewell.v1.models_pb2 import PROVIDER_OPENAI, PURPOSE_EMBEDDING, Model
 from citewell_retrieval.ingestion.turns import TURN_SECONDS
+from citewell_retrieval.models.embedding import embed_passages
+from citewell_retrieval.models.spaces import BUILT_IN
 from tests.support.ingesting import (
     finished,
     listed,
@@ -122,6 +125,40 @@ def test_an_import_takes_turns_with_another_collection(stack, admin, name, folde
 
     assert {each.status for each in finished(admin, name)} == {DOCUMENT_STATUS_READY}
     assert notes_embedded_after(embedding_server, "Otter") >= 150
+
+
+def test_the_built_in_embedder_lets_a_note_pass_a_book():
+    async def is_note_first():
+        await embed_passages(BUILT_IN, ["The embedder is loaded."])
+        book = asyncio.create_task(embed_passages(BUILT_IN, ["The walrus sleeps. " * 20] * 256))
+        note = asyncio.create_task(embed_passages(BUILT_IN, ["The otter eats. " * 20] * 8))
+        done, _ = await asyncio.wait([book, note], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(book, note)
+        return done == {note}
+
+    assert asyncio.run(is_note_first())
+
+
+def test_large_files_are_finished_in_order_and_also_take_turns(stack, admin, name, remote, embedding_server):
+    admin.apply(Collection(name=name, embedder=remote()))
+    embedding_server.refusal = 429
+    embedding_server.retry_after = 600
+    upload_notes(admin, name, 10)
+    eventually(lambda: waits_in(admin, name) == {"embedder"})
+    embedding_server.refusal = None
+    # The older an upload is, the more recently it has had a turn.
+    seconds = "substring(path FROM '[0-9]')::int * interval '1 second'"
+    make_large = f"""
+        WITH ended AS (DELETE FROM backoffs WHERE collection_id = '{id_of(stack, name)}' RETURNING *)
+        UPDATE documents
+        SET is_slow = true, update_time = now() - interval '1 min' + {seconds}, retry_time = now() - {seconds}
+        WHERE collection_id = (SELECT collection_id FROM ended) RETURNING 1
+    """
+    sql(stack, "retrieval", make_large)
+
+    finished(admin, name)
+    for oldest_or_longest_waiting in ("number 0", "number 9"):
+        assert notes_embedded_after(embedding_server, oldest_or_longest_waiting) >= 5
 
 
 def test_a_workspace_gets_no_more_turns_for_having_many_collections(

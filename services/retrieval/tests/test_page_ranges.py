@@ -91,3 +91,10 @@ def test_a_mail_keeps_the_ocr_of_its_attachments_between_readings(monkeypatch):
     content = read_within(OcrBudget(seconds=0.001, saved=paused.value.results))
     assert content == read("eml", file)
     assert "The walrus sleeps." in render(content.blocks).text
+
+
+def test_many_pages_are_saved_even_if_one_turn_reads_them_all():
+    data = pdf(*(f"Otter number {number} is counted here." for number in range(50)))
+    with pytest.raises(PagesRemain) as paused:
+        read("pdf", File(data, page_range=PageRange(seconds=600)))
+    assert join("pdf", data, paused.value.pages) == (read("pdf", File(data)), [])

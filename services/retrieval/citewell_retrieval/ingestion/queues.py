@@ -58,7 +58,7 @@ _IS_DUE = documents.c.retry_time.is_(None) | (documents.c.retry_time <= func.now
 @dataclass(frozen=True, eq=False)
 class FileQueue:
     holds: ColumnElement[bool]
-    order: ColumnElement[Any]
+    orders: Sequence[ColumnElement[Any]]  # turns use them in rotation
     batch_size: int
 
     def collections_with_work(self) -> Select[Any]:
@@ -85,8 +85,9 @@ class FileQueue:
         due = select(*documents.c["id", "size_bytes", "interruptions"])
         due = due.where(self._free(collection, claim), _IS_DUE).limit(self.batch_size)
         due = due.with_for_update(skip_locked=True)
+        order = self.orders[int(claim.turn_id) % len(self.orders)]
         async with database.transaction() as transaction:
-            if rows := (await transaction.execute(due.where(IS_QUEUED).order_by(self.order))).all():
+            if rows := (await transaction.execute(due.where(IS_QUEUED).order_by(order))).all():
                 claiming = update(documents).where(_first_batch(rows)).values(claim=str(claim))
                 claimed = await transaction.execute(claiming.returning(documents))
                 return sorted(claimed, key=lambda row: row.update_time)
@@ -102,11 +103,11 @@ class FileQueue:
 
 
 # Small files share calls to the embedder, a refresh of the keyword index and a commit.
-SMALL_FILES = FileQueue(~IS_LARGE, documents.c.update_time, batch_size=50)
-# After its turn a large file goes to the back, so a photo doesn't wait for the end of a scanned book.
-LARGE_FILES = FileQueue(
-    IS_LARGE, func.coalesce(documents.c.retry_time, documents.c.update_time), batch_size=1
-)
+SMALL_FILES = FileQueue(~IS_LARGE, [documents.c.update_time], batch_size=50)
+# Every other turn goes to the file that has waited longest for one, so a photo doesn't wait for the end of a
+# scanned book. The others go to the oldest upload, or all files of an import would be ready only at its end.
+_WAITING_SINCE = func.coalesce(documents.c.retry_time, documents.c.update_time)
+LARGE_FILES = FileQueue(IS_LARGE, [documents.c.update_time, _WAITING_SINCE], batch_size=1)
 
 
 def is_reread(document: Row) -> bool:

@@ -12,7 +12,7 @@ from temporalio.service import RPCError
 from citewell_common.temporal import CALL_TIMEOUT
 from citewell_retrieval.ingestion.workflow import ProcessQueue
 
-TURN_SECONDS = 10  # about the most that a crash loses, and that others wait for a busy worker
+TURN_SECONDS = 10  # for reading, and again for models: what a crash loses, and others wait for a busy worker
 _WORK_PER_READING = 4
 
 # Takes the id of a collection or a workspace. Returns the seconds until more is due, or None if nothing is.

@@ -31,16 +31,22 @@ async def run_onnx(model: Model, inputs: Sequence[Input], *, urgent: bool) -> ND
 
     Each is run by itself. A batch is slower, since it outgrows a core's cache and needs padding.
     """
+    # Threads work in order, so a note would otherwise wait for all the passages that a book has submitted.
+    room = asyncio.Semaphore(len(inputs) if urgent else 2 * CORES)
 
     def in_turn(one: Input) -> NDArray[np.float32]:
         with nullcontext() if urgent else SEARCH_PRIORITY.spare_core():
             return session.run(model, one)
 
+    async def submit(one: Input) -> NDArray[np.float32]:
+        async with room:
+            return await asyncio.wrap_future(threads.submit(in_turn, one))
+
     try:
         cores = _CORES_FOR_A_QUERY if urgent else 1
         session = await _session(model.model, cores, model.purpose == PURPOSE_RERANKING)
         threads = session.query_threads if urgent else session.bulk_threads
-        work = asyncio.gather(*(asyncio.wrap_future(threads.submit(in_turn, one)) for one in inputs))
+        work = asyncio.gather(*map(submit, inputs))
         rows = await asyncio.wait_for(work, query_seconds(model) if urgent else None)
     except TimeoutError:
         raise ModelFailure(model, f"took over {query_seconds(model)} s", retryable=True) from None

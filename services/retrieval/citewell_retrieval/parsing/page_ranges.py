@@ -4,6 +4,7 @@ A reader makes something of each page alone, and then joins all the pages. Only 
 tables over pages and running headers come out as they do when the file is read at once.
 """
 
+import math
 import pickle
 import time
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from typing import Any, TypeVar
 from citewell_retrieval.parsing.content import File, PagesRemain, check_page_count
 
 P = TypeVar("P")
+
+_MANY_PAGES = 50  # embedding so many takes several turns, and none of those should read them again
 
 
 def read_pages(file: File, page_count: int, read_page: Callable[[int], P]) -> list[P]:
@@ -32,7 +35,8 @@ def read_pages(file: File, page_count: int, read_page: Callable[[int], P]) -> li
             file.report_progress(number, page_count)
         if time.monotonic() > deadline:
             break
-    if len(pages) < page_count:
+    is_worth_saving = page_count >= _MANY_PAGES and wanted.seconds < math.inf
+    if len(pages) < page_count or is_worth_saving:
         raise PagesRemain({number: pickle.dumps(page) for number, page in pages.items()}, page_count)
     return [pages[number] for number in sorted(pages)]
 
