@@ -1,6 +1,7 @@
 """No reply from outside, and no bad row, ends a service or holds up other work."""
 
 import math
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
@@ -101,14 +102,28 @@ def test_bad_records_are_set_aside_until_they_are_retried_or_discarded(stack, wo
     assert sql(stack, "workflow", f"SELECT number FROM outbox WHERE number <= {numbers[-1]}") == []
 
 
+@contextmanager
+def damaged(stack, run, step):
+    this_step = f"run_id = '{run.id}' AND number = {step} RETURNING 1"
+    sql(stack, "workflow", f"UPDATE steps SET record = '\\xff'::bytea || record WHERE {this_step}")
+    yield
+    sql(stack, "workflow", f"UPDATE steps SET record = substring(record FROM 2) WHERE {this_step}")
+
+
+def test_a_damaged_request_is_set_aside_and_can_be_decided_once_it_is_mended(stack, admin, workflow):
+    run = admin.run(workflow(graph("start sign:approved end", sign={"approval": {"prompt": "OK?"}})))
+    with damaged(stack, run, run.approvals[0].step):
+        eventually(lambda: sql(stack, "workflow", f"SELECT 1 FROM set_aside WHERE key = '{run.id}'"))
+    stack.run("doctor", "--retry")
+    admin.approvals.Approve(ApproveRequest(run_id=run.id))
+    assert status_of(admin.wait(run.id)) == "succeeded"
+
+
 def test_a_damaged_run_is_set_aside_and_goes_on_once_it_is_mended(stack, admin, workflow):
     run = admin.run(workflow(graph(nap={"wait": {"seconds": 2}}, end=ends("Done"))), wait=False)
-    its_root = f"run_id = '{run.id}' AND number = 1"
-    sql(stack, "workflow", f"UPDATE steps SET record = '\\xff'::bytea || record WHERE {its_root} RETURNING 1")
-    eventually(lambda: status_in_temporal(stack, run) == "FAILED")
-    assert list(rows_set_aside(stack)) == [f"workflow/run/{run.id}"]
-
-    sql(stack, "workflow", f"UPDATE steps SET record = substring(record FROM 2) WHERE {its_root} RETURNING 1")
+    with damaged(stack, run, 1):
+        eventually(lambda: status_in_temporal(stack, run) == "FAILED")
+        assert list(rows_set_aside(stack)) == [f"workflow/run/{run.id}"]
     stack.run("doctor", "--retry")
     assert admin.wait(run.id).output == "Done"
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from cachetools import LRUCache
 from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
@@ -16,6 +17,9 @@ from citewell_common.set_aside import OUTAGES, set_aside
 HEARTBEAT_SECONDS = 2
 INTERNAL_ERROR = "it met an internal error, which is in the service's log"
 _TRIES_AFTER_A_FAULT = 3  # an error that is no outage will hardly pass by itself
+
+# Temporal's own count of attempts includes those that outages cost.
+_faults: LRUCache[tuple[str | None, str], int] = LRUCache(maxsize=10_000)
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +55,14 @@ async def _send_heartbeats() -> None:
 
 
 def is_lasting_fault(error: Exception) -> bool:
-    """Say whether the present activity should not be tried again after this error."""
-    return not isinstance(error, OUTAGES) and activity.info().attempt >= _TRIES_AFTER_A_FAULT
+    """Count the error, and say whether the present activity should not be tried again."""
+    if isinstance(error, OUTAGES):
+        return False
+    info = activity.info()
+    # A local activity gets a new id after a long pause.
+    key = (info.workflow_run_id, info.activity_type if info.is_local else info.activity_id)
+    _faults[key] = _faults.get(key, 0) + 1
+    return _faults[key] >= _TRIES_AFTER_A_FAULT
 
 
 @asynccontextmanager

@@ -4,21 +4,23 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import select, tuple_
+from google.protobuf.message import DecodeError
+from sqlalchemy import LargeBinary, select, tuple_
 
 from citewell.errors import FailedPrecondition, InvalidArgument
 from citewell.v1.approvals_pb2 import Approval, ReassignRequest
 from citewell.v1.runs_pb2 import RunEvent
 from citewell_common.audit import audit_entry
 from citewell_common.auth.caller import VISITOR, Caller
-from citewell_common.database.connection import Database
+from citewell_common.database.connection import Database, Row
 from citewell_common.database.tables import not_found, parse_id
 from citewell_common.identity import Identity
 from citewell_common.internal.v1.identity_pb2 import GetDecidersRequest
-from citewell_common.internal.v1.journal_pb2 import Notification
+from citewell_common.internal.v1.journal_pb2 import Notification, StepRecord
 from citewell_common.reconciler import PAGE_SIZE
 from citewell_common.resources.grants import ids_of
 from citewell_common.resources.table import resources
+from citewell_common.set_aside import is_set_aside, set_aside
 from citewell_workflow.engine.core.flow import Flow
 from citewell_workflow.engine.core.owners import owner_or_end
 from citewell_workflow.features.runs.quorum import Directory, can_be_settled
@@ -33,7 +35,13 @@ from citewell_workflow.orchestration.run_driver import RunDriver
 from citewell_workflow.tables import IS_WAITING, WAITING, steps
 
 _KEY = steps.c.run_id, steps.c.number
-_FIRST_PAGE = select(steps).where(IS_WAITING).order_by(*_KEY).limit(PAGE_SIZE)
+# It selects a record's bytes, so that a damaged one doesn't fail the query.
+_FIRST_PAGE = (
+    select(*_KEY, steps.c.parent, steps.c.deciders, steps.c.record.cast(LargeBinary))
+    .where(IS_WAITING, ~is_set_aside("run", steps.c.run_id))
+    .order_by(*_KEY)
+    .limit(PAGE_SIZE)
+)
 
 
 class StrandedRequests:
@@ -52,17 +60,17 @@ class StrandedRequests:
         page = _FIRST_PAGE.where(tuple_(*_KEY) > self._after) if self._after else _FIRST_PAGE
         rows = await self._database.all(page)
         self._after = (rows[-1].run_id, rows[-1].number) if len(rows) == PAGE_SIZE else None
-        if not rows:
+        waiting = [(row.run_id, step) for row in rows if (step := await self._parse(row))]
+        if not waiting:
             return
-        waiting = [Step.of(row) for row in rows]
-        directory = await self._look_up(waiting)
+        directory = await self._look_up([step for _, step in waiting])
         failures = []
-        for row, step in zip(rows, waiting, strict=True):
-            if _is_outdated(step, directory):
-                try:
-                    await self._driver.change(row.run_id, partial(self._update, step.number))
-                except Exception as error:  # noqa: BLE001 - one run must not hold up the rest of the page
-                    failures.append(error)
+        for run_id, step in waiting:
+            try:
+                if _is_outdated(step, directory):
+                    await self._driver.change(run_id, partial(self._update, step.number))
+            except Exception as error:  # noqa: BLE001 - one run must not hold up the rest of the page
+                failures.append(error)
         if failures:
             raise failures[0]
 
@@ -85,6 +93,14 @@ class StrandedRequests:
             return terms_of(approval)
 
         return await self._driver.change(parse_id(request.run_id, "run"), make)
+
+    async def _parse(self, row: Row) -> Step | None:
+        try:
+            record = StepRecord.FromString(row.record)
+        except DecodeError as error:
+            await set_aside(self._database, "run", row.run_id, error)
+            return None
+        return Step(row.number, row.parent, record, WAITING, deciders=row.deciders)
 
     async def _update(self, number: int, change: Change) -> None:
         """Look again, since the request may have changed, or another replica may have reported it."""
