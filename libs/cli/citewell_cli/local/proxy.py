@@ -66,7 +66,9 @@ async def _forward(
             to_client.write(_CONNECTED)
         else:
             to_server.write(head)
-        await asyncio.gather(_copy(from_client, to_server), _copy(from_server, to_client))
+        await asyncio.gather(
+            _copy(from_client, to_client, to_server), _copy(from_server, to_server, to_client)
+        )
 
 
 def _has_login(head: bytes, login: bytes) -> bool:
@@ -77,10 +79,17 @@ def _has_login(head: bytes, login: bytes) -> bool:
     )
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def _copy(
+    reader: asyncio.StreamReader, source: asyncio.StreamWriter, writer: asyncio.StreamWriter
+) -> None:
+    """`source` is the other half of the reader's connection."""
+    connection = source.get_extra_info("socket")
     with closing(writer), suppress(OSError):
         while (data := await reader.read(_CHUNK_BYTES)) and not writer.is_closing():
             writer.write(data)
+            # Through a proxy, Temporal's client sends no more of a call until its start is acknowledged.
+            # Linux would delay that by 40 ms, and forgets this option after each use.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             await writer.drain()
 
 
