@@ -23,7 +23,7 @@ WARM_UP_DOCUMENTS = 400  # a batch for each slot of two replicas
 
 
 def seconds_to_ingest(admin, name, count):
-    """From the first upload until the last document is ready."""
+    """Return the time from the first upload until the last document is ready."""
     admin.apply(Collection(name=name, embedder="remote"))
     started = time.perf_counter()
     upload_notes(admin, name, count)

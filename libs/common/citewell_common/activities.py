@@ -48,7 +48,7 @@ class _GuardedActivity(ActivityInboundInterceptor):
 
 
 async def _send_heartbeats() -> None:
-    """They keep the activity alive, and its cancellation arrives in reply to one."""
+    """Keep the activity alive. Its cancellation arrives in reply to a heartbeat."""
     while activity.info().heartbeat_timeout:
         await asyncio.sleep(HEARTBEAT_SECONDS)
         activity.heartbeat()
@@ -67,7 +67,7 @@ def is_lasting_fault(error: Exception) -> bool:
 
 @asynccontextmanager
 async def setting_aside(database: Database, kind: str, key: object) -> AsyncIterator[None]:
-    """For an activity that is retried without end. If its row keeps breaking it, its workflow fails."""
+    """Set the row aside and fail its workflow if the row keeps breaking the activity."""
     try:
         yield
     except Exception as error:

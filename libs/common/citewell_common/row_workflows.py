@@ -41,7 +41,7 @@ class RowWorkflows:
         return False
 
     def start_in_background(self, service: Service, row_id: UUID) -> None:
-        """For a row that has just been committed, whose caller needn't wait for Temporal."""
+        """Start a committed row's workflow without waiting for Temporal."""
         service.in_background(self.start(row_id))
 
     async def start_missing(self, row_ids: Sequence[UUID]) -> None:

@@ -148,7 +148,7 @@ async def fail(database: Database, document: Row, error: Exception) -> None:
 
 
 async def fail_overdue_uploads(database: Database, collection: Row, error: Exception) -> None:
-    """For when the embedder has been away too long. Later uploads get their full wait."""
+    """Fail the uploads that have waited too long for the embedder. Later ones get their full wait."""
     is_overdue = documents.c.update_time < func.now() - timedelta(seconds=LONGEST_WAIT_SECONDS)
     which = (documents.c.collection_id == collection.id) & IS_QUEUED & documents.c.claim.is_(None)
     await _fail_uploads(database, which & is_overdue, error)

@@ -20,7 +20,7 @@ _STAY_INSIDE = (
 
 
 def reaches_outside(function: Function) -> bool:
-    """As opposed to reading documents and tables, or running code or a workflow within the run."""
+    """Say whether a call leaves the run. Reading documents, and running code or a workflow, do not."""
     return not function.program_id if function.tool_id else function.tool not in _STAY_INSIDE
 
 
